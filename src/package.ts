@@ -1,0 +1,19 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+// This module runs from src/ in tests and from a chunk under dist/ when built, so the depth varies.
+function findRoot(): string {
+  let folder = dirname(fileURLToPath(import.meta.url));
+  while (!existsSync(join(folder, 'package.json')) && dirname(folder) !== folder) folder = dirname(folder);
+  return folder;
+}
+
+const root = findRoot();
+
+/** The absolute path of something shipped in the package, such as `rulesets` or `docs/krl.md`. */
+export function packagePath(...parts: string[]): string {
+  return join(root, ...parts);
+}
+
+export const VERSION = (JSON.parse(readFileSync(packagePath('package.json'), 'utf8')) as { version: string }).version;
