@@ -1,0 +1,92 @@
+/** The standard operators and actions, for the checker and the compiler. An operator's receiver is its first parameter. */
+export interface StdlibSignature {
+  kind: 'function' | 'action' | 'both';
+  params: readonly string[];
+  /** True for the operators that take a callback, which may itself wait. */
+  waits: boolean;
+}
+
+const operator = (...params: string[]) => ({ kind: 'function', params: ['val', ...params], waits: false }) as const;
+const higherOrder = (...params: string[]) => ({ kind: 'function', params: ['val', ...params], waits: true }) as const;
+
+export const STDLIB_SIGNATURES = {
+  as: operator('type'),
+  typeof: operator(),
+  isnull: operator(),
+  defaultsTo: operator('defaultVal', 'message'),
+  klog: operator('message'),
+  sprintf: operator('template'),
+  encode: operator('indent'),
+  decode: operator(),
+
+  band: operator('right'),
+  bor: operator('right'),
+  bxor: operator('right'),
+  bnot: operator(),
+  shiftLeft: operator('right'),
+  shiftRight: operator('right'),
+  chr: operator(),
+  range: operator('end'),
+
+  ord: operator(),
+  lc: operator(),
+  uc: operator(),
+  capitalize: operator(),
+  trim: operator(),
+  trimLeading: operator(),
+  trimTrailing: operator(),
+  startsWith: operator('target'),
+  endsWith: operator('target'),
+  contains: operator('target'),
+  substr: operator('start', 'len'),
+  split: operator('splitOn'),
+  match: operator('regex'),
+  extract: operator('regex'),
+  replace: higherOrder('regex', 'replacement'),
+
+  all: higherOrder('iter'),
+  notall: higherOrder('iter'),
+  any: higherOrder('iter'),
+  none: higherOrder('iter'),
+  map: higherOrder('iter'),
+  filter: higherOrder('iter'),
+  collect: higherOrder('iter'),
+  reduce: higherOrder('iter', 'dflt'),
+  pairwise: higherOrder('iter'),
+  sort: higherOrder('sortBy'),
+
+  length: operator(),
+  isEmpty: operator(),
+  append: operator('a', 'b', 'c', 'd', 'e'),
+  head: operator(),
+  tail: operator(),
+  index: operator('elm'),
+  join: operator('str'),
+  reverse: operator(),
+  slice: operator('start', 'end'),
+  splice: operator('start', 'nElements', 'value'),
+
+  union: operator('b'),
+  intersection: operator('b'),
+  difference: operator('b'),
+  has: operator('other'),
+  unique: operator(),
+  once: operator(),
+  duplicates: operator(),
+
+  keys: operator('path'),
+  values: operator('path'),
+  get: operator('path'),
+  put: operator('path', 'toSet'),
+  set: { kind: 'function', params: ['obj', 'path', 'val'], waits: false },
+  delete: operator('path'),
+
+  noop: { kind: 'both', params: [], waits: false },
+  send_directive: { kind: 'action', params: ['name', 'options'], waits: false },
+} as const satisfies Record<string, StdlibSignature>;
+
+export type StdlibName = keyof typeof STDLIB_SIGNATURES;
+
+export function stdlibSignature(name: string): StdlibSignature | undefined {
+  return Object.hasOwn(STDLIB_SIGNATURES, name) ? STDLIB_SIGNATURES[name as StdlibName] : undefined;
+}
