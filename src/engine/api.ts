@@ -1,0 +1,191 @@
+/** The engine as the layers above see it. Every failure is a `PicoError`. */
+import type { Json, JsonMap } from '../json.ts';
+import type { Diagnostic } from '../krl/diagnostics.ts';
+import type { KrlEvent, Program } from '../krl/runtime/types.ts';
+import type { Ruleset } from '../krl/syntax/ast.ts';
+import type { Channel } from '../policy/index.ts';
+import type { ChannelSchema, PicoSchema, RulesetSchema } from '../surface/index.ts';
+import type { Clock, EngineSettings } from './options.ts';
+import type {
+  EngineStats,
+  EventReport,
+  LogEntry,
+  Notice,
+  PicoInfo,
+  Rehearsal,
+  RulesetVersion,
+  SubtreeImage,
+  TimerRecord,
+} from './records.ts';
+
+/** Who calls a channel from outside the engine. The edge has checked the credentials, and an owner's mesh. */
+export interface Caller {
+  /** Only the owner may use UI channels and gets values and state changes in reports. */
+  kind: 'owner' | 'outside';
+  /** An owner's operation: a UI channel then admits every call. */
+  anyCall?: boolean;
+  /** The call may write nothing, as under `mesh:read` alone. */
+  readOnly?: boolean;
+  /** Recorded in the log. */
+  grantId?: string;
+  /** The request's `X-Pico-Call` header. KRL's own requests carry it, which ties them to the pico that waits. */
+  callId?: string;
+}
+
+export interface EventCall extends KrlEvent {
+  eci: string;
+}
+
+export interface QueryCall {
+  eci: string;
+  rid: string;
+  name: string;
+  args: JsonMap;
+}
+
+export interface RehearseOptions {
+  /** Candidate source, installed for this run only. */
+  source?: string;
+  /** Results for outside calls. The first whose `call` and `url` prefix fit is used; either may be left out. */
+  answers?: { call?: string; url?: string; result: Json }[];
+  trace?: boolean;
+}
+
+export interface CompiledRuleset {
+  rid: string;
+  /** SHA-256 of the source, in hex. */
+  hash: string;
+  source: string;
+  bundled: boolean;
+  ast: Ruleset;
+  program: Program;
+  schema: RulesetSchema | null;
+  warnings: Diagnostic[];
+  /** The generated `__testing`. */
+  testing: Json;
+}
+
+export interface InstalledRuleset {
+  rid: string;
+  /** `bundled:<rid>` for a bundled ruleset and `inline:<rid>` for source given directly. */
+  url: string;
+  config: JsonMap;
+  hash: string;
+  source: string;
+  /** Epoch milliseconds. */
+  installedAt: number;
+  /** Absent when the stored source no longer compiles; `problem` then says why. */
+  compiled?: CompiledRuleset;
+  problem?: string;
+}
+
+/** With both `url` and `source`, the source is installed under that URL without a fetch. */
+export interface InstallRequest {
+  url?: string;
+  source?: string;
+  config?: JsonMap;
+}
+
+/** Unchecked input. In an update, what is left out stays as it is. */
+export interface ChannelRequest {
+  tags?: unknown;
+  eventPolicy?: unknown;
+  queryPolicy?: unknown;
+  mcpPolicy?: unknown;
+  id?: unknown;
+}
+
+/** Calls through channels. Each is admitted when it is made, and answers only once its effects are durable. */
+export interface Calls {
+  /** Queues the event and gives its id. */
+  post(event: EventCall, caller: Caller): Promise<string>;
+  /** Runs the event. A fault rejects; a failed install resolves, with `failure`. */
+  event(event: EventCall, caller: Caller): Promise<EventReport>;
+  query(query: QueryCall, caller: Caller): Promise<Json>;
+  /** Checks both calls first, then runs the query right after the event. */
+  eventThenQuery(event: EventCall, query: QueryCall, caller: Caller): Promise<Json>;
+  /** A dry run: the event runs and nothing is committed. */
+  rehearse(event: EventCall, caller: Caller, options?: RehearseOptions): Promise<Rehearsal>;
+}
+
+/** Committed state, read without waiting for any pico. Deleted picos and their channels are absent. */
+export interface Directory {
+  /** Oldest first. */
+  roots(): PicoInfo[];
+  pico(picoId: string): PicoInfo | undefined;
+  children(picoId: string): PicoInfo[];
+  /** The same object until the channel changes. */
+  channel(eci: string): Channel | undefined;
+  channels(picoId: string): Channel[];
+  /** Whether `/c` and `/sky` demand a bearer token on this channel. */
+  needsToken(channel: Channel): boolean;
+  rulesets(picoId: string): InstalledRuleset[];
+  /** The same object until the pico's rulesets change. */
+  picoSchema(picoId: string): PicoSchema;
+  /** The same object until the rulesets or the channel change, so a `WeakMap` on it is a sound cache. */
+  channelSchema(channel: Channel): ChannelSchema;
+  entityNames(picoId: string, rid: string): string[];
+  entity(picoId: string, rid: string, name: string): Json;
+  timers(picoId: string): { rid: string; dueAt: number; record: TimerRecord }[];
+  /** Newest first; `before` is a `seq`. */
+  log(picoId: string, page?: { limit?: number; before?: number }): LogEntry[];
+  /** Newest first. They outlive an uninstall. */
+  versions(picoId: string, rid: string): RulesetVersion[];
+  source(hash: string): string | undefined;
+  /** The rulesets shipped in the package. */
+  bundled(): CompiledRuleset[];
+}
+
+/** The owner's changes. Each is one transaction in the pico's queue, and raises the events wrangler would. */
+export interface Administration {
+  createRoot(name?: string): Promise<PicoInfo>;
+  createPico(
+    parentId: string,
+    request: { name: string; backgroundColor?: string; policyCeiling?: unknown },
+  ): Promise<{ pico: PicoInfo; report: EventReport }>;
+  deletePico(picoId: string): Promise<EventReport>;
+  /** Rejects with code `install_failed` and `errors` in the details. */
+  install(
+    picoId: string,
+    request: InstallRequest,
+  ): Promise<{ rid: string; hash: string; warnings: Diagnostic[]; report: EventReport }>;
+  /** Fetches the URL again for every pico of this mesh that uses it. Rejects with code `flush_failed`. */
+  flush(picoId: string, url: string): Promise<{ url: string; ruleset: CompiledRuleset; report: EventReport }>;
+  /** Reads source as an owner's install would. */
+  fetchSource(url: string): Promise<{ url: string; source: string }>;
+  uninstall(picoId: string, rid: string): Promise<EventReport>;
+  createChannel(picoId: string, request: ChannelRequest): Promise<{ channel: Channel; report: EventReport }>;
+  updateChannel(eci: string, request: ChannelRequest): Promise<{ channel: Channel; report: EventReport }>;
+  deleteChannel(eci: string): Promise<EventReport>;
+  /** The console: it may neither write nor call outside. `names` are extra bindings. */
+  evaluate(picoId: string, rid: string, source: string, names?: JsonMap): Promise<Json>;
+  /** Holds the pico's queued events, across restarts, until it is resumed. The owner's calls still run. */
+  setPaused(picoId: string, paused: boolean): Promise<void>;
+  /** Drops the pico's queued events; gives how many. */
+  clearMailbox(picoId: string): Promise<number>;
+
+  /** One consistent picture of a pico and its descendants. */
+  exportSubtree(picoId: string): Promise<SubtreeImage>;
+  /** Recreates the picos under this parent with the same ids and ECIs, whole or not at all. A clash is refused by name. */
+  importSubtree(parentId: string, image: SubtreeImage): Promise<PicoInfo>;
+  /**
+   * Puts the image's picos back as they were: rulesets, state and timers. A pico deleted since is recreated under
+   * `parentId`. Picos and channels made since stay, and no channel is widened or revived that was changed or deleted
+   * on its own. With `rid`, only that ruleset of the top pico is restored.
+   */
+  restoreSubtree(parentId: string | null, image: SubtreeImage, rid?: string): Promise<void>;
+}
+
+export interface Engine extends Calls, Directory, Administration {
+  readonly settings: EngineSettings;
+  readonly clock: Clock;
+  /** Resumes stored work (mailboxes, deletions, deliveries, timers) and sends each root `engine:started`. */
+  start(): Promise<void>;
+  /** Gives a function that ends the subscription. */
+  subscribe(listener: (notice: Notice) => void): () => void;
+  stats(): EngineStats;
+  /** Resolves when no pico has work it can run now. */
+  idle(): Promise<void>;
+  /** Answers the callers that wait, then stops. Queued events stay stored for the next start. The store stays open. */
+  close(): Promise<void>;
+}

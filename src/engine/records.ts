@@ -1,0 +1,193 @@
+/** The data the engine hands out. All of it is JSON. */
+import type { ErrorBody } from '../errors.ts';
+import type { Json, JsonMap } from '../json.ts';
+import type { KrlEvent, LogLevel, RuleOutcome } from '../krl/runtime/types.ts';
+import type { Ceiling, Channel } from '../policy/index.ts';
+
+export interface PicoInfo {
+  id: string;
+  /** The id of its root pico. */
+  meshId: string;
+  parentId: string | null;
+  /** Wrangler's name for it. */
+  name: string;
+  uiEci: string;
+  /** Its `system,child` channel; for a root, its id. */
+  familyEci: string;
+  /** Null when nothing limits it. */
+  ceiling: Ceiling | null;
+  /** In install order. */
+  rids: string[];
+}
+
+export interface Directive {
+  type: 'directive';
+  name: Json;
+  options: Json;
+  meta: { rid: string; rule_name: string | null; txnId: string };
+}
+
+export interface Outcome extends Omit<RuleOutcome, 'values'> {
+  rid: string;
+  annotated: boolean;
+  /** The select clause of an annotated rule that was not selected. */
+  select?: string;
+  values?: Json;
+}
+
+/** One entity variable, or one top-level entry of it, before and after. Large values are cut to a note. */
+export interface StateChange {
+  rid: string;
+  name: string;
+  key?: string;
+  before: Json;
+  after: Json;
+}
+
+export interface SentEvent extends KrlEvent {
+  eci: string;
+  /** For a local send: the receiver, and the transaction it starts there. */
+  picoId?: string;
+  txnId?: string;
+  host?: string;
+}
+
+export type TimerEvent = { eci: string; domain: string; name: string; data: { attrs: JsonMap }; time: 0 };
+
+/** A job as `schedule:list()` gives it. */
+export type TimerRecord =
+  | { id: string; type: 'at'; time: number; event: TimerEvent }
+  | { id: string; type: 'repeat'; timespec: string; event: TimerEvent };
+
+export interface LogLine {
+  level: LogLevel;
+  rid: string;
+  rule?: string;
+  text: string;
+}
+
+/** Everything one event did. `eventResponse` cuts it down to what a caller may see. */
+export interface EventReport {
+  eid: string;
+  picoId: string;
+  directives: Directive[];
+  /** One for each rule concerned, by rid and then rule. */
+  outcomes: Outcome[];
+  raised: KrlEvent[];
+  sent: SentEvent[];
+  timers: TimerRecord[];
+  /** Only for the owner. */
+  changes: StateChange[];
+  lines: LogLine[];
+  /** A failed install or flush. The rest of the event ran. */
+  failure?: ErrorBody;
+}
+
+export type TraceStep =
+  | { kind: 'event'; domain: string; name: string }
+  | { kind: 'rule'; rid: string; rule: string; line: number }
+  | { kind: 'binding'; rid: string; name: string; value: Json; line: number };
+
+/** An outside call that a dry run met. */
+export interface OutsideCall {
+  /** Such as `http:post` or `ctx:eventQuery`. */
+  call: string;
+  url?: string;
+  args: JsonMap;
+  answered: boolean;
+}
+
+export interface Rehearsal extends EventReport {
+  outsideCalls: OutsideCall[];
+  /** The fault, or the unanswered outside call, that ended it. A fault's `stack` has locals when traced. */
+  error?: ErrorBody;
+  steps?: TraceStep[];
+}
+
+/** One transaction in a pico's log. Queries appear only when they logged something, failed or came with a grant. */
+export interface LogEntry {
+  /** Counts up within the pico; page with it. */
+  seq: number;
+  txnId: string;
+  /** Epoch milliseconds. */
+  time: number;
+  durationMs: number;
+  kind: 'event' | 'query' | 'operation';
+  /** `domain:name`, `rid/name`, or what the owner did. */
+  title: string;
+  eci?: string;
+  /** Without `_headers`. */
+  attrs?: JsonMap;
+  caller: 'owner' | 'outside' | 'pico' | 'engine';
+  grantId?: string;
+  /** The transaction that sent or scheduled this one. */
+  cause?: { picoId: string; txnId: string };
+  outcomes?: Outcome[];
+  directives?: { name: Json; options: Json }[];
+  raised?: string[];
+  sent?: Omit<SentEvent, 'attrs'>[];
+  /** The entity variables written, as `rid/name`. */
+  wrote?: string[];
+  lines?: LogLine[];
+  error?: ErrorBody;
+  /** The parts left out to fit `limits.logEntrySize`. */
+  cut?: string[];
+}
+
+export interface RulesetVersion {
+  hash: string;
+  url: string;
+  /** Epoch milliseconds. */
+  installedAt: number;
+}
+
+/** A pico and its descendants, parents first, with the source of every ruleset that is not bundled, by hash. */
+export interface SubtreeImage {
+  picos: PicoImage[];
+  sources: Record<string, string>;
+}
+
+export interface PicoImage {
+  id: string;
+  /** Null for the top of the subtree. */
+  parentId: string | null;
+  name: string;
+  ceiling: Ceiling | null;
+  /** The ECI by which it reaches its parent; null for a root. */
+  parentEci: string | null;
+  /** Oldest first, without those its children reach it by. */
+  channels: Omit<Channel, 'picoId'>[];
+  rulesets: {
+    rid: string;
+    url: string;
+    /** Null for a bundled ruleset. */
+    hash: string | null;
+    config: JsonMap;
+    entities: JsonMap;
+    selectors: Record<string, JsonMap>;
+    timers: TimerRecord[];
+  }[];
+}
+
+export interface EngineStats {
+  /** Picos with work now, busiest first. `runningMs` is the age of the transaction in progress. */
+  busy: { picoId: string; queued: number; paused: boolean; running?: string; runningMs?: number; waitingOn?: string }[];
+  queued: number;
+  outbox: number;
+  /** Mailbox entries set aside because the engine kept dying on them. */
+  setAside: number;
+  storeBacklog: number;
+  events: number;
+  queries: number;
+  faults: number;
+  /** Cumulative histogram of event times from arrival to commit. */
+  latency: { buckets: { upToMs: number; count: number }[]; sumMs: number };
+}
+
+/** Told after the commit it describes is durable. */
+export type Notice =
+  | { type: 'log'; meshId: string; picoId: string; entry: LogEntry }
+  /** A pico appeared, went or was renamed. */
+  | { type: 'pico'; meshId: string; picoId: string; change: 'created' | 'deleted' | 'changed' }
+  | { type: 'rulesets'; meshId: string; picoId: string }
+  | { type: 'channel'; meshId: string; picoId: string; eci: string; change: 'created' | 'deleted' | 'changed' };

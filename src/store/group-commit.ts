@@ -1,0 +1,130 @@
+import { messageOf, PicoError } from '../errors.ts';
+import { Cache } from './cache.ts';
+import type { Backend, Changes, Range, Store } from './store.ts';
+
+/** What a cached document costs beyond its text: the key, the map slot and object headers. */
+const OVERHEAD = 200;
+const DONE = Promise.resolve();
+
+/** Commits that reach the disk in one write. */
+class Group {
+  readonly texts = new Map<string, string | undefined>();
+  size = 0;
+  resolve!: () => void;
+  reject!: (error: Error) => void;
+  readonly written = new Promise<void>((resolve, reject) => {
+    this.resolve = resolve;
+    this.reject = reject;
+  });
+
+  constructor() {
+    // Nobody need be waiting for a group; a failure is reported through `Store.failure`.
+    this.written.catch(() => {});
+  }
+}
+
+/** While one group is being synced the next one fills, so a commit never waits and a sync serves many. */
+export class GroupCommitStore implements Store {
+  readonly failure: Promise<Error>;
+  private reportFailure!: (error: Error) => void;
+  private refusal: PicoError | undefined;
+  private readonly cache: Cache<unknown>;
+  private filling: Group | undefined;
+  private writing: Group | undefined;
+
+  constructor(
+    private readonly backend: Backend,
+    cacheSize: number,
+  ) {
+    this.cache = new Cache(cacheSize);
+    this.failure = new Promise((resolve) => {
+      this.reportFailure = resolve;
+    });
+  }
+
+  get backlog(): number {
+    return (this.filling?.size ?? 0) + (this.writing?.size ?? 0);
+  }
+
+  read<T>(key: string): T | undefined {
+    const cached = this.cache.get(key);
+    if (cached !== undefined) return cached as T;
+    const text = this.text(key);
+    if (text === undefined) return undefined;
+    const document = JSON.parse(text) as T;
+    this.cache.set(key, document, text.length + OVERHEAD);
+    return document;
+  }
+
+  private text(key: string): string | undefined {
+    if (this.filling?.texts.has(key)) return this.filling.texts.get(key);
+    if (this.writing?.texts.has(key)) return this.writing.texts.get(key);
+    return this.backend.get(key);
+  }
+
+  commit(changes: Changes): void {
+    if (this.refusal) throw this.refusal;
+    // Encoded first, so that a document that cannot be encoded leaves nothing half applied.
+    const encoded: [key: string, document: unknown, text: string | undefined][] = [];
+    for (const [key, document] of changes) encoded.push([key, document, JSON.stringify(document)]);
+    if (encoded.length === 0) return;
+    const group = this.filling ?? this.openGroup();
+    for (const [key, document, text] of encoded) {
+      group.texts.set(key, text);
+      group.size += key.length + (text?.length ?? 0);
+      if (text === undefined) this.cache.delete(key);
+      else this.cache.set(key, document, text.length + OVERHEAD);
+    }
+  }
+
+  private openGroup(): Group {
+    this.filling = new Group();
+    if (!this.writing) setImmediate(() => void this.writeGroups());
+    return this.filling;
+  }
+
+  private async writeGroups(): Promise<void> {
+    while (this.filling) {
+      const group = this.filling;
+      this.writing = group;
+      this.filling = undefined;
+      try {
+        await this.backend.write(group.texts);
+      } catch (error) {
+        return this.fail(error);
+      }
+      this.writing = undefined;
+      group.resolve();
+    }
+  }
+
+  private fail(cause: unknown): void {
+    const message = `The store could not write (${messageOf(cause)}), so the engine is stopping. Check the disk, then start it again.`;
+    this.refusal = new PicoError('unavailable', 'store_failed', message);
+    this.writing?.reject(this.refusal);
+    this.filling?.reject(this.refusal);
+    this.reportFailure(this.refusal);
+  }
+
+  durable(): Promise<void> {
+    return (this.filling ?? this.writing)?.written ?? DONE;
+  }
+
+  async scan<T>(range: Range): Promise<[string, T][]> {
+    await this.durable();
+    const found: [string, T][] = [];
+    for await (const [key, text] of this.backend.scan(range)) found.push([key, JSON.parse(text) as T]);
+    return found;
+  }
+
+  async *dump(): AsyncIterable<[string, string]> {
+    await this.durable();
+    yield* this.backend.scan({ prefix: '' });
+  }
+
+  async close(): Promise<void> {
+    this.refusal ??= new PicoError('unavailable', 'engine_stopping', 'The engine has stopped.');
+    await this.durable().catch(() => {});
+    await this.backend.close();
+  }
+}

@@ -1,0 +1,51 @@
+/** A key range; `prefix` alone covers every key that starts with it. */
+export interface Range {
+  prefix: string;
+  /** Only keys after this one. */
+  after?: string;
+  /** Only keys before this one. */
+  before?: string;
+  limit?: number;
+}
+
+/** New text by key; `undefined` deletes. */
+export type Batch = ReadonlyMap<string, string | undefined>;
+
+/** What a storage system must offer: ordered keys and durable, atomic batches. */
+export interface Backend {
+  get(key: string): string | undefined;
+  /** Iterates over one consistent view, taken at the call. */
+  scan(range: Range): AsyncIterable<[key: string, text: string]>;
+  /** Resolves when the batch would survive a power cut. */
+  write(batch: Batch): Promise<void>;
+  close(): Promise<void>;
+}
+
+/** Reads JSON documents. They are shared with the cache, so nobody may change one. */
+export interface Reader {
+  read<T>(key: string): T | undefined;
+}
+
+export interface Writer extends Reader {
+  /** `undefined` deletes. The document must not be changed afterwards. */
+  write(key: string, document: unknown): void;
+}
+
+export type Changes = Iterable<readonly [key: string, document: unknown]>;
+
+/** The engine's one way to storage. */
+export interface Store extends Reader {
+  /** Applies the changes atomically. Reads see them at once; they reach the disk in order, many commits to one sync. */
+  commit(changes: Changes): void;
+  /** Resolves when everything committed so far is on disk, and rejects if a write has failed. */
+  durable(): Promise<void>;
+  /** The documents of a range in key order, including everything committed before the call. */
+  scan<T>(range: Range): Promise<[key: string, document: T][]>;
+  /** Every key and its text, from one consistent view: a backup. */
+  dump(): AsyncIterable<[key: string, text: string]>;
+  /** Characters committed but not yet on disk. */
+  readonly backlog: number;
+  /** Resolves with the error of the first failed write. The store takes nothing afterwards. */
+  readonly failure: Promise<Error>;
+  close(): Promise<void>;
+}
