@@ -1,0 +1,103 @@
+// How an owner's operation is defined. Its MCP tool, command, HTTP route and reference entry all derive from this.
+// Files that define operations are loaded by the `engine` command just to list them, so they import the engine,
+// the parser and docs-gen as types only, or with `await import()` inside a handler.
+import { z } from 'zod';
+import type { OperationContext } from './context.ts';
+
+type Shape = z.ZodRawShape;
+type Input<In extends Shape> = z.output<z.ZodObject<In>>;
+type Output<Out extends z.ZodType> = z.output<Out> | Promise<z.output<Out>>;
+
+interface Described<Name extends string, In extends Shape, Out extends z.ZodType> {
+  name: Name;
+  /** The first sentence stands alone in lists. */
+  description: string;
+  /** `read` changes nothing, `write` adds or changes, `destroy` removes something. */
+  effect: 'read' | 'write' | 'destroy';
+  /** Calling it again changes nothing more. Every `read` is. */
+  idempotent?: boolean;
+  /** `everyday`: the developer MCP server lists it. `hidden`: only for the UI. Otherwise `tool_search` finds it. */
+  listing?: 'everyday' | 'hidden';
+  /** The arguments. One named `eci` is checked against the owner's mesh and gives `context.pico` and `context.channel`. */
+  input: In;
+  /** The arguments that the command also takes without a flag, in order. */
+  positional?: readonly (keyof In & string)[];
+  /** An object. When it has `result`, MCP's text and the command's readable output show that field alone. */
+  output: Out;
+  /** True for a result that MCP flags as an error and that makes the command exit 1. */
+  failed?(output: z.output<Out>): boolean;
+  /** The command's readable output, where the generic outline will not do. */
+  show?(output: z.output<Out>): string;
+}
+
+type Handler<In extends Shape, Out extends z.ZodType> =
+  | { run(input: Input<In>, context: OperationContext): Output<Out> }
+  /** Needs no engine, so the command and the developer MCP server run it themselves. */
+  | { runAlone(input: Input<In>): Output<Out> };
+
+export type Operation<
+  Name extends string = string,
+  In extends Shape = Shape,
+  Out extends z.ZodType = z.ZodType,
+> = Described<Name, In, Out> & Handler<In, Out>;
+
+export function defineOperation<const Name extends string, In extends Shape, Out extends z.ZodType>(
+  operation: Operation<Name, In, Out>,
+): Operation<Name, In, Out> {
+  return operation;
+}
+
+export interface ObjectSchema {
+  type: 'object';
+  properties?: Record<string, PropertySchema>;
+  required?: string[];
+  [keyword: string]: unknown;
+}
+
+export interface PropertySchema {
+  type?: string;
+  description?: string;
+  [keyword: string]: unknown;
+}
+
+/** What a client is told about an operation. */
+export interface OperationInfo {
+  name: string;
+  description: string;
+  inputSchema: ObjectSchema;
+  outputSchema: ObjectSchema;
+  annotations: { readOnlyHint: boolean; destructiveHint: boolean; idempotentHint: boolean };
+}
+
+function jsonSchema(schema: z.ZodType, io: 'input' | 'output'): ObjectSchema {
+  const { $schema: _, ...rest } = z.toJSONSchema(schema, {
+    io,
+    unrepresentable: 'any',
+    override({ jsonSchema: part }) {
+      // Results may gain fields, and some model APIs refuse these keywords in an input.
+      if (part.additionalProperties === false) delete part.additionalProperties;
+      if (part.maximum === Number.MAX_SAFE_INTEGER) delete part.maximum;
+      if (part.minimum === Number.MIN_SAFE_INTEGER) delete part.minimum;
+    },
+  });
+  return rest as ObjectSchema;
+}
+
+export function inputSchemaOf(operation: Operation): ObjectSchema {
+  return jsonSchema(z.object(operation.input), 'input');
+}
+
+export function describeOperation(operation: Operation): OperationInfo {
+  const { name, description, effect, idempotent = effect === 'read' } = operation;
+  return {
+    name,
+    description,
+    inputSchema: inputSchemaOf(operation),
+    outputSchema: jsonSchema(operation.output, 'output'),
+    annotations: { readOnlyHint: effect === 'read', destructiveHint: effect === 'destroy', idempotentHint: idempotent },
+  };
+}
+
+export function summaryOf({ description }: Pick<Operation, 'description'>): string {
+  return /^.*?\.(?=\s|$)/s.exec(description)?.[0] ?? description;
+}

@@ -1,0 +1,49 @@
+// The owner's operations. To add some, export an array from a file in this folder and spread it into `LIST`.
+import type { z } from 'zod';
+import type { Owner } from '../auth/api.ts';
+import { PicoError } from '../errors.ts';
+import type { JsonMap } from '../json.ts';
+import { createContext, type Services } from './context.ts';
+import type { Operation } from './define.ts';
+import { parseInput } from './input.ts';
+import { mailboxOperations } from './mailbox.ts';
+
+export type { OperationContext, Services } from './context.ts';
+export { describeOperation, type Operation, type OperationInfo } from './define.ts';
+
+const LIST = [
+  // In the order of the reference page and of `engine --help`.
+  ...mailboxOperations,
+];
+
+/** Each operation's argument and result types, by name. */
+export type Operations = {
+  [Each in (typeof LIST)[number] as Each['name']]: {
+    input: z.input<z.ZodObject<Each['input']>>;
+    output: z.output<Each['output']>;
+  };
+};
+
+export type OperationName = keyof Operations;
+
+export const operations = LIST as readonly Operation[];
+
+export function findOperation(name: string): Operation {
+  const operation = operations.find((each) => each.name === name);
+  if (operation) return operation;
+  const names = operations.filter((each) => each.listing !== 'hidden').map((each) => each.name);
+  throw new PicoError(
+    'notFound',
+    'unknown_operation',
+    `No operation is named "${name}". There are: ${names.join(', ')}.`,
+  );
+}
+
+/** Checks the arguments and the owner's right to the `eci` among them, then runs the operation. */
+export async function runOperation(services: Services, owner: Owner, name: string, given: unknown): Promise<JsonMap> {
+  const operation = findOperation(name);
+  const input = parseInput(operation, given);
+  if ('runAlone' in operation) return (await operation.runAlone(input)) as JsonMap;
+  const context = createContext(services, owner, input.eci as string | undefined);
+  return (await operation.run(input, context)) as JsonMap;
+}

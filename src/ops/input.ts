@@ -1,0 +1,60 @@
+// Checks an operation's arguments, and names each one that is wrong.
+import { z } from 'zod';
+import { PicoError } from '../errors.ts';
+import { isJsonMap } from '../json.ts';
+import type { Operation } from './define.ts';
+
+function kindOf(value: unknown): string {
+  if (typeof value === 'object' && value !== null) return Array.isArray(value) ? 'an array' : 'an object';
+  return typeof value === 'string' ? 'text' : String(value);
+}
+
+const EXPECTED: Record<string, string> = {
+  string: 'text',
+  number: 'a number',
+  int: 'a whole number',
+  boolean: 'true or false',
+  array: 'an array',
+  object: 'a JSON object',
+};
+
+function problemOf(issue: z.core.$ZodIssue): string {
+  if (issue.input === undefined) return 'is required';
+  switch (issue.code) {
+    case 'invalid_type':
+      return `must be ${EXPECTED[issue.expected] ?? issue.expected}, not ${kindOf(issue.input)}`;
+    case 'too_small':
+      return issue.origin === 'number' ? `must be at least ${issue.minimum}` : 'must not be empty';
+    case 'too_big':
+      return `must be at most ${issue.maximum}${issue.origin === 'number' ? '' : ' long'}`;
+    case 'invalid_value':
+      return `must be one of ${issue.values.map((value) => JSON.stringify(value)).join(', ')}`;
+    default:
+      return issue.message.startsWith('must') ? issue.message : `is not valid (${issue.message})`;
+  }
+}
+
+export function invalidArguments(operation: string, problems: { argument: string; problem: string }[]): PicoError {
+  const sentences = problems.map(({ argument, problem }) => `"${argument}" ${problem}`);
+  return new PicoError('invalid', 'invalid_arguments', `${operation}: ${sentences.join('; ')}.`, { problems });
+}
+
+export function parseInput(operation: Operation, given: unknown): Record<string, unknown> {
+  const input = given ?? {};
+  if (!isJsonMap(input)) {
+    const message = `${operation.name} takes its arguments as a JSON object, not ${kindOf(input)}.`;
+    throw new PicoError('invalid', 'invalid_arguments', message);
+  }
+  const names = Object.keys(operation.input);
+  // Models often send null for an argument they mean to leave out.
+  const present = Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null));
+  const parsed = z.object(operation.input).safeParse(present, { reportInput: true });
+  const problems = [
+    ...(parsed.error?.issues ?? []).map((issue) => ({ argument: issue.path.join('.'), problem: problemOf(issue) })),
+    ...Object.keys(present)
+      .filter((key) => !names.includes(key))
+      .map((argument) => ({ argument, problem: `is not an argument (it takes ${names.join(', ') || 'none'})` })),
+  ];
+  if (!parsed.success || problems.length > 0) throw invalidArguments(operation.name, problems.slice(0, 20));
+  return parsed.data;
+}
