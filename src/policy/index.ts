@@ -14,4 +14,4 @@ export {
 export { type Decision, decide } from './decide.ts';
 export { normalizeTags, parseCeiling, parseEventPolicy, parseMcpPolicy, parseQueryPolicy } from './parse.ts';
 export type { Ceiling, EventPolicy, EventRule, McpPolicy, QueryPolicy, QueryRule } from './policy.generated.ts';
-export { STANDARD_CHANNELS } from './standard.ts';
+export { isBundledRid, STANDARD_CHANNELS } from './standard.ts';

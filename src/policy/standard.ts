@@ -84,3 +84,8 @@ export function escapesConfinement(call: Call): boolean {
   const harmless = call.kind === 'event' ? HARMLESS_EVENTS.get(call.domain) : HARMLESS_QUERIES.get(call.rid);
   return harmless !== undefined && !harmless.includes(call.name);
 }
+
+/** True for the rulesets that ship with the engine. */
+export function isBundledRid(rid: string): boolean {
+  return HARMLESS_QUERIES.has(rid);
+}

@@ -35,9 +35,9 @@ export interface PicoEvent {
         op: 'pattern';
         pattern: string;
         /**
-         * Present when the pattern ignores case.
+         * The flags that change what the pattern matches.
          */
-        flags?: 'i';
+        flags?: 'i' | 'm' | 'im';
       }
   )[];
   attrs: Attr[];
@@ -150,9 +150,9 @@ export interface Conflict {
         op: 'pattern';
         pattern: string;
         /**
-         * Present when the pattern ignores case.
+         * The flags that change what the pattern matches.
          */
-        flags?: 'i';
+        flags?: 'i' | 'm' | 'im';
       }
   )[];
   attr: string;

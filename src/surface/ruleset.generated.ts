@@ -11,9 +11,9 @@ export type Constraint =
       op: 'pattern';
       pattern: string;
       /**
-       * Present when the pattern ignores case.
+       * The flags that change what the pattern matches.
        */
-      flags?: 'i';
+      flags?: 'i' | 'm' | 'im';
     };
 /**
  * A shared function that the condition calls, so a caller can ask first.

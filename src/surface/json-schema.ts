@@ -1,0 +1,110 @@
+// JSON Schema for calls, in the subset that every model API takes: a plain object at the root, one `type` for each
+// property, text enums, and no `const`, `$ref`, `format` or unions.
+import type { Json } from '../json.ts';
+import { groupBy } from './collections.ts';
+import { choicesOf, describeConstraint, hasType } from './constraints.ts';
+import { mergeAttr } from './merge.ts';
+import type { Arg, Attr, Constraint, ValueType } from './types.ts';
+
+/** `type` is absent for `Any`. */
+export type ValueSchema = {
+  type?: 'string' | 'number' | 'boolean' | 'object' | 'array';
+  description?: string;
+  enum?: string[];
+  pattern?: string;
+  items?: Record<string, never>;
+  default?: Json;
+};
+
+export type ObjectSchema = { type: 'object'; properties: Record<string, ValueSchema>; required?: string[] };
+
+/** One way to send an event: a pico schema's event, or an operation's attributes with one entry's constraints. */
+export interface EventShape {
+  attrs: Attr[];
+  constraints: Constraint[];
+}
+
+const JSON_TYPES = { String: 'string', Number: 'number', Boolean: 'boolean', Map: 'object', Array: 'array' } as const;
+
+/** The schema of a value of an annotation type, such as a query's declared result. */
+export function valueSchema(type: ValueType): ValueSchema {
+  if (type === 'Any') return {};
+  // Some clients refuse an array that has no `items`.
+  return type === 'Array' ? { type: 'array', items: {} } : { type: JSON_TYPES[type] };
+}
+
+function described(schema: ValueSchema, description: string | undefined, note?: string): ValueSchema {
+  const text = description && note ? `${description} (${note})` : (description ?? note);
+  return text ? { ...schema, description: text } : schema;
+}
+
+function objectSchema(fields: { name: string; required: boolean; schema: ValueSchema }[]): ObjectSchema {
+  const required = fields.filter((field) => field.required).map((field) => field.name);
+  const properties = Object.fromEntries(fields.map((field) => [field.name, field.schema]));
+  return { type: 'object', properties, ...(required.length > 0 && { required }) };
+}
+
+// Validators compile `pattern` with the `u` flag, which is stricter than KRL, and some model APIs refuse lookaround.
+function isPortable(pattern: string): boolean {
+  try {
+    return new RegExp(pattern, 'u').unicode && !/\(\?[=!<]|\\[1-9]/.test(pattern);
+  } catch {
+    return false;
+  }
+}
+
+function textChoices(constraint: Constraint): string[] | undefined {
+  if (constraint.op === 'pattern') return choicesOf(constraint.pattern);
+  return typeof constraint.value === 'string' ? [constraint.value] : undefined;
+}
+
+/** `alternatives` holds each shape's constraint on this attribute; a value has to meet one of them. */
+function constrainedSchema({ type, description }: Attr, alternatives: Constraint[]): ValueSchema {
+  if (type === 'String' || type === 'Any') {
+    const choices = alternatives.map(textChoices);
+    if (choices.every((each) => each !== undefined)) {
+      return described({ type: 'string', enum: [...new Set(choices.flat())] }, description);
+    }
+    const patterns = alternatives.map((each) => (each.op === 'pattern' && !each.flags ? each.pattern : undefined));
+    if (patterns.every((each) => each !== undefined && isPortable(each))) {
+      return described({ type: 'string', pattern: [...new Set(patterns)].join('|') }, description);
+    }
+  }
+  const note = `must ${[...new Set(alternatives.map(describeConstraint))].join(' or ')}`;
+  return described(valueSchema(type), description, note);
+}
+
+/** The attributes of an event that can be sent in any of these shapes. */
+export function attrsOfShapes(shapes: EventShape[]): Attr[] {
+  const mentions = groupBy(
+    shapes.flatMap((shape) => shape.attrs),
+    (attr) => attr.name,
+  );
+  return [...mentions.values()].map((attrs) => mergeAttr(attrs, shapes.length));
+}
+
+/** An event's attributes. Give every shape of one event name to get the one object that covers them all. */
+export function eventAttrsSchema(shapes: EventShape[]): ObjectSchema {
+  return objectSchema(
+    attrsOfShapes(shapes).map((attr) => {
+      const alternatives = shapes.map((shape) => shape.constraints.find((each) => each.attr === attr.name));
+      const schema = alternatives.every((each) => each !== undefined)
+        ? constrainedSchema(attr, alternatives)
+        : described(valueSchema(attr.type), attr.description);
+      return { name: attr.name, required: attr.required, schema };
+    }),
+  );
+}
+
+/** A query's arguments. */
+export function queryArgsSchema(args: Arg[]): ObjectSchema {
+  return objectSchema(
+    args.map((arg) => {
+      const literal = arg.default ?? null;
+      const typed = literal !== null && hasType(literal, arg.type) ? { default: literal } : {};
+      const note = arg.defaultExpr && `default: ${arg.defaultExpr}`;
+      const schema = described({ ...valueSchema(arg.type), ...typed }, arg.description, note);
+      return { name: arg.name, required: arg.required, schema };
+    }),
+  );
+}
