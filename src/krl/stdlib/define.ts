@@ -1,0 +1,31 @@
+/** What the operator files share. */
+import type { Host, Value, Work } from '../runtime/types.ts';
+import { describe, isArray, str, chargeText, valueError } from '../values/index.ts';
+
+/** An operator learns that an argument was omitted from how many it was given. */
+export type Operator = (host: Host, ...args: Value[]) => Value;
+
+export type WaitingOperator = (host: Host, ...args: Value[]) => Work<Value>;
+
+export function needArray(value: Value, operator: string): readonly Value[] {
+  if (isArray(value)) return value;
+  throw valueError(`${operator}() works on an Array, but got ${describe(value)}.`);
+}
+
+/** An Array as it is; anything else as an Array of one. */
+export function wrapped(value: Value): readonly Value[] {
+  return isArray(value) ? value : [value];
+}
+
+/** `str`, paying for one pass over the result. */
+export function textOf(host: Host, value: Value): string {
+  const text = str(value);
+  chargeText(host.meter, text.length);
+  return text;
+}
+
+/** An array to be filled by index, which is several times quicker than growing one. */
+export function sizedArray<T = Value>(length: number): T[] {
+  // oxlint-disable-next-line unicorn/no-new-array
+  return new Array<T>(length);
+}

@@ -1,0 +1,34 @@
+/** The standard library: every operator and action that needs no module prefix. */
+import type { Callable } from '../runtime/types.ts';
+import { arrayOperators } from './arrays.ts';
+import type { Operator, WaitingOperator } from './define.ts';
+import { generalOperators } from './general.ts';
+import { iterationOperators } from './iteration.ts';
+import { mapOperators } from './maps.ts';
+import { numberOperators } from './numbers.ts';
+import { patternOperators, replace } from './patterns.ts';
+import { setOperators } from './sets.ts';
+import { STDLIB_SIGNATURES, type StdlibName } from './signatures.ts';
+import { sort } from './sort.ts';
+import { stringOperators } from './strings.ts';
+
+/** The type holds each operator to what its signature says about waiting. */
+const implementations: {
+  [Name in StdlibName]: (typeof STDLIB_SIGNATURES)[Name]['waits'] extends true ? WaitingOperator : Operator;
+} = {
+  ...generalOperators,
+  ...numberOperators,
+  ...stringOperators,
+  ...patternOperators,
+  ...iterationOperators,
+  ...arrayOperators,
+  ...setOperators,
+  ...mapOperators,
+  replace,
+  sort,
+};
+
+export const STDLIB: Record<string, Callable> = Object.create(null);
+
+for (const [name, implementation] of Object.entries(implementations))
+  STDLIB[name] = Object.assign(implementation, STDLIB_SIGNATURES[name as StdlibName]) as Callable;
