@@ -6,6 +6,7 @@ import { packagePath } from '../../src/package.ts';
 /** Each file of schema/ and where its types go. */
 const TARGETS: Record<string, string> = {
   'policy.schema.json': 'src/policy/policy.generated.ts',
+  'config.schema.json': 'src/config/config.generated.ts',
   'ruleset.schema.json': 'src/surface/ruleset.generated.ts',
   'pico.schema.json': 'src/surface/pico.generated.ts',
 };

@@ -1,0 +1,140 @@
+// Checks options against schema/config.schema.json. Ajv would cost a tenth of the start-up and could not word the errors.
+import { readFileSync } from 'node:fs';
+import { PicoError } from '../errors.ts';
+import { isJsonMap } from '../json.ts';
+import { nearest } from '../nearest.ts';
+import { packagePath } from '../package.ts';
+import { parseCeiling, parseEventPolicy, parseQueryPolicy } from '../policy/index.ts';
+import { parseRange } from './addresses.ts';
+import type { ConfigFile } from './config.generated.ts';
+
+/** The keywords that the config's schema uses. */
+export interface KeySchema {
+  type?: 'object' | 'array' | 'string' | 'integer' | 'boolean';
+  description?: string;
+  enum?: string[];
+  minimum?: number;
+  maximum?: number;
+  properties?: Record<string, KeySchema>;
+  required?: string[];
+  items?: KeySchema;
+}
+
+const SCHEMA = JSON.parse(readFileSync(packagePath('schema/config.schema.json'), 'utf8')) as KeySchema;
+
+/** Every key by its dotted path, groups included. */
+export const CONFIG_KEYS = new Map<string, KeySchema>(
+  Object.entries(SCHEMA.properties ?? {}).flatMap(([key, schema]) => [
+    [key, schema] as const,
+    ...Object.entries(schema.properties ?? {}).map(([inner, child]) => [`${key}.${inner}`, child] as const),
+  ]),
+);
+
+export const invalidConfig = (message: string) => new PicoError('invalid', 'invalid_config', message);
+
+/** Says what a text must be, if it is not that. */
+type Format = (text: string) => string | undefined;
+
+function webUrl(text: string): URL | undefined {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  return url && /^https?:$/.test(url.protocol) && !url.search && !url.hash && !url.username ? url : undefined;
+}
+
+const url: Format = (text) => (webUrl(text) ? undefined : 'a URL like "https://picos.example"');
+const origin: Format = (text) =>
+  webUrl(text)?.pathname === '/' ? undefined : 'an origin like "https://app.example", with no path';
+const range: Format = (text) => (parseRange(text) ? undefined : 'an address or a range like "10.0.0.0/8"');
+const hostName: Format = (text) =>
+  /^[\w.-]+$/.test(text) || parseRange(text) ? undefined : 'a host name or an address, with no scheme or port';
+
+const FORMATS: Record<string, Format> = {
+  host: hostName,
+  baseUrl: url,
+  pagesUrl: origin,
+  origin: url,
+  'webauthn.origin': url,
+  'oauthIssuer.issuer': url,
+  blockedRanges: range,
+  trustedProxies: range,
+  allowedHosts: hostName,
+  allowedOrigins: origin,
+};
+
+/** What the value must be, if it is not that. */
+export function expectation(value: unknown, schema: KeySchema, key: string): string | undefined {
+  if (schema.enum) {
+    return schema.enum.includes(value as string) ? undefined : `one of ${schema.enum.map((x) => `"${x}"`).join(', ')}`;
+  }
+  switch (schema.type) {
+    case 'object':
+      return isJsonMap(value) ? undefined : 'an object, in { }';
+    case 'array':
+      return Array.isArray(value) ? undefined : 'an array, in [ ]';
+    case 'boolean':
+      return typeof value === 'boolean' ? undefined : 'true or false';
+    case 'string':
+      return typeof value === 'string' && value.trim() !== '' ? FORMATS[key]?.(value) : 'text that is not empty';
+    case 'integer': {
+      const { minimum = 0, maximum } = schema;
+      const fits = Number.isSafeInteger(value) && Number(value) >= minimum && Number(value) <= (maximum ?? Infinity);
+      if (fits) return undefined;
+      return `a whole number ${maximum === undefined ? `of at least ${minimum}` : `from ${minimum} to ${maximum}`}`;
+    }
+    case undefined:
+      return undefined;
+  }
+}
+
+function unknownKey(path: string): string {
+  const lastPart = (key: string) => key.slice(key.lastIndexOf('.') + 1).toLowerCase();
+  const keys = [...CONFIG_KEYS.keys()];
+  const meant =
+    nearest(path, keys) ??
+    keys.find((key) => lastPart(key) === lastPart(path)) ??
+    keys.find((key) => path.length > 3 && key.toLowerCase().includes(lastPart(path))) ??
+    nearest(path, keys, 100);
+  const advice =
+    meant === path ? 'Nest its parts in { } instead of joining them with a dot.' : `Did you mean "${meant}"?`;
+  return `unknown key "${path}". ${advice}`;
+}
+
+function* problemsIn(value: unknown, schema: KeySchema, path: string): Generator<string> {
+  const expected = expectation(value, schema, path.replace(/\[\d+\]$/, ''));
+  if (expected) {
+    const given = (JSON.stringify(value) ?? typeof value).slice(0, 80);
+    yield `${path ? `"${path}"` : 'the configuration'} must be ${expected}, not ${given}.`;
+  } else if (Array.isArray(value) && schema.items) {
+    for (const [index, item] of value.entries()) yield* problemsIn(item, schema.items, `${path}[${index}]`);
+  } else if (isJsonMap(value) && schema.properties) {
+    const prefix = path ? `${path}.` : '';
+    for (const key of schema.required ?? []) if (value[key] === undefined) yield `"${prefix}${key}" is missing.`;
+    for (const [key, inner] of Object.entries(value)) {
+      if (inner === undefined) continue;
+      if (Object.hasOwn(schema.properties, key)) yield* problemsIn(inner, schema.properties[key]!, prefix + key);
+      else yield unknownKey(prefix + key);
+    }
+  }
+}
+
+/** The deny lists are parsed as halves of a policy, whose errors are then reworded for a bare list. */
+function withPolicies(options: ConfigFile, source: string): ConfigFile {
+  const { defaultRootPolicyCeiling: ceiling, globalEventDeny: events, globalQueryDeny: queries } = options;
+  try {
+    return {
+      ...options,
+      defaultRootPolicyCeiling: ceiling === undefined ? undefined : parseCeiling(ceiling, 'defaultRootPolicyCeiling'),
+      globalEventDeny: events && parseEventPolicy({ allow: [], deny: events }, 'globalEventDeny').deny,
+      globalQueryDeny: queries && parseQueryPolicy({ allow: [], deny: queries }, 'globalQueryDeny').deny,
+    };
+  } catch (error) {
+    if (!(error instanceof PicoError)) throw error;
+    throw invalidConfig(`${source}: ${error.message.replace('Deny.deny', 'Deny')}`);
+  }
+}
+
+/** Gives the options if they are sound, else one error with every problem. `source` says where they came from. */
+export function checkOptions(value: unknown, source: string): ConfigFile {
+  const problems = [...problemsIn(value, SCHEMA, '')];
+  if (problems.length > 0) throw invalidConfig(problems.map((problem) => `${source}: ${problem}`).join('\n'));
+  return withPolicies(value as ConfigFile, source);
+}

@@ -1,0 +1,353 @@
+// Generated from schema/config.schema.json by `npm run generate`. Do not edit.
+
+/**
+ * The engine's configuration file. Every key is optional.
+ */
+export interface ConfigFile {
+  /**
+   * Where an editor finds this schema. The engine ignores it.
+   */
+  $schema?: string;
+  /**
+   * The folder that holds the engine's data.
+   */
+  home?: string;
+  /**
+   * The port to listen on; 0 picks a free one.
+   */
+  port?: number;
+  /**
+   * The address to listen on. `0.0.0.0` or `::` opens the engine to other machines.
+   */
+  host?: string;
+  /**
+   * The address by which others reach the engine, and `meta:host` in KRL.
+   */
+  baseUrl?: string;
+  /**
+   * A second host name for this engine. It serves only channel routes, and pages made by KRL run there without a sandbox.
+   */
+  pagesUrl?: string;
+  /**
+   * Create the first root pico at the first start. Without it the first account to register creates one.
+   */
+  autoCreateRoot?: boolean;
+  /**
+   * Let anyone create an account, and a mesh, without an invite.
+   */
+  allowSelfSignup?: boolean;
+  /**
+   * Let programs on this machine use any channel without a token, UI channels included.
+   */
+  allowLocalhostChannelBypass?: boolean;
+  /**
+   * Demand a bearer token on every channel that allows all events or all queries.
+   */
+  wildcardSkyRequireBearer?: boolean;
+  /**
+   * Answer errors on `/c` and `/sky` with status 200, as pico-engine does. Refused credentials keep their status.
+   */
+  legacyErrorStatus?: boolean;
+  defaultRootPolicyCeiling?: Ceiling;
+  /**
+   * Events refused on every channel, each as `{domain, name}`.
+   */
+  globalEventDeny?: EventRule[];
+  /**
+   * Queries refused on every channel, each as `{rid, name}`.
+   */
+  globalQueryDeny?: QueryRule[];
+  /**
+   * Folders from which KRL and channel callers may install `file:` URLs. The owner may install from anywhere.
+   */
+  rulesetRoots?: string[];
+  /**
+   * Addresses or ranges, such as `10.0.0.0/8`, that the engine never fetches from. Link-local addresses are always refused.
+   */
+  blockedRanges?: string[];
+  /**
+   * More host names by which the UI, the API and MCP may be reached, beside that of `baseUrl`, `localhost` and IP addresses.
+   */
+  allowedHosts?: string[];
+  /**
+   * Origins of web pages, such as `https://app.example`, that may call `/mcp` with a token.
+   */
+  allowedOrigins?: string[];
+  /**
+   * Addresses or ranges of reverse proxies. Their `X-Forwarded-For` gives the caller's address for rate limits and logs.
+   */
+  trustedProxies?: string[];
+  /**
+   * An outside authorization server whose JWT access tokens are accepted too.
+   */
+  oauthIssuer?: {
+    /**
+     * The URL of an outside authorization server whose JWT access tokens are accepted too.
+     */
+    issuer: string;
+  };
+  rateLimits?: RateLimitsConfig;
+  webauthn?: WebauthnConfig;
+  /**
+   * The same as `webauthn.rpId`, and beats it.
+   */
+  rpID?: string;
+  /**
+   * The same as `webauthn.origin`, and beats it.
+   */
+  origin?: string;
+  /**
+   * The same as `webauthn.rpName`, and beats it.
+   */
+  rpName?: string;
+  /**
+   * The engine's log, one JSON object a line. `stdout` or `-` sets `logToStdout`.
+   */
+  logFile?: string;
+  /**
+   * Log to standard output instead of a file.
+   */
+  logToStdout?: boolean;
+  /**
+   * The least serious lines that are logged. `debug` adds a line for each request.
+   */
+  logLevel?: 'debug' | 'info' | 'warn' | 'error' | 'silent';
+  /**
+   * Copy what KRL writes with `log` and `klog` to the engine's log. It is always in the pico's own log.
+   */
+  logMirror?: boolean;
+  /**
+   * Accepted so that a pico-engine file loads. It has no effect.
+   */
+  show_tryit_menu?: 'off' | 'root_only' | 'all';
+  limits?: LimitsConfig;
+}
+/**
+ * The ceiling that each new root pico gets.
+ */
+export interface Ceiling {
+  eventPolicy: EventPolicy;
+  queryPolicy: QueryPolicy;
+  mcpPolicy?: McpPolicy;
+}
+/**
+ * An event passes when an allow rule matches it and no deny rule does.
+ */
+export interface EventPolicy {
+  allow: EventRule[];
+  deny: EventRule[];
+}
+/**
+ * Matches events. Each field is a literal or exactly `*`.
+ */
+export interface EventRule {
+  domain: string;
+  name: string;
+}
+/**
+ * A query passes when an allow rule matches it and no deny rule does.
+ */
+export interface QueryPolicy {
+  allow: QueryRule[];
+  deny: QueryRule[];
+}
+/**
+ * Matches queries. Each field is a literal or exactly `*`.
+ */
+export interface QueryRule {
+  rid: string;
+  name: string;
+}
+/**
+ * Which MCP servers may reach the channel. Deny wins. Without this policy a valid token is enough.
+ */
+export interface McpPolicy {
+  allow: McpRule[];
+  deny: McpRule[];
+}
+export interface McpRule {
+  surface: 'channel' | 'mesh' | '*';
+}
+/**
+ * Requests a minute from one address.
+ */
+export interface RateLimitsConfig {
+  /**
+   * Sign-in attempts a minute from one address.
+   */
+  signIn?: number;
+  /**
+   * Token requests a minute from one address.
+   */
+  token?: number;
+  /**
+   * Registrations of accounts and OAuth clients a minute from one address.
+   */
+  registration?: number;
+}
+/**
+ * How passkeys see this engine.
+ */
+export interface WebauthnConfig {
+  /**
+   * The domain that passkeys belong to.
+   */
+  rpId?: string;
+  /**
+   * The origin of the sign-in page.
+   */
+  origin?: string;
+  /**
+   * The name that a passkey prompt shows.
+   */
+  rpName?: string;
+}
+/**
+ * Every bound the engine keeps.
+ */
+export interface LimitsConfig {
+  /**
+   * Calls and loop turns in one transaction.
+   */
+  steps?: number;
+  /**
+   * Time spent computing in one transaction; waits do not count.
+   */
+  computeMs?: number;
+  /**
+   * Nesting of function calls.
+   */
+  callDepth?: number;
+  /**
+   * Characters in a string, or in the JSON form of a value.
+   */
+  valueSize?: number;
+  /**
+   * Elements in one array or map.
+   */
+  collectionSize?: number;
+  /**
+   * Nesting of arrays and maps, in KRL values and request bodies.
+   */
+  valueDepth?: number;
+  /**
+   * Time for one regular expression match.
+   */
+  regexMs?: number;
+  /**
+   * One transaction from start to end, waits included.
+   */
+  transactionMs?: number;
+  /**
+   * Events raised in one transaction.
+   */
+  raisedEvents?: number;
+  /**
+   * Sends, timers, channels and children made in one transaction.
+   */
+  effects?: number;
+  /**
+   * Characters one transaction may write, send or put in directives.
+   */
+  transactionSize?: number;
+  /**
+   * Events and queries waiting for one pico.
+   */
+  mailboxLength?: number;
+  /**
+   * Queries between picos that wait on one another in a chain.
+   */
+  queryDepth?: number;
+  /**
+   * Timers of one ruleset on one pico.
+   */
+  timers?: number;
+  /**
+   * Outside calls in one transaction.
+   */
+  outsideCalls?: number;
+  /**
+   * Time for one outside call, redirects included.
+   */
+  outsideMs?: number;
+  /**
+   * The body of one outside answer, after decompression.
+   */
+  outsideBytes?: number;
+  /**
+   * Redirects that one outside call follows.
+   */
+  redirects?: number;
+  /**
+   * Messages waiting for delivery to other engines.
+   */
+  outboxLength?: number;
+  /**
+   * How long delivery to another engine is retried.
+   */
+  deliveryMs?: number;
+  /**
+   * The source of one ruleset.
+   */
+  sourceBytes?: number;
+  /**
+   * One request body.
+   */
+  bodyBytes?: number;
+  /**
+   * The body of one operation, which only the owner can send. It may hold an exported subtree.
+   */
+  archiveBytes?: number;
+  /**
+   * All request bodies that are being received at one time.
+   */
+  receivingBytes?: number;
+  /**
+   * Transactions kept in each pico's log.
+   */
+  logEntries?: number;
+  /**
+   * Characters kept of one log entry.
+   */
+  logEntrySize?: number;
+  /**
+   * The engine's log file. At this size it replaces `<logFile>.1` and a new one starts.
+   */
+  logFileBytes?: number;
+  /**
+   * Versions kept of each ruleset on each pico.
+   */
+  rulesetVersions?: number;
+  /**
+   * Snapshots kept for each mesh.
+   */
+  snapshots?: number;
+  /**
+   * Characters of stored data kept in memory.
+   */
+  cacheSize?: number;
+  /**
+   * Open MCP sessions and streams.
+   */
+  mcpSessions?: number;
+  /**
+   * An MCP session ends after this long without a request.
+   */
+  mcpIdleMs?: number;
+  /**
+   * Characters in one MCP result.
+   */
+  mcpResultSize?: number;
+  /**
+   * Open `/api/live` streams for each mesh.
+   */
+  liveStreams?: number;
+  /**
+   * Notices waiting for one `/api/live` reader. A slower reader is disconnected.
+   */
+  liveBufferBytes?: number;
+  /**
+   * How long a stopping engine waits for requests in progress.
+   */
+  drainMs?: number;
+}

@@ -1,0 +1,55 @@
+import { readFileSync } from 'node:fs';
+import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
+import { messageOf, PicoError } from '../errors.ts';
+import { checkOptions, invalidConfig } from './check.ts';
+import type { ConfigFile } from './config.generated.ts';
+
+const CURLY_QUOTE = /[\u2018\u2019\u201c-\u201f]/;
+
+const COMPLAINTS: Record<string, string> = {
+  PropertyNameExpected: 'a key in double quotes is expected here',
+  ValueExpected: 'a value is expected here',
+  ColonExpected: 'a colon is missing after the key',
+  CommaExpected: 'a comma is missing before this',
+  CloseBraceExpected: 'a closing } is missing',
+  CloseBracketExpected: 'a closing ] is missing',
+  EndOfFileExpected: 'nothing may follow the closing }',
+  UnexpectedEndOfString: 'the text has no closing quote',
+  UnexpectedEndOfComment: 'the comment has no closing */',
+  InvalidEscapeCharacter: 'a backslash in text must be doubled, as in "C:\\\\picos"',
+  InvalidUnicode: 'a backslash in text must be doubled, as in "C:\\\\users"',
+  InvalidSymbol: 'keys and text go in straight double quotes, with only plain spaces between them',
+};
+
+/** Editors on Windows write UTF-16 with a byte-order mark. The decoder drops the mark. */
+function decode(bytes: Buffer): string {
+  const encoding = bytes[0] === 0xff ? 'utf-16le' : bytes[0] === 0xfe ? 'utf-16be' : 'utf-8';
+  return new TextDecoder(encoding).decode(bytes);
+}
+
+function describe(text: string, { error, offset, length }: ParseError): string {
+  const lines = text.slice(0, offset).split(/\r\n?|\n/);
+  const token = text.slice(offset, offset + length);
+  const curly = CURLY_QUOTE.exec(token)?.[0];
+  const complaint = curly
+    ? `${curly} is a curly quote; use a straight one (")`
+    : (COMPLAINTS[printParseErrorCode(error)] ?? 'this is not valid JSON');
+  return `${lines.length}:${lines.at(-1)!.length + 1}: ${complaint}.`;
+}
+
+/** Reads JSON with comments and trailing commas. A file that is not `required` may be absent. */
+export function optionsFromFile(path: string, required: boolean): ConfigFile {
+  let text: string;
+  try {
+    text = decode(readFileSync(path));
+  } catch (error) {
+    const absent = ['ENOENT', 'ENOTDIR'].includes((error as NodeJS.ErrnoException).code ?? '');
+    if (absent && !required) return {};
+    const cause = absent ? 'there is no such file' : messageOf(error);
+    throw new PicoError('invalid', 'config_unreadable', `Cannot read the config file ${path}: ${cause}.`);
+  }
+  const errors: ParseError[] = [];
+  const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  if (errors[0]) throw invalidConfig(`${path}:${describe(text, errors[0])}`);
+  return checkOptions(value === undefined ? {} : value, path);
+}
