@@ -1,0 +1,63 @@
+// How answers and errors are written. It takes a bare response, so it serves Express routes too.
+import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
+import type { Logger } from '../engine/options.ts';
+import { type ErrorKind, PicoError } from '../errors.ts';
+
+export const JSON_TYPE = 'application/json; charset=utf-8';
+
+export const STATUS_OF: Record<ErrorKind, number> = {
+  invalid: 400,
+  unauthenticated: 401,
+  forbidden: 403,
+  notFound: 404,
+  conflict: 409,
+  tooLarge: 413,
+  failed: 422,
+  busy: 429,
+  unavailable: 503,
+};
+
+export function sendText(
+  response: ServerResponse,
+  status: number,
+  type: string,
+  text: string | Buffer,
+  headers?: OutgoingHttpHeaders,
+): void {
+  response.writeHead(status, { 'content-type': type, 'content-length': Buffer.byteLength(text), ...headers });
+  response.end(text);
+}
+
+export function sendJson(response: ServerResponse, status: number, body: unknown, headers?: OutgoingHttpHeaders): void {
+  sendText(response, status, JSON_TYPE, JSON.stringify(body ?? null), headers);
+}
+
+/** Express and its body parsers mark a caller's mistake with a 4xx `status`. */
+function callersMistake(error: unknown): PicoError | undefined {
+  const status = (error as { status?: unknown } | undefined)?.status;
+  if (!(error instanceof Error) || typeof status !== 'number' || status < 400 || status > 499) return undefined;
+  if (status === 413) return new PicoError('tooLarge', 'body_too_large', 'The request body is too large.');
+  return new PicoError('invalid', 'invalid_request', `The request cannot be read: ${error.message}`);
+}
+
+/**
+ * Answers with `{error, code}` and the status of the error's kind. A `busy` error may give `retryAfterSeconds` in its
+ * details. Anything unexpected is logged and answered in general terms.
+ */
+export function sendError(
+  response: ServerResponse,
+  thrown: unknown,
+  { logger, status, headers }: { logger?: Logger; status?: number; headers?: OutgoingHttpHeaders } = {},
+): void {
+  const error = thrown instanceof PicoError ? thrown : callersMistake(thrown);
+  if (!error) logger?.error({ err: thrown }, 'request failed');
+  if (response.headersSent) {
+    response.destroy();
+  } else if (error) {
+    const retry = error.kind === 'busy' && { 'retry-after': Number(error.details.retryAfterSeconds ?? 1) };
+    sendJson(response, status ?? STATUS_OF[error.kind], error, { ...retry, ...headers });
+  } else {
+    const body = { error: 'The engine met an internal error. Its log has the details.', code: 'internal_error' };
+    sendJson(response, status ?? 500, body, headers);
+  }
+}

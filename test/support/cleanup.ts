@@ -1,0 +1,26 @@
+import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, onTestFinished } from 'vitest';
+
+const atEndOfFile: (() => void | Promise<void>)[] = [];
+
+afterAll(async () => {
+  for (const step of atEndOfFile.splice(0).reverse()) await step();
+});
+
+/** Runs the step when the current test ends; from `beforeAll` or the top level, when the file ends. Last in, first out. */
+export function cleanUpLater(step: () => void | Promise<void>): void {
+  try {
+    onTestFinished(step);
+  } catch {
+    atEndOfFile.push(step);
+  }
+}
+
+/** An empty folder that is removed afterwards. */
+export function tempFolder(): string {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'picomesh-test-')));
+  cleanUpLater(() => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
