@@ -53,7 +53,8 @@ const FORMATS: Record<string, Format> = {
   pagesUrl: origin,
   origin: url,
   'webauthn.origin': url,
-  'oauthIssuer.issuer': url,
+  'trustedIssuers.issuer': url,
+  'trustedIssuers.jwksUri': url,
   blockedRanges: range,
   trustedProxies: range,
   allowedHosts: hostName,
@@ -85,11 +86,12 @@ export function expectation(value: unknown, schema: KeySchema, key: string): str
   }
 }
 
-function unknownKey(path: string): string {
+function unknownKey(path: string, siblings: string[]): string {
   const lastPart = (key: string) => key.slice(key.lastIndexOf('.') + 1).toLowerCase();
   const keys = [...CONFIG_KEYS.keys()];
   const meant =
-    nearest(path, keys) ??
+    keys.find((key) => key === path) ??
+    nearest(lastPart(path), siblings)?.replace(/^/, path.slice(0, path.lastIndexOf('.') + 1)) ??
     keys.find((key) => lastPart(key) === lastPart(path)) ??
     keys.find((key) => path.length > 3 && key.toLowerCase().includes(lastPart(path))) ??
     nearest(path, keys, 100);
@@ -99,7 +101,7 @@ function unknownKey(path: string): string {
 }
 
 function* problemsIn(value: unknown, schema: KeySchema, path: string): Generator<string> {
-  const expected = expectation(value, schema, path.replace(/\[\d+\]$/, ''));
+  const expected = expectation(value, schema, path.replace(/\[\d+\]/g, ''));
   if (expected) {
     const given = (JSON.stringify(value) ?? typeof value).slice(0, 80);
     yield `${path ? `"${path}"` : 'the configuration'} must be ${expected}, not ${given}.`;
@@ -111,7 +113,7 @@ function* problemsIn(value: unknown, schema: KeySchema, path: string): Generator
     for (const [key, inner] of Object.entries(value)) {
       if (inner === undefined) continue;
       if (Object.hasOwn(schema.properties, key)) yield* problemsIn(inner, schema.properties[key]!, prefix + key);
-      else yield unknownKey(prefix + key);
+      else yield unknownKey(prefix + key, Object.keys(schema.properties));
     }
   }
 }

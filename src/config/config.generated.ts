@@ -78,14 +78,9 @@ export interface ConfigFile {
    */
   trustedProxies?: string[];
   /**
-   * An outside authorization server whose JWT access tokens are accepted too.
+   * Outside authorization servers whose JWT access tokens are accepted too, each as `{issuer, jwksUri?, subjects?}`. Without `subjects`, any user of the issuer is accepted.
    */
-  oauthIssuer?: {
-    /**
-     * The URL of an outside authorization server whose JWT access tokens are accepted too.
-     */
-    issuer: string;
-  };
+  trustedIssuers?: IssuerConfig[];
   rateLimits?: RateLimitsConfig;
   webauthn?: WebauthnConfig;
   /**
@@ -167,6 +162,23 @@ export interface McpPolicy {
 }
 export interface McpRule {
   surface: 'channel' | 'mesh' | '*';
+}
+/**
+ * An outside authorization server.
+ */
+export interface IssuerConfig {
+  /**
+   * Its issuer URL.
+   */
+  issuer: string;
+  /**
+   * Where its keys are, if its metadata does not say.
+   */
+  jwksUri?: string;
+  /**
+   * The `sub` claims to accept.
+   */
+  subjects?: string[];
 }
 /**
  * Requests a minute from one address.

@@ -10,7 +10,7 @@ import { DEFAULT_LIMITS, type Limits } from './limits.ts';
 /** The keys of the config file. */
 export type ConfigOptions = ConfigFile;
 
-type Optional = 'baseUrl' | 'pagesUrl' | 'defaultRootPolicyCeiling' | 'oauthIssuer';
+type Optional = 'baseUrl' | 'pagesUrl' | 'defaultRootPolicyCeiling';
 type Folded = '$schema' | 'rpID' | 'origin' | 'rpName' | 'show_tryit_menu';
 
 /** Checked options with defaults filled in, absolute paths, and URLs that end without a slash. */
@@ -45,7 +45,8 @@ export const DEFAULTS: Omit<Config, 'resolved' | 'logFile'> = {
   allowedHosts: [],
   allowedOrigins: [],
   trustedProxies: [],
-  rateLimits: { signIn: 60, token: 300, registration: 30 },
+  trustedIssuers: [],
+  rateLimits: { signIn: 60, token: 120, registration: 20 },
   webauthn: {},
   logToStdout: false,
   logLevel: 'info',

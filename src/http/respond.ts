@@ -54,7 +54,7 @@ export function sendError(
   if (response.headersSent) {
     response.destroy();
   } else if (error) {
-    const retry = error.kind === 'busy' && { 'retry-after': Number(error.details.retryAfterSeconds ?? 1) };
+    const retry = error.kind === 'busy' && { 'retry-after': String(error.details.retryAfterSeconds ?? 1) };
     sendJson(response, status ?? STATUS_OF[error.kind], error, { ...retry, ...headers });
   } else {
     const body = { error: 'The engine met an internal error. Its log has the details.', code: 'internal_error' };
