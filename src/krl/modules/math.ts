@@ -1,16 +1,21 @@
 import { type BinaryToTextEncoding, createHash, createHmac, getHashes } from 'node:crypto';
 import type { Host, Value } from '../runtime/types.ts';
 import { type Operator, textOf } from '../stdlib/define.ts';
-import { describe, isNull, meteredNum, reserveText, str, valueError } from '../values/index.ts';
+import { describe, isCollection, isNull, meteredNum, reserveText, str, valueError } from '../values/index.ts';
 
 const MOST_DECIMAL_PLACES = 292;
 
 let algorithms: string[] | undefined;
 const hashAlgorithms = () => (algorithms ??= getHashes());
 
+/** Stricter than `num`: a missing argument stays null, and a collection is not its size. */
+function operand({ meter }: Host, value: Value): number | null {
+  return value === undefined || Number.isNaN(value) || isCollection(value) ? null : meteredNum(meter, value);
+}
+
 function numeric(apply: (number: number) => number): Operator {
-  return ({ meter }, value) => {
-    const number = meteredNum(meter, value);
+  return (host, value) => {
+    const number = operand(host, value);
     return number === null ? null : apply(number);
   };
 }
@@ -22,10 +27,10 @@ function shifted(number: number, places: number): number {
 }
 
 function rounding(round: (number: number) => number): Operator {
-  return ({ meter }, value, precision) => {
-    const number = meteredNum(meter, value);
+  return (host, value, precision) => {
+    const number = operand(host, value);
     if (number === null) return null;
-    const places = Math.min(MOST_DECIMAL_PLACES, Math.trunc(meteredNum(meter, precision) ?? 0));
+    const places = Math.min(MOST_DECIMAL_PLACES, Math.trunc(operand(host, precision) ?? 0));
     if (places === 0 || !Number.isFinite(number)) return round(number);
     const rounded = shifted(round(shifted(number, places)), -places);
     return Number.isFinite(rounded) ? rounded : number;

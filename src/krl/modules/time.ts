@@ -42,11 +42,16 @@ function read(host: Host, value: Value, zone: Zone): number {
     const ms = Date.parse(value);
     if (new Date(ms).getUTCDate() === Number(value.slice(8, 10))) return ms;
   }
-  const isBareTime = /^T\d|^\d\d:\d\d|^\d{4,6}(?:[.,]\d+)?Z$/.test(value);
-  const text = isBareTime
-    ? `${iso(host.now()).slice(0, 10)}T${value.replace('T', '')}`
-    : value.replace(/(?<=\d) (?=\d)/, 'T');
-  return DateTime.fromISO(text.replace(/ (?=Z$)/, ''), { zone }).toMillis();
+  const text = value
+    .trim()
+    .replace(/(?<=\d) (?=\d)/, 'T')
+    .replace(/ (?=Z$)/, '');
+  const looksLikeTime = /^T\d|^\d\d:\d\d|^\d{4,6}(?:[.,]\d+)?Z$/.test(text);
+  const ms = looksLikeTime ? Number.NaN : DateTime.fromISO(text, { zone }).toMillis();
+  if (!Number.isNaN(ms)) return ms;
+  // Luxon would take today from the system's clock, not the engine's.
+  const today = DateTime.fromMillis(host.now(), { zone }).toISODate();
+  return DateTime.fromISO(`${today}T${text.replace(/^T/, '')}`, { zone }).toMillis();
 }
 
 function needInstant(host: Host, value: Value, zone: Zone, user: string): number {

@@ -70,7 +70,7 @@ export const arrayOperators = {
   splice(host, value, start, nElements, ...inserted) {
     const array = needArray(value, 'splice');
     if (array.length === 0) return array;
-    const from = Math.trunc(Math.max(0, Math.min(array.length - 1, needNumber(host.meter, start, 'splice()'))));
+    const from = Math.max(0, Math.min(array.length - 1, needNumber(host.meter, start, 'splice()')));
     const count = needNumber(host.meter, nElements, 'splice()');
     const after = count < 0 ? [] : array.slice(from + count);
     return joined(host, [array.slice(0, from), inserted.length === 0 ? [] : wrapped(inserted[0]), after]);

@@ -110,9 +110,9 @@ export const setOperators = {
     return wrapped(value).filter((item) => !others.has(item));
   },
 
-  has(host, value, ...other) {
+  has(host, value, other) {
     const present = new Census(host, wrapped(value));
-    return other.length === 0 || wrapped(other[0]).every((item) => present.has(item));
+    return wrapped(other).every((item) => present.has(item));
   },
 
   unique: (host, value) => (isArray(value) ? new Census(host, value).values() : value),
