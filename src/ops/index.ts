@@ -3,16 +3,35 @@ import type { z } from 'zod';
 import type { Owner } from '../auth/api.ts';
 import { PicoError } from '../errors.ts';
 import type { JsonMap } from '../json.ts';
+import { nearest } from '../nearest.ts';
+import { callOperations } from './calls.ts';
+import { channelOperations } from './channels.ts';
 import { createContext, type Services } from './context.ts';
 import type { Operation } from './define.ts';
 import { parseInput } from './input.ts';
+import { installOperations } from './install.ts';
+import { logOperations } from './log.ts';
 import { mailboxOperations } from './mailbox.ts';
+import { picoOperations } from './picos.ts';
+import { policyOperations } from './policy.ts';
+import { rulesetOperations } from './rulesets.ts';
+import { stateOperations } from './state.ts';
+import { statusOperations } from './status.ts';
 
 export type { OperationContext, Services } from './context.ts';
 export { describeOperation, type Operation, type OperationInfo } from './define.ts';
 
 const LIST = [
   // In the order of the reference page and of `engine --help`.
+  ...statusOperations,
+  ...picoOperations,
+  ...installOperations,
+  ...rulesetOperations,
+  ...callOperations,
+  ...logOperations,
+  ...stateOperations,
+  ...channelOperations,
+  ...policyOperations,
   ...mailboxOperations,
 ];
 
@@ -31,12 +50,12 @@ export const operations = LIST as readonly Operation[];
 export function findOperation(name: string): Operation {
   const operation = operations.find((each) => each.name === name);
   if (operation) return operation;
-  const names = operations.filter((each) => each.listing !== 'hidden').map((each) => each.name);
-  throw new PicoError(
-    'notFound',
-    'unknown_operation',
-    `No operation is named "${name}". There are: ${names.join(', ')}.`,
+  const meant = nearest(
+    name,
+    operations.map((each) => each.name),
   );
+  const advice = meant ? `Did you mean ${meant}?` : '`engine --help` and the tool tool_search list them.';
+  throw new PicoError('notFound', 'unknown_operation', `No operation is named "${name}". ${advice}`);
 }
 
 /** Checks the arguments and the owner's right to the `eci` among them, then runs the operation. */

@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { PicoError } from '../errors.ts';
 import { isJsonMap } from '../json.ts';
+import { nearest } from '../nearest.ts';
 import type { Operation } from './define.ts';
 
 function kindOf(value: unknown): string {
@@ -34,6 +35,11 @@ function problemOf(issue: z.core.$ZodIssue): string {
   }
 }
 
+function unknownArgument(argument: string, names: string[]): string {
+  const meant = nearest(argument, names);
+  return `is not an argument (${meant ? `did you mean "${meant}"?` : `it takes ${names.join(', ') || 'none'}`})`;
+}
+
 export function invalidArguments(operation: string, problems: { argument: string; problem: string }[]): PicoError {
   const sentences = problems.map(({ argument, problem }) => `"${argument}" ${problem}`);
   return new PicoError('invalid', 'invalid_arguments', `${operation}: ${sentences.join('; ')}.`, { problems });
@@ -53,7 +59,7 @@ export function parseInput(operation: Operation, given: unknown): Record<string,
     ...(parsed.error?.issues ?? []).map((issue) => ({ argument: issue.path.join('.'), problem: problemOf(issue) })),
     ...Object.keys(present)
       .filter((key) => !names.includes(key))
-      .map((argument) => ({ argument, problem: `is not an argument (it takes ${names.join(', ') || 'none'})` })),
+      .map((argument) => ({ argument, problem: unknownArgument(argument, names) })),
   ];
   if (!parsed.success || problems.length > 0) throw invalidArguments(operation.name, problems.slice(0, 20));
   return parsed.data;

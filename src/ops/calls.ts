@@ -1,0 +1,106 @@
+// Events, queries and the console.
+import { z } from 'zod';
+import type { OutsideCall } from '../engine/records.ts';
+import { PicoError } from '../errors.ts';
+import { defineOperation } from './define.ts';
+import { anyJson, picoEci, record, rid, text } from './fields.ts';
+import { invalidArguments } from './input.ts';
+import { respond, responseFields } from './response.ts';
+
+const callEci = text(
+  "The channel to call. A pico's UI channel, or its name, admits every call; on any other channel its policy applies. Default: the root pico.",
+).optional();
+
+export const answers = z
+  .array(
+    z.object({
+      call: z.string().optional().describe('Such as http:get. Default: any call.'),
+      url: z.string().optional().describe('A prefix of the URL. Default: any URL.'),
+      result: anyJson('What the call gives, such as {"status_code": 200, "content": "ok"}.'),
+    }),
+  )
+  .optional()
+  .describe('For a dry run: results for its outside calls. It stops at a call that none of them fits.');
+
+const raiseEvent = defineOperation({
+  name: 'raise_event',
+  description:
+    'Send an event to a pico and wait for it. Gives each rule that fired or why it did not, the directives and the changes of state. ' +
+    'With dryRun nothing is changed or sent.',
+  effect: 'write',
+  listing: 'everyday',
+  input: {
+    eci: callEci,
+    domain: text('The first word after `select when`, such as freezer.'),
+    name: text('The second word, such as reading.'),
+    attrs: record("The event's attributes.").optional(),
+    dryRun: z.boolean().optional().describe('Rehearse the event on the real state, and commit nothing.'),
+    source: text('For a dry run: KRL to try in place of the installed version of that ruleset.').optional(),
+    answers,
+  },
+  positional: ['domain', 'name', 'attrs'],
+  output: z.object({
+    ...responseFields,
+    dryRun: z.literal(true).optional(),
+    outsideCalls: z
+      .array(record<OutsideCall>('{call, url?, args, answered}'))
+      .optional()
+      .describe('The outside calls that a dry run met.'),
+    error: z.string().optional().describe('The fault, or the unanswered outside call, that ended a dry run.'),
+    code: z.string().optional(),
+  }),
+  failed: (output) => output.error !== undefined,
+  async run({ domain, name, attrs = {}, dryRun, source, answers }, context) {
+    const { engine, channel, caller } = context;
+    const event = { eci: channel.id, domain, name, attrs };
+    if (dryRun) {
+      const rehearsal = await engine.rehearse(event, caller, { source, answers });
+      const { outsideCalls, error = rehearsal.failure } = rehearsal;
+      return { ...(await respond(rehearsal, context)), dryRun, outsideCalls, ...error };
+    }
+    const argument = source !== undefined ? 'source' : answers && 'answers';
+    if (argument) throw invalidArguments('raise_event', [{ argument, problem: 'needs dryRun to be true' }]);
+    const report = await engine.event(event, caller);
+    const response = await respond(report, context);
+    if (!report.failure) return response;
+    const { error, code, ...details } = report.failure;
+    throw new PicoError('failed', code, error, { ...response, ...details });
+  },
+});
+
+const query = defineOperation({
+  name: 'query',
+  description: 'Call a function that a ruleset shares, and give its value.',
+  effect: 'read',
+  listing: 'everyday',
+  input: {
+    eci: callEci,
+    rid,
+    name: text('A name in the `shares` of that ruleset.'),
+    args: record('The arguments, by parameter name.').optional(),
+  },
+  positional: ['rid', 'name', 'args'],
+  output: z.object({ result: anyJson('The value.') }),
+  run: async ({ rid, name, args = {} }, { engine, channel, caller }) => ({
+    result: await engine.query({ eci: channel.id, rid, name, args }, caller),
+  }),
+});
+
+const evalKrl = defineOperation({
+  name: 'eval_krl',
+  description:
+    "Evaluate a KRL expression inside an installed ruleset. It sees the ruleset's globals, modules and ent: variables, " +
+    'and can neither change state nor call outside.',
+  effect: 'read',
+  listing: 'everyday',
+  input: {
+    eci: picoEci,
+    rid,
+    expression: text('One expression, after any bindings: `n = 2; ent:readings.slice(0, n)`.'),
+  },
+  positional: ['rid', 'expression'],
+  output: z.object({ result: anyJson('The value.') }),
+  run: async ({ rid, expression }, { engine, pico }) => ({ result: await engine.evaluate(pico.id, rid, expression) }),
+});
+
+export const callOperations = [raiseEvent, query, evalKrl];

@@ -1,0 +1,85 @@
+// What is risky or mistaken about one channel's policies.
+import { z } from 'zod';
+import type { CompiledRuleset, Engine } from '../engine/api.ts';
+import type { PicoInfo } from '../engine/records.ts';
+import { findAll } from '../krl/syntax/walk.ts';
+import { type Call, type ChannelRights, decide, describeCall, isWildcard } from '../policy/index.ts';
+
+export const finding = z.object({
+  kind: z.enum(['wildcard', 'installs_code', 'makes_channels', 'matches_nothing']),
+  sentence: z.string(),
+});
+
+type Finding = z.output<typeof finding>;
+
+const events = (domain: string, ...names: string[]): Call[] => names.map((name) => ({ kind: 'event', domain, name }));
+
+const INSTALLS_CODE = [
+  ...events('wrangler', 'install_ruleset_request', 'rulesets_need_flushing'),
+  ...events('engine_ui', 'install', 'flush'),
+];
+const MAKES_CHANNELS = [
+  ...events('wrangler', 'new_channel_request', 'channel_update_request', 'new_child_request'),
+  ...events('wrangler', 'subscription', 'relationship', 'new_subscription_request'),
+  ...events('engine_ui', 'new_channel', 'new'),
+];
+
+const knownCalls = new WeakMap<CompiledRuleset, Call[]>();
+
+/** Every event that a ruleset selects and every name that it shares, annotated or not. */
+function callsOf(ruleset: CompiledRuleset): Call[] {
+  const known = knownCalls.get(ruleset);
+  if (known) return known;
+  const { rid, ast } = ruleset;
+  const shared = ast.meta.flatMap((item) => (item.kind === 'MetaShares' ? item.names.map((name) => name.text) : []));
+  const calls: Call[] = [...shared, '__testing'].map((name) => ({ kind: 'query', rid, name }));
+  for (const { domain, name } of ast.rules
+    .filter((rule) => rule.active)
+    .flatMap((rule) => findAll(rule, 'SimpleEvent')))
+    calls.push({ kind: 'event', domain: domain.text, name: name.text });
+  knownCalls.set(ruleset, calls);
+  return calls;
+}
+
+/** The allow rules that let no call through to any of these rulesets, as text such as `freezer:*`. */
+export function idleAllows(channel: ChannelRights, rulesets: CompiledRuleset[]): string[] {
+  const calls = rulesets.flatMap(callsOf);
+  const admitsAny = (rights: ChannelRights, kind: Call['kind']) =>
+    calls.some((call) => call.kind === kind && decide(rights, call, { events: [], queries: [] }).by === 'allow');
+  const { eventPolicy, queryPolicy } = channel;
+  const takesAnyEvent = rulesets.some(({ ast }) => ast.rules.some((rule) => rule.select?.kind === 'SelectWhere'));
+  return [
+    ...eventPolicy.allow
+      .filter(
+        (rule) => !takesAnyEvent && !admitsAny({ ...channel, eventPolicy: { ...eventPolicy, allow: [rule] } }, 'event'),
+      )
+      .map(({ domain, name }) => `${domain}:${name}`),
+    ...queryPolicy.allow
+      .filter((rule) => !admitsAny({ ...channel, queryPolicy: { ...queryPolicy, allow: [rule] } }, 'query'))
+      .map(({ rid, name }) => `${rid}/${name}`),
+  ];
+}
+
+export function findingsFor(engine: Engine, pico: PicoInfo, channel: ChannelRights): Finding[] {
+  const permitted = (calls: Call[]) => calls.find((call) => decide(channel, call, engine.settings.globalDeny).allowed);
+  const [install, make] = [permitted(INSTALLS_CODE), permitted(MAKES_CHANNELS)];
+  const findings: Finding[] = [];
+  if (isWildcard(channel))
+    findings.push({
+      kind: 'wildcard',
+      sentence: 'An allow rule matches everything, also what is installed later. Name what it needs.',
+    });
+  if (install)
+    findings.push({ kind: 'installs_code', sentence: `It permits the ${describeCall(install)}, which installs code.` });
+  if (make)
+    findings.push({
+      kind: 'makes_channels',
+      sentence: `It permits the ${describeCall(make)}, which makes or widens a channel.`,
+    });
+  const rulesets = engine.rulesets(pico.id).flatMap(({ compiled }) => compiled ?? []);
+  for (const rule of idleAllows(channel, rulesets)) {
+    const sentence = `The allow rule ${rule} lets no call reach an installed ruleset. Check its spelling, or remove it.`;
+    findings.push({ kind: 'matches_nothing', sentence });
+  }
+  return findings;
+}

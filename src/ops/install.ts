@@ -1,0 +1,126 @@
+// Checking, installing and removing rulesets.
+import { z } from 'zod';
+import type { Diagnostic } from '../krl/diagnostics.ts';
+import type { OperationContext } from './context.ts';
+import { defineOperation } from './define.ts';
+import { picoEci, record, rid, text } from './fields.ts';
+import { invalidArguments } from './input.ts';
+import { installedRuleset } from './installed.ts';
+import { respond, responseFields } from './response.ts';
+import { briefTools } from './tools.ts';
+
+export const diagnostics = (description: string) =>
+  z
+    .array(record<Diagnostic & { file?: string; frame?: string }>('{code, message, line, column, hint?}'))
+    .describe(description);
+
+const validateKrl = defineOperation({
+  name: 'validate_krl',
+  description:
+    'Check KRL source without installing it. Gives every error and warning with its place and, where known, the fix.',
+  effect: 'read',
+  listing: 'everyday',
+  input: {
+    source: z.string().describe('The whole ruleset.'),
+    filename: text('The name to show in messages.').optional(),
+  },
+  positional: ['source'],
+  output: z.object({
+    ok: z.boolean().describe('True when there are no errors. Warnings do not stop an install.'),
+    rid: z.string().nullable(),
+    errors: diagnostics('What must be fixed.'),
+    warnings: diagnostics('What is probably a mistake.'),
+  }),
+  failed: (output) => !output.ok,
+  async runAlone({ source, filename }) {
+    const { analyze } = await import('../surface/analyze.ts');
+    const { rid, errors, warnings } = analyze(source, filename);
+    return { ok: errors.length === 0, rid, errors, warnings };
+  },
+});
+
+const tools = z
+  .object({ added: z.array(z.string()), removed: z.array(z.string()) })
+  .describe('The MCP tools that the pico gained and lost. A channel offers those that its policy permits.');
+
+/** Runs a change, and tells which tools it added to the pico and which it took away. */
+async function trackingTools<T>({ engine, pico }: OperationContext, change: () => Promise<T>) {
+  const names = async () => (await briefTools(engine.picoSchema(pico.id))).map((tool) => tool.name);
+  const before = await names();
+  const done = await change();
+  const after = await names();
+  const [added, removed] = [
+    after.filter((name) => !before.includes(name)),
+    before.filter((name) => !after.includes(name)),
+  ];
+  return { ...done, tools: { added, removed } };
+}
+
+const installed = z.object({
+  rid: z.string(),
+  hash: z.string().describe("The source's SHA-256."),
+  warnings: diagnostics('What is probably a mistake.'),
+  tools,
+  ...responseFields,
+});
+
+const installRuleset = defineOperation({
+  name: 'install_ruleset',
+  description:
+    'Install a ruleset on a pico, from source or a URL. Installing again replaces the code and keeps the state; ' +
+    'a ruleset with errors changes nothing. Gives lint warnings and the MCP tools it added.',
+  effect: 'write',
+  idempotent: true,
+  listing: 'everyday',
+  input: {
+    eci: picoEci,
+    url: text('An http, https or file URL. The command and the developer server also take a file path.').optional(),
+    source: text('The whole ruleset, instead of a URL.').optional(),
+    config: record('What the ruleset reads as meta:rulesetConfig.').optional(),
+  },
+  positional: ['url'],
+  output: installed,
+  async run({ url, source, config }, context) {
+    if (url === undefined && source === undefined)
+      throw invalidArguments('install_ruleset', [{ argument: 'url', problem: 'or "source" is required' }]);
+    const install = () => context.engine.install(context.pico.id, { url, source, config });
+    const { report, ...result } = await trackingTools(context, install);
+    return { ...result, ...(await respond(report, context)) };
+  },
+});
+
+const flushRuleset = defineOperation({
+  name: 'flush_ruleset',
+  description:
+    'Fetch a ruleset again from its URL, for every pico of the mesh that uses it. If it has errors, the old version keeps running.',
+  effect: 'write',
+  idempotent: true,
+  listing: 'everyday',
+  input: { eci: picoEci, url: text('The URL or file path that it was installed from.') },
+  positional: ['url'],
+  output: installed.extend({ url: z.string() }),
+  async run(input, context) {
+    const flush = () => context.engine.flush(context.pico.id, input.url);
+    const { url, ruleset, report, tools } = await trackingTools(context, flush);
+    const { rid, hash, warnings } = ruleset;
+    return { rid, url, hash, warnings, tools, ...(await respond(report, context)) };
+  },
+});
+
+const uninstallRuleset = defineOperation({
+  name: 'uninstall_ruleset',
+  description: 'Remove a ruleset from a pico, with its entity variables and timers.',
+  effect: 'destroy',
+  listing: 'everyday',
+  input: { eci: picoEci, rid },
+  positional: ['rid'],
+  output: z.object({ rid: z.string(), tools, ...responseFields }),
+  async run({ rid }, context) {
+    installedRuleset(context, rid);
+    const uninstall = async () => ({ report: await context.engine.uninstall(context.pico.id, rid) });
+    const { report, tools } = await trackingTools(context, uninstall);
+    return { rid, tools, ...(await respond(report, context)) };
+  },
+});
+
+export const installOperations = [validateKrl, installRuleset, flushRuleset, uninstallRuleset];

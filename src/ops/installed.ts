@@ -1,0 +1,13 @@
+import type { InstalledRuleset } from '../engine/api.ts';
+import { PicoError } from '../errors.ts';
+import type { OperationContext } from './context.ts';
+
+/** The ruleset with this id on the operation's pico, or an error that lists what is there. */
+export function installedRuleset({ engine, pico }: OperationContext, rid: string): InstalledRuleset {
+  const found = engine.rulesets(pico.id).find((ruleset) => ruleset.rid === rid);
+  if (found) return found;
+  const message = `The ruleset ${rid} is not installed on the pico "${pico.name}". It has: ${pico.rids.join(', ')}.`;
+  throw new PicoError('notFound', 'ruleset_not_installed', message);
+}
+
+export const isBundled = (ruleset: InstalledRuleset) => ruleset.url.startsWith('bundled:');

@@ -1,0 +1,74 @@
+// A pico's log of transactions.
+import { z } from 'zod';
+import type { LogEntry } from '../engine/records.ts';
+import { defineOperation } from './define.ts';
+import { limit, picoEci, record, text } from './fields.ts';
+
+/** An entry as lines of text, for people. */
+function linesOf({
+  outcomes = [],
+  lines = [],
+  directives = [],
+  raised = [],
+  sent = [],
+  wrote = [],
+  error,
+  cause,
+}: LogEntry): string[] {
+  return [
+    ...(cause ? [`caused by ${cause.txnId} on ${cause.picoId}`] : []),
+    ...outcomes.map(({ rid, rule, status, reason }) => `${rid}/${rule} ${status}${reason ? `: ${reason}` : ''}`),
+    ...lines.map(({ level, text }) => `[${level}] ${text}`),
+    ...directives.map(({ name, options }) => `directive ${JSON.stringify(name)} ${JSON.stringify(options)}`),
+    ...raised.map((event) => `raised ${event}`),
+    ...sent.map(({ domain, name, eci }) => `sent ${domain}:${name} to ${eci}`),
+    ...wrote.map((name) => `wrote ${name}`),
+    ...(error ? [`[error] ${error.error}`] : []),
+  ];
+}
+
+function withText(entry: LogEntry) {
+  const attrs =
+    entry.attrs && Object.keys(entry.attrs).length > 0 ? ` ${JSON.stringify(entry.attrs).slice(0, 200)}` : '';
+  return { ...entry, header: `${entry.kind.toUpperCase()} ${entry.title}${attrs}`, entries: linesOf(entry) };
+}
+
+const tailEvents = defineOperation({
+  name: 'tail_events',
+  description:
+    "Read a pico's log, newest first: each event with its rule outcomes, klog output, errors, timing and the event that caused it.",
+  effect: 'read',
+  listing: 'everyday',
+  input: {
+    eci: picoEci,
+    limit: limit(10, 200),
+    before: z.int().min(0).optional().describe('Only entries older than this `seq`. Give `next` from the page before.'),
+    filter: text('Only entries that contain this text, such as an event, a rule or a txnId.').optional(),
+    errors: z.boolean().optional().describe('Only entries that failed.'),
+  },
+  positional: ['eci'],
+  output: z.object({
+    result: z.array(
+      record<ReturnType<typeof withText>>('{seq, txnId, time, durationMs, header, entries, outcomes?, error?, cause?}'),
+    ),
+    next: z.int().optional().describe('The `before` of the next page. Absent on the last.'),
+  }),
+  show: ({ result }) =>
+    result
+      .toReversed()
+      .flatMap(({ time, header, durationMs, entries }) => [
+        `${new Date(time).toISOString()}  ${header}  (${durationMs} ms)`,
+        ...entries.map((line) => `  ${line}`),
+      ])
+      .join('\n') || 'The log has no such entries.',
+  run({ limit, before, filter, errors }, { engine, pico }) {
+    const wanted = filter?.toLowerCase();
+    const matches = engine
+      .log(pico.id, { before, limit: wanted || errors ? engine.settings.limits.logEntries : limit + 1 })
+      .filter((entry) => (!errors || entry.error) && (!wanted || JSON.stringify(entry).toLowerCase().includes(wanted)));
+    const result = matches.slice(0, limit).map(withText);
+    return { result, next: matches.length > limit ? result.at(-1)?.seq : undefined };
+  },
+});
+
+export const logOperations = [tailEvents];

@@ -1,0 +1,258 @@
+// The tree of picos.
+import { z } from 'zod';
+import type { Engine } from '../engine/api.ts';
+import type { PicoInfo } from '../engine/records.ts';
+import { isJsonMap, type Json } from '../json.ts';
+import type { Ceiling } from '../policy/index.ts';
+import { type OperationContext, subtree } from './context.ts';
+import { defineOperation } from './define.ts';
+import { page, paged, paging, picoEci, record, requiredPicoEci, text } from './fields.ts';
+import { respond, responseFields } from './response.ts';
+import { rulesetSummary, summarizeRuleset } from './rulesets.ts';
+
+const UI = 'io.picolabs.pico-engine-ui';
+const SUBSCRIPTION = 'io.picolabs.subscription';
+
+const color = z
+  .string()
+  .regex(/^#[0-9a-fA-F]{6}$/, 'must be a colour like #87cefa')
+  .describe("The colour of the pico's box, as #rrggbb.");
+
+const box = z.object({
+  eci: z.string().describe('Its UI channel.'),
+  id: z.string(),
+  name: z.string(),
+  backgroundColor: z.string(),
+  x: z.number(),
+  y: z.number(),
+  width: z.number(),
+  height: z.number(),
+});
+
+// Read from stored state, not by a query, so that a busy pico cannot hold up the list.
+function boxOf(engine: Engine, pico: PicoInfo): z.output<typeof box> {
+  const stored = (name: string) => engine.entity(pico.id, UI, name);
+  const textOr = (value: Json, usual: string) => (typeof value === 'string' ? value : usual);
+  const size = (name: string) => Number(stored(name) ?? 100) || 0;
+  return {
+    eci: pico.uiEci,
+    id: pico.id,
+    name: textOr(stored('name'), pico.name),
+    backgroundColor: textOr(stored('backgroundColor'), '#87cefa'),
+    x: size('x'),
+    y: size('y'),
+    width: size('width'),
+    height: size('height'),
+  };
+}
+
+export const familyFields = {
+  parent: z.string().nullable().describe("The parent's UI channel."),
+  children: z.array(z.string()).describe("The children's UI channels, oldest first."),
+};
+
+export function familyOf(engine: Engine, pico: PicoInfo) {
+  return {
+    parent: (pico.parentId && engine.pico(pico.parentId)?.uiEci) ?? null,
+    children: engine.children(pico.id).map((child) => child.uiEci),
+  };
+}
+
+const topEci = text(
+  'Only this pico and its descendants: any channel of it, or its name. Default: every pico.',
+).optional();
+
+function picosUnder(eci: string | undefined, context: OperationContext): PicoInfo[] {
+  return [...subtree(context.engine, eci === undefined ? context.roots() : [context.pico])];
+}
+
+const listPicos = defineOperation({
+  name: 'list_picos',
+  description:
+    'List the picos, depth first, each with its name, its UI channel (`eci`) and the rulesets installed on it.',
+  effect: 'read',
+  listing: 'everyday',
+  input: { eci: topEci, name: text('Only picos whose name contains this text.').optional(), ...paging(100, 5000) },
+  output: z.object({ result: z.array(box.extend({ ...familyFields, rids: z.array(z.string()) })), ...paged }),
+  show({ result, next }) {
+    const depths = new Map<string | null, number>();
+    const lines = result.map(({ eci, parent, name, rids }) => {
+      const depth = (depths.get(parent) ?? -1) + 1;
+      depths.set(eci, depth);
+      const own = rids.filter((each) => !each.startsWith('io.picolabs.'));
+      return `${eci}  ${'  '.repeat(Math.min(depth, 20))}${name}${own.length > 0 ? `  (${own.join(', ')})` : ''}`;
+    });
+    return [...lines, ...(next === undefined ? [] : [`More with --offset ${next}`])].join('\n');
+  },
+  run(input, context) {
+    const { engine } = context;
+    const wanted = input.name?.toLowerCase() ?? '';
+    const matches = picosUnder(input.eci, context).filter((pico) => pico.name.toLowerCase().includes(wanted));
+    const { items, ...position } = page(matches, input);
+    const result = items.map((pico) => ({ ...boxOf(engine, pico), ...familyOf(engine, pico), rids: pico.rids }));
+    return { result, ...position };
+  },
+});
+
+const relationship = z.object({
+  id: z.string().describe("The subscription's Id. Both picos list it."),
+  status: z.enum(['established', 'inbound', 'outbound']),
+  picoId: z.string(),
+  peerId: z.string().nullable().describe('Null when the peer is in another mesh, or gone.'),
+  role: z.string().nullable(),
+  peerRole: z.string().nullable(),
+  peerHost: z.string().nullable(),
+});
+
+function relationshipsOf(engine: Engine, pico: PicoInfo): z.output<typeof relationship>[] {
+  const textOf = (value: Json | undefined) => (typeof value === 'string' ? value : null);
+  return relationship.shape.status.options.flatMap((status) => {
+    const stored = engine.entity(pico.id, SUBSCRIPTION, status);
+    const records = typeof stored === 'object' && stored !== null ? Object.values(stored).filter(isJsonMap) : [];
+    return records.map((bus) => {
+      const channel = engine.channel(textOf(bus.Tx) ?? textOf(bus.wellKnown_Tx) ?? '');
+      const peer = channel && engine.pico(channel.picoId);
+      return {
+        id: textOf(bus.Id) ?? '',
+        status,
+        picoId: pico.id,
+        peerId: peer?.meshId === pico.meshId ? peer.id : null,
+        role: textOf(bus.Rx_role),
+        peerRole: textOf(bus.Tx_role),
+        peerHost: textOf(bus.Tx_host),
+      };
+    });
+  });
+}
+
+const meshMap = defineOperation({
+  name: 'mesh_map',
+  description: 'Give the picos with their boxes and their relationships (subscriptions), without waiting for any pico.',
+  effect: 'read',
+  input: { eci: topEci, ...paging(2000, 10_000) },
+  output: z.object({
+    picos: z.array(box.extend({ parentId: z.string().nullable() })).describe('Depth first.'),
+    relationships: z.array(relationship),
+    ...paged,
+  }),
+  run(input, context) {
+    const { engine } = context;
+    const { items, ...position } = page(picosUnder(input.eci, context), input);
+    return {
+      picos: items.map((pico) => ({ ...boxOf(engine, pico), parentId: pico.parentId })),
+      relationships: items.flatMap((pico) => relationshipsOf(engine, pico)),
+      ...position,
+    };
+  },
+});
+
+const describePico = defineOperation({
+  name: 'describe_pico',
+  description:
+    'Give an overview of one pico: its place in the tree, policy ceiling, rulesets, relationships and queue.',
+  effect: 'read',
+  input: { eci: picoEci },
+  positional: ['eci'],
+  output: box.extend({
+    meshId: z.string(),
+    ancestors: z.array(box.pick({ eci: true, id: true, name: true })).describe('From the root down to its parent.'),
+    ceiling: record<Ceiling>('The most that its channels may allow. Null when nothing limits them.').nullable(),
+    rulesets: z.array(rulesetSummary),
+    relationships: z.array(relationship).describe('The first 200.'),
+    wellKnownEci: z.string().nullable().describe('Where other picos ask it for a relationship.'),
+    counts: z.object({ children: z.int(), channels: z.int(), timers: z.int(), relationships: z.int() }),
+    paused: z.boolean(),
+    queued: z.int().describe('Events and queries waiting for it.'),
+  }),
+  run(_, { engine, pico }) {
+    const ancestors = [];
+    for (let up = engine.pico(pico.parentId ?? ''); up; up = engine.pico(up.parentId ?? ''))
+      ancestors.unshift({ eci: up.uiEci, id: up.id, name: up.name });
+    const channels = engine.channels(pico.id);
+    const relationships = relationshipsOf(engine, pico);
+    const work = engine.stats().busy.find((each) => each.picoId === pico.id);
+    return {
+      ...boxOf(engine, pico),
+      meshId: pico.meshId,
+      ancestors,
+      ceiling: pico.ceiling,
+      rulesets: engine.rulesets(pico.id).map(summarizeRuleset),
+      relationships: relationships.slice(0, 200),
+      wellKnownEci: channels.findLast((channel) => channel.kind === 'wellKnown')?.id ?? null,
+      counts: {
+        children: engine.children(pico.id).length,
+        channels: channels.length,
+        timers: engine.timers(pico.id).length,
+        relationships: relationships.length,
+      },
+      paused: work?.paused ?? false,
+      queued: work?.queued ?? 0,
+    };
+  },
+});
+
+const createPico = defineOperation({
+  name: 'create_pico',
+  description:
+    'Create a pico as the child of another. Gives `eci`, its UI channel, which the other operations take to mean this pico.',
+  effect: 'write',
+  listing: 'everyday',
+  input: {
+    name: text("The new pico's name. Names need not be unique.").default('New pico'),
+    eci: text('The parent: any channel of it, or its name. Default: the root pico.').optional(),
+    backgroundColor: color.optional(),
+    policyCeiling: record<Ceiling>(
+      "The most that its channels and descendants may ever allow: {eventPolicy, queryPolicy}, as in create_channel. Default: the parent's.",
+    ).optional(),
+  },
+  positional: ['name'],
+  output: box.pick({ eci: true, id: true, name: true }).extend(responseFields),
+  show: ({ name, eci }) => `Created the pico "${name}". Its UI channel is ${eci}`,
+  async run({ name, backgroundColor, policyCeiling }, context) {
+    const { pico, report } = await context.engine.createPico(context.pico.id, { name, backgroundColor, policyCeiling });
+    return { eci: pico.uiEci, id: pico.id, name: pico.name, ...(await respond(report, context)) };
+  },
+});
+
+const updatePico = defineOperation({
+  name: 'update_pico',
+  description: 'Rename a pico, or change the colour or place of its box on the map.',
+  effect: 'write',
+  idempotent: true,
+  input: {
+    eci: picoEci,
+    name: text('Its new name.').optional(),
+    backgroundColor: color.optional(),
+    x: z.number().optional().describe("The box's left edge."),
+    y: z.number().optional().describe("The box's top edge."),
+    width: z.number().min(1).optional().describe("The box's width."),
+    height: z.number().min(1).optional().describe("The box's height."),
+  },
+  output: box,
+  async run({ eci: _, ...attrs }, { engine, pico, caller }) {
+    await engine.event({ eci: pico.uiEci, domain: 'engine_ui', name: 'box', attrs }, caller);
+    if (attrs.name !== undefined)
+      await engine.event(
+        { eci: pico.uiEci, domain: 'wrangler', name: 'name_changed', attrs: { name: attrs.name } },
+        caller,
+      );
+    return boxOf(engine, engine.pico(pico.id) ?? pico);
+  },
+});
+
+const deletePico = defineOperation({
+  name: 'delete_pico',
+  description: 'Delete a pico and all its descendants, with their state, channels and timers.',
+  effect: 'destroy',
+  listing: 'everyday',
+  input: { eci: requiredPicoEci },
+  positional: ['eci'],
+  output: z.object({ name: z.string(), deleted: z.int().describe('How many picos went.'), ...responseFields }),
+  async run(_, context) {
+    const { engine, pico } = context;
+    const deleted = [...subtree(engine, [pico])].length;
+    return { name: pico.name, deleted, ...(await respond(await engine.deletePico(pico.id), context)) };
+  },
+});
+
+export const picoOperations = [listPicos, meshMap, describePico, createPico, updatePico, deletePico];

@@ -1,0 +1,41 @@
+// The owner's view of what an event did, which every operation that changes a pico also gives.
+import { z } from 'zod';
+import type {
+  Directive,
+  EventReport,
+  LogLine,
+  Outcome,
+  SentEvent,
+  StateChange,
+  TimerRecord,
+} from '../engine/records.ts';
+import type { JsonMap } from '../json.ts';
+import { record } from './fields.ts';
+import type { OperationContext } from './context.ts';
+
+export const responseFields = {
+  eid: z.string().describe("The transaction's id."),
+  directives: z.array(record<Directive>('{name, options, meta}')).describe('What the rules sent back to the caller.'),
+  ruleOutcomes: z
+    .array(record<Outcome>('{rid, rule, status, reason?, values?}'))
+    .optional()
+    .describe('Each rule concerned: fired, not_fired or not_selected, and why.'),
+  events: z
+    .array(record<{ domain: string; name: string; attrs: JsonMap }>('{domain, name, attrs}'))
+    .optional()
+    .describe('The events that rules raised.'),
+  changes: z
+    .array(record<StateChange>('{rid, name, key?, before, after}'))
+    .optional()
+    .describe('The entity variables that changed.'),
+  sent: z.array(record<SentEvent>('{eci, domain, name, attrs}')).optional().describe('Events sent to other picos.'),
+  timers: z.array(record<TimerRecord>('A scheduled event.')).optional().describe('The timers that were set.'),
+  lines: z.array(record<LogLine>('{level, rid, text}')).optional().describe('Output of klog and log.'),
+};
+
+export type OwnerResponse = z.output<z.ZodObject<typeof responseFields>>;
+
+export async function respond(report: EventReport, { caller }: OperationContext): Promise<OwnerResponse> {
+  const { eventResponse } = await import('../engine/index.ts');
+  return eventResponse(report, caller);
+}
