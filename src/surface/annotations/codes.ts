@@ -1,0 +1,25 @@
+import type { Diagnostic } from '../../krl/diagnostics.ts';
+import type { Span } from './doc-comment.ts';
+
+/** Every diagnostic about annotations. The errors are only warnings at install. */
+export const ANNOTATION_CODES = {
+  tag_without_name: { severity: 'error', summary: '`@attr` or `@param` has no name.' },
+  bad_return_type: { severity: 'error', summary: '`@returns` has no type, or an unknown one.' },
+  bad_example: { severity: 'error', summary: '`@example` is not a quoted name and a JSON object on one line.' },
+  bad_expectation: { severity: 'error', summary: '`@expect` follows no `@example`, or is not a KRL expression.' },
+  unknown_parameter: { severity: 'error', summary: '`@param` names something that is not a parameter.' },
+  annotated_non_function: { severity: 'error', summary: 'A shared value that is not a function has a doc comment.' },
+  unknown_tag: { severity: 'warning', summary: 'A tag is unknown, and is ignored.' },
+  misplaced_tag: { severity: 'warning', summary: 'A tag for rules is on a function, or the reverse, and is ignored.' },
+  unknown_type: { severity: 'warning', summary: 'A word where a type belongs looks like a misspelled one.' },
+  bad_view: { severity: 'warning', summary: '`@view` has no title, and is ignored.' },
+  unread_attribute: { severity: 'warning', summary: 'No rule on the event reads or matches an `@attr`.' },
+  undocumented_attribute: { severity: 'warning', summary: 'An annotated rule reads an attribute that has no `@attr`.' },
+  unknown_example_key: { severity: 'warning', summary: 'An example has a key that is no attribute or parameter.' },
+  example_mismatch: { severity: 'warning', summary: "An example breaks a declared type, or the select's pattern or constant." },
+  attribute_type_conflict: { severity: 'warning', summary: 'Two rules with one entry give an attribute different types.' },
+  unshared_annotation: { severity: 'warning', summary: 'A function has tags but is in neither `shares` nor `provides`.' },
+  detached_annotation: { severity: 'warning', summary: 'A doc comment has tags but stands before no rule or global.' },
+} as const satisfies Record<string, { severity: Diagnostic['severity']; summary: string }>;
+
+export type Report = (code: keyof typeof ANNOTATION_CODES, at: Span, message: string, hint?: string) => void;

@@ -1,0 +1,194 @@
+// The meaning of each tag. A bad tag is reported and left out; the rest of its comment still counts.
+import { messageOf } from '../../errors.ts';
+import { isJsonMap, type Json, type JsonMap } from '../../json.ts';
+import type { DocComment } from '../../krl/syntax/ast.ts';
+import { parseConsole } from '../../krl/syntax/parse.ts';
+import { closest, didYouMean } from '../../krl/suggest.ts';
+import { VALUE_TYPES } from '../constraints.ts';
+import type { ValueType, View } from '../types.ts';
+import type { Report } from './codes.ts';
+import { readDocComment, type Span, type TagLine, type Word, wordsOf } from './doc-comment.ts';
+
+export type Target = 'rule' | 'function';
+
+/** An `@attr` or a `@param`. */
+export interface FieldTag {
+  name: string;
+  type: ValueType;
+  optional: boolean;
+  description?: string;
+  span: Span;
+}
+
+export interface ExampleTag {
+  name: string;
+  values: JsonMap;
+  expect: string[];
+  span: Span;
+}
+
+export interface Annotation {
+  description: string;
+  fields: Map<string, FieldTag>;
+  examples: ExampleTag[];
+  returns?: ValueType;
+  view?: View;
+  deprecated?: string;
+  destructive?: true;
+  idempotent?: true;
+}
+
+/** Each tag, and the one target it is limited to. */
+const TAGS = new Map<string, Target | 'both'>([
+  ['attr', 'rule'],
+  ['destructive', 'rule'],
+  ['idempotent', 'rule'],
+  ['param', 'function'],
+  ['returns', 'function'],
+  ['view', 'function'],
+  ['example', 'both'],
+  ['expect', 'both'],
+  ['deprecated', 'both'],
+]);
+
+const FOREIGN_TYPES = new Map<string, ValueType>([
+  ...['integer', 'int', 'float', 'double', 'num'].map((word) => [word, 'Number'] as const),
+  ...['text', 'str'].map((word) => [word, 'String'] as const),
+  ...['object', 'dict', 'hash'].map((word) => [word, 'Map'] as const),
+  ['bool', 'Boolean'],
+  ['list', 'Array'],
+  ...VALUE_TYPES.map((type) => [type.toLowerCase(), type] as const),
+]);
+
+const TYPE_LIST = `The types are ${VALUE_TYPES.join(', ')}.`;
+const DEEPEST_EXAMPLE = 100;
+
+const typeNamed = (word: Word | undefined) => VALUE_TYPES.find((type) => word?.quoted === false && word.text === type);
+const isOptional = (word: Word | undefined) => word?.quoted === false && word.text === 'optional';
+
+function typeHint(word: string): string {
+  const meant = FOREIGN_TYPES.get(word.toLowerCase()) ?? closest(word, VALUE_TYPES);
+  return meant ? `Did you mean ${meant}? ${TYPE_LIST}` : TYPE_LIST;
+}
+
+/** A description needs no quotes, so a word is taken for a type only when it can hardly be prose. */
+function looksLikeType(word: Word | undefined, next: Word | undefined): word is Word {
+  if (!word || word.quoted || isOptional(word)) return false;
+  if (next?.quoted || isOptional(next)) return /^[A-Z]/.test(word.text) || FOREIGN_TYPES.has(word.text);
+  const isNearMiss = /^[A-Z]\w{3,}$/.test(word.text) && closest(word.text, VALUE_TYPES) !== undefined;
+  return next === undefined ? isNearMiss || FOREIGN_TYPES.has(word.text.toLowerCase()) : word.text === 'Integer';
+}
+
+function readField(tag: TagLine, report: Report): FieldTag | undefined {
+  const [name, ...words] = wordsOf(tag.text);
+  if (!name?.text) {
+    report('tag_without_name', tag.span, `@${tag.name} needs a name.`, `Write @${tag.name} NAME TYPE "description".`);
+    return undefined;
+  }
+  const [first, second] = words;
+  const type = typeNamed(first);
+  if (type) words.shift();
+  else if (looksLikeType(first, second)) {
+    report('unknown_type', tag.span, `\`${first.text}\` is not a type, so \`${name.text}\` counts as Any.`, typeHint(first.text));
+    words.shift();
+  }
+  const optional = tag.name === 'attr' && isOptional(words[0]);
+  const description = words.slice(optional ? 1 : 0).map((word) => word.text).join(' ');
+  return { name: name.text, type: type ?? 'Any', optional, ...(description && { description }), span: tag.span };
+}
+
+function readReturns(tag: TagLine, report: Report): ValueType | undefined {
+  const [word] = wordsOf(tag.text);
+  const type = typeNamed(word);
+  if (!word) report('bad_return_type', tag.span, '@returns needs a type.', TYPE_LIST);
+  else if (!type) report('bad_return_type', tag.span, `@returns has the unknown type \`${word.text}\`.`, typeHint(word.text));
+  return type;
+}
+
+function nestsDeeper(value: Json, depth: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return depth === 0 || Object.values(value).some((each) => nestsDeeper(each, depth - 1));
+}
+
+function readExample(tag: TagLine, report: Report): ExampleTag | undefined {
+  const refuse = (problem: string) => {
+    report('bad_example', tag.span, `@example ${problem}.`, 'Write @example "name" {"key": "value"}, all on one line.');
+    return undefined;
+  };
+  const [name] = wordsOf(tag.text);
+  if (!name?.quoted) return refuse('needs a name in quotes');
+  const json = tag.text.slice(name.end).trim();
+  let values: Json;
+  try {
+    values = json.startsWith('{') ? (JSON.parse(json) as Json) : null;
+  } catch (error) {
+    return refuse(`has bad JSON: ${messageOf(error)}`);
+  }
+  if (!isJsonMap(values)) return refuse('needs a JSON object after its name');
+  if (nestsDeeper(values, DEEPEST_EXAMPLE)) return refuse(`nests more than ${DEEPEST_EXAMPLE} levels deep`);
+  return { name: name.text, values, expect: [], span: tag.span };
+}
+
+function readExpect(tag: TagLine, example: ExampleTag, report: Report): void {
+  const problem = parseConsole(tag.text).diagnostics.find((each) => each.severity === 'error');
+  if (problem) report('bad_expectation', tag.span, `@expect needs one KRL expression. ${problem.message}`, problem.hint);
+  else example.expect.push(tag.text);
+}
+
+function readView(tag: TagLine, report: Report): View | undefined {
+  const [title, path] = wordsOf(tag.text);
+  if (title?.text) return { title: title.text, ...(path && { path: path.text }) };
+  report('bad_view', tag.span, '@view needs a title.', 'Write @view "Title" /optional/path.');
+  return undefined;
+}
+
+function belongs(tag: TagLine, target: Target, report: Report): boolean {
+  const home = TAGS.get(tag.name);
+  if (home === 'both' || home === target) return true;
+  const fieldTag = target === 'rule' ? '@attr' : '@param';
+  if (home) {
+    const hint = tag.name === 'attr' || tag.name === 'param' ? `Use ${fieldTag} on a ${target}.` : 'Remove it.';
+    report('misplaced_tag', tag.span, `@${tag.name} belongs on a ${home}, and is ignored on a ${target}.`, hint);
+  } else {
+    const usable = [...TAGS].filter(([, each]) => each === 'both' || each === target).map(([name]) => `@${name}`);
+    const meant = /^(arg|attrib)/.test(tag.name) ? fieldTag : closest(`@${tag.name}`, usable);
+    const hint = meant ? `Did you mean ${meant}?` : `The tags for a ${target} are ${usable.join(', ')}.`;
+    report('unknown_tag', tag.span, `Unknown tag @${tag.name}; it is ignored.`, hint);
+  }
+  return false;
+}
+
+export function readAnnotation(doc: DocComment, target: Target, report: Report): Annotation {
+  const { description, tags } = readDocComment(doc);
+  const annotation: Annotation = { description, fields: new Map(), examples: [] };
+  /** Null before any `@example`; undefined after a bad one, whose `@expect` lines go with it. */
+  let example: ExampleTag | null | undefined = null;
+  for (const tag of tags.filter((each) => belongs(each, target, report))) {
+    if (tag.name === 'attr' || tag.name === 'param') {
+      const field = readField(tag, report);
+      if (field) annotation.fields.set(field.name, field);
+    } else if (tag.name === 'example') {
+      example = readExample(tag, report);
+      if (example) annotation.examples.push(example);
+    } else if (tag.name === 'expect') {
+      if (example) readExpect(tag, example, report);
+      else if (example === null) report('bad_expectation', tag.span, '@expect must follow the @example that it is about.');
+    } else if (tag.name === 'returns') {
+      const type = readReturns(tag, report);
+      annotation.returns ??= type;
+    } else if (tag.name === 'view') {
+      annotation.view ??= readView(tag, report);
+    } else if (tag.name === 'deprecated') {
+      const reason = wordsOf(tag.text).map((word) => word.text).join(' ');
+      annotation.deprecated = reason || 'It may be removed in a later version.';
+    } else if (tag.name === 'destructive' || tag.name === 'idempotent') {
+      annotation[tag.name] = true;
+    }
+  }
+  return annotation;
+}
+
+/** The first tag that shows a comment was meant as an annotation rather than as prose. */
+export function firstKnownTag(doc: DocComment): TagLine | undefined {
+  return readDocComment(doc).tags.find((tag) => TAGS.has(tag.name));
+}

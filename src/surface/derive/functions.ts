@@ -1,0 +1,44 @@
+// Annotated functions as queries.
+import type { Declaration, Parameter } from '../../krl/syntax/ast.ts';
+import type { Annotation, FieldTag } from '../annotations/tags.ts';
+import { unlessEmpty } from '../collections.ts';
+import { HEADERS } from '../constraints.ts';
+import type { Arg, Query } from '../types.ts';
+import type { Names } from './names.ts';
+import { literalValue, textOf } from './text.ts';
+
+/** The parameters of a global function or action, or of its alias; `unknown` for another module's; else undefined. */
+export function paramsOf({ value }: Declaration, globals: Names): Parameter[] | 'unknown' | undefined {
+  const { node } = globals.resolve(value);
+  if (node.kind === 'Function' || node.kind === 'Defaction') return node.params;
+  return node.kind === 'QualifiedName' && !['ent', 'meta', 'event'].includes(node.module.text) ? 'unknown' : undefined;
+}
+
+function argOf(name: string, required: boolean, tag: FieldTag | undefined): Arg {
+  return { name, type: tag?.type ?? 'Any', required, ...(tag?.description && { description: tag.description }) };
+}
+
+function argOfParam({ name, default: fallback }: Parameter, tag: FieldTag | undefined): Arg {
+  const arg = argOf(name.text, fallback === null, tag);
+  if (!fallback) return arg;
+  const value = literalValue(fallback);
+  return value === undefined ? { ...arg, defaultExpr: textOf(fallback) } : { ...arg, default: value };
+}
+
+export function queryOf(name: string, params: Parameter[] | 'unknown', annotation: Annotation): Query {
+  const { description, fields, returns = 'Any', view, deprecated } = annotation;
+  const args =
+    params === 'unknown'
+      ? [...fields.values()].map((tag) => argOf(tag.name, false, tag))
+      : params.map((param) => argOfParam(param, fields.get(param.name.text)));
+  const examples = annotation.examples.map((each) => ({ name: each.name, args: each.values, ...unlessEmpty('expect', each.expect) }));
+  return {
+    name,
+    description,
+    args: args.filter((arg) => arg.name !== HEADERS),
+    returns,
+    ...unlessEmpty('examples', examples),
+    ...(view && { view }),
+    ...(deprecated && { deprecated }),
+  };
+}

@@ -1,0 +1,33 @@
+// The shared functions that a rule's condition calls, so that a caller can ask them first.
+import type { Call, Expression } from '../../krl/syntax/ast.ts';
+import { distinctBy } from '../collections.ts';
+import type { Precheck } from '../types.ts';
+import type { Names } from './names.ts';
+import { attrValueOf } from './reads.ts';
+import { termsOf, textOf } from './text.ts';
+
+function callsIn(condition: Expression): Call[] {
+  return termsOf(condition, ['&&', '||']).flatMap((term) => {
+    if (term.kind === 'Unary' && term.operator === 'not') return callsIn(term.operand);
+    return term.kind === 'Call' ? [term] : [];
+  });
+}
+
+function precheckOf(call: Call, names: Names, shares: Set<string>): Precheck[] {
+  if (call.callee.kind !== 'Identifier') return [];
+  const fn = call.callee.name;
+  const target = names.resolve(call.callee).node;
+  if (!shares.has(fn) || !names.isGlobal(fn) || target.kind !== 'Function') return [];
+  const args: [string, { attr: string }][] = [];
+  for (const [position, arg] of call.args.entries()) {
+    const param = (arg.name ?? target.params[position]?.name)?.text;
+    const attr = attrValueOf(arg.value, names);
+    if (param === undefined || attr === undefined) return [{ fn, call: textOf(call) }];
+    args.push([param, { attr }]);
+  }
+  return [{ fn, args: Object.fromEntries(args) }];
+}
+
+export function prechecksOf(condition: Expression, names: Names, shares: Set<string>): Precheck[] {
+  return distinctBy(callsIn(condition).flatMap((call) => precheckOf(call, names, shares)), (each) => each.fn);
+}

@@ -1,0 +1,89 @@
+// Annotated rules as operations.
+import type { Rule, Ruleset, Select } from '../../krl/syntax/ast.ts';
+import { findAll } from '../../krl/syntax/walk.ts';
+import type { Annotation } from '../annotations/tags.ts';
+import { distinctBy, groupBy, unlessEmpty } from '../collections.ts';
+import { entryKey, HEADERS } from '../constraints.ts';
+import type { Attr, Entry, Operation, Sibling } from '../types.ts';
+import { emitsOf } from './emits.ts';
+import { constraintsOf, entriesOf } from './entries.ts';
+import { type Names, ruleNames } from './names.ts';
+import { prechecksOf } from './prechecks.ts';
+import { type Reads, readsOf } from './reads.ts';
+import { textOf } from './text.ts';
+
+/** Keeps the schema of a generated ruleset, with thousands of rules on one event, from growing with their square. */
+const MOST_SIBLINGS = 100;
+
+/** What the code of an active rule says, whether or not it is annotated. */
+export interface RuleFacts {
+  rule: Rule;
+  names: Names;
+  summary: Sibling;
+  entries: Entry[];
+  /** The attributes that its select demands. */
+  selected: Attr[];
+  reads: Reads;
+  /** The other rules that have one of its entries. */
+  siblings: RuleFacts[];
+}
+
+function selectedAttrs(select: Select): Attr[] {
+  const attrs = findAll(select, 'SimpleEvent').flatMap(constraintsOf).map((constraint): Attr => {
+    const demand = constraint.op === 'const' ? { const: constraint.value } : { pattern: constraint.pattern };
+    return { name: constraint.attr, type: 'Any', required: true, ...demand };
+  });
+  return distinctBy(attrs, (attr) => attr.name);
+}
+
+export function ruleFactsOf(ruleset: Ruleset, globals: Names): RuleFacts[] {
+  const all = ruleset.rules.flatMap((rule): RuleFacts[] => {
+    if (!rule.active || !rule.select) return [];
+    const names = ruleNames(rule, globals);
+    const condition = rule.actions?.condition ? textOf(rule.actions.condition) : null;
+    const summary = { rule: rule.name.text, select: textOf(rule.select), condition };
+    const [entries, selected] = [entriesOf(rule.select), selectedAttrs(rule.select)];
+    return [{ rule, names, summary, entries, selected, reads: readsOf(rule, names), siblings: [] }];
+  });
+  const ways = all.flatMap((facts) => facts.entries.filter((entry) => entry.domain !== null).map((entry) => ({ entry, facts })));
+  for (const group of groupBy(ways, (way) => entryKey(way.entry)).values()) {
+    const sharers = new Set(group.map((way) => way.facts));
+    const first = [...sharers].slice(0, MOST_SIBLINGS);
+    for (const facts of sharers) facts.siblings.push(...first.filter((other) => other !== facts));
+  }
+  for (const facts of all) facts.siblings = [...new Set(facts.siblings)].sort((a, b) => a.rule.range.start - b.rule.range.start);
+  return all;
+}
+
+/** Tags, then what the select demands, then what the code reads. The first mention of a name wins. */
+export function attrsOfRule({ selected, reads }: RuleFacts, annotation?: Annotation): Attr[] {
+  const tagged = [...(annotation?.fields.values() ?? [])].map(({ name, type, optional, description }) => ({
+    name,
+    type,
+    required: !optional,
+    ...(description && { description }),
+  }));
+  const read = [...reads.attrs.keys()].map((name): Attr => ({ name, type: 'Any', required: false }));
+  return distinctBy<Attr>([...tagged, ...selected, ...read], (attr) => attr.name).filter((attr) => attr.name !== HEADERS);
+}
+
+export function operationOf(facts: RuleFacts, annotation: Annotation, shares: Set<string>): Operation {
+  const { rule, names, summary } = facts;
+  const { description, deprecated, destructive, idempotent } = annotation;
+  const examples = annotation.examples.map(({ name, values, expect }) => ({ name, attrs: values, ...unlessEmpty('expect', expect) }));
+  return {
+    rule: summary.rule,
+    description,
+    entry: facts.entries,
+    select: summary.select,
+    condition: summary.condition,
+    prechecks: rule.actions?.condition ? prechecksOf(rule.actions.condition, names, shares) : [],
+    attrs: attrsOfRule(facts, annotation),
+    emits: emitsOf(rule, names),
+    alsoSelectedBy: facts.siblings.map((sibling) => sibling.summary),
+    ...unlessEmpty('examples', examples),
+    ...(deprecated && { deprecated }),
+    ...(destructive && { destructive }),
+    ...(idempotent && { idempotent }),
+  };
+}

@@ -1,0 +1,85 @@
+// A syntax tree's annotations as a ruleset schema, with the mistakes found on the way.
+import type { Declaration, MetaText, Ruleset } from '../../krl/syntax/ast.ts';
+import { checkAttrs, checkExampleKeys, checkExamplePatterns, checkParams, type RuleAnnotations } from '../annotations/checks.ts';
+import type { Report } from '../annotations/codes.ts';
+import { firstKnownTag, readAnnotation } from '../annotations/tags.ts';
+import type { Operation, Query, RulesetSchema } from '../types.ts';
+import { paramsOf, queryOf } from './functions.ts';
+import { globalNames, listedNames, type Names } from './names.ts';
+import { operationOf, ruleFactsOf } from './rules.ts';
+import { literalValue, trimLines } from './text.ts';
+
+function operationsOf(ruleset: Ruleset, globals: Names, shares: Set<string>, report: Report): Operation[] {
+  if (!ruleset.rules.some((rule) => rule.doc)) return [];
+  const annotations: RuleAnnotations = new Map();
+  for (const facts of ruleFactsOf(ruleset, globals)) {
+    if (facts.rule.doc) annotations.set(facts, readAnnotation(facts.rule.doc, 'rule', report));
+  }
+  checkExamplePatterns(annotations, report);
+  return [...annotations].map(([facts, annotation]) => {
+    const operation = operationOf(facts, annotation, shares);
+    checkAttrs(facts, annotation, annotations, report);
+    checkExampleKeys(annotation.examples, operation.attrs, `an attribute of the rule \`${operation.rule}\``, report);
+    return operation;
+  });
+}
+
+function readFunction(declaration: Declaration, globals: Names, listing: 'shared' | 'provided' | 'private', report: Report): Query | undefined {
+  const { doc, name } = declaration;
+  if (!doc) return undefined;
+  const params = paramsOf(declaration, globals);
+  if (!params) {
+    const hint = 'Make it a function, or open the comment with /* instead of /**.';
+    if (listing === 'shared') report('annotated_non_function', doc.range, `\`${name.text}\` is shared and has a doc comment, but is not a function.`, hint);
+    return undefined;
+  }
+  if (listing === 'private') {
+    const tag = firstKnownTag(doc);
+    const message = `\`${name.text}\` is annotated but is in neither \`shares\` nor \`provides\`, so no caller sees it.`;
+    if (tag) report('unshared_annotation', tag.span, message, `Add "shares ${name.text}" to meta, or open the comment with /*.`);
+    return undefined;
+  }
+  const annotation = readAnnotation(doc, 'function', report);
+  const query = queryOf(name.text, params, annotation);
+  if (params !== 'unknown') checkParams(annotation, name.text, params, report);
+  checkExampleKeys(annotation.examples, query.args, `a parameter of \`${name.text}\``, report);
+  return query;
+}
+
+function queriesOf(ruleset: Ruleset, globals: Names, shares: Set<string>, report: Report): Query[] {
+  const provides = listedNames(ruleset, 'MetaProvides');
+  const queries = new Map<string, Query | undefined>();
+  for (const declaration of ruleset.globals) {
+    const name = declaration.name.text;
+    const listing = shares.has(name) ? 'shared' : provides.has(name) ? 'provided' : 'private';
+    queries.set(name, readFunction(declaration, globals, listing, report));
+  }
+  return [...shares].flatMap((name) => queries.get(name) ?? []);
+}
+
+function metaText({ meta }: Ruleset, key: MetaText['key']): string | undefined {
+  const item = meta.find((each): each is MetaText => each.kind === 'MetaText' && each.key === key);
+  const value = item && literalValue(item.value);
+  return typeof value === 'string' || typeof value === 'number' ? trimLines(String(value)) : undefined;
+}
+
+/** Null when nothing is annotated. */
+export function deriveSchema(ruleset: Ruleset, report: Report): RulesetSchema | null {
+  const globals = globalNames(ruleset);
+  const shares = listedNames(ruleset, 'MetaShares');
+  const queries = queriesOf(ruleset, globals, shares, report);
+  const operations = operationsOf(ruleset, globals, shares, report);
+  for (const tag of ruleset.danglingDocs.flatMap((doc) => firstKnownTag(doc) ?? [])) {
+    const hint = 'Put it directly before a rule or a global function, with no /* */ comment between.';
+    report('detached_annotation', tag.span, 'This doc comment annotates nothing, so its tags are ignored.', hint);
+  }
+  if (queries.length === 0 && operations.length === 0) return null;
+  return {
+    version: 1,
+    rid: ruleset.rid.text,
+    rid_version: metaText(ruleset, 'version') ?? ruleset.version?.value ?? 'draft',
+    description: metaText(ruleset, 'description') || null,
+    operations,
+    queries,
+  };
+}

@@ -1,0 +1,90 @@
+// First drafts of annotations, written from the code, for rulesets that have none.
+import type { Declaration, Expression, Node, Ruleset } from '../krl/syntax/ast.ts';
+import { parseRuleset } from '../krl/syntax/parse.ts';
+import { findAll } from '../krl/syntax/walk.ts';
+import { HEADERS, typeOfValue } from './constraints.ts';
+import { paramsOf } from './derive/functions.ts';
+import { globalNames, listedNames, type Names } from './derive/names.ts';
+import { attrReadBy } from './derive/reads.ts';
+import { attrsOfRule, type RuleFacts, ruleFactsOf } from './derive/rules.ts';
+import { literalText, literalValue } from './derive/text.ts';
+import type { ValueType } from './types.ts';
+
+/** The engine raises these. An annotation would offer them to callers as tools. */
+const LIFECYCLE_DOMAINS = ['wrangler', 'engine', 'engine_ui', 'system', 'discovery', 'http'];
+
+interface Skeleton {
+  target: Node;
+  lines: string[];
+}
+
+function typeOfLiteral(node: Expression | null | undefined): ValueType {
+  if (node?.kind === 'Map' || node?.kind === 'Array') return node.kind;
+  const type = node?.kind === 'Chevron' ? 'String' : typeOfValue((node && literalValue(node)) ?? null);
+  return type === 'Null' ? 'Any' : type;
+}
+
+/** The types that `.defaultsTo(5)` and `.as("Number")` on an attribute suggest. */
+function suggestedTypes({ rule }: RuleFacts): Map<string, ValueType> {
+  const types = new Map<string, ValueType>();
+  for (const { receiver, callee, args } of findAll(rule, 'MethodCall')) {
+    const attr = attrReadBy(receiver, undefined, true);
+    if (attr === undefined || callee.kind !== 'Identifier') continue;
+    if (callee.name === 'defaultsTo') types.set(attr, typeOfLiteral(args[0]?.value));
+    if (callee.name === 'as' && literalText(args[0]?.value) === 'Number') types.set(attr, 'Number');
+  }
+  return types;
+}
+
+function ruleSkeleton(facts: RuleFacts): Skeleton[] {
+  const named = facts.entries.filter(({ domain }) => domain !== null && !LIFECYCLE_DOMAINS.includes(domain));
+  if (facts.rule.doc || named.length === 0) return [];
+  const types = suggestedTypes(facts);
+  const tags = attrsOfRule(facts)
+    .filter(({ name }) => name !== '' && !/\*\/|[\r\n]/.test(name))
+    .map(({ name, required }) => {
+      const word = /[\s"]/.test(name) ? `"${name.replace(/["\\]/g, '\\$&')}"` : name;
+      const isAlwaysDemanded = required && facts.entries.every((entry) => entry.constraints.some((each) => each.attr === name));
+      return `@attr ${word} ${types.get(name) ?? 'Any'}${isAlwaysDemanded ? '' : ' optional'}`;
+    });
+  const events = [...new Set(named.map(({ domain, name }) => `${domain}:${name}`))];
+  return [{ target: facts.rule, lines: [`Handles ${events.join(' and ')}.`, ...tags] }];
+}
+
+function functionSkeleton(declaration: Declaration, globals: Names): Skeleton[] {
+  const params = paramsOf(declaration, globals);
+  if (declaration.doc || !Array.isArray(params) || declaration.name.text === '__testing') return [];
+  const tags = params.filter(({ name }) => name.text !== HEADERS).map((param) => `@param ${param.name.text} ${typeOfLiteral(param.default)}`);
+  const { node } = globals.resolve(declaration.value);
+  const returns = typeOfLiteral(node.kind === 'Function' ? node.result : null);
+  return [{ target: declaration, lines: [`Gives ${declaration.name.text}.`, ...tags, `@returns ${returns}`] }];
+}
+
+function skeletonsOf(ruleset: Ruleset): Skeleton[] {
+  const globals = globalNames(ruleset);
+  const shares = listedNames(ruleset, 'MetaShares');
+  return [
+    ...ruleset.globals.filter(({ name }) => shares.has(name.text)).flatMap((each) => functionSkeleton(each, globals)),
+    ...ruleFactsOf(ruleset, globals).flatMap(ruleSkeleton),
+  ];
+}
+
+/**
+ * The source with a doc comment added to each shared function and application rule that has none, in the file's own
+ * indentation and line endings. Source that does not parse comes back unchanged.
+ */
+export function annotationSkeletons(source: string): string {
+  const { ast, diagnostics } = parseRuleset(source);
+  if (!ast || diagnostics.some((each) => each.severity === 'error')) return source;
+  const newline = /\r\n|\r|\n/.exec(source)?.[0] ?? '\n';
+  let result = '';
+  let copied = 0;
+  for (const { target, lines } of skeletonsOf(ast)) {
+    const { start, column } = target.range;
+    const indent = /^[ \t]*/.exec(source.slice(start - column, start))?.[0] ?? '';
+    const comment = ['/**', ...lines.map((line) => ` * ${line}`), ' */', ''].join(newline + indent);
+    result += source.slice(copied, start) + comment;
+    copied = start;
+  }
+  return result + source.slice(copied);
+}
