@@ -395,7 +395,7 @@ export interface Ruleset extends Located<'Ruleset'> {
   meta: MetaItem[];
   globals: Declaration[];
   rules: Rule[];
-  /** Doc comments that stand before neither a rule nor a global declaration. */
+  /** Doc comments with nothing to describe: at the end of `global` or `pre`, before a function's result, or after the last rule. */
   danglingDocs: DocComment[];
 }
 
