@@ -27,7 +27,9 @@ export const SYNTAX_CODES = {
   action_in_postlude: error('An action or a bare call in `fired`, `notfired` or `always`.'),
   statement_outside_postlude: error('`ent:x :=`, `raise` or another postlude statement outside a postlude.'),
   nested_assignment_path: error('`ent:m{a}{b} :=` or `ent:m[a] :=`. The path is one expression in one pair of braces.'),
-  swallowed_line: error('A line that starts with `{`, `[` or `(` was read as part of the line before, and the code no longer parses.'),
+  swallowed_line: error(
+    'A line that starts with `{`, `[` or `(` was read as part of the line before, and the code no longer parses.',
+  ),
   several_values: error('An action sets several names, or a `defaction` returns several values.'),
 };
 
@@ -58,7 +60,9 @@ export const CHECK_CODES = {
   entity_put: warning('`ent:x := ent:x.put(...)` stores the whole map again. `ent:x{key} := value` stores one entry.'),
   unknown_module: warning('`m:x` where `m` is neither built in nor named in `use module`. It fails when reached.'),
   unknown_member: warning('A built-in or bundled module has no such member. It fails when reached.'),
-  member_misuse: warning("A module's action is called in an expression, its function used as an action, or its property called."),
+  member_misuse: warning(
+    "A module's action is called in an expression, its function used as an action, or its property called.",
+  ),
   unknown_argument: warning('A named argument matches no parameter, so it is ignored.'),
   shadowed_operator: warning('A value hides a standard operator that is called while it is hidden.'),
   continued_line: warning('A line that looks like a new statement continues the expression on the line before.'),

@@ -27,7 +27,10 @@ export function codeFrame(source: string, diagnostic: Diagnostic): string {
   const text = lines.lineText(line);
   if (text === null) return '';
   const from = column > FRAME_WIDTH - 20 ? column - FRAME_WIDTH / 2 : 0;
-  const cut = (whole: string) => (from > 0 ? '…' : '') + printable(whole.slice(from, from + FRAME_WIDTH)) + (whole.length > from + FRAME_WIDTH ? '…' : '');
+  const cut = (whole: string) =>
+    (from > 0 ? '…' : '') +
+    printable(whole.slice(from, from + FRAME_WIDTH)) +
+    (whole.length > from + FRAME_WIDTH ? '…' : '');
   const gutter = (label: string, mark = ' ') => `${mark} ${label.padStart(String(line).length)} |`;
 
   const rows: string[] = [];

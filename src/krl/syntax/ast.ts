@@ -110,7 +110,8 @@ export interface Unary extends Located<'Unary'> {
   operand: Expression;
 }
 
-export type BinaryOperator = '||' | '&&' | '==' | '!=' | '<' | '<=' | '>' | '>=' | '<=>' | '><' | 'cmp' | 'like' | '+' | '-' | '*' | '/' | '%';
+export type BinaryOperator =
+  '||' | '&&' | '==' | '!=' | '<' | '<=' | '>' | '>=' | '<=>' | '><' | 'cmp' | 'like' | '+' | '-' | '*' | '/' | '%';
 
 export interface Binary extends Located<'Binary'> {
   operator: BinaryOperator;

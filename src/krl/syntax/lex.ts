@@ -41,18 +41,27 @@ function strayCharacter(source: string, lines: LineMap, { offset, length }: ILex
   const code = source.codePointAt(offset) ?? 0;
   const character = String.fromCodePoint(code);
   const range = lines.range(offset, offset + length);
-  if (CURLY_QUOTES.test(character)) return diagnosticAt('curly_quote', range, `KRL does not accept the curly quote ${character}.`, CURLY_HINT);
+  if (CURLY_QUOTES.test(character))
+    return diagnosticAt('curly_quote', range, `KRL does not accept the curly quote ${character}.`, CURLY_HINT);
   const point = `U+${code.toString(16).toUpperCase().padStart(4, '0')}`;
-  const shown = /\p{C}/u.test(character) ? `${point}, which is invisible` : `\`${character}\`${code > 127 ? ` (${point})` : ''}`;
+  const shown = /\p{C}/u.test(character)
+    ? `${point}, which is invisible`
+    : `\`${character}\`${code > 127 ? ` (${point})` : ''}`;
   return diagnosticAt('unexpected_character', range, `Unexpected character ${shown}.`, CHARACTER_HINTS[character]);
 }
 
 function misquoted(token: IToken, lines: LineMap): Diagnostic {
   const range = lines.range(token.startOffset, endOf(token));
   const quote = token.image.charAt(0);
-  if (CURLY_QUOTES.test(quote)) return diagnosticAt('curly_quote', range, `This string opens with the curly quote ${quote}.`, CURLY_HINT);
+  if (CURLY_QUOTES.test(quote))
+    return diagnosticAt('curly_quote', range, `This string opens with the curly quote ${quote}.`, CURLY_HINT);
   const hint = `Write "${token.image.slice(1, -1).slice(0, 40)}", or <<text #{value}>> to insert values.`;
-  return diagnosticAt('wrong_quote', range, `Strings take double quotes, not ${quote === '`' ? 'backticks' : 'single quotes'}.`, hint);
+  return diagnosticAt(
+    'wrong_quote',
+    range,
+    `Strings take double quotes, not ${quote === '`' ? 'backticks' : 'single quotes'}.`,
+    hint,
+  );
 }
 
 /** The token to blame for `last`, which runs to the end of the source, and what to say about it. */
@@ -60,7 +69,11 @@ function unterminated(tokens: IToken[], last: IToken, lines: LineMap): [IToken, 
   const blame = (token: IToken, width: number, what: string, close: string): [IToken, Diagnostic] => {
     const range = lines.range(token.startOffset, token.startOffset + width);
     const curly = close === '"' && CURLY_QUOTES.test(token.image.split('\n', 1)[0] ?? '');
-    if (curly) return [token, diagnosticAt('curly_quote', range, 'This string is closed by a curly quote, so it never ends.', CURLY_HINT)];
+    if (curly)
+      return [
+        token,
+        diagnosticAt('curly_quote', range, 'This string is closed by a curly quote, so it never ends.', CURLY_HINT),
+      ];
     return [token, diagnosticAt('unterminated', range, `This ${what} is never closed.`, `End it with \`${close}\`.`)];
   };
   if (last.image.startsWith('/*')) return blame(last, 2, 'comment', '*/');
@@ -70,7 +83,8 @@ function unterminated(tokens: IToken[], last: IToken, lines: LineMap): [IToken, 
     const crossing = tokens.find((token) => token.tokenType === T.StringToken && /[\r\n]/.test(token.image));
     return blame(crossing ?? last, 1, 'string', '"');
   }
-  const head = last.tokenType === T.UnterminatedTail ? tokens.findLast((token) => token.tokenType === T.ChevronHead) : last;
+  const head =
+    last.tokenType === T.UnterminatedTail ? tokens.findLast((token) => token.tokenType === T.ChevronHead) : last;
   return blame(head ?? last, 2, '`<<` string', '>>');
 }
 
@@ -95,7 +109,10 @@ export function lex(source: string): Lexed {
     {
       positionTracking: 'onlyOffset',
       skipValidations: true,
-      errorMessageProvider: { buildUnexpectedCharactersMessage: () => 'stray', buildUnableToPopLexerModeMessage: () => 'unbalanced' },
+      errorMessageProvider: {
+        buildUnexpectedCharactersMessage: () => 'stray',
+        buildUnableToPopLexerModeMessage: () => 'unbalanced',
+      },
     },
   );
   const { tokens, groups, errors } = lexer.tokenize(source);
@@ -106,15 +123,25 @@ export function lex(source: string): Lexed {
   if (culprit) tokens.length = tokens.indexOf(culprit);
 
   // A `}` too many is left for the parser, which knows what it expected.
-  const strays = errors.filter((error) => error.message === 'stray' && error.offset < (culprit?.startOffset ?? Infinity));
+  const strays = errors.filter(
+    (error) => error.message === 'stray' && error.offset < (culprit?.startOffset ?? Infinity),
+  );
   const diagnostics = strays.slice(0, MAX_ERRORS).map((error) => strayCharacter(source, lines, error));
   for (const token of tokens) {
     const keyword = token.tokenType === T.PlainWord ? T.KEYWORDS.get(token.image) : undefined;
     if (keyword) {
       token.tokenType = keyword;
       token.tokenTypeIdx = keyword.tokenTypeIdx ?? 0;
-    } else if (token.tokenType === T.Misquoted && diagnostics.length < MAX_ERRORS) diagnostics.push(misquoted(token, lines));
+    } else if (token.tokenType === T.Misquoted && diagnostics.length < MAX_ERRORS)
+      diagnostics.push(misquoted(token, lines));
   }
   if (openDiagnostic) diagnostics.push(openDiagnostic);
-  return { source, lines, tokens, docs: attachDocs(groups.comments ?? [], tokens, lines), diagnostics, cutShort: isOpen };
+  return {
+    source,
+    lines,
+    tokens,
+    docs: attachDocs(groups.comments ?? [], tokens, lines),
+    diagnostics,
+    cutShort: isOpen,
+  };
 }

@@ -36,7 +36,8 @@ function notKrl(source: string): Diagnostic | null {
     return diagnosticAt('not_krl', START, 'The source is an HTML web page, not KRL.', hint);
   }
   if (/^[{[]\s*["{]/.test(head)) return diagnosticAt('not_krl', START, 'The source is JSON, not KRL.');
-  if (head.includes('\0') && !head.includes('ruleset')) return diagnosticAt('not_krl', START, 'The source is binary data, not KRL.');
+  if (head.includes('\0') && !head.includes('ruleset'))
+    return diagnosticAt('not_krl', START, 'The source is binary data, not KRL.');
   return null;
 }
 
@@ -61,9 +62,14 @@ interface Attempt<Tree> {
   lexed?: Lexed;
 }
 
-function attempt<Tree extends Node>(source: string, emptyHint: string, parse: (parser: KrlParser, lexed: Lexed) => Attempt<Tree>): Attempt<Tree> {
+function attempt<Tree extends Node>(
+  source: string,
+  emptyHint: string,
+  parse: (parser: KrlParser, lexed: Lexed) => Attempt<Tree>,
+): Attempt<Tree> {
   const refused = (diagnostic: Diagnostic) => ({ value: null, diagnostics: [diagnostic] });
-  if (source.length > MAX_SOURCE_CHARACTERS) return refused(tooLarge(source.length, MAX_SOURCE_CHARACTERS, 'characters'));
+  if (source.length > MAX_SOURCE_CHARACTERS)
+    return refused(tooLarge(source.length, MAX_SOURCE_CHARACTERS, 'characters'));
   const lexed = lex(source);
   if (lexed.tokens.length > MAX_TOKENS) return refused(tooLarge(lexed.tokens.length, MAX_TOKENS, 'tokens'));
   if (lexed.tokens.length === 0 && lexed.diagnostics.length === 0) {
@@ -89,7 +95,13 @@ function withSkippedNames(ruleset: Ruleset, { tokens }: Lexed): Ruleset {
     if ((whole[next]?.start ?? Infinity) <= startOffset || known.has(text)) return;
     if (!isDeclarationStart(tokens, index) && tokens[index + 1]?.image !== 'function') return;
     known.add(text);
-    standIns.push({ kind: 'Declaration', range: START, name: { text, range: START }, value: { kind: 'Null', range: START }, doc: null });
+    standIns.push({
+      kind: 'Declaration',
+      range: START,
+      name: { text, range: START },
+      value: { kind: 'Null', range: START },
+      doc: null,
+    });
   });
   return { ...ruleset, globals: [...standIns, ...ruleset.globals] };
 }
@@ -98,13 +110,21 @@ function withSkippedNames(ruleset: Ruleset, { tokens }: Lexed): Ruleset {
 export function parseRuleset(source: string): ParsedRuleset {
   const foreign = notKrl(source);
   if (foreign) return { ast: null, recovered: null, diagnostics: [foreign] };
-  const { value, diagnostics, lexed } = attempt(source, 'A KRL file is `ruleset some.id { ... }`.', (krl, input) => krl.parseRuleset(input));
+  const { value, diagnostics, lexed } = attempt(source, 'A KRL file is `ruleset some.id { ... }`.', (krl, input) =>
+    krl.parseRuleset(input),
+  );
   if (diagnostics.length === 0) return { ast: value, recovered: null, diagnostics };
-  return { ast: null, recovered: value && lexed && !lexed.cutShort ? withSkippedNames(value, lexed) : null, diagnostics };
+  return {
+    ast: null,
+    recovered: value && lexed && !lexed.cutShort ? withSkippedNames(value, lexed) : null,
+    diagnostics,
+  };
 }
 
 /** Parses console input: bindings, then one expression. It never throws. */
 export function parseConsole(source: string): Parsed<ConsoleInput> {
-  const { value, diagnostics } = attempt(source, 'Give an expression, such as `1 + 1`.', (krl, input) => krl.parseConsole(input));
+  const { value, diagnostics } = attempt(source, 'Give an expression, such as `1 + 1`.', (krl, input) =>
+    krl.parseConsole(input),
+  );
   return { ast: diagnostics.length === 0 ? value : null, diagnostics };
 }

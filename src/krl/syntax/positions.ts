@@ -29,7 +29,14 @@ export class LineMap {
   range(start: number, end: number): Range {
     const line = this.lineAt(start);
     const endLine = end < (this.starts[line] ?? Infinity) ? line : this.lineAt(end);
-    return { start, end, line, column: start - this.startOf(line - 1), endLine, endColumn: end - this.startOf(endLine - 1) };
+    return {
+      start,
+      end,
+      line,
+      column: start - this.startOf(line - 1),
+      endLine,
+      endColumn: end - this.startOf(endLine - 1),
+    };
   }
 
   /** A line without its ending, or null if the source has no such line. */

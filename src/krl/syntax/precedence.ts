@@ -21,4 +21,10 @@ export const PRECEDENCE: Record<BinaryOperator, number> = {
   '%': 5,
 };
 
-export const EVENT_PRECEDENCE: Record<EventOperation['operator'], number> = { or: 1, and: 2, before: 3, then: 3, after: 3 };
+export const EVENT_PRECEDENCE: Record<EventOperation['operator'], number> = {
+  or: 1,
+  and: 2,
+  before: 3,
+  then: 3,
+  after: 3,
+};

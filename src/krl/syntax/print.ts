@@ -41,13 +41,19 @@ export function printArguments(args: Ast.Argument[]): string {
 }
 
 function printBody(keyword: string, node: Ast.FunctionLiteral | Ast.DefactionLiteral, ending: string): string {
-  const params = node.params.map((param) => words(param.name.text, param.default && `= ${printExpression(param.default)}`));
+  const params = node.params.map((param) =>
+    words(param.name.text, param.default && `= ${printExpression(param.default)}`),
+  );
   const declarations = node.declarations.map(({ name, value }) => `${name.text} = ${printExpression(value)};`);
   return words(`${keyword}(${params.join(', ')}) {`, declarations.join(' '), ending, '}');
 }
 
 function printAction({ label, callee, args, setting }: Ast.Action): string {
-  return words(label && `${label.text} =>`, printExpression(callee) + printArguments(args), setting && `setting(${setting.text})`);
+  return words(
+    label && `${label.text} =>`,
+    printExpression(callee) + printArguments(args),
+    setting && `setting(${setting.text})`,
+  );
 }
 
 function printActionBlock({ condition, mode, discriminant, actions }: Ast.ActionBlock): string {
@@ -83,7 +89,11 @@ export function printExpression(node: Ast.Expression): string {
     case 'Function':
       return printBody('function', node, printExpression(node.result));
     case 'Defaction':
-      return printBody('defaction', node, words(node.actions && printActionBlock(node.actions), node.result && `return ${printExpression(node.result)}`));
+      return printBody(
+        'defaction',
+        node,
+        words(node.actions && printActionBlock(node.actions), node.result && `return ${printExpression(node.result)}`),
+      );
     case 'Unary':
       return `${node.operator === 'not' ? 'not ' : node.operator}${operand(node.operand, UNARY)}`;
     case 'Binary':
@@ -117,7 +127,13 @@ export function printEvent(node: Ast.EventExpression): string {
       const where = node.where && printExpression(node.where);
       // `where re#x#` would read as a match on an attribute named "where".
       const filter = where && (where.startsWith('re#') ? `where (${where})` : `where ${where}`);
-      return words(node.domain.text, node.name.text, matches, node.setting.length > 0 && `setting(${names(node.setting)})`, filter);
+      return words(
+        node.domain.text,
+        node.name.text,
+        matches,
+        node.setting.length > 0 && `setting(${names(node.setting)})`,
+        filter,
+      );
     }
     case 'EventOperation': {
       if (node.prefix) return node.operator + list(node.operands);
@@ -129,7 +145,12 @@ export function printEvent(node: Ast.EventExpression): string {
     case 'EventAny':
       return `any ${printNumber(node.count)} ${list(node.operands)}`;
     case 'EventGroup':
-      return words(node.operator, printNumber(node.count), list([node.event]), node.aggregate && `${node.aggregate.operator}(${names(node.aggregate.names)})`);
+      return words(
+        node.operator,
+        printNumber(node.count),
+        list([node.event]),
+        node.aggregate && `${node.aggregate.operator}(${names(node.aggregate.names)})`,
+      );
   }
 }
 

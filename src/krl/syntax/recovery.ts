@@ -19,7 +19,8 @@ const startsWithWord = (words: string): StartsItem => {
 };
 
 export const isRuleStart: StartsItem = (tokens, index) =>
-  matches(tokens, index, T.Keyword.rule, T.Word, T.LeftBrace) || matches(tokens, index, T.Keyword.rule, T.Word, T.Keyword.is);
+  matches(tokens, index, T.Keyword.rule, T.Word, T.LeftBrace) ||
+  matches(tokens, index, T.Keyword.rule, T.Word, T.Keyword.is);
 
 export const isDeclarationStart: StartsItem = (tokens, index) => matches(tokens, index, T.Id, T.Equals);
 
@@ -70,7 +71,12 @@ export function resumePoint(lexed: Lexed, start: number, failed: number, startsI
       if (index > start && isRuleStart(tokens, index)) return index;
       if (index > start && braces <= 0 && startsItem(tokens, index)) {
         if (parentheses <= 0 || (startsLine(lexed, index) && columnOf(index) <= columnOf(start))) {
-          if (startsLine(lexed, index) || matches(tokens, index - 1, T.Semicolon) || matches(tokens, index + 1, T.LeftBrace)) return index;
+          if (
+            startsLine(lexed, index) ||
+            matches(tokens, index - 1, T.Semicolon) ||
+            matches(tokens, index + 1, T.LeftBrace)
+          )
+            return index;
         }
       }
     }

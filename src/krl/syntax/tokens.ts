@@ -21,9 +21,33 @@ export const ExportKey = category('ExportKey', '`shares` or `provides`');
 const RESERVED = ['function', 'defaction', 'return', 'not', 'setting', 'null', 'true', 'false'] as const;
 const CONTEXTUAL = [
   ...(['ruleset', 'meta', 'global', 'rule', 'is', 'active', 'inactive', 'logging', 'on', 'off'] as const),
-  ...(['use', 'module', 'alias', 'with', 'configure', 'using', 'version', 'select', 'when', 'where', 'within'] as const),
+  ...([
+    'use',
+    'module',
+    'alias',
+    'with',
+    'configure',
+    'using',
+    'version',
+    'select',
+    'when',
+    'where',
+    'within',
+  ] as const),
   ...(['between', 'any', 'and', 'then', 'repeat', 'foreach', 'pre', 'if', 'every', 'sample', 'choose'] as const),
-  ...(['always', 'fired', 'notfired', 'else', 'finally', 'final', 'clear', 'raise', 'schedule', 'log', 'error'] as const),
+  ...([
+    'always',
+    'fired',
+    'notfired',
+    'else',
+    'finally',
+    'final',
+    'clear',
+    'raise',
+    'schedule',
+    'log',
+    'error',
+  ] as const),
   ...(['last', 'event', 'for', 'attributes', 'at'] as const),
 ];
 const WORD_GROUPS: [TokenType, string][] = [
@@ -133,7 +157,9 @@ export const Dot = mark('.');
 export const Semicolon = mark(';');
 export const Minus = mark('-', { categories: [BinaryOperator, UnaryOperator] });
 const Plus = mark('+', { categories: [BinaryOperator, UnaryOperator] });
-const operators = '<=> <= >= >< == != || && < > * / %'.split(' ').map((text) => mark(text, { categories: [BinaryOperator] }));
+const operators = '<=> <= >= >< == != || && < > * / %'
+  .split(' ')
+  .map((text) => mark(text, { categories: [BinaryOperator] }));
 
 // Where two patterns start alike, the longer comes first.
 const ANYWHERE = [

@@ -7,24 +7,32 @@ import { ExpressionGrammar } from './expressions.ts';
 type BlockBody = Pick<Ast.ActionBlock, 'mode' | 'discriminant' | 'actions'>;
 
 export abstract class ActionGrammar extends ExpressionGrammar {
-  protected readonly defaction: ParserMethod<[], Ast.DefactionLiteral> = this.RULE('defaction', () => {
-    const first = this.CONSUME(T.Keyword.defaction);
-    const params = this.SUBRULE(this.params);
-    this.CONSUME(T.LeftBrace);
-    const declarations = this.leadingDeclarations();
-    const actions = this.OPTION(() => this.SUBRULE(this.actionBlock)) ?? null;
-    const result = this.OPTION1(() => {
-      const keyword = this.CONSUME(T.Keyword.return);
-      if (!actions) {
-        this.refuse('syntax_error', this.rangeOf(keyword), 'A `defaction` needs an action before `return`.', 'Add `noop()`, or make it a `function`.');
-      }
-      const value = this.SUBRULE(this.expression);
-      this.OPTION2(() => this.CONSUME(T.Semicolon));
-      return value;
-    });
-    this.CONSUME(T.RightBrace);
-    return { kind: 'Defaction', range: this.since(first), params, declarations, actions, result: result ?? null };
-  });
+  protected readonly defaction: ParserMethod<[], Ast.DefactionLiteral> = this.RULE(
+    'defaction',
+    (): Ast.DefactionLiteral => {
+      const first = this.CONSUME(T.Keyword.defaction);
+      const params = this.SUBRULE(this.params);
+      this.CONSUME(T.LeftBrace);
+      const declarations = this.leadingDeclarations();
+      const actions = this.OPTION(() => this.SUBRULE(this.actionBlock)) ?? null;
+      const result = this.OPTION1(() => {
+        const keyword = this.CONSUME(T.Keyword.return);
+        if (!actions) {
+          this.refuse(
+            'syntax_error',
+            this.rangeOf(keyword),
+            'A `defaction` needs an action before `return`.',
+            'Add `noop()`, or make it a `function`.',
+          );
+        }
+        const value = this.SUBRULE(this.expression);
+        this.OPTION2(() => this.CONSUME(T.Semicolon));
+        return value;
+      });
+      this.CONSUME(T.RightBrace);
+      return { kind: 'Defaction', range: this.since(first), params, declarations, actions, result: result ?? null };
+    },
+  );
 
   protected readonly actionBlock = this.RULE('actionBlock', (): Ast.ActionBlock => {
     const first = this.LA(1);
@@ -45,7 +53,10 @@ export abstract class ActionGrammar extends ExpressionGrammar {
         { ALT: () => listed(1, 'every') },
         { ALT: () => listed(2, 'sample') },
         { ALT: () => listed(3, 'choose') },
-        { GATE: () => !this.atPostlude(), ALT: () => ({ mode: 'every', discriminant: null, actions: [this.SUBRULE(this.action)] }) },
+        {
+          GATE: () => !this.atPostlude(),
+          ALT: () => ({ mode: 'every', discriminant: null, actions: [this.SUBRULE(this.action)] }),
+        },
       ],
     });
     return { kind: 'ActionBlock', range: this.since(first), condition: condition ?? null, ...body };

@@ -30,7 +30,14 @@ const EXPECTATIONS: IParserErrorMessageProvider = {
   buildNotAllInputParsedMessage: () => '',
 };
 
-const NOTHING: Lexed = { source: '', lines: new LineMap(''), tokens: [], docs: new Map(), diagnostics: [], cutShort: false };
+const NOTHING: Lexed = {
+  source: '',
+  lines: new LineMap(''),
+  tokens: [],
+  docs: new Map(),
+  diagnostics: [],
+  cutShort: false,
+};
 
 /**
  * What the grammar's parts share: positions, doc comments and recovery.
@@ -52,7 +59,10 @@ export abstract class GrammarBase extends EmbeddedActionsParser {
   }
 
   /** Runs an entry rule over `lexed`. The value is whatever could be recovered. */
-  protected run<Value>(lexed: Lexed, entry: () => Value | undefined): { value: Value | null; diagnostics: Diagnostic[] } {
+  protected run<Value>(
+    lexed: Lexed,
+    entry: () => Value | undefined,
+  ): { value: Value | null; diagnostics: Diagnostic[] } {
     const diagnostics = [...lexed.diagnostics];
     Object.assign(this, { lexed, diagnostics, danglingDocs: [], failures: 0, nesting: 0, resumedAt: -1 });
     this.input = lexed.tokens;
@@ -84,7 +94,7 @@ export abstract class GrammarBase extends EmbeddedActionsParser {
 
   /** From `first` to the last token consumed. */
   protected since(first: IToken): Range {
-    return this.lexed.lines.range(first.startOffset, endOf(this.LA(0)));
+    return this.lexed.lines.range(this.RECORDING_PHASE ? 0 : first.startOffset, endOf(this.LA(0)));
   }
 
   protected nameOf(token: IToken): Name {
@@ -113,7 +123,9 @@ export abstract class GrammarBase extends EmbeddedActionsParser {
       return;
     }
     const range = this.rangeOf(this.LA(0));
-    this.diagnostics.push(diagnosticAt('too_many_errors', range, `Stopped after ${MAX_ERRORS} errors.`, 'Fix those and check again.'));
+    this.diagnostics.push(
+      diagnosticAt('too_many_errors', range, `Stopped after ${MAX_ERRORS} errors.`, 'Fix those and check again.'),
+    );
     throw new GiveUp();
   }
 
@@ -121,7 +133,12 @@ export abstract class GrammarBase extends EmbeddedActionsParser {
   protected descend(): void {
     if (++this.nesting <= MAX_NESTING) return;
     const message = `The code nests more than ${MAX_NESTING} levels deep.`;
-    this.refuse('nesting_too_deep', this.rangeOf(this.LA(0)), message, 'Move the inner parts into declarations of their own.');
+    this.refuse(
+      'nesting_too_deep',
+      this.rangeOf(this.LA(0)),
+      message,
+      'Move the inner parts into declarations of their own.',
+    );
     throw new GiveUp();
   }
 

@@ -117,7 +117,8 @@ export abstract class EventGrammar extends ActionGrammar {
   private readonly count = this.RULE('count', (): number => {
     const token = this.CONSUME(T.NumberToken, { ERR_MSG: 'the number of events' });
     this.ACTION(() => {
-      if (token.image.includes('.')) this.refuse('syntax_error', this.rangeOf(token), 'The number of events must be a whole number.');
+      if (token.image.includes('.'))
+        this.refuse('syntax_error', this.rangeOf(token), 'The number of events must be a whole number.');
     });
     return Number(token.image);
   });
@@ -156,6 +157,14 @@ export abstract class EventGrammar extends ActionGrammar {
     const where = this.OPTION2(() => this.SUBRULE(this.where)) ?? null;
     const late = this.OPTION3({ GATE: () => !early, DEF: () => this.SUBRULE1(this.setting) });
     const setting = early ?? late ?? [];
-    return { kind: 'SimpleEvent', range: this.since(domain), domain: this.nameOf(domain), name: this.nameOf(name), matches, setting, where };
+    return {
+      kind: 'SimpleEvent',
+      range: this.since(domain),
+      domain: this.nameOf(domain),
+      name: this.nameOf(name),
+      matches,
+      setting,
+      where,
+    };
   });
 }

@@ -59,18 +59,32 @@ export abstract class ExpressionGrammar extends LiteralGrammar {
       result = this.SUBRULE(this.postfix, { ARGS: [result, first] });
     });
     for (const sign of signs.reverse()) {
-      result = { kind: 'Unary', range: this.since(sign), operator: sign.image as Ast.Unary['operator'], operand: result };
+      result = {
+        kind: 'Unary',
+        range: this.since(sign),
+        operator: sign.image as Ast.Unary['operator'],
+        operand: result,
+      };
     }
     return result;
   });
 
-  private readonly postfix = this.RULE('postfix', (object: Ast.Expression, first: IToken): Ast.Expression =>
-    this.OR<Ast.Expression>([
-      { ALT: () => ({ kind: 'Call', callee: object, args: this.SUBRULE(this.args), range: this.since(first) }) },
-      { ALT: () => this.SUBRULE(this.member, { ARGS: [object, first] }) },
-      { ALT: () => ({ kind: 'IndexRead', object, key: this.enclosed(1, T.LeftBracket, T.RightBracket), range: this.since(first) }) },
-      { ALT: () => ({ kind: 'PathRead', object, path: this.SUBRULE(this.path), range: this.since(first) }) },
-    ]),
+  private readonly postfix = this.RULE(
+    'postfix',
+    (object: Ast.Expression, first: IToken): Ast.Expression =>
+      this.OR<Ast.Expression>([
+        { ALT: () => ({ kind: 'Call', callee: object, args: this.SUBRULE(this.args), range: this.since(first) }) },
+        { ALT: () => this.SUBRULE(this.member, { ARGS: [object, first] }) },
+        {
+          ALT: () => ({
+            kind: 'IndexRead',
+            object,
+            key: this.enclosed(1, T.LeftBracket, T.RightBracket),
+            range: this.since(first),
+          }),
+        },
+        { ALT: () => ({ kind: 'PathRead', object, path: this.SUBRULE(this.path), range: this.since(first) }) },
+      ]),
   );
 
   protected readonly path = this.RULE('path', () => this.enclosed(1, T.LeftBrace, T.RightBrace));
@@ -112,9 +126,11 @@ export abstract class ExpressionGrammar extends LiteralGrammar {
     return items;
   }
 
-  protected readonly args = this.RULE('args', (): Ast.Argument[] => this.list(T.LeftParen, this.argument, T.RightParen));
+  protected readonly args = this.RULE('args', (): Ast.Argument[] =>
+    this.list(T.LeftParen, this.argument, T.RightParen),
+  );
 
-  private readonly argument: Rule<Ast.Argument> = this.RULE('argument', () => {
+  private readonly argument: Rule<Ast.Argument> = this.RULE('argument', (): Ast.Argument => {
     const first = this.LA(1);
     const name = this.OPTION({
       GATE: this.atDeclaration,
@@ -141,7 +157,9 @@ export abstract class ExpressionGrammar extends LiteralGrammar {
       ALT: () => {
         const token = this.CONSUME(T.Constant);
         const range = this.rangeOf(token);
-        return token.image === 'null' ? { kind: 'Null', range } : { kind: 'Boolean', range, value: token.image === 'true' };
+        return token.image === 'null'
+          ? { kind: 'Null', range }
+          : { kind: 'Boolean', range, value: token.image === 'true' };
       },
     },
     {
@@ -159,7 +177,9 @@ export abstract class ExpressionGrammar extends LiteralGrammar {
     { ALT: () => this.SUBRULE(this.defaction) },
   ];
 
-  protected readonly primary: Rule<Ast.Expression> = this.RULE('primary', () => this.OR({ DEF: this.primaries, ERR_MSG: 'an expression' }));
+  protected readonly primary: Rule<Ast.Expression> = this.RULE('primary', () =>
+    this.OR({ DEF: this.primaries, ERR_MSG: 'an expression' }),
+  );
 
   private readonly chevron = this.RULE('chevron', (): Ast.Chevron => {
     const head = this.CONSUME(T.ChevronHead);
@@ -188,7 +208,9 @@ export abstract class ExpressionGrammar extends LiteralGrammar {
     return { kind: 'MapEntry', range: this.since(key), key: this.stringOf(key), value };
   });
 
-  protected readonly params = this.RULE('params', (): Ast.Parameter[] => this.list(T.LeftParen, this.parameter, T.RightParen));
+  protected readonly params = this.RULE('params', (): Ast.Parameter[] =>
+    this.list(T.LeftParen, this.parameter, T.RightParen),
+  );
 
   private readonly parameter = this.RULE('parameter', (): Ast.Parameter => {
     const word = this.CONSUME(T.Id);
@@ -212,7 +234,7 @@ export abstract class ExpressionGrammar extends LiteralGrammar {
     return { kind: 'Function', range: this.since(first), params, declarations, result };
   });
 
-  protected readonly declaration: Rule<Ast.Declaration> = this.RULE('declaration', () => {
+  protected readonly declaration: Rule<Ast.Declaration> = this.RULE('declaration', (): Ast.Declaration => {
     const word = this.CONSUME(T.Id, { ERR_MSG: 'a declaration (`name = value`)' });
     this.CONSUME(T.Equals);
     const value = this.SUBRULE(this.expression);

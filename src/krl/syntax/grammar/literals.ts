@@ -27,7 +27,13 @@ export abstract class LiteralGrammar extends GrammarBase {
   /** The `setting` of an action or of `schedule`, which give one value. */
   protected readonly singleSetting = this.RULE('singleSetting', (): Name | null => {
     const [name, extra] = [this.SUBRULE(this.setting)].flat();
-    if (extra) this.refuse('several_values', extra.range, '`setting` takes one name here.', 'Set one name to a map or an array, and read its parts.');
+    if (extra)
+      this.refuse(
+        'several_values',
+        extra.range,
+        '`setting` takes one name here.',
+        'Set one name to a map or an array, and read its parts.',
+      );
     return name ?? null;
   });
 
@@ -35,11 +41,11 @@ export abstract class LiteralGrammar extends GrammarBase {
     const first = this.CONSUME(T.Id);
     const member = this.OPTION(() => {
       this.CONSUME(T.Colon);
-      return this.CONSUME1(T.Id);
+      return this.nameOf(this.CONSUME1(T.Id));
     });
     const range = this.since(first);
     if (!member) return { kind: 'Identifier', range, name: first.image };
-    return { kind: 'QualifiedName', range, module: this.nameOf(first), member: this.nameOf(member) };
+    return { kind: 'QualifiedName', range, module: this.nameOf(first), member };
   });
 
   protected readonly regExp = this.RULE('regExp', (): RegExpLiteral => {
@@ -50,7 +56,8 @@ export abstract class LiteralGrammar extends GrammarBase {
       const pattern = token.image.slice(3, close).replace(/\\[^]/g, (escape) => (escape === '\\#' ? '#' : escape));
       const written = token.image.slice(close + 1);
       const flags = ['g', 'i', 'm'].filter((flag) => written.includes(flag)).join('');
-      if (flags.length < written.length) this.refuse('invalid_regexp', range, 'This regular expression repeats a flag.');
+      if (flags.length < written.length)
+        this.refuse('invalid_regexp', range, 'This regular expression repeats a flag.');
       try {
         new RegExp(pattern, flags);
       } catch (error) {
@@ -64,7 +71,11 @@ export abstract class LiteralGrammar extends GrammarBase {
 
   protected stringOf(token: IToken): StringLiteral {
     const text = token.image.slice(1, -1);
-    return { kind: 'String', range: this.rangeOf(token), value: text.includes('\\') ? text.replace(/\\(["\\])/g, '$1') : text };
+    return {
+      kind: 'String',
+      range: this.rangeOf(token),
+      value: text.includes('\\') ? text.replace(/\\(["\\])/g, '$1') : text,
+    };
   }
 
   /** The text in one piece of a chevron, if there is any. Each piece ends with two marks, `#{` or `>>`. */

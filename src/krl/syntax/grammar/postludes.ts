@@ -81,7 +81,12 @@ export abstract class PostludeGrammar extends EventGrammar {
     const module = this.CONSUME(T.Id, { ERR_MSG: 'an entity variable (`ent:name`)' });
     this.CONSUME(T.Colon);
     const member = this.nameOf(this.CONSUME1(T.Id));
-    const target: Ast.QualifiedName = { kind: 'QualifiedName', range: this.since(module), module: this.nameOf(module), member };
+    const target: Ast.QualifiedName = {
+      kind: 'QualifiedName',
+      range: this.since(module),
+      module: this.nameOf(module),
+      member,
+    };
     return { target, path: this.OPTION(() => this.SUBRULE(this.path)) ?? null };
   });
 

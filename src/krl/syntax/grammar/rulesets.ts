@@ -53,7 +53,16 @@ export class KrlParser extends PostludeGrammar {
     // After an error, braces may have been paired wrongly, so what is left over means nothing.
     if (this.failures === 0) this.recovering(never, () => this.CONSUME(EOF, END));
     const { danglingDocs } = this;
-    return { kind: 'Ruleset', range, rid, version: version ?? null, meta, globals, rules: rules.filter((rule) => rule !== null), danglingDocs };
+    return {
+      kind: 'Ruleset',
+      range,
+      rid,
+      version: version ?? null,
+      meta,
+      globals,
+      rules: rules.filter((rule) => rule !== null),
+      danglingDocs,
+    };
   });
 
   private readonly rid = this.RULE('rid', (): Ast.Name => {
@@ -187,12 +196,25 @@ export class KrlParser extends PostludeGrammar {
     const actions = this.OPTION3({ GATE, DEF: () => part(() => this.SUBRULE(this.actionBlock)) }) ?? null;
     // Something stray before the postlude is reported here, so that the postlude is still read.
     if (!this.RECORDING_PHASE && !this.at(T.RightBrace) && !isRulePartStart([this.LA(1), this.LA(2)], 0)) {
-      part(() => this.CONSUME1(T.RightBrace, { ERR_MSG: actions ? 'a postlude or `}`' : 'an action, a postlude or `}`' }));
+      part(() =>
+        this.CONSUME1(T.RightBrace, { ERR_MSG: actions ? 'a postlude or `}`' : 'an action, a postlude or `}`' }),
+      );
     }
     const postlude = this.OPTION4(() => this.SUBRULE(this.postlude)) ?? null;
     this.CONSUME(T.RightBrace);
     const doc = this.docBefore(first);
-    return { kind: 'Rule', range: this.since(first), name, active: state !== 'inactive', select, foreach, pre, actions, postlude, doc };
+    return {
+      kind: 'Rule',
+      range: this.since(first),
+      name,
+      active: state !== 'inactive',
+      select,
+      foreach,
+      pre,
+      actions,
+      postlude,
+      doc,
+    };
   });
 
   private readonly foreach = this.RULE('foreach', (): Ast.Foreach => {
