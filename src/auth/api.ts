@@ -28,7 +28,7 @@ export interface AuthSettings {
   /** What is left out follows the base URL. */
   webauthn?: { rpId?: string; origin?: string; rpName?: string };
   trustedIssuers?: readonly TrustedIssuer[];
-  rateLimits?: Partial<RateLimits>;
+  rateLimits: RateLimits;
 }
 
 export interface AuthOptions {

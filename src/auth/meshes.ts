@@ -1,0 +1,48 @@
+import type { Engine } from '../engine/api.ts';
+import type { PicoInfo } from '../engine/records.ts';
+import { PicoError } from '../errors.ts';
+import { type Channel, exposesToMcp } from '../policy/index.ts';
+import { type Owner, ownsMesh, type Surface } from './api.ts';
+
+export const OAUTH_RID = 'io.picolabs.oauth';
+
+/** The mesh meant when a request names none. */
+export function homeMesh(engine: Engine, owner: Owner): string {
+  const meshId = owner.kind === 'account' ? owner.meshId : engine.roots()[0]?.id;
+  if (!meshId)
+    throw new PicoError('unavailable', 'no_root', 'The engine has no root pico yet. Try again once it has started.');
+  return meshId;
+}
+
+export function meshOAuthEnabled(engine: Engine, meshId: string): boolean {
+  return engine.pico(meshId)?.rids.includes(OAUTH_RID) ?? false;
+}
+
+export function findChannel(engine: Engine, eci: string): { channel: Channel; pico: PicoInfo } {
+  const channel = engine.channel(eci);
+  const pico = channel && engine.pico(channel.picoId);
+  if (!pico) throw new PicoError('notFound', 'unknown_eci', 'Unknown channel ECI');
+  return { channel, pico };
+}
+
+export function ownedChannel(engine: Engine, owner: Owner, eci: string): { channel: Channel; pico: PicoInfo } {
+  const found = findChannel(engine, eci);
+  if (!ownsMesh(owner, found.pico.meshId)) throw otherMesh('That channel');
+  return found;
+}
+
+export const otherMesh = (what: string): PicoError =>
+  new PicoError('forbidden', 'other_mesh', `${what} belongs to another account's mesh.`);
+
+/** Refuses a channel on which a token could never be used, so that the mistake shows now and not in the client. */
+export function requireReachable(channel: Channel, surface: Surface): void {
+  if (channel.kind === 'ui' || channel.familyChannelPicoID !== null) {
+    const message =
+      'A UI or family channel takes no tokens. Create a channel with the policy the client needs, and use its ECI.';
+    throw new PicoError('forbidden', 'channel_not_exposed', message);
+  }
+  if (surface === 'mcp' && !exposesToMcp(channel)) {
+    const message = 'Channel is not exposed to MCP. Allow the surface "channel" in its mcpPolicy.';
+    throw new PicoError('forbidden', 'channel_not_exposed', message);
+  }
+}
