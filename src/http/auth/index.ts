@@ -1,0 +1,19 @@
+// The routes for signing in and for OAuth. They read their own bodies and decide about origins themselves.
+import { Router } from 'express';
+import type { AuthService } from '../../auth/index.ts';
+import { accountRoutes } from './accounts.ts';
+import { authorizeRoutes } from './authorize.ts';
+import { clientRoutes } from './clients.ts';
+import { managementRoutes } from './management.ts';
+import { metadataRoutes } from './metadata.ts';
+
+export function authRouter(auth: AuthService): Router {
+  const router = Router();
+  router.use(['/auth', '/oauth'], (_request, response, next) => {
+    response.set('cache-control', 'no-store');
+    next();
+  });
+  for (const addRoutes of [accountRoutes, metadataRoutes, authorizeRoutes, clientRoutes, managementRoutes])
+    addRoutes(router, auth);
+  return router;
+}
