@@ -4,6 +4,7 @@ import type { Owner } from '../auth/api.ts';
 import { PicoError } from '../errors.ts';
 import type { JsonMap } from '../json.ts';
 import { nearest } from '../nearest.ts';
+import { accessOperations } from './access.ts';
 import { callOperations } from './calls.ts';
 import { channelOperations } from './channels.ts';
 import { createContext, type Services } from './context.ts';
@@ -32,6 +33,7 @@ const LIST = [
   ...stateOperations,
   ...channelOperations,
   ...policyOperations,
+  ...accessOperations,
   ...mailboxOperations,
 ];
 
