@@ -58,13 +58,16 @@ export const CHECK_CODES = {
   where_before_setting: warning('`where` is written before `setting` in a selector.'),
   setting_without_capture: warning('A `setting` name in a selector has no capture group to fill it, so it is null.'),
   entity_put: warning('`ent:x := ent:x.put(...)` stores the whole map again. `ent:x{key} := value` stores one entry.'),
+  exported_operator: warning(
+    '`shares` or `provides` lists the name of a standard operator, and no global has that name.',
+  ),
   unknown_module: warning('`m:x` where `m` is neither built in nor named in `use module`. It fails when reached.'),
   unknown_member: warning('A built-in or bundled module has no such member. It fails when reached.'),
   member_misuse: warning(
     "A module's action is called in an expression, its function used as an action, or its property called.",
   ),
   unknown_argument: warning('A named argument matches no parameter, so it is ignored.'),
-  shadowed_operator: warning('A value hides a standard operator that is called while it is hidden.'),
+  shadowed_operator: warning('A name of your own hides a standard operator, which is then called as `x.name()`.'),
   continued_line: warning('A line that looks like a new statement continues the expression on the line before.'),
   last_hides_event: warning("`last` keeps an event from a later rule's multi-event selector."),
   duplicate_label: warning('Two actions in `choose` share a label, so the second never runs.'),
@@ -76,8 +79,10 @@ const CODES = { ...SYNTAX_CODES, ...CHECK_CODES };
 
 export type DiagnosticCode = keyof typeof CODES;
 
+export const severityOf = (code: DiagnosticCode): Diagnostic['severity'] => CODES[code].severity;
+
 /** A diagnostic with the severity that its code has in the catalogue. */
 export function diagnosticAt(code: DiagnosticCode, range: Range, message: string, hint?: string): Diagnostic {
   const { line, column, endLine, endColumn } = range;
-  return { severity: CODES[code].severity, code, message, line, column, endLine, endColumn, ...(hint ? { hint } : {}) };
+  return { severity: severityOf(code), code, message, line, column, endLine, endColumn, ...(hint ? { hint } : {}) };
 }

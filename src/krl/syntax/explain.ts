@@ -83,6 +83,18 @@ class Scene {
     return undefined;
   }
 
+  /** The offset of the last bracket or sign that starts a line, within the current pair of brackets and declaration. */
+  lastLineOpener(): number | undefined {
+    let depth = 0;
+    for (let back = -1; back >= -LOOK_BACK; back--) {
+      if (this.oneOf(back, ') ] }')) depth++;
+      else if (this.oneOf(back, '( [ {')) depth--;
+      if (depth < 0 || (depth === 0 && this.oneOf(back, '= ;'))) break;
+      if (depth === 0 && this.oneOf(back, '( [ { -') && this.startsLine(back)) return back;
+    }
+    return undefined;
+  }
+
   lineOf(offset: number): number {
     return this.failure.lexed.lines.lineAt(this.token(offset)?.startOffset ?? 0);
   }
@@ -301,7 +313,7 @@ const swallowedLine: Slip = (s) => {
     open = s.under('postfix') && s.startsLine(-1) ? -1 : undefined;
   if (s.expected === 'an expression' && s.text() === '}' && s.under('function') && !s.under('postfix')) {
     // The function has no result: its last line may have been taken for an index or a call.
-    open = s.oneOf(-1, ') ] }') ? s.openBracket(-1) : undefined;
+    open = s.lastLineOpener();
   }
   if (open === undefined || !s.startsLine(open) || s.oneOf(open - 1, '= ; , ( [ {')) return false;
   const message = `This line starts with \`${s.text(open)}\`, so it continues the expression on line ${s.lineOf(open - 1)}.`;
@@ -311,6 +323,7 @@ const swallowedLine: Slip = (s) => {
 const expressions: Slip = (s) => {
   if (s.in('map') && s.oneOf(-1, '{ ,') && (s.is(0, T.Word) || s.is(0, T.NumberToken)))
     return s.plain(`A map key is a string in quotes: \`"${s.text()}"\`.`);
+  if (s.in('params') && s.is(0, T.Word) && !s.is(0, T.Id)) return s.plain(`\`${s.text()}\` is a reserved word.`);
   if (s.in('entry')) return s.plain('A map entry is `"key": value`. For a computed key, use `{}.put(key, value)`.');
   if (s.is(0, T.Equals) && s.oneOf(-1, '== !=')) return s.plain(`Write \`${s.text(-1)}\`. It never converts types.`);
   if (s.is(0, T.Equals) && (s.expected === '`then`' || s.under('select') || s.in('ruleDefinition')))

@@ -21,10 +21,7 @@ export const PRECEDENCE: Record<BinaryOperator, number> = {
   '%': 5,
 };
 
-export const EVENT_PRECEDENCE: Record<EventOperation['operator'], number> = {
-  or: 1,
-  and: 2,
-  before: 3,
-  then: 3,
-  after: 3,
-};
+/** `before`, `then` and `after` bind alike, and tighter than `and`, which binds tighter than `or`. */
+export function eventPrecedence(operator: EventOperation['operator']): number {
+  return operator === 'or' ? 1 : operator === 'and' ? 2 : 3;
+}

@@ -1,7 +1,7 @@
 // Prints parts of a tree as KRL on one line, with even spacing, no comments and only the parentheses that are needed.
 // What it prints parses back to the same tree.
 import type * as Ast from './ast.ts';
-import { EVENT_PRECEDENCE, PRECEDENCE } from './precedence.ts';
+import { eventPrecedence, PRECEDENCE } from './precedence.ts';
 
 const UNARY = 6;
 const POSTFIX = 7;
@@ -115,7 +115,7 @@ export function printExpression(node: Ast.Expression): string {
 }
 
 function eventOperand(node: Ast.EventExpression, loosest: number): string {
-  const loose = node.kind === 'EventOperation' && !node.prefix && EVENT_PRECEDENCE[node.operator] < loosest;
+  const loose = node.kind === 'EventOperation' && !node.prefix && eventPrecedence(node.operator) < loosest;
   return loose ? `(${printEvent(node)})` : printEvent(node);
 }
 
@@ -137,7 +137,7 @@ export function printEvent(node: Ast.EventExpression): string {
     }
     case 'EventOperation': {
       if (node.prefix) return node.operator + list(node.operands);
-      const level = EVENT_PRECEDENCE[node.operator];
+      const level = eventPrecedence(node.operator);
       return node.operands.map((event, index) => eventOperand(event, level + index)).join(` ${node.operator} `);
     }
     case 'EventBetween':

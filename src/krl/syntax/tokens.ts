@@ -163,10 +163,10 @@ const operators = '<=> <= >= >< == != || && < > * / %'
 
 // Where two patterns start alike, the longer comes first.
 const ANYWHERE = [
-  ...[Space, LineComment, BlockComment, StringToken, RegExpToken, ChevronWhole, ChevronHead, Unterminated, Misquoted],
-  ...[PlainWord, NumberToken, ...operators, Plus, Minus, Arrow, Assign, Equals, Bar, Colon, Comma, Dot, Semicolon],
-  ...[LeftBrace, LeftParen, RightParen, LeftBracket, RightBracket],
-];
+  [Space, LineComment, BlockComment, StringToken, RegExpToken, ChevronWhole, ChevronHead, Unterminated, Misquoted],
+  [PlainWord, NumberToken, ...operators, Plus, Minus, Arrow, Assign, Equals, Bar, Colon, Comma, Dot, Semicolon],
+  [LeftBrace, LeftParen, RightParen, LeftBracket, RightBracket],
+].flat();
 
 /** Each `{` enters `code`, so the only `}` seen in `beesting` is the one that balances its `#{`. */
 export const LEXER_MODES = {

@@ -1,6 +1,6 @@
 import type { IToken, ParserMethod } from 'chevrotain';
 import type * as Ast from '../ast.ts';
-import { EVENT_PRECEDENCE } from '../precedence.ts';
+import { eventPrecedence } from '../precedence.ts';
 import * as T from '../tokens.ts';
 import { ActionGrammar } from './actions.ts';
 
@@ -47,10 +47,10 @@ export abstract class EventGrammar extends ActionGrammar {
       left = this.SUBRULE(this.between, { ARGS: [left, first] });
     });
     this.MANY1({
-      GATE: () => this.at(T.EventOperator) && EVENT_PRECEDENCE[this.LA(1).image as Operator] >= loosest,
+      GATE: () => this.at(T.EventOperator) && eventPrecedence(this.LA(1).image as Operator) >= loosest,
       DEF: () => {
         const operator = this.CONSUME(T.EventOperator).image as Operator;
-        const right = this.SUBRULE(this.event, { ARGS: [EVENT_PRECEDENCE[operator] + 1] });
+        const right = this.SUBRULE(this.event, { ARGS: [eventPrecedence(operator) + 1] });
         left = { kind: 'EventOperation', range: this.since(first), operator, prefix: false, operands: [left, right] };
       },
     });

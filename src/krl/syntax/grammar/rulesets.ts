@@ -188,6 +188,7 @@ export class KrlParser extends PostludeGrammar {
     });
     this.CONSUME(T.LeftBrace);
     const part = <Value>(parse: () => Value) => this.recovering(isRulePartStart, parse);
+    const { failures } = this;
     const select = this.OPTION1(() => part(() => this.SUBRULE(this.select))) ?? null;
     const foreach: Ast.Foreach[] = [];
     part(() => this.MANY(() => foreach.push(this.SUBRULE(this.foreach))));
