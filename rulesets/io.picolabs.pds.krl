@@ -32,10 +32,10 @@ ruleset io.picolabs.pds {
      */
     items = function(namespace = null, key = null) {
       namespace.isnull() => {"status": "failed", "general": ent:general}
-        | {"status": "success", "general": key.isnull() => ent:general[namespace] | ent:general[namespace][key]}
+        | {"status": "success", "general": key.isnull() => ent:general{[namespace]} | ent:general{[namespace, key]}}
     }
 
-    get_keys = function(namespace) { ent:general[namespace].keys() }
+    get_keys = function(namespace) { ent:general{[namespace]}.keys() }
 
     /**
      * The pico's profile, under `profile`: name, description, photo, email and phone.
@@ -52,8 +52,8 @@ ruleset io.picolabs.pds {
     // Every ruleset's settings, one ruleset's {name, rid, schema, data}, its field `Key`, or one `detail` of its data.
     settings = function(Rid = null, Key = null, detail = null) {
       found = Rid.isnull() => ent:settings
-        | Key.isnull() => ent:settings[Rid]
-        | detail.isnull() => ent:settings[Rid][Key]
+        | Key.isnull() => ent:settings{[Rid]}
+        | detail.isnull() => ent:settings{[Rid, Key]}
         | get_setting_data_value(Rid, detail);
       return {"status": "success", "settings": found}
     }
@@ -62,7 +62,7 @@ ruleset io.picolabs.pds {
       ent:settings.values().map(function(entry) { {"setRID": entry{"rid"}, "setName": entry{"name"}} })
     }
 
-    get_setting_data_value = function(setRID, setKey) { ent:settings[setRID]["data"][setKey] }
+    get_setting_data_value = function(setRID, setKey) { ent:settings{[setRID, "data", setKey]} }
 
     // A module cannot see which ruleset calls it, so `rid` is needed when several have a setting of this name.
     config_value = function(setKey, rid = null) {

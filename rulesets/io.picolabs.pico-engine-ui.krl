@@ -51,11 +51,11 @@ ruleset io.picolabs.pico-engine-ui {
 
     // Newest first: one ruleset's list, or without a rid, a map of the lists by rid.
     testingHistory = function(rid = null) {
-      rid => ent:testing_history[rid].defaultsTo([]) | ent:testing_history.defaultsTo({})
+      rid => ent:testing_history{[rid]}.defaultsTo([]) | ent:testing_history.defaultsTo({})
     }
 
     testingSaved = function(rid = null) {
-      rid => ent:testing_saved[rid].defaultsTo([]) | ent:testing_saved.defaultsTo({})
+      rid => ent:testing_saved{[rid]}.defaultsTo([]) | ent:testing_saved.defaultsTo({})
     }
 
     savedExcept = function(rid, id) { testingSaved(rid).filter(function(entry) { entry{"id"} != id }) }

@@ -78,7 +78,7 @@ ruleset io.picolabs.subscription {
     isText = function(value) { value && (["String", "Hex"] >< value.typeof()) }
 
     stored = function(state, key) {
-      state == "established" => ent:established[key] | state == "inbound" => ent:inbound[key] | ent:outbound[key]
+      state == "established" => ent:established{[key]} | state == "inbound" => ent:inbound{[key]} | ent:outbound{[key]}
     }
 
     withId = function(Id) { stored("established", Id) || stored("inbound", Id) || stored("outbound", Id) }
@@ -274,7 +274,7 @@ ruleset io.picolabs.subscription {
   rule decide_held_request {
     select when wrangler held_subscription_approval or wrangler held_subscription_rejection
     pre {
-      request = ent:held[event:attrs{"Id"}]
+      request = ent:held{[event:attrs{"Id"}]}
         || ctx:fail("unknown_subscription", "No held subscription request has that Id. The query held() lists them.")
     }
     always {

@@ -295,7 +295,7 @@ ruleset io.picolabs.wrangler {
    * @attr eventPolicy Map "{allow, deny}, each a list of {domain, name}"
    * @attr queryPolicy Map "{allow, deny}, each a list of {rid, name}"
    * @attr mcpPolicy Map optional "{allow, deny}, each a list of {surface}"
-   * @example "events only" {"tags": ["probe"], "eventPolicy": {"allow": [{"domain": "probe", "name": "*"}], "deny": []}, "queryPolicy": {"allow": [], "deny": []}}
+   * @example "events only" {"tags":["probe"], "eventPolicy":{"allow":[{"domain":"probe","name":"*"}],"deny":[]}, "queryPolicy":{"allow":[],"deny":[]}}
    * @expect channels("probe").length() == 1
    */
   rule create_channel {
