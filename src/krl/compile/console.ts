@@ -1,0 +1,41 @@
+/** Console input, compiled against the values that a running ruleset has. */
+import { PicoError } from '../../errors.ts';
+import { checkConsole } from '../checks/index.ts';
+import type { Diagnostic } from '../diagnostics.ts';
+import type { LoadedModule } from '../runtime/support.ts';
+import type { Host, Scope, Value, Work } from '../runtime/types.ts';
+import { parseConsole } from '../syntax/parse.ts';
+import { expression } from './expressions.ts';
+import { Frame } from './frame.ts';
+import { declarations } from './functions.ts';
+import { Names } from './names.ts';
+import { Unit, withinJavaScriptBounds } from './unit.ts';
+
+type ConsoleCode = (host: Host, scope: Scope) => Work<Value>;
+
+export function compileConsole(
+  rid: string,
+  source: string,
+  values: ReadonlyMap<string, Value>,
+  modules: ReadonlyMap<string, LoadedModule>,
+): ConsoleCode {
+  const { ast, diagnostics } = parseConsole(source);
+  const mistake = (ast ? [...diagnostics, ...checkConsole(ast, [...values.keys()])] : diagnostics).find(({ severity }) => severity === 'error');
+  if (mistake || !ast) throw refusal(mistake as Diagnostic);
+
+  return withinJavaScriptBounds('The console input', () => {
+    const unit = new Unit(rid, false);
+    for (const [alias, module] of modules) unit.aliases.set(alias, unit.constant(module));
+    const frame = new Frame(unit, { console: true }, ast.range);
+    const names = new Names((name) =>
+      values.has(name) ? { binding: { name, code: unit.constant(values.get(name)) }, mayBeUnset: false } : undefined,
+    );
+    const body = `${declarations({ frame, names }, ast.declarations)}return ${expression({ frame, names }, ast.result)}`;
+    return unit.link(unit.script(frame.generator(['S'], frame.charge() + body))) as ConsoleCode;
+  });
+}
+
+function refusal({ code, message, line, column, endLine, endColumn, hint }: Diagnostic): PicoError {
+  const text = `${message} (line ${line}, column ${column})${hint ? ` ${hint}` : ''}`;
+  return new PicoError('invalid', code, text, { line, column, endLine, endColumn, ...(hint && { hint }) });
+}

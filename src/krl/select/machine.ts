@@ -1,0 +1,143 @@
+/**
+ * The non-deterministic state machine of an event expression. States are worked out as events arrive and never listed
+ * in advance, since `and(...)` and `any n` have one for every order of their parts.
+ */
+import type { Json } from '../../json.ts';
+import type { Aggregate, SimpleEvent } from '../syntax/ast.ts';
+import type { Pattern } from './pattern.ts';
+
+/** A place in a pattern. It is JSON, and its shape follows the pattern's kind. */
+export type State = Json;
+export const START = 0;
+
+/** Beyond this many states at once the later ones are dropped. Only overlapping parts of `and` or `any` come near it. */
+const MAX_STATES = 256;
+
+export type Captures = (string | null)[];
+
+export interface Input {
+  /** The capture groups if the present event matches, else undefined. Asked only about awaited events. */
+  match(event: SimpleEvent): Captures | undefined;
+  /** A `count` or `repeat` completed with these captures, one list for each of its events. */
+  aggregate(aggregate: Aggregate, window: Captures[]): void;
+}
+
+/**
+ * `moved`: still under way in `state`. `completed`: done, and a `repeat` inside stays in `state`.
+ * `spoiled`: the enclosing sequence goes back to its start.
+ */
+interface Move {
+  outcome: 'moved' | 'completed' | 'spoiled';
+  state: State;
+}
+
+const moved = (state: State): Move => ({ outcome: 'moved', state });
+const completed = (state: State): Move => ({ outcome: 'completed', state });
+
+/** Takes every matching transition from every state. Undefined when there is none. */
+export function advance(
+  pattern: Pattern,
+  states: readonly State[],
+  input: Input,
+): { completed: boolean; states: State[] } | undefined {
+  const moves = states.flatMap((state) => step(pattern, state, input));
+  if (moves.length === 0) return undefined;
+  const done = moves.filter((move) => move.outcome === 'completed');
+  if (done.length === 0) return { completed: false, states: distinct(moves) };
+  // A `repeat` never ends, and must not shut out the other branches of an `or` for ever.
+  if (pattern.kind === 'either') done.push(completed(START));
+  return { completed: true, states: distinct(done) };
+}
+
+/** The simple events that could move the machine now. */
+export function awaited(pattern: Pattern, states: readonly State[]): Set<SimpleEvent> {
+  const events = new Set<SimpleEvent>();
+  const input: Input = { match: (event) => void events.add(event), aggregate() {} };
+  for (const state of states) step(pattern, state, input);
+  return events;
+}
+
+function distinct(moves: Move[]): State[] {
+  if (moves.length === 1) return moves.map((move) => move.state);
+  return [...new Map(moves.map(({ state }) => [JSON.stringify(state), state])).values()].slice(0, MAX_STATES);
+}
+
+function step(pattern: Pattern, state: State, input: Input): Move[] {
+  switch (pattern.kind) {
+    case 'event':
+      return input.match(pattern.event) ? [completed(START)] : [];
+    case 'either':
+      return stepEither(pattern.parts, state, input, -1);
+    case 'unless':
+      return stepEither([pattern.wanted, pattern.spoiler], state, input, 1);
+    case 'sequence':
+      return stepSequence(pattern, state, input);
+    case 'some':
+      return stepSome(pattern, state, input);
+    case 'group':
+      return stepGroup(pattern, state, input);
+  }
+}
+
+type InPart = [part: number, inner: State];
+
+function stepEither(parts: Pattern[], state: State, input: Input, spoiler: number): Move[] {
+  const [begun, inner] = state === START ? [-1, START] : (state as InPart);
+  return parts.flatMap((part, index) => {
+    if (begun >= 0 && begun !== index) return [];
+    return step(part, inner, input).map((move): Move => {
+      if (index === spoiler && move.outcome === 'completed') return { outcome: 'spoiled', state: START };
+      return { outcome: move.outcome, state: move.state === START ? START : [index, move.state] };
+    });
+  });
+}
+
+function stepSequence({ parts, strict }: Pattern & { kind: 'sequence' }, state: State, input: Input): Move[] {
+  const [index, inner] = state === START ? [0, START] : (state as InPart);
+  const moves = step(parts[index] as Pattern, inner, input);
+  if (moves.length === 0 && strict && index > 0 && inner === START) return [moved(START)];
+  return moves.flatMap((move) => {
+    if (move.outcome === 'spoiled') return [moved(START)];
+    const here = index === 0 && move.state === START ? START : [index, move.state];
+    if (move.outcome === 'moved') return [moved(here)];
+    if (index === parts.length - 1) return [completed(move.state === START ? START : here)];
+    const next = moved([index + 1, START]);
+    return move.state === START ? [next] : [next, moved(here)];
+  });
+}
+
+/** `begun` is -1 between parts. */
+type InSome = [finished: number[], begun: number, inner: State];
+
+function stepSome({ count, parts, twins }: Pattern & { kind: 'some' }, state: State, input: Input): Move[] {
+  const [finished, begun, inner] = state === START ? [[] as number[], -1, START] : (state as InSome);
+  const isFinished = new Set(finished);
+  const between = (done: number[]): State => (done.length === 0 ? START : [done, -1, START]);
+  // Parts with the same text are interchangeable, so they are taken in one order only.
+  const mayBegin = (index: number) => !isFinished.has(index) && (twins[index] === -1 || isFinished.has(twins[index] as number));
+
+  return parts.flatMap((part, index) => {
+    if (begun >= 0 ? begun !== index : !mayBegin(index)) return [];
+    return step(part, inner, input).flatMap((move) => {
+      const here = move.state === START ? between(finished) : [finished, index, move.state];
+      if (move.outcome === 'moved') return [moved(here)];
+      if (finished.length + 1 >= count) return [completed(move.state === START ? START : here)];
+      const next = moved(between([...finished, index].sort((a, b) => a - b)));
+      return move.state === START ? [next] : [next, moved(here)];
+    });
+  });
+}
+
+/** The state is the number of events so far or, for an aggregator, their captures. */
+function stepGroup({ event, count, repeats, aggregate }: Pattern & { kind: 'group' }, state: State, input: Input): Move[] {
+  const captures = input.match(event);
+  if (!captures) return [];
+  if (!aggregate) {
+    const seen = (state as number) + 1;
+    return [seen < count ? moved(seen) : completed(repeats ? count : START)];
+  }
+  const window = [...(state === START ? [] : (state as Captures[])), captures].slice(-count);
+  if (window.length < count) return [moved(window)];
+  input.aggregate(aggregate, window);
+  return [completed(repeats ? window : START)];
+}

@@ -1,0 +1,196 @@
+/** Decides whether a `select when` takes an event: filters, `setting`, aggregators, `within` and saved state. */
+import { createHash } from 'node:crypto';
+import type { Json, JsonMap } from '../../json.ts';
+import { quoted, summary, type Verdict } from '../runtime/explain.ts';
+import type { Host, KrlEvent, Value, Work } from '../runtime/types.ts';
+import type { Aggregate, SelectWhen, SimpleEvent } from '../syntax/ast.ts';
+import { printSelect } from '../syntax/print.ts';
+import { findAll, walk } from '../syntax/walk.ts';
+import { num, regexExec, str, toJson } from '../values/index.ts';
+import { advance, awaited, type Captures, START, type State } from './machine.ts';
+import { isStateless, type Pattern, patternOf } from './pattern.ts';
+
+/** A compiled `where`. When false, it says why in `verdict`. */
+export type Filter = (host: Host, settings: readonly Value[], verdict: Verdict) => Work<boolean>;
+
+/** The parts of a selector that belong to one instance of the ruleset. */
+export interface SelectorCode {
+  /** By position in `Selector.events`. */
+  filters: readonly (Filter | undefined)[];
+  withinMs: number | undefined;
+}
+
+interface Progress {
+  states: State[];
+  /** By position in `Selector.names`. */
+  settings: Value[];
+  /** When the machine left its start. */
+  since: number;
+}
+
+interface Trigger {
+  node: SimpleEvent;
+  index: number;
+  matches: { attribute: string; regex: RegExp; reason: string }[];
+  /** For each `setting` name, its position in `Selector.names`. */
+  slots: number[];
+}
+
+export class Selector {
+  readonly events: SimpleEvent[];
+  /** Every name that `setting` or an aggregator binds, once each. */
+  readonly names: string[];
+  private readonly pattern: Pattern;
+  private readonly triggers: Trigger[];
+  /** Tells this selector's saved state from that of an earlier version. Undefined when it saves nothing. */
+  private readonly fingerprint: string | undefined;
+
+  constructor(
+    private readonly rule: string,
+    node: SelectWhen,
+  ) {
+    this.events = findAll(node.event, 'SimpleEvent');
+    this.names = settingNames(node);
+    this.pattern = patternOf(node.event);
+    this.triggers = this.events.map((event, index) => ({
+      node: event,
+      index,
+      slots: event.setting.map((name) => this.names.indexOf(name.text)),
+      matches: event.matches.map(({ name, pattern }) => ({
+        attribute: name.text,
+        regex: new RegExp(pattern.pattern, pattern.flags),
+        reason: `attribute \`${name.text}\` did not match ${quoted(pattern)}`,
+      })),
+    }));
+    if (!isStateless(this.pattern)) this.fingerprint = createHash('sha256').update(printSelect(node)).digest('base64url').slice(0, 16);
+  }
+
+  /** The values of `names` if the rule is selected. The event's domain and name must be among `events`. */
+  select(host: Host, event: KrlEvent, code: SelectorCode, verdict: Verdict): Work<Value[] | undefined> {
+    return this.fingerprint === undefined ? this.selectAtOnce(host, event, code, verdict) : this.selectInSteps(host, event, code, verdict);
+  }
+
+  private *selectAtOnce(host: Host, event: KrlEvent, code: SelectorCode, verdict: Verdict): Work<Value[] | undefined> {
+    const settings: Value[] = [];
+    let selected = false;
+    for (const trigger of this.triggers) {
+      if (!names(trigger.node, event)) continue;
+      const isBare = trigger.matches.length === 0 && !trigger.node.where;
+      if (isBare || (yield* test(host, event, trigger, code, settings, verdict))) selected = true;
+    }
+    return selected ? settings : undefined;
+  }
+
+  private *selectInSteps(host: Host, event: KrlEvent, code: SelectorCode, verdict: Verdict): Work<Value[] | undefined> {
+    const now = host.now();
+    const saved = host.selectorState(this.rule);
+    const restored = this.restore(saved);
+    const expired = restored !== undefined && now - restored.since > (code.withinMs ?? Infinity);
+    const before = expired ? undefined : restored;
+    const { states, settings, since } = before ?? { states: [START], settings: [], since: now };
+
+    host.meter.spend(states.length * this.triggers.length);
+    const candidates = awaited(this.pattern, states);
+    const matched = new Map<SimpleEvent, Captures>();
+    let filterFailed = false;
+    for (const trigger of this.triggers) {
+      if (!candidates.has(trigger.node) || !names(trigger.node, event)) continue;
+      const captures = yield* test(host, event, trigger, code, settings, verdict);
+      if (captures) matched.set(trigger.node, captures);
+      else filterFailed = true;
+    }
+    const result = advance(this.pattern, states, {
+      match: (node) => matched.get(node),
+      aggregate: (aggregate, window) => this.aggregate(aggregate, window, settings),
+    });
+
+    const next = result?.states ?? (filterFailed ? [START] : states);
+    const isAtStart = next.every((state) => state === START);
+    if (isAtStart) {
+      if (saved) this.save(host, undefined);
+    } else if (result?.completed) this.save(host, { states: next, settings: [], since: now });
+    else if (result) this.save(host, { states: next, settings, since });
+    if (result?.completed) return settings;
+
+    if (matched.size > 0 || !filterFailed) {
+      const wentBack = isAtStart && before !== undefined;
+      const cause = expired ? 'the time allowed by `within` ran out; ' : wentBack ? 'this event broke the sequence; ' : '';
+      verdict.replace(`${cause}the selector is waiting for ${listOf(awaited(this.pattern, next))}`);
+    } else if (before) verdict.add(', so the selector went back to its start');
+    return undefined;
+  }
+
+  private aggregate({ operator, names: targets }: Aggregate, window: Captures[], settings: Value[]): void {
+    targets.forEach((name, group) => {
+      const column = window.map((captures) => captures[group] ?? null);
+      settings[this.names.indexOf(name.text)] = operator === 'push' ? column : AGGREGATORS[operator](column.map((text) => num(text) ?? 0));
+    });
+  }
+
+  private restore(saved: JsonMap | undefined): Progress | undefined {
+    if (!saved || saved.selector !== this.fingerprint) return undefined;
+    // A name with no value must trigger a parameter's default, which JSON's null does not.
+    const settings = (saved.settings as Json[]).map((value) => value ?? undefined);
+    return { states: saved.states as State[], settings, since: saved.since as number };
+  }
+
+  private save(host: Host, progress: Progress | undefined): void {
+    const state = progress && (toJson(host.meter, { selector: this.fingerprint, ...progress }) as JsonMap);
+    host.saveSelectorState(this.rule, state);
+    host.checkpoint();
+  }
+}
+
+const sum = (numbers: number[]) => numbers.reduce((a, b) => a + b);
+const AGGREGATORS = {
+  max: (numbers: number[]) => numbers.reduce((a, b) => Math.max(a, b)),
+  min: (numbers: number[]) => numbers.reduce((a, b) => Math.min(a, b)),
+  sum,
+  avg: (numbers: number[]) => sum(numbers) / numbers.length,
+};
+
+function settingNames(node: SelectWhen): string[] {
+  const found = new Set<string>();
+  walk(node.event, (child) => {
+    if (child.kind === 'SimpleEvent') for (const name of child.setting) found.add(name.text);
+    if (child.kind === 'Aggregate') for (const name of child.names) found.add(name.text);
+  });
+  return [...found];
+}
+
+function names(node: SimpleEvent, event: KrlEvent): boolean {
+  return node.name.text === event.name && node.domain.text === event.domain;
+}
+
+/** Tries one simple event's patterns and `where`. Only if all pass does it change `settings`. */
+function* test(
+  host: Host,
+  event: KrlEvent,
+  trigger: Trigger,
+  code: SelectorCode,
+  settings: Value[],
+  verdict: Verdict,
+): Work<Captures | undefined> {
+  const captures: Captures = [];
+  for (const { attribute, regex, reason } of trigger.matches) {
+    const isPresent = Object.hasOwn(event.attrs, attribute);
+    const match = regexExec(host.meter, regex, isPresent ? str(event.attrs[attribute]) : '');
+    if (!match) {
+      verdict.miss(reason, host.wantsValues ? { [attribute]: isPresent ? summary(event.attrs[attribute]) : null } : undefined);
+      return undefined;
+    }
+    for (let group = 1; group < match.length; group++) captures.push(match[group] ?? null);
+  }
+  const bind = (target: Value[]) => {
+    trigger.slots.forEach((slot, group) => (target[slot] = captures[group] ?? undefined));
+    return target;
+  };
+  const filter = code.filters[trigger.index];
+  if (filter && !(yield* filter(host, bind([...settings]), verdict))) return undefined;
+  bind(settings);
+  return captures;
+}
+
+function listOf(events: Set<SimpleEvent>): string {
+  return [...new Set([...events].map(({ domain, name }) => `${domain.text}:${name.text}`))].join(' or ');
+}
