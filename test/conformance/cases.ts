@@ -33,7 +33,10 @@ export interface Scenario {
 const read = (path: string) => readFileSync(new URL(`cases/${path}`, import.meta.url), 'utf8');
 
 export function expressionCases(): ExpressionCase[] {
-  return read('expressions.jsonl').trim().split('\n').map((line) => JSON.parse(line));
+  return read('expressions.jsonl')
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
 }
 
 export function scenarios(): Scenario[] {

@@ -5,7 +5,8 @@ import { failureOf, TestPico } from './support/test-pico.ts';
 const value = (expression: string, globals?: string) => new TestPico().value(expression, globals);
 
 describe.each([false, true])('recorded expressions (traced: %s)', (traced) => {
-  const cases = expressionCases();
+  // The `context` cases need a whole engine.
+  const cases = expressionCases().filter(({ id }) => !id.startsWith('context'));
   const groupOf = ({ id }: { id: string }) => id.replace(/-\d+$/, '');
 
   test.each([...new Set(cases.map(groupOf))])('%s', (group) => {
@@ -25,8 +26,9 @@ describe('the two nulls', () => {
     (expression) => expect(orDefault(expression)).toBe('default'),
   );
 
-  test.each(['{}{"a"}', '{"a": null}{"a"}', '[null][0]', 'ent:unset', 'ent:unset{"a"}', '"null".decode()'])('`%s` does not', (expression) =>
-    expect(orDefault(expression)).toBeNull(),
+  test.each(['{}{"a"}', '{"a": null}{"a"}', '[null][0]', 'ent:unset', 'ent:unset{"a"}', '"null".decode()'])(
+    '`%s` does not',
+    (expression) => expect(orDefault(expression)).toBeNull(),
   );
 
   test('both are equal, and both keep their key', () => {
@@ -34,22 +36,50 @@ describe('the two nulls', () => {
   });
 
   test('a query argument that is null is not an omitted one', () => {
-    const pico = new TestPico().with('meta { shares f } global { f = function(constructor = 1, b = 2) { [constructor, b] } }');
+    const pico = new TestPico().with(
+      'meta { shares f } global { f = function(constructor = 1, b = 2) { [constructor, b] } }',
+    );
     expect(pico.query('f', { b: null })).toEqual([1, null]);
   });
 });
 
 describe('keys are only data', () => {
-  test.each(['length', 'constructor', '__proto__', 'toString', 'name', 'kind', 'params', 'waits', 'source', 'lastIndex', 'toFixed', 'prototype'])(
-    'no value has a "%s" of its own accord',
-    (key) => {
-      const owners = ['[1]', '{}', '"ab"', '5', 'true', 'null', 're#a#', 'function(a) { a }', 'function(a) { a() }', 'map', 'math:abs'];
-      expect(value(`[${owners.map((owner) => `(${owner}){"${key}"}`).join()}]`)).toEqual(owners.map(() => null));
-    },
-  );
+  test.each([
+    'length',
+    'constructor',
+    '__proto__',
+    'toString',
+    'name',
+    'kind',
+    'params',
+    'waits',
+    'source',
+    'lastIndex',
+    'toFixed',
+    'prototype',
+  ])('no value has a "%s" of its own accord', (key) => {
+    const owners = [
+      '[1]',
+      '{}',
+      '"ab"',
+      '5',
+      'true',
+      'null',
+      're#a#',
+      'function(a) { a }',
+      'function(a) { a() }',
+      'map',
+      'math:abs',
+    ];
+    expect(value(`[${owners.map((owner) => `(${owner}){"${key}"}`).join()}]`)).toEqual(owners.map(() => null));
+  });
 
   test('`__proto__` in a literal is an ordinary key', () => {
-    expect(value('[m.keys(), m{"x"}, m{"__proto__"}]', 'm = {"__proto__": {"x": 1}};')).toEqual([['__proto__'], null, { x: 1 }]);
+    expect(value('[m.keys(), m{"x"}, m{"__proto__"}]', 'm = {"__proto__": {"x": 1}};')).toEqual([
+      ['__proto__'],
+      null,
+      { x: 1 },
+    ]);
   });
 
   test('a String has no keys', () => expect(value('["ab"{"0"}, "ab"[0]]')).toEqual([null, null]));
@@ -62,12 +92,17 @@ describe('keys are only data', () => {
 describe('names and calls', () => {
   test('event operators and token names are ordinary variables', () => {
     const names = 'like cmp or and before then after between any count repeat NUMBER STRING REGEXP'.split(' ');
-    expect(value(`function(${names.join()}) { [${names.join()}] }(${names.map((_, i) => i + 1).join()})`)).toEqual(names.map((_, i) => i + 1));
+    expect(value(`function(${names.join()}) { [${names.join()}] }(${names.map((_, i) => i + 1).join()})`)).toEqual(
+      names.map((_, i) => i + 1),
+    );
   });
 
   test('names of the generated code mean nothing special', () => {
-    const names = 'h S m p t0 v0 k0 U R K sites self d e r s config load fault arguments eval yield undefined Object'.split(' ');
-    expect(value(`[${names.map((name) => `${name} + 1`).join()}]`, names.map((name) => `${name} = 1;`).join(' '))).toEqual(names.map(() => 2));
+    const names =
+      'h S m p t0 v0 k0 U R K sites self d e r s config load fault arguments eval yield undefined Object'.split(' ');
+    expect(
+      value(`[${names.map((name) => `${name} + 1`).join()}]`, names.map((name) => `${name} = 1;`).join(' ')),
+    ).toEqual(names.map(() => 2));
   });
 
   test('a regexp honours `m` and keeps no position', () => {
@@ -75,18 +110,20 @@ describe('names and calls', () => {
   });
 
   test('a member without parentheses is the function itself', () => {
-    expect(value('[[-1, -2].map(math:abs), math:round.typeof(), http:get.typeof(), r(precision = 1, number = 1.25)]', 'r = math:round;')).toEqual([
-      [1, 2],
-      'Function',
-      'ActionFunction',
-      1.3,
-    ]);
+    expect(
+      value(
+        '[[-1, -2].map(math:abs), math:round.typeof(), http:get.typeof(), r(precision = 1, number = 1.25)]',
+        'r = math:round;',
+      ),
+    ).toEqual([[1, 2], 'Function', 'ActionFunction', 1.3]);
   });
 
   test('`noop()` is null as a function', () => expect(value('noop()')).toBeNull());
 
   test('a shared alias is called', () => {
-    expect(new TestPico().with('meta { shares g } global { f = function(a) { a + 1 } g = f }').query('g', { a: 1 })).toBe(2);
+    expect(
+      new TestPico().with('meta { shares g } global { f = function(a) { a + 1 } g = f }').query('g', { a: 1 }),
+    ).toBe(2);
   });
 
   test('a long chain of calls to later functions works', () => {
@@ -112,14 +149,17 @@ describe('names and calls', () => {
           },
         },
       },
-    }).with('meta { shares f } global { f = function() { [shop:open, ["tea", "milk"].map(function(x) { x.shop:price(count = 2) })] } }');
+    }).with(
+      'meta { shares f } global { f = function() { [shop:open, ["tea", "milk"].map(function(x) { x.shop:price(count = 2) })] } }',
+    );
     expect(await pico.runWaiting(pico.instances.get('t')!.query(pico, 'f', {}))).toEqual([true, [6, 8]]);
   });
 
   test('a look into an entity map does not read the whole of it', () => {
     const pico = new TestPico();
     pico.entities.set('t/m', { a: { b: 1 } });
-    const looks = 'ent:m{["a", "b"]}, ent:m["a"], ent:m[["a"]], ent:m.get("a"), ent:m >< "a", ent:m.defaultsTo({}){"z"}, ent:no.defaultsTo({}) >< "a"';
+    const looks =
+      'ent:m{["a", "b"]}, ent:m["a"], ent:m[["a"]], ent:m.get("a"), ent:m >< "a", ent:m.defaultsTo({}){"z"}, ent:no.defaultsTo({}) >< "a"';
     expect(pico.value(`[${looks}]`)).toEqual([1, { b: 1 }, null, { b: 1 }, true, null, false]);
     expect(pico.calls).toEqual([]);
     expect(pico.value('ent:m.get("a")', 'get = function(m, k) { m.keys() }')).toEqual(['a']);
@@ -129,7 +169,9 @@ describe('names and calls', () => {
 describe('modules', () => {
   test('provided constants and functions are values', () => {
     const pico = new TestPico()
-      .install('ruleset lib { meta { provides n, twice, none } global { n = 4 none = null twice = function(x) { x * 2 } } }')
+      .install(
+        'ruleset lib { meta { provides n, twice, none } global { n = 4 none = null twice = function(x) { x * 2 } } }',
+      )
       .with('meta { use module lib shares v } global { v = [lib:n, lib:none, [1].map(lib:twice)] }');
     expect(pico.query('v')).toEqual([4, null, [2]]);
   });
@@ -137,14 +179,20 @@ describe('modules', () => {
   test('two instances keep the `with` values of their own modules apart', () => {
     const pico = new TestPico()
       .install('ruleset base { meta { configure using n = 0 provides get } global { get = function() { n } } }')
-      .install('ruleset mid { meta { configure using k = 1 use module base with n = k provides get } global { get = function() { base:get() } } }')
-      .with('meta { use module mid alias a with k = 2 use module mid alias b with k = null shares v } global { v = [a:get(), b:get()] }');
+      .install(
+        'ruleset mid { meta { configure using k = 1 use module base with n = k provides get } global { get = function() { base:get() } } }',
+      )
+      .with(
+        'meta { use module mid alias a with k = 2 use module mid alias b with k = null shares v } global { v = [a:get(), b:get()] }',
+      );
     expect(pico.query('v')).toEqual([2, null]);
   });
 
   test('a configured function replaces the default for its callers', () => {
     const pico = new TestPico()
-      .install('ruleset lib { meta { configure using f = function(a) { 1 } provides g } global { g = function() { f(b = 5) } } }')
+      .install(
+        'ruleset lib { meta { configure using f = function(a) { 1 } provides g } global { g = function() { f(b = 5) } } }',
+      )
       .with('meta { use module lib with f = function(b) { [b].map(klog) } shares v } global { v = lib:g() }');
     expect(pico.query('v')).toEqual([5]);
   });
@@ -152,7 +200,9 @@ describe('modules', () => {
   test('the meta block is data', () => {
     const pico = new TestPico()
       .install('ruleset lib {}')
-      .with('version "1" meta { name <<v#{1 + 1}>> configure using z = 1 use module lib alias m with a = z shares z provides z }');
+      .with(
+        'version "1" meta { name <<v#{1 + 1}>> configure using z = 1 use module lib alias m with a = z shares z provides z }',
+      );
     const { meta, uses } = pico.programs.get('t')!;
     const use = [{ kind: 'module', rid: 'lib', alias: 'm', with: ['a'] }];
     expect(meta).toEqual({ version: '1', name: 'v2', configure: ['z'], use, shares: ['z'], provides: ['z'] });
@@ -177,7 +227,10 @@ describe('the console', () => {
 
   test('places an unknown name and suggests a known one', () => {
     const error = failureOf(() => pico.console('1 +\n  secert(1)'));
-    expect(error).toMatchObject({ kind: 'invalid', details: { line: 2, column: 2, hint: expect.stringContaining('secret') } });
+    expect(error).toMatchObject({
+      kind: 'invalid',
+      details: { line: 2, column: 2, hint: expect.stringContaining('secret') },
+    });
   });
 
   test('tells its own lines from those of the ruleset', () => {

@@ -8,7 +8,11 @@ describe('run-time errors', () => {
     const pico = new TestPico().with('\nrule r { select when e a\n  pre { n = 5\n    x = n(1) } }');
     const error = failureOf(() => pico.send('a'));
     expect(error.message).toBe('`n` is a Number, not a function. (ruleset t, rule r, line 4, column 8)');
-    expect(error).toMatchObject({ kind: 'failed', code: 'not_a_function', details: { rid: 't', rule: 'r', line: 4, column: 8 } });
+    expect(error).toMatchObject({
+      kind: 'failed',
+      code: 'not_a_function',
+      details: { rid: 't', rule: 'r', line: 4, column: 8 },
+    });
   });
 
   test('point at the failing operator, not at its arguments', () => {
@@ -19,7 +23,9 @@ describe('run-time errors', () => {
   test('list the KRL frames through callbacks and modules', () => {
     const pico = new TestPico()
       .install('ruleset lib { meta { provides half }\nglobal { half = function(x) { x / 2 } } }')
-      .with('meta { use module lib } global { each = function(xs) {\nxs.map(function(x) {\nlib:half(x) }) } }\nrule r { select when e a where each(["x"]) }');
+      .with(
+        'meta { use module lib } global { each = function(xs) {\nxs.map(function(x) {\nlib:half(x) }) } }\nrule r { select when e a where each(["x"]) }',
+      );
     const { message, details } = failureOf(() => pico.send('a'));
     expect(message).toContain('(ruleset lib, function half, line 2, column 30; called from ruleset t, rule r, line 4');
     expect(details.stack).toEqual([
@@ -57,7 +63,8 @@ describe('run-time errors', () => {
 
   test('an unshared name is not found', () => {
     const pico = new TestPico().with('global { hidden = 1 }');
-    for (const name of ['hidden', 'constructor']) expect(failureOf(() => pico.query(name))).toMatchObject({ kind: 'notFound', code: 'not_shared' });
+    for (const name of ['hidden', 'constructor'])
+      expect(failureOf(() => pico.query(name))).toMatchObject({ kind: 'notFound', code: 'not_shared' });
     expect(pico.query('__testing')).toEqual({ queries: [], events: [] });
   });
 
@@ -71,7 +78,11 @@ describe('run-time errors', () => {
 
     test('keep their kind, code and details, and are not themselves changed', () => {
       const original = new PicoError('forbidden', 'denied', 'No.', { eci: 'c1' });
-      expect(thrownBy(original)).toMatchObject({ kind: 'forbidden', code: 'denied', details: { eci: 'c1', rid: 't', line: 2 } });
+      expect(thrownBy(original)).toMatchObject({
+        kind: 'forbidden',
+        code: 'denied',
+        details: { eci: 'c1', rid: 't', line: 2 },
+      });
       expect(original.toJSON()).toEqual({ error: 'No.', code: 'denied', eci: 'c1' });
     });
 
@@ -82,7 +93,11 @@ describe('run-time errors', () => {
     });
 
     test.each([new TypeError('broken'), 'broken'])('are wrapped when foreign', (thrown) => {
-      expect(thrownBy(thrown)).toMatchObject({ kind: 'failed', code: 'runtime_error', message: expect.stringContaining('broken (ruleset t') });
+      expect(thrownBy(thrown)).toMatchObject({
+        kind: 'failed',
+        code: 'runtime_error',
+        message: expect.stringContaining('broken (ruleset t'),
+      });
     });
 
     test('name the depth limit when the JavaScript stack ran out', () => {
@@ -144,7 +159,9 @@ describe('limits', () => {
     expect(pico.meter.depth).toBe(0);
   });
 
-  const doublingChain = Array.from({ length: 60 }, (_, i) => `f${i + 1} = function(n) { f${i}(n) + f${i}(n) }`).join('\n');
+  const doublingChain = Array.from({ length: 60 }, (_, i) => `f${i + 1} = function(n) { f${i}(n) + f${i}(n) }`).join(
+    '\n',
+  );
 
   test.each([
     ['exponential recursion', 'f(60)', 'f = function(n) { n == 0 => 1 | f(n - 1) + f(n - 1) }'],
@@ -155,7 +172,9 @@ describe('limits', () => {
 
   test('nested loops over items run out of steps', () => {
     const pico = new TestPico({ limits: { steps: 100_000 } });
-    pico.with('global { xs = 1.range(1000) } rule r { select when e a foreach xs setting(a) foreach xs setting(b) foreach [] setting(c) }');
+    pico.with(
+      'global { xs = 1.range(1000) } rule r { select when e a foreach xs setting(a) foreach xs setting(b) foreach [] setting(c) }',
+    );
     expect(failureOf(() => pico.send('a')).details).toMatchObject({ limit: 'limits.steps', rule: 'r' });
   });
 
@@ -164,7 +183,9 @@ describe('limits', () => {
   });
 
   test('a long computation pauses for other picos', () => {
-    const pico = new TestPico().with('meta { shares f } global { f = function(n) { n == 0 => 1 | f(n - 1) + f(n - 1) } }');
+    const pico = new TestPico().with(
+      'meta { shares f } global { f = function(n) { n == 0 => 1 | f(n - 1) + f(n - 1) } }',
+    );
     const work = pico.instances.get('t')!.query(pico, 'f', { n: 100 });
     expect(work.next()).toEqual({ done: false, value: null });
   });

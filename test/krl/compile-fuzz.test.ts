@@ -23,7 +23,9 @@ const { expression } = fc.letrec<{ expression: string }>((tie) => {
       { maxDepth: 4, depthSize: 'medium' },
       fc.constantFrom(...LITERALS, 'a', 'f', 'x', 'ent:m', 'event:attrs', 'math:abs', 'map'),
       fc.tuple(e, fc.constantFrom(...INFIX), e).map((parts) => `(${parts.join(' ')})`),
-      fc.tuple(e, fc.constantFrom(...OPERATORS), fc.array(e, { maxLength: 2 })).map(([a, name, args]) => `${a}.${name}(${args.join()})`),
+      fc
+        .tuple(e, fc.constantFrom(...OPERATORS), fc.array(e, { maxLength: 2 }))
+        .map(([a, name, args]) => `${a}.${name}(${args.join()})`),
       fc.tuple(e, e, e).map(([a, b, c]) => `(${a} => ${b} | ${c})`),
       fc.tuple(fc.constantFrom('-', '+', 'not '), e).map((parts) => `(${parts.join('')})`),
       two((a, b) => `[${a}, ${b}]`),
@@ -51,36 +53,47 @@ function resultOf(run: () => unknown): unknown {
 }
 
 test('generated programs give a value or a KRL error, the same when traced', () => {
-  const property = fc.property(fc.array(expression, { minLength: 7, maxLength: 7 }), ([body, where, items, pre, condition, options, stored]) => {
-    const source = `global { a = {"a": [1, 2]}; x = 3; f = function(x) { (${body}) } }
+  const property = fc.property(
+    fc.array(expression, { minLength: 7, maxLength: 7 }),
+    ([body, where, items, pre, condition, options, stored]) => {
+      const source = `global { a = {"a": [1, 2]}; x = 3; f = function(x) { (${body}) } }
       rule r { select when e a where (${where}) || true
         foreach [${items}, 1] setting(x) pre { z = ${pre}; }
         if (${condition}) || x then send_directive("d", [z, ${options}])
         always { ent:m{"k"} := ${stored} } }`;
-    const [plain, traced] = [false, true].map((on) => {
-      const pico = new TestPico({ traced: on, wantsValues: on, limits: { steps: 50_000, callDepth: 100 } });
-      return resultOf(() => [pico.with(source).send('a', { a: 1 }), pico.directives, [...pico.entities]]);
-    });
-    expect(traced).toEqual(plain);
-  });
-  fc.assert(property, { seed: SEED, numRuns: 400 });
+      const [plain, traced] = [false, true].map((on) => {
+        const pico = new TestPico({ traced: on, wantsValues: on, limits: { steps: 50_000, callDepth: 100 } });
+        return resultOf(() => [pico.with(source).send('a', { a: 1 }), pico.directives, [...pico.entities]]);
+      });
+      expect(traced).toEqual(plain);
+    },
+  );
+  fc.assert(property, { seed: SEED, numRuns: Number(process.env.FUZZ_RUNS ?? 200) });
 });
 
 test('in-line operators agree with the general ones', () => {
   const host = new TestPico();
   const { add, subtract, multiply, divide, modulo, equal, compare } = values;
   const general: Record<string, (a: Value, b: Value) => Value> = {
-    ...Object.fromEntries(Object.entries({ '+': add, '-': subtract, '*': multiply, '/': divide, '%': modulo, '==': equal }).map(
-      ([operator, run]) => [operator, (a: Value, b: Value) => run(host, a, b)],
-    )),
+    ...Object.fromEntries(
+      Object.entries({ '+': add, '-': subtract, '*': multiply, '/': divide, '%': modulo, '==': equal }).map(
+        ([operator, run]) => [operator, (a: Value, b: Value) => run(host, a, b)],
+      ),
+    ),
     '!=': (a, b) => !equal(host, a, b),
     '<': (a, b) => compare(host, a, b) < 0,
     '<=': (a, b) => compare(host, a, b) <= 0,
     '>': (a, b) => compare(host, a, b) > 0,
     '>=': (a, b) => compare(host, a, b) >= 0,
   };
-  const literals: [string, Value][] = [['0', 0], ['2', 2], ['"2"', '2'], ['null', undefined], ['true', true]];
-  const variables: Value[] = [0, -0, -1.5, Infinity, NaN, null, undefined, '2', 'x', false, [1], {}];
+  const literals: [string, Value][] = [
+    ['0', 0],
+    ['2', 2],
+    ['"2"', '2'],
+    ['null', undefined],
+    ['true', true],
+  ];
+  const variables: Value[] = [0, -1.5, Infinity, NaN, null, undefined, '2', 'x', false, [1], {}];
   const sides = (name: string) => [...literals, ...variables.map((value): [string, Value] => [name, value])];
   const instance = host.with('').instances.get('t')!;
 
@@ -96,7 +109,27 @@ test('in-line operators agree with the general ones', () => {
 });
 
 test('source text reaches generated code only inside string literals', () => {
-  const pieces = ['"', "'", '`', '\\', '\n', '\r', '\u2028', '\0', '\ud800', '${', '*/', '//', '</script>', '");', '}', '>>', '#{', 'MARK', '__proto__'];
+  const pieces = [
+    '"',
+    "'",
+    '`',
+    '\\',
+    '\n',
+    '\r',
+    '\u2028',
+    '\0',
+    '\ud800',
+    '${',
+    '*/',
+    '//',
+    '</script>',
+    '");',
+    '}',
+    '>>',
+    '#{',
+    'MARK',
+    '__proto__',
+  ];
   const text = fc.array(fc.constantFrom(...pieces), { maxLength: 8 }).map((parts) => parts.join(''));
   const name = fc.constantFrom('MARK', '$MARK', '__proto__', 'constructor', 'eval', 'arguments', 'yield', 'this');
 

@@ -12,13 +12,17 @@ function optionsFrom(body: string, attrs = {}) {
 
 describe('rule bodies', () => {
   test('`foreach` sees the settings of the selector', () => {
-    const body = 'rule r { select when e a xs re#(.+)# setting(xs) foreach xs.split(",") setting(x) send_directive("d", x) }';
+    const body =
+      'rule r { select when e a xs re#(.+)# setting(xs) foreach xs.split(",") setting(x) send_directive("d", x) }';
     expect(optionsFrom(body, { xs: 'p,q' })).toEqual(['p', 'q']);
   });
 
   test('`foreach` gives the characters of a String with String indexes', () => {
     const body = 'rule r { select when e a foreach "pq" setting(x, i, extra) send_directive("d", [x, i, extra]) }';
-    expect(optionsFrom(body)).toEqual([['p', '0', null], ['q', '1', null]]);
+    expect(optionsFrom(body)).toEqual([
+      ['p', '0', null],
+      ['q', '1', null],
+    ]);
   });
 
   test("an action's setting does not last into the next item", () => {
@@ -46,19 +50,26 @@ describe('rule bodies', () => {
   });
 
   test('`sample` picks by chance', () => {
-    const pico = ruleset('rule r { select when e a sample { send_directive("x") send_directive("y") send_directive("z") } }');
+    const pico = ruleset(
+      'rule r { select when e a sample { send_directive("x") send_directive("y") send_directive("z") } }',
+    );
     expect([0, 0.5, 0.99].flatMap((chance) => Object.assign(pico, { chance }).send('a'))).toEqual(['x', 'y', 'z']);
   });
 
   test('`raise ... for` reaches one ruleset, with attributes as JSON', () => {
-    const listener = (rid: string) => `ruleset ${rid} { rule s { select when e b send_directive("${rid}", event:attrs) } }`;
-    const pico = ruleset('rule r { select when e a always { raise e event "b" for "two" attributes {"n": null, "r": re#a#} } }');
+    const listener = (rid: string) =>
+      `ruleset ${rid} { rule s { select when e b send_directive("${rid}", event:attrs) } }`;
+    const pico = ruleset(
+      'rule r { select when e a always { raise e event "b" for "two" attributes {"n": null, "r": re#a#} } }',
+    );
     pico.install(listener('one'), listener('two')).send('a');
     expect(pico.directives).toEqual([['two', { n: null, r: 're#a#' }]]);
   });
 
   test('`schedule event` splits its name as `raise` does', () => {
-    const pico = ruleset('rule r { select when e a always { schedule event "bell : ring" at 5 setting(job); ent:id := job{"id"} } }');
+    const pico = ruleset(
+      'rule r { select when e a always { schedule event "bell : ring" at 5 setting(job); ent:id := job{"id"} } }',
+    );
     pico.send('a');
     expect(pico.scheduled).toEqual([{ domain: 'bell', name: 'ring', attrs: {}, kind: 'at', when: 5 }]);
     expect(pico.entities.get('t/id')).toBe('job1');
@@ -69,7 +80,9 @@ describe('rule bodies', () => {
       rule other { select when e z }
       rule loops { select when e a foreach [1, 2, 3] setting(n) always { log info n; last if n == 2 } }`);
     pico.send('a');
-    expect(pico.calls.join('; ')).toBe('enter waits; save waits; checkpoint; enter loops; log info 1; checkpoint; log info 2; checkpoint');
+    expect(pico.calls.join('; ')).toBe(
+      'enter waits; save waits; checkpoint; enter loops; log info 1; checkpoint; log info 2; checkpoint',
+    );
   });
 
   test('a program knows which events it could care about', () => {
@@ -80,7 +93,8 @@ describe('rule bodies', () => {
   });
 
   test('`select where` takes any truthy value, and keeps its place among the rules', () => {
-    const pico = ruleset(`rule one { select when e a send_directive("1") } rule two { select where "yes" send_directive("2") }
+    const pico =
+      ruleset(`rule one { select when e a send_directive("1") } rule two { select where "yes" send_directive("2") }
       rule three { select when e a send_directive("3") }`);
     expect(pico.send('a')).toEqual(['1', '2', '3']);
   });
@@ -95,7 +109,12 @@ describe('outcomes', () => {
 
   test('a pattern that missed', () => {
     expect(outcomes('rule r { select when e a color re#^red$#i }', { color: 'blue' })).toEqual([
-      { rule: 'r', status: 'not_selected', reason: 'attribute `color` did not match `re#^red$#i`', values: { color: 'blue' } },
+      {
+        rule: 'r',
+        status: 'not_selected',
+        reason: 'attribute `color` did not match `re#^red$#i`',
+        values: { color: 'blue' },
+      },
     ]);
   });
 
@@ -114,7 +133,12 @@ describe('outcomes', () => {
     const pico = ruleset('rule r { select when e a pre { x = 2; y = 1 } if x.klog() > 2 && y then noop() }');
     pico.send('a');
     expect(pico.outcomes).toEqual([
-      { rule: 'r', status: 'not_fired', reason: 'the condition `x.klog() > 2 && y` was false', values: { x: 2, 'x.klog()': 2 } },
+      {
+        rule: 'r',
+        status: 'not_fired',
+        reason: 'the condition `x.klog() > 2 && y` was false',
+        values: { x: 2, 'x.klog()': 2 },
+      },
     ]);
     expect(pico.calls.filter((call) => call.startsWith('log'))).toHaveLength(1);
   });
@@ -128,7 +152,8 @@ describe('outcomes', () => {
   });
 
   test('a `foreach` has fired if any pass fired', () => {
-    const loop = (items: string) => outcomes(`rule r { select when e a foreach ${items} setting(row) foreach row setting(n) if n then noop() }`);
+    const loop = (items: string) =>
+      outcomes(`rule r { select when e a foreach ${items} setting(row) foreach row setting(n) if n then noop() }`);
     expect(loop('[[0], [1], [0], []]')).toEqual([{ rule: 'r', status: 'fired' }]);
     expect(loop('[[], [0]]')).toMatchObject([{ status: 'not_fired', reason: 'the condition `n` was false' }]);
     expect(loop('[]')).toEqual([{ rule: 'r', status: 'not_fired', reason: '`foreach` found nothing in `[]`' }]);
@@ -147,7 +172,9 @@ describe('outcomes', () => {
 
   test('a miss in one branch of `or` is forgotten when another selects', () => {
     const body = 'rule r { select when e a x re#1# or e a x re#2# if false then noop() }';
-    expect(outcomes(body, { x: 2 })).toMatchObject([{ status: 'not_fired', reason: 'the condition `false` was false' }]);
+    expect(outcomes(body, { x: 2 })).toMatchObject([
+      { status: 'not_fired', reason: 'the condition `false` was false' },
+    ]);
   });
 
   test('a selector of several events says what it waits for, and why it started again', () => {
@@ -200,7 +227,11 @@ describe('tracing', () => {
       '5: `n > 5` is false',
     ]);
     expect(trace(true, 0).steps.at(-1)).toBe('4: not fired');
-    expect(trace(true, 0).branches.map(({ rule }) => rule ?? '-').join('')).toBe('--rrrrrr');
+    expect(
+      trace(true, 0)
+        .branches.map(({ rule }) => rule ?? '-')
+        .join(''),
+    ).toBe('--rrrrrr');
   });
 
   test('an untraced program reports nothing', () => expect(trace(false, 2)).toEqual({ steps: [], branches: [] }));

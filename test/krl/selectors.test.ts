@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { failureOf, TestPico } from './support/test-pico.ts';
 
-const rule = (selector: string, options = '{}') => `rule r { select when ${selector} send_directive("hit", ${options}) }`;
+const rule = (selector: string, options = '{}') =>
+  `rule r { select when ${selector} send_directive("hit", ${options}) }`;
 
 /** Sends one event for each letter, and gives the letters with those that selected the rule in upper case. */
 function hits(pico: TestPico, events: string): string {
@@ -55,7 +56,9 @@ describe('event expressions', () => {
   });
 
   test('a name with no capture triggers a default, even after being saved', () => {
-    const pico = new TestPico().with(`global { d = function(x = "default") { x } } ${rule('e a x re#(y)?# setting(v) before e b', '[d(v)]')}`);
+    const pico = new TestPico().with(
+      `global { d = function(x = "default") { x } } ${rule('e a x re#(y)?# setting(v) before e b', '[d(v)]')}`,
+    );
     hits(pico, 'ab');
     expect(pico.directives).toEqual([['hit', ['default']]]);
   });
@@ -75,7 +78,9 @@ describe('within', () => {
   });
 
   test('needs a number', () => {
-    expect(failureOf(() => new TestPico().with(rule('e a before e b within "soon" days'))).message).toContain('`within` needs a number');
+    expect(failureOf(() => new TestPico().with(rule('e a before e b within "soon" days'))).message).toContain(
+      '`within` needs a number',
+    );
   });
 });
 

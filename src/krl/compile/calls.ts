@@ -36,7 +36,8 @@ export function call(cx: Context, node: Call | MethodCall | Action): string {
   const calleeOperand = () => known?.member ?? unwatched(cx, callee);
   const argumentOperands = args.map((arg, index) => {
     if (arg.kind !== 'Function') return arg;
-    const isCallback = known?.callback === (index < positional ? index : known?.params.indexOf(names[index - positional] as string));
+    const isCallback =
+      known?.callback === (index < positional ? index : known?.params.indexOf(names[index - positional] as string));
     return () => (isCallback && known ? functionLiteral(cx, arg, { isCallback }).code : expression(cx, arg));
   });
 
@@ -49,8 +50,13 @@ export function call(cx: Context, node: Call | MethodCall | Action): string {
       frame.weight += known.weight;
       return `${site},${known.waits ? frame.wait(code) : code}`;
     }
-    const label = literal(callee.kind === 'Identifier' || callee.kind === 'QualifiedName' ? quoted(callee) : 'The value called');
-    const list = names.length === 0 ? codes : [`...arrange(${target}.params,[${byPosition.join()}],${frame.unit.constant(names)},[${byName.join()}])`];
+    const label = literal(
+      callee.kind === 'Identifier' || callee.kind === 'QualifiedName' ? quoted(callee) : 'The value called',
+    );
+    const list =
+      names.length === 0
+        ? codes
+        : [`...arrange(${target}.params,[${byPosition.join()}],${frame.unit.constant(names)},[${byName.join()}])`];
     const result = takeTemp();
     const start = `${use === 'action' ? 'asAction' : 'asFunction'}(${target},${label})(${['h', ...list].join()})`;
     return `${site},${result}=${start},${target}.waits?${frame.wait(result)}:${result}`;

@@ -20,7 +20,9 @@ export function compileConsole(
   modules: ReadonlyMap<string, LoadedModule>,
 ): ConsoleCode {
   const { ast, diagnostics } = parseConsole(source);
-  const mistake = (ast ? [...diagnostics, ...checkConsole(ast, [...values.keys()])] : diagnostics).find(({ severity }) => severity === 'error');
+  const mistake = (ast ? [...diagnostics, ...checkConsole(ast, values.keys())] : diagnostics).find(
+    ({ severity }) => severity === 'error',
+  );
   if (mistake || !ast) throw refusal(mistake as Diagnostic);
 
   return withinJavaScriptBounds('The console input', () => {

@@ -15,7 +15,15 @@ import { literal } from './unit.ts';
 export const NULL = '(void 0)';
 
 const MAX_WATCHED = 12;
-const WATCHED_KINDS = new Set<ast.Node['kind']>(['Identifier', 'QualifiedName', 'Call', 'MethodCall', 'FieldRead', 'IndexRead', 'PathRead']);
+const WATCHED_KINDS = new Set<ast.Node['kind']>([
+  'Identifier',
+  'QualifiedName',
+  'Call',
+  'MethodCall',
+  'FieldRead',
+  'IndexRead',
+  'PathRead',
+]);
 
 export function expression(cx: Context, node: ast.Expression): string {
   const code = unwatched(cx, node);
@@ -48,7 +56,10 @@ export function unwatched(cx: Context, node: ast.Expression): string {
     case 'Array':
       return `[${node.items.map((item) => expression(cx, item)).join()}]`;
     case 'Map':
-      return mapLiteral(cx, node.entries.map(({ key, value }) => [key.value, value]));
+      return mapLiteral(
+        cx,
+        node.entries.map(({ key, value }) => [key.value, value]),
+      );
     case 'Function':
     case 'Defaction':
       return functionLiteral(cx, node).code;
@@ -108,29 +119,49 @@ export function mapLiteral(cx: Context, entries: [string, ast.Expression][]): st
 
 /** The standard operator that `node` names, unless a variable hides it. */
 export function standardName(cx: Context, node: ast.Expression): string | undefined {
-  return node.kind === 'Identifier' && Object.hasOwn(STDLIB, node.name) && !cx.names.resolve(node.name) ? node.name : undefined;
+  return node.kind === 'Identifier' && Object.hasOwn(STDLIB, node.name) && !cx.names.resolve(node.name)
+    ? node.name
+    : undefined;
 }
 
 /** The entity variable that `node` reads. Looking into `ent:x.defaultsTo({})` is the same as looking into `ent:x`. */
 export function entityName(cx: Context, node: ast.Expression): string | undefined {
   if (node.kind === 'QualifiedName') return node.module.text === 'ent' ? node.member.text : undefined;
-  if (node.kind !== 'MethodCall' || standardName(cx, node.callee) !== 'defaultsTo' || node.args.length !== 1) return undefined;
+  if (node.kind !== 'MethodCall' || standardName(cx, node.callee) !== 'defaultsTo' || node.args.length !== 1)
+    return undefined;
   const { name, value } = node.args[0] as ast.Argument;
   return !name && value.kind === 'Map' && value.entries.length === 0 ? entityName(cx, node.receiver) : undefined;
 }
 
 /** `object{key}` when `isPath`, and otherwise `object[key]`. */
-export function lookUp(cx: Context, node: ast.Node, object: ast.Expression, key: ast.Expression, isPath: boolean): string {
+export function lookUp(
+  cx: Context,
+  node: ast.Node,
+  object: ast.Expression,
+  key: ast.Expression,
+  isPath: boolean,
+): string {
   const entity = entityName(cx, object);
   if (entity !== undefined) {
-    return operands(cx, [key], ([code]) => `${cx.frame.at(node)},h.entityAt(S,${literal(entity)},${isPath ? code : `[${code}]`})`);
+    return operands(
+      cx,
+      [key],
+      ([code]) => `${cx.frame.at(node)},h.entityAt(S,${literal(entity)},${isPath ? code : `[${code}]`})`,
+    );
   }
   const objectCode = unwatched(cx, object);
   if (key.kind === 'String' && onlyMapsHave(key.value)) return `(${objectCode}?.[${literal(key.value)}]??null)`;
   return `${isPath ? 'getPath' : 'getKey'}(${objectCode},${expression(cx, key)})`;
 }
 
-const HOST_SHAPES: object[] = [[], Object(''), Object(0), /x/, function* () {}, { kind: 0, params: 0, waits: 0, index: 0, input: 0, groups: 0 }];
+const HOST_SHAPES: object[] = [
+  [],
+  Object(''),
+  Object(0),
+  /x/,
+  function* () {},
+  { kind: 0, params: 0, waits: 0, index: 0, input: 0, groups: 0 },
+];
 
 /** True if JavaScript gives no value of any type a property of this name, so that a plain property read is exact. */
 function onlyMapsHave(key: string): boolean {
@@ -142,7 +173,10 @@ function identifier(cx: Context, node: ast.Identifier): string {
   if (!resolved) {
     if (standardName(cx, node)) return cx.frame.unit.constant(STDLIB[node.name]);
     const { line, column } = node.range;
-    throw new PicoError('invalid', 'undefined_name', `\`${node.name}\` is not defined (line ${line}).`, { line, column });
+    throw new PicoError('invalid', 'undefined_name', `\`${node.name}\` is not defined (line ${line}).`, {
+      line,
+      column,
+    });
   }
   const { binding, mayBeUnset } = resolved;
   if (!mayBeUnset) return binding.code;

@@ -85,7 +85,8 @@ export class Frame {
   traceBranch({ line }: Range, label: () => string): string {
     const { unit, owner } = this;
     if (!unit.traced) return '';
-    const index = unit.branches.push({ line, label: label(), ...(owner.rule !== undefined && { rule: owner.rule }) }) - 1;
+    const index =
+      unit.branches.push({ line, label: label(), ...(owner.rule !== undefined && { rule: owner.rule }) }) - 1;
     return `h.tracer?.branch(${literal(unit.rid)},${index}),`;
   }
 
@@ -127,7 +128,9 @@ export class Frame {
 
   private guarded(body: string): string {
     const { unit, locals } = this;
-    const state = unit.traced ? `,${unit.constant(locals.map(({ name }) => name))},[${locals.map(({ code }) => code).join()}]` : '';
+    const state = unit.traced
+      ? `,${unit.constant(locals.map(({ name }) => name))},[${locals.map(({ code }) => code).join()}]`
+      : '';
     return `try{${body}}catch(e){throw fault(e,h,sites[p]${state})}`;
   }
 }

@@ -44,7 +44,12 @@ export function functionLiteral(outer: Context, node: Literal, { name, isCallbac
   else code = isCallback ? frame.generator(params, frame.charge() + body) : frame.recursive(params, body);
 
   const kind = node.kind === 'Function' ? 'function' : 'action';
-  const signature = { kind, params: node.params.map((param) => param.name.text), waits, weight: waits ? 0 : frame.weight } as const;
+  const signature = {
+    kind,
+    params: node.params.map((param) => param.name.text),
+    waits,
+    weight: waits ? 0 : frame.weight,
+  } as const;
   return { code: `callable(${code},${literal(kind)},${unit.constant(signature.params)},${waits})`, signature };
 }
 
@@ -112,9 +117,13 @@ export class Block {
     member.compiled = 'under way';
     const names = new Names((name) => {
       const other = this.byName.get(name);
-      return other ? { binding: other.binding, mayBeUnset: other.position > member.position } : this.cx.names.resolve(name);
+      return other
+        ? { binding: other.binding, mayBeUnset: other.position > member.position }
+        : this.cx.names.resolve(name);
     });
-    member.compiled = functionLiteral({ frame: this.cx.frame, names }, member.node.value as Literal, { name: member.node.name.text });
+    member.compiled = functionLiteral({ frame: this.cx.frame, names }, member.node.value as Literal, {
+      name: member.node.name.text,
+    });
     return member.compiled;
   }
 }

@@ -19,7 +19,8 @@ export function binary(cx: Context, node: Binary): string {
   const { operator, left, right } = node;
   if (operator === '&&' || operator === '||') return `(${expression(cx, left)}${operator}${expression(cx, right)})`;
   const entity = operator === '><' ? entityName(cx, left) : undefined;
-  if (entity !== undefined) return operands(cx, [right], ([key]) => `${cx.frame.at(node)},h.entityHas(S,${literal(entity)},${key})`);
+  if (entity !== undefined)
+    return operands(cx, [right], ([key]) => `${cx.frame.at(node)},h.entityHas(S,${literal(entity)},${key})`);
 
   return operands(cx, [left, right], ([a, b], takeTemp) => {
     const general = (helper: string) => `(${cx.frame.at(node)},${helper}(h,${a},${b}))`;

@@ -12,7 +12,8 @@ export function statements(cx: Context, nodes: Statement[], isFinal: string): st
   const block = new Block(cx, declared, false);
   const code = nodes.map(({ effect, condition, onFinal }) => {
     const guard = condition ? tracedTest(cx, condition) : onFinal ? isFinal : undefined;
-    if (effect.kind === 'Declaration') return block.declare(effect, (value) => (guard ? `${guard}?${value}:${NULL}` : value));
+    if (effect.kind === 'Declaration')
+      return block.declare(effect, (value) => (guard ? `${guard}?${value}:${NULL}` : value));
     const action = effectCode(cx, effect);
     if (effect.kind !== 'Schedule' || !effect.setting) return guard ? `if(${guard}){${action}}` : `${action};`;
     const job = cx.names.declare(cx.frame.newBinding(effect.setting.text));
@@ -23,7 +24,11 @@ export function statements(cx: Context, nodes: Statement[], isFinal: string): st
 
 function effectCode(cx: Context, node: Exclude<Effect, Declaration>): string {
   const run = (args: (Expression | null)[], use: (codes: string[]) => string) =>
-    operands(cx, args.map((arg) => arg ?? (() => NULL)), (codes) => `${cx.frame.at(node)},${use(codes)}`);
+    operands(
+      cx,
+      args.map((arg) => arg ?? (() => NULL)),
+      (codes) => `${cx.frame.at(node)},${use(codes)}`,
+    );
   cx.frame.weight++;
   switch (node.kind) {
     case 'Assign': {
@@ -37,7 +42,10 @@ function effectCode(cx: Context, node: Exclude<Effect, Declaration>): string {
       return run([node.path], ([path]) => `h.clearEntityAt(S,${name},${path})`);
     }
     case 'Raise':
-      return run([node.name, node.forRid, node.attributes], ([name, rid, attrs]) => `h.raise(${event(node, name, attrs)},targetRid(${rid}))`);
+      return run(
+        [node.name, node.forRid, node.attributes],
+        ([name, rid, attrs]) => `h.raise(${event(node, name, attrs)},targetRid(${rid}))`,
+      );
     case 'Schedule':
       return run([node.name, node.when, node.attributes], ([name, when, attrs]) => {
         return `h.schedule(${event(node, name, attrs)},${literal(node.mode)},${when})`;

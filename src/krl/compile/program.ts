@@ -53,7 +53,8 @@ export class CompiledProgram implements Program {
       table.set(name, { position: positions.get(name) ?? -1, site: { rid, function: name, line, column } });
     for (const item of ast.meta) {
       if (item.kind !== 'MetaShares' && item.kind !== 'MetaProvides') continue;
-      for (const { text, range } of item.names) expose(item.kind === 'MetaShares' ? this.shares : this.provides, text, range);
+      for (const { text, range } of item.names)
+        expose(item.kind === 'MetaShares' ? this.shares : this.provides, text, range);
     }
     expose(this.shares, '__testing', ast.range);
   }
@@ -93,7 +94,12 @@ class RunningInstance implements Instance {
     try {
       const target = asFunction(value, `\`${name}\``);
       const given = target.params.filter((param) => Object.hasOwn(args, param));
-      const list = arrange<Value>(target.params, [], given, given.map((param) => args[param]));
+      const list = arrange<Value>(
+        target.params,
+        [],
+        given,
+        given.map((param) => args[param]),
+      );
       return target.waits ? yield* target(host, ...list) : target(host, ...list);
     } catch (error) {
       throw placed(error, host, shared.site);
@@ -102,7 +108,10 @@ class RunningInstance implements Instance {
 
   *evaluate(host: Host, source: string, names: KrlMap = {}): Work<Value> {
     const { rid, scope, globals, aliases } = this.program;
-    const values = new Map([...globals.map((name, position) => [name, this.evaluated.globals[position]] as const), ...Object.entries(names)]);
+    const values = new Map([
+      ...globals.map((name, position) => [name, this.evaluated.globals[position]] as const),
+      ...Object.entries(names),
+    ]);
     const modules = new Map(this.evaluated.modules.map((module, position) => [aliases[position] as string, module]));
     return yield* compileConsole(rid, source, values, modules)(host, scope);
   }

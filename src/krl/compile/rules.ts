@@ -27,7 +27,8 @@ export function rule(globals: Context, node: Rule): { plan: RulePlan; code: stri
   const name = node.name.text;
   const selector = select?.kind === 'SelectWhen' ? new Selector(name, select) : undefined;
   const settings = selector?.names ?? [];
-  const conditions = select?.kind === 'SelectWhere' ? [select.condition] : (selector?.events.map(({ where }) => where) ?? []);
+  const conditions =
+    select?.kind === 'SelectWhere' ? [select.condition] : (selector?.events.map(({ where }) => where) ?? []);
 
   const filters = conditions.map((condition) => (condition ? filter(globals, name, settings, condition) : NULL));
   const withinMs = select?.kind === 'SelectWhen' && select.within ? within(globals, select.within) : NULL;
@@ -63,7 +64,10 @@ function body(globals: Context, node: Rule, settings: string[]): string {
   const once = pass(cx, node, isFinal);
   const charge = cx.frame.charge();
   const heads = loops.map(({ head }) => head + charge).join('');
-  return cx.frame.generator(['s', 'r'], `${start}${traces.join('')}${charge}${heads}${once}${'}'.repeat(loops.length)}`);
+  return cx.frame.generator(
+    ['s', 'r'],
+    `${start}${traces.join('')}${charge}${heads}${once}${'}'.repeat(loops.length)}`,
+  );
 }
 
 /** `head` leaves the loop's brace open. */
@@ -79,7 +83,10 @@ function foreach(cx: Context, node: Foreach): { head: string; isLast: string } {
   const size = `${items}.values.length`;
   const reason = literal(`\`foreach\` found nothing in ${quoted(node.collection)}`);
   const start = `${items}=loopItems(h,${collection});if(${size}===0)r.emptyLoop??=${reason};`;
-  return { head: `${start}for(${index}=0;${index}<${size};${index}++){${assignments.join('')}`, isLast: `${index}===${size}-1` };
+  return {
+    head: `${start}for(${index}=0;${index}<${size};${index}++){${assignments.join('')}`,
+    isLast: `${index}===${size}-1`,
+  };
 }
 
 function pass(cx: Context, node: Rule, isFinal: string): string {

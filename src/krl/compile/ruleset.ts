@@ -65,7 +65,11 @@ function aliasOf(node: MetaUse): string {
 }
 
 function use(cx: Context, node: MetaUse): string {
-  const config = () => mapLiteral(cx, node.with.map(({ name, value }) => [name.text, value]));
+  const config = () =>
+    mapLiteral(
+      cx,
+      node.with.map(({ name, value }) => [name.text, value]),
+    );
   const load = operands(cx, [config], ([code]) => `${cx.frame.at(node)},yield*load(${literal(node.rid.text)},${code})`);
   return `${cx.frame.unit.aliases.get(aliasOf(node))}=${load};`;
 }

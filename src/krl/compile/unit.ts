@@ -14,10 +14,40 @@ import * as support from '../runtime/support.ts';
 import type { Program } from '../runtime/types.ts';
 import * as values from '../values/index.ts';
 
-const { add, compare, compareText, concat, contains, divide, equal, getKey, getPath, like, modulo, multiply, negate, subtract } = values;
+const {
+  add,
+  compare,
+  compareText,
+  concat,
+  contains,
+  divide,
+  equal,
+  getKey,
+  getPath,
+  like,
+  modulo,
+  multiply,
+  negate,
+  subtract,
+} = values;
 const HELPERS = {
   ...support,
-  ...{ add, compare, compareText, concat, contains, divide, equal, getKey, getPath, like, modulo, multiply, negate, subtract },
+  ...{
+    add,
+    compare,
+    compareText,
+    concat,
+    contains,
+    divide,
+    equal,
+    getKey,
+    getPath,
+    like,
+    modulo,
+    multiply,
+    negate,
+    subtract,
+  },
   ...{ enter, hop, fault, labelled, U: UNSET },
 };
 
@@ -68,7 +98,12 @@ export function withinJavaScriptBounds<T>(what: string, run: () => T): T {
   try {
     return run();
   } catch (error) {
-    if (!(error instanceof RangeError || (error instanceof SyntaxError && error.message.startsWith('Too many')))) throw error;
-    throw new PicoError('invalid', 'too_complex', `${what} has an expression too long or too deeply nested to compile. Split it into declarations.`);
+    if (!(error instanceof RangeError || (error instanceof SyntaxError && error.message.startsWith('Too many'))))
+      throw error;
+    throw new PicoError(
+      'invalid',
+      'too_complex',
+      `${what} has an expression too long or too deeply nested to compile. Split it into declarations.`,
+    );
   }
 }

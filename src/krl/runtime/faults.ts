@@ -36,7 +36,13 @@ interface Trail {
 const trails = new WeakMap<object, Trail>();
 
 /** What compiled code throws in place of `thrown`. A traced program also gives its variables. */
-export function fault(thrown: unknown, host: Host, site: Site, names?: readonly string[], slots?: readonly Slot[]): PicoError {
+export function fault(
+  thrown: unknown,
+  host: Host,
+  site: Site,
+  names?: readonly string[],
+  slots?: readonly Slot[],
+): PicoError {
   const error = isLocated(thrown) ? thrown : locate(asPicoError(thrown, host), site);
   const trail = trails.get(error) as Trail;
   const isFirstRule = site.rule !== undefined && !trail.hasRule;
@@ -48,7 +54,10 @@ export function fault(thrown: unknown, host: Host, site: Site, names?: readonly 
     trail.hasRule = true;
     error.details.rule = site.rule;
     const { cause, origin } = trail;
-    const place = site.rid === origin.rid ? placeOf({ ...origin, rule: site.rule }) : `${placeOf(origin)}; called from ${placeOf(site)}`;
+    const place =
+      site.rid === origin.rid
+        ? placeOf({ ...origin, rule: site.rule })
+        : `${placeOf(origin)}; called from ${placeOf(site)}`;
     error.message = `${cause} (${place})`;
   }
   return error;
@@ -74,14 +83,17 @@ function isLocated(thrown: unknown): thrown is PicoError {
 function asPicoError(thrown: unknown, host: Host): PicoError {
   if (thrown instanceof PicoError) {
     // The engine knows its own subclasses by identity. Any other error may be thrown again, so it is left as it was.
-    return thrown.constructor === PicoError ? new PicoError(thrown.kind, thrown.code, thrown.message, { ...thrown.details }) : thrown;
+    return thrown.constructor === PicoError
+      ? new PicoError(thrown.kind, thrown.code, thrown.message, { ...thrown.details })
+      : thrown;
   }
   const message = messageOf(thrown);
   if (thrown instanceof RangeError) {
     const { valueSize, collectionSize } = host.meter.limits;
     if (message.includes('call stack')) return callDepthError(host);
     if (message.includes('string length')) return limitError('valueSize', valueSize, 'a value grew too large');
-    if (message.includes('array length')) return limitError('collectionSize', collectionSize, 'an array or map grew too large');
+    if (message.includes('array length'))
+      return limitError('collectionSize', collectionSize, 'an array or map grew too large');
   }
   return Object.assign(runError('runtime_error', `The call failed: ${message}`), { cause: thrown });
 }

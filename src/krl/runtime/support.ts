@@ -18,7 +18,12 @@ interface CallableParts {
   waits?: boolean;
 }
 
-export function callable(code: CallableParts, kind: Callable['kind'], params: readonly string[], waits: boolean): Callable {
+export function callable(
+  code: CallableParts,
+  kind: Callable['kind'],
+  params: readonly string[],
+  waits: boolean,
+): Callable {
   code.kind = kind;
   code.params = params;
   code.waits = waits;
@@ -41,7 +46,12 @@ export function asAction(value: Value, label: string): Callable {
 }
 
 /** Puts named arguments in their parameters' places, over any positional ones. Unknown names are dropped. */
-export function arrange<T>(params: readonly string[], positional: T[], names: readonly string[], named: readonly T[]): (T | undefined)[] {
+export function arrange<T>(
+  params: readonly string[],
+  positional: T[],
+  names: readonly string[],
+  named: readonly T[],
+): (T | undefined)[] {
   const args: (T | undefined)[] = positional;
   names.forEach((name, index) => {
     const position = params.indexOf(name);
@@ -63,17 +73,28 @@ function memberCall(scope: Scope, module: string, name: string): CallableParts {
 }
 
 /** `alias:name`. Until its `use module` has run, the alias hides nothing. */
-export function provided(host: Host, scope: Scope, module: LoadedModule | undefined, alias: string, name: string): Value {
+export function provided(
+  host: Host,
+  scope: Scope,
+  module: LoadedModule | undefined,
+  alias: string,
+  name: string,
+): Value {
   if (!module) return memberValue(host, scope, alias, name);
   const value = module.provided.get(name);
   if (value !== undefined || module.provided.has(name)) return value;
   const similar = nearest(name, module.provided.keys());
-  const offer = similar ? `Did you mean \`${similar}\`?` : 'A module offers only the names after `provides` in its meta block.';
+  const offer = similar
+    ? `Did you mean \`${similar}\`?`
+    : 'A module offers only the names after `provides` in its meta block.';
   throw runError('not_provided', `Module ${module.rid} does not provide \`${name}\`. ${offer}`);
 }
 
 export function notYetSet(name: string): never {
-  throw runError('used_before_set', `\`${name}\` was used before it had its value. Declare it before the call that needs it.`);
+  throw runError(
+    'used_before_set',
+    `\`${name}\` was used before it had its value. Declare it before the call that needs it.`,
+  );
 }
 
 /** The deprecated `value.name`. Old rulesets write `list.length` for the size. */
@@ -100,12 +121,14 @@ export function loopKey({ values, keys }: ReturnType<typeof loopItems>, index: n
 
 /** The event of a `raise` or `schedule`. With no `domain`, `name` holds both halves. */
 export function eventOf(host: Host, domain: string | null, name: Value, attributes: Value): KrlEvent {
-  if (!isNull(attributes) && !isMap(attributes)) throw valueError(`An event's attributes must be a Map, but got ${describe(attributes)}.`);
+  if (!isNull(attributes) && !isMap(attributes))
+    throw valueError(`An event's attributes must be a Map, but got ${describe(attributes)}.`);
   const attrs = isNull(attributes) ? {} : (toJson(host.meter, attributes) as JsonMap);
   if (domain === null) {
     const text = str(name).replace(/\s+/g, '');
     const colon = text.indexOf(':');
-    if (colon < 1 || colon === text.length - 1) throw valueError('An event given as one String must look like "domain:name".');
+    if (colon < 1 || colon === text.length - 1)
+      throw valueError('An event given as one String must look like "domain:name".');
     return { domain: text.slice(0, colon), name: text.slice(colon + 1), attrs };
   }
   if (typeof name !== 'string') throw valueError(`An event's name must be a String, but got ${describe(name)}.`);

@@ -114,7 +114,8 @@ function stepSome({ count, parts, twins }: Pattern & { kind: 'some' }, state: St
   const isFinished = new Set(finished);
   const between = (done: number[]): State => (done.length === 0 ? START : [done, -1, START]);
   // Parts with the same text are interchangeable, so they are taken in one order only.
-  const mayBegin = (index: number) => !isFinished.has(index) && (twins[index] === -1 || isFinished.has(twins[index] as number));
+  const mayBegin = (index: number) =>
+    !isFinished.has(index) && (twins[index] === -1 || isFinished.has(twins[index] as number));
 
   return parts.flatMap((part, index) => {
     if (begun >= 0 ? begun !== index : !mayBegin(index)) return [];
@@ -129,7 +130,11 @@ function stepSome({ count, parts, twins }: Pattern & { kind: 'some' }, state: St
 }
 
 /** The state is the number of events so far or, for an aggregator, their captures. */
-function stepGroup({ event, count, repeats, aggregate }: Pattern & { kind: 'group' }, state: State, input: Input): Move[] {
+function stepGroup(
+  { event, count, repeats, aggregate }: Pattern & { kind: 'group' },
+  state: State,
+  input: Input,
+): Move[] {
   const captures = input.match(event);
   if (!captures) return [];
   if (!aggregate) {

@@ -62,12 +62,15 @@ export class Selector {
         reason: `attribute \`${name.text}\` did not match ${quoted(pattern)}`,
       })),
     }));
-    if (!isStateless(this.pattern)) this.fingerprint = createHash('sha256').update(printSelect(node)).digest('base64url').slice(0, 16);
+    if (!isStateless(this.pattern))
+      this.fingerprint = createHash('sha256').update(printSelect(node)).digest('base64url').slice(0, 16);
   }
 
   /** The values of `names` if the rule is selected. The event's domain and name must be among `events`. */
   select(host: Host, event: KrlEvent, code: SelectorCode, verdict: Verdict): Work<Value[] | undefined> {
-    return this.fingerprint === undefined ? this.selectAtOnce(host, event, code, verdict) : this.selectInSteps(host, event, code, verdict);
+    return this.fingerprint === undefined
+      ? this.selectAtOnce(host, event, code, verdict)
+      : this.selectInSteps(host, event, code, verdict);
   }
 
   private *selectAtOnce(host: Host, event: KrlEvent, code: SelectorCode, verdict: Verdict): Work<Value[] | undefined> {
@@ -114,7 +117,11 @@ export class Selector {
 
     if (matched.size > 0 || !filterFailed) {
       const wentBack = isAtStart && before !== undefined;
-      const cause = expired ? 'the time allowed by `within` ran out; ' : wentBack ? 'this event broke the sequence; ' : '';
+      const cause = expired
+        ? 'the time allowed by `within` ran out; '
+        : wentBack
+          ? 'this event broke the sequence; '
+          : '';
       verdict.replace(`${cause}the selector is waiting for ${listOf(awaited(this.pattern, next))}`);
     } else if (before) verdict.add(', so the selector went back to its start');
     return undefined;
@@ -123,7 +130,8 @@ export class Selector {
   private aggregate({ operator, names: targets }: Aggregate, window: Captures[], settings: Value[]): void {
     targets.forEach((name, group) => {
       const column = window.map((captures) => captures[group] ?? null);
-      settings[this.names.indexOf(name.text)] = operator === 'push' ? column : AGGREGATORS[operator](column.map((text) => num(text) ?? 0));
+      settings[this.names.indexOf(name.text)] =
+        operator === 'push' ? column : AGGREGATORS[operator](column.map((text) => num(text) ?? 0));
     });
   }
 
@@ -176,7 +184,10 @@ function* test(
     const isPresent = Object.hasOwn(event.attrs, attribute);
     const match = regexExec(host.meter, regex, isPresent ? str(event.attrs[attribute]) : '');
     if (!match) {
-      verdict.miss(reason, host.wantsValues ? { [attribute]: isPresent ? summary(event.attrs[attribute]) : null } : undefined);
+      verdict.miss(
+        reason,
+        host.wantsValues ? { [attribute]: isPresent ? summary(event.attrs[attribute]) : null } : undefined,
+      );
       return undefined;
     }
     for (let group = 1; group < match.length; group++) captures.push(match[group] ?? null);

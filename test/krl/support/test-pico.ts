@@ -18,7 +18,7 @@ const LIBRARY: Record<string, any> = { math: mathModule, random: randomModule, t
 
 export function checked(source: string): Ruleset {
   const { ast, diagnostics } = parseRuleset(source);
-  const mistake = (ast ? checkRuleset(ast) : diagnostics).find(({ severity }) => severity === 'error');
+  const mistake = (ast ? checkRuleset(ast, source) : diagnostics).find(({ severity }) => severity === 'error');
   if (mistake) throw new PicoError('invalid', mistake.code, `${mistake.message} (line ${mistake.line})`);
   return ast as Ruleset;
 }
@@ -40,8 +40,8 @@ export class TestPico implements krl.Host {
   tracer: krl.Tracer | undefined;
   readonly wantsValues: boolean;
   clock = 0;
+  /** What `random` gives next. */
   chance = 0;
-  pauses = 0;
   readonly entities = new Map<string, krl.Value>();
   readonly selectors = new Map<string, string>();
   readonly programs = new Map<string, krl.Program>();
@@ -97,7 +97,6 @@ export class TestPico implements krl.Host {
       const step = work.next();
       if (step.done) return step.value;
       if (step.value !== null) throw new Error('This code waits: use `runWaiting`.');
-      this.pauses++;
     }
   }
 
@@ -121,15 +120,21 @@ export class TestPico implements krl.Host {
 
   private *transaction(event: krl.KrlEvent): krl.Work<void> {
     this.raise(event, undefined);
-    while ((this.current = this.queue.shift())) yield* this.instances.get(this.current.rid)!.handle(this, this.current.event);
+    while ((this.current = this.queue.shift()))
+      yield* this.instances.get(this.current.rid)!.handle(this, this.current.event);
   }
 
   now = () => this.clock;
-  random = () => this.chance;
   log = (level: string, value: krl.Value) => void this.calls.push(`log ${level} ${JSON.stringify(value)}`);
   enterRule = (rule: string) => void this.calls.push(`enter ${rule}`);
   checkpoint = () => void this.calls.push('checkpoint');
   outcome = (outcome: krl.RuleOutcome) => void this.outcomes.push(outcome);
+
+  random(): number {
+    const { chance } = this;
+    this.chance = (chance + 0.618034) % 1;
+    return chance;
+  }
 
   directive(name: krl.Value, options: krl.Value): krl.Value {
     this.directives.push([toJson(this.meter, name), toJson(this.meter, options || {})]);
@@ -144,7 +149,8 @@ export class TestPico implements krl.Host {
   private stored = ({ rid }: krl.Scope, name: string) => this.entities.get(`${rid}/${name}`) ?? null;
   entityAt = (scope: krl.Scope, name: string, path: krl.Value) => getPath(this.stored(scope, name), path);
   entityHas = (scope: krl.Scope, name: string, key: krl.Value) => contains(this, this.stored(scope, name), key);
-  setEntity = ({ rid }: krl.Scope, name: string, value: krl.Value) => void this.entities.set(`${rid}/${name}`, toJson(this.meter, value));
+  setEntity = ({ rid }: krl.Scope, name: string, value: krl.Value) =>
+    void this.entities.set(`${rid}/${name}`, toJson(this.meter, value));
 
   setEntityAt(scope: krl.Scope, name: string, path: krl.Value, value: krl.Value): void {
     this.setEntity(scope, name, setPath(this, this.stored(scope, name), path, value));
@@ -156,7 +162,9 @@ export class TestPico implements krl.Host {
 
   member(module: string, name: string): krl.Member {
     const custom = this.options.members?.[`${module}:${name}`];
-    const signature = custom ? ({ kind: 'function', effect: 'read', params: [], waits: false, ...custom } as const) : builtinSignature(module, name);
+    const signature = custom
+      ? ({ kind: 'function', effect: 'read', params: [], waits: false, ...custom } as const)
+      : builtinSignature(module, name);
     if (!signature) throw new PicoError('failed', 'unknown_member', `There is no ${module}:${name}.`);
     return { ...signature, module, name };
   }
@@ -182,7 +190,8 @@ export class TestPico implements krl.Host {
   }
 
   raise(event: krl.KrlEvent, forRid: string | undefined): void {
-    for (const rid of this.instances.keys()) if (forRid === undefined || forRid === rid) this.queue.push({ event, rid });
+    for (const rid of this.instances.keys())
+      if (forRid === undefined || forRid === rid) this.queue.push({ event, rid });
   }
 
   schedule(event: krl.KrlEvent, kind: string, when: krl.Value): krl.Value {
