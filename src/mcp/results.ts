@@ -33,7 +33,8 @@ class Cutter {
   }
 
   private note(path: string, kept: number, total: number, unit: string): void {
-    if (kept < total) this.cuts.push(`${path.slice(0, SHOWN_PATH) || 'the answer'} shows the first ${kept} of ${total} ${unit}`);
+    if (kept < total)
+      this.cuts.push(`${path.slice(0, SHOWN_PATH) || 'the answer'} shows the first ${kept} of ${total} ${unit}`);
   }
 
   private cutText(text: string, room: number, path: string): string {
@@ -94,7 +95,10 @@ function truncate(body: JsonMap, { limit, advice = 'Ask for less to see the rest
   const cutter = new Cutter();
   const kept = cutter.cut(body, Math.max(limit, SMALLEST_LIMIT) - NOTE_ROOM, '') as JsonMap;
   const cuts = cutter.cuts.slice(0, SHOWN_CUTS).join('; ') + (cutter.cuts.length > SHOWN_CUTS ? '; and more' : '');
-  return { truncated: `The answer was too large and was cut (limits.mcpResultSize is ${limit}): ${cuts}. ${advice}`, ...kept };
+  return {
+    truncated: `The answer was too large and was cut (limits.mcpResultSize is ${limit}): ${cuts}. ${advice}`,
+    ...kept,
+  };
 }
 
 function bounded(body: JsonMap, shown: Json, options: ResultOptions): { body: JsonMap; text: string } {

@@ -9,12 +9,10 @@ export function filterSchema(schema: PicoSchema, channel: ChannelRights, globalD
   const permitsQuery = ({ rid, name }: { rid: string; name: string }) =>
     decide(channel, { kind: 'query', rid, name }, globalDeny).allowed;
 
-  const events = schema.events
-    .filter(permitsEvent)
-    .map(({ checkFirst = [], ...event }) => ({
-      ...event,
-      ...unlessEmpty('checkFirst', checkFirst.filter(permitsQuery)),
-    }));
+  const events = schema.events.filter(permitsEvent).map(({ checkFirst = [], ...event }) => ({
+    ...event,
+    ...unlessEmpty('checkFirst', checkFirst.filter(permitsQuery)),
+  }));
   const queries = schema.queries.filter(permitsQuery);
   const reached = new Set([...events.flatMap((event) => event.sources), ...queries].map(({ rid }) => rid));
   return {

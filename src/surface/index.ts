@@ -1,4 +1,6 @@
 // The schema chain: annotated KRL, ruleset schema, pico schema, channel schema, tools. No I/O.
+export { type Analysis, type AnalyzeOptions, analyze } from './analyze.ts';
+export { ANNOTATION_CODES } from './annotations/codes.ts';
 export { type Bindings, schemaBindings } from './bindings.ts';
 export { choicesOf, hasType } from './constraints.ts';
 export { filterSchema } from './filter.ts';
@@ -11,6 +13,8 @@ export {
   valueSchema,
 } from './json-schema.ts';
 export { mergeSchemas } from './merge.ts';
+export { annotationSkeletons } from './skeletons.ts';
+export { testingSurface } from './testing.ts';
 export { checkArguments } from './tool-arguments.ts';
 export { type ChannelTool, channelTools, schemaTools, type ToolDefinition } from './tools.ts';
 export type * from './types.ts';

@@ -44,7 +44,8 @@ function ruleSkeleton(facts: RuleFacts): Skeleton[] {
     .filter(({ name }) => name !== '' && !/\*\/|[\r\n]/.test(name))
     .map(({ name, required }) => {
       const word = /[\s"]/.test(name) ? `"${name.replace(/["\\]/g, '\\$&')}"` : name;
-      const isAlwaysDemanded = required && facts.entries.every((entry) => entry.constraints.some((each) => each.attr === name));
+      const isAlwaysDemanded =
+        required && facts.entries.every((entry) => entry.constraints.some((each) => each.attr === name));
       return `@attr ${word} ${types.get(name) ?? 'Any'}${isAlwaysDemanded ? '' : ' optional'}`;
     });
   const events = [...new Set(named.map(({ domain, name }) => `${domain}:${name}`))];
@@ -54,7 +55,9 @@ function ruleSkeleton(facts: RuleFacts): Skeleton[] {
 function functionSkeleton(declaration: Declaration, globals: Names): Skeleton[] {
   const params = paramsOf(declaration, globals);
   if (declaration.doc || !Array.isArray(params) || declaration.name.text === '__testing') return [];
-  const tags = params.filter(({ name }) => name.text !== HEADERS).map((param) => `@param ${param.name.text} ${typeOfLiteral(param.default)}`);
+  const tags = params
+    .filter(({ name }) => name.text !== HEADERS)
+    .map((param) => `@param ${param.name.text} ${typeOfLiteral(param.default)}`);
   const { node } = globals.resolve(declaration.value);
   const returns = typeOfLiteral(node.kind === 'Function' ? node.result : null);
   return [{ target: declaration, lines: [`Gives ${declaration.name.text}.`, ...tags, `@returns ${returns}`] }];

@@ -9,10 +9,18 @@ import { mergeSchemas } from './merge.ts';
 import type { RulesetSchema } from './types.ts';
 
 /** One item for each example, or a single one when there is none. */
-function itemsOf(head: JsonMap, key: 'args' | 'attrs', fields: { name: string }[], examples: [string, JsonMap][]): Json[] {
+function itemsOf(
+  head: JsonMap,
+  key: 'args' | 'attrs',
+  fields: { name: string }[],
+  examples: [string, JsonMap][],
+): Json[] {
   if (examples.length === 0) return [{ ...head, [key]: fields.map((field) => field.name) }];
   return examples.map(([exampleName, values]) => {
-    const defaults = Object.entries(values).map(([name, value]) => [name, value && typeof value === 'object' ? JSON.stringify(value) : value]);
+    const defaults = Object.entries(values).map(([name, value]) => [
+      name,
+      value && typeof value === 'object' ? JSON.stringify(value) : value,
+    ]);
     return { ...head, [key]: Object.keys(values), exampleName, defaults: Object.fromEntries(defaults) as JsonMap };
   });
 }
@@ -35,7 +43,13 @@ export function testingSurface(ruleset: Ruleset, schema: RulesetSchema | null): 
   const annotatedQueries = new Map(schema?.queries.map((query) => [query.name, query]));
   const queries = [...listedNames(ruleset, 'MetaShares')].flatMap((name) => {
     const query = annotatedQueries.get(name);
-    if (query) return itemsOf({ name }, 'args', query.args, (query.examples ?? []).map((each) => [each.name, each.args]));
+    if (query)
+      return itemsOf(
+        { name },
+        'args',
+        query.args,
+        (query.examples ?? []).map((each) => [each.name, each.args]),
+      );
     const declaration = declarations.get(name);
     const params = declaration && paramsOf(declaration, globals);
     return [{ name, args: Array.isArray(params) ? params.map((param) => param.name.text) : [] }];
@@ -45,7 +59,12 @@ export function testingSurface(ruleset: Ruleset, schema: RulesetSchema | null): 
   const covered = new Set(annotatedEvents.flatMap((event) => event.sources.map((source) => source.rule)));
   const events = [
     ...annotatedEvents.flatMap(({ domain, name, attrs, examples = [] }) =>
-      itemsOf({ domain, name }, 'attrs', attrs, examples.map((each) => [each.name, each.attrs])),
+      itemsOf(
+        { domain, name },
+        'attrs',
+        attrs,
+        examples.map((each) => [each.name, each.attrs]),
+      ),
     ),
     ...ruleset.rules.filter((rule) => rule.active && !covered.has(rule.name.text)).flatMap(selectedEvents),
   ];

@@ -2,7 +2,7 @@
 import type { CallToolResult } from '@modelcontextprotocol/server';
 import type { Auth, Scope } from '../../auth/api.ts';
 import type { Caller, Engine } from '../../engine/api.ts';
-import { eventResponse } from '../../engine/response.ts';
+import { eventResponse } from '../../engine/run/report.ts';
 import { type ErrorKind, PicoError } from '../../errors.ts';
 import type { JsonMap } from '../../json.ts';
 import { didYouMean } from '../../krl/suggest.ts';
@@ -31,8 +31,12 @@ function failureKind({ code, kind }: { code: string; kind: ErrorKind }): 'input'
 
 function adviceFor({ call, fields }: ChannelTool): string {
   if (call.kind === 'event') return 'The event itself ran in full; do not send it again to see more.';
-  if (fields.length === 0) return 'This tool takes no arguments; to get less, use a narrower tool or give the function a limit parameter.';
-  return `Ask for less with its arguments: ${fields.slice(0, 10).map((field) => field.name).join(', ')}.`;
+  if (fields.length === 0)
+    return 'This tool takes no arguments; to get less, use a narrower tool or give the function a limit parameter.';
+  return `Ask for less with its arguments: ${fields
+    .slice(0, 10)
+    .map((field) => field.name)
+    .join(', ')}.`;
 }
 
 export class ToolCalls {
@@ -72,23 +76,38 @@ export class ToolCalls {
     const { call } = tool;
     // The request's scope was checked against the tools of that moment, and an install may have come between.
     if (!scopes.includes(scopeFor(call))) {
-      throw new PicoError('forbidden', 'insufficient_scope', `This tool needs a token with the scope ${scopeFor(call)}.`);
+      throw new PicoError(
+        'forbidden',
+        'insufficient_scope',
+        `This tool needs a token with the scope ${scopeFor(call)}.`,
+      );
     }
     const { limits } = this.engine.settings;
     const values = checkArguments(tool, given, limits);
     const caller: Caller = { kind: 'outside', grantId, readOnly: !scopes.includes('mesh:act') };
     const options = { limit: limits.mcpResultSize, advice: adviceFor(tool) };
     if (call.kind === 'query') {
-      return valueResult(await this.engine.query({ eci: channel.id, rid: call.rid, name: call.name, args: values }, caller), options);
+      return valueResult(
+        await this.engine.query({ eci: channel.id, rid: call.rid, name: call.name, args: values }, caller),
+        options,
+      );
     }
-    const report = await this.engine.event({ eci: channel.id, domain: call.domain, name: call.name, attrs: values }, caller);
-    const response = eventResponse(report, caller);
+    const report = await this.engine.event(
+      { eci: channel.id, domain: call.domain, name: call.name, attrs: values },
+      caller,
+    );
+    const response = eventResponse(report, caller) as JsonMap;
     if (!report.failure) return objectResult(response, options);
     throw new PicoError('failed', report.failure.code, report.failure.error, response);
   }
 
-  private record({ channel, grantId }: Client, { call, definition: { name: tool } }: ChannelTool, error?: string): void {
-    if (this.counts.size < MOST_COUNTED_TOOLS || this.counts.has(tool)) this.counts.set(tool, (this.counts.get(tool) ?? 0) + 1);
+  private record(
+    { channel, grantId }: Client,
+    { call, definition: { name: tool } }: ChannelTool,
+    error?: string,
+  ): void {
+    if (this.counts.size < MOST_COUNTED_TOOLS || this.counts.has(tool))
+      this.counts.set(tool, (this.counts.get(tool) ?? 0) + 1);
     const name = call.kind === 'event' ? `${call.domain}:${call.name}` : `${call.rid}/${call.name}`;
     this.auth.recordCall(grantId, { eci: channel.id, kind: call.kind, name, tool, ...(error && { error }) });
   }

@@ -67,7 +67,8 @@ export class Connections {
     const counts = new Map<string, number>();
     for (const { grantId } of all) counts.set(grantId, (counts.get(grantId) ?? 0) + 1);
     const share = (connection: Connection) => counts.get(connection.grantId) ?? 0;
-    const goesBefore = (a: Connection, b: Connection) => (share(a) === share(b) ? a.lastActive() < b.lastActive() : share(a) > share(b));
+    const goesBefore = (a: Connection, b: Connection) =>
+      share(a) === share(b) ? a.lastActive() < b.lastActive() : share(a) > share(b);
     void this.end(all.reduce((chosen, other) => (goesBefore(other, chosen) ? other : chosen)));
   }
 

@@ -8,14 +8,20 @@ import { type Channel, exposesToMcp } from '../../policy/index.ts';
 import { scopeFor } from './calls.ts';
 import type { Toolsets } from './toolsets.ts';
 
-const STATUS: Partial<Record<ErrorKind, number>> = { unauthenticated: 401, forbidden: 403, notFound: 404, unavailable: 503 };
+const STATUS: Partial<Record<ErrorKind, number>> = {
+  unauthenticated: 401,
+  forbidden: 403,
+  notFound: 404,
+  unavailable: 503,
+};
 
 export function refuse(res: ServerResponse, error: PicoError): void {
   if (error instanceof BearerError) res.setHeader('WWW-Authenticate', error.challenge);
   res.writeHead(STATUS[error.kind] ?? 400, { 'Content-Type': 'application/json' }).end(JSON.stringify(error));
 }
 
-const notExposed = (hint: string) => new PicoError('forbidden', 'not_exposed', 'Channel is not exposed to MCP', { hint });
+const notExposed = (hint: string) =>
+  new PicoError('forbidden', 'not_exposed', 'Channel is not exposed to MCP', { hint });
 
 function channelAt(engine: Engine, eci: string): Channel {
   const channel = engine.channel(eci);
@@ -26,7 +32,8 @@ function channelAt(engine: Engine, eci: string): Channel {
 
 function scopeNeededBy(message: unknown, channel: Channel, toolsets: Toolsets): Scope | undefined {
   if (!isJsonMap(message) || typeof message.method !== 'string') return undefined;
-  if (message.method !== 'tools/call') return /^(tools|resources|subscriptions)\//.test(message.method) ? 'mesh:read' : undefined;
+  if (message.method !== 'tools/call')
+    return /^(tools|resources|subscriptions)\//.test(message.method) ? 'mesh:read' : undefined;
   const name = isJsonMap(message.params) && message.params.name;
   const tool = typeof name === 'string' ? toolsets.of(channel).byName.get(name) : undefined;
   return tool && scopeFor(tool.call);

@@ -84,7 +84,8 @@ export function createChannelMcp({ engine, auth }: { engine: Engine; auth: Auth 
   function sessionFor({ req, body, channel, access }: Exchange): Session {
     const id = req.headers['mcp-session-id'];
     if (typeof id !== 'string') {
-      const message = 'This request has no Mcp-Session-Id. POST initialize as application/json first, and send back the id that it returns.';
+      const message =
+        'This request has no Mcp-Session-Id. POST initialize as application/json first, and send back the id that it returns.';
       if (methodOf(body) !== 'initialize') throw new PicoError('invalid', 'session_required', message);
       const session = new Session(channel.id, access.grantId, newServer(), engine, connections);
       connections.add(session, channel);
@@ -92,7 +93,11 @@ export function createChannelMcp({ engine, auth }: { engine: Engine; auth: Auth 
     }
     const session = connections.get(id);
     if (session && session.eci !== channel.id) {
-      throw new PicoError('forbidden', 'wrong_session', 'This MCP session belongs to another channel. Send initialize to start one here.');
+      throw new PicoError(
+        'forbidden',
+        'wrong_session',
+        'This MCP session belongs to another channel. Send initialize to start one here.',
+      );
     }
     if (!(session instanceof Session) || session.grantId !== access.grantId) throw unknownSession();
     return session;
@@ -102,7 +107,8 @@ export function createChannelMcp({ engine, auth }: { engine: Engine; auth: Auth 
     const { req, res, body, channel, access } = exchange;
     if (isClosed) throw new PicoError('unavailable', 'stopping', 'The engine is stopping. Try again when it is back.');
     Object.assign(req, { auth: authInfoFor(channel, access) });
-    if (isStateless(exchange)) return methodOf(body) === 'subscriptions/listen' ? listen(exchange) : serveStateless(req, res, body);
+    if (isStateless(exchange))
+      return methodOf(body) === 'subscriptions/listen' ? listen(exchange) : serveStateless(req, res, body);
     const session = sessionFor(exchange);
     if (req.method === 'GET') endWithToken(exchange, () => session.endStream());
     return session.handle(req, res, body);

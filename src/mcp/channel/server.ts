@@ -1,5 +1,12 @@
 // The protocol's methods for a channel. A server holds no state: each request says who is calling.
-import { type AuthInfo, ProtocolError, ProtocolErrorCode, ResourceNotFoundError, Server, type ServerContext } from '@modelcontextprotocol/server';
+import {
+  type AuthInfo,
+  ProtocolError,
+  ProtocolErrorCode,
+  ResourceNotFoundError,
+  Server,
+  type ServerContext,
+} from '@modelcontextprotocol/server';
 import type { Access } from '../../auth/api.ts';
 import type { Engine } from '../../engine/api.ts';
 import type { JsonMap } from '../../json.ts';
@@ -26,16 +33,24 @@ export function authInfoFor(channel: Channel, { grantId, clientId, scopes }: Acc
 
 function clientOf({ http }: ServerContext): Client {
   const client = http?.authInfo && clients.get(http.authInfo);
-  if (!client) throw new ProtocolError(ProtocolErrorCode.InternalError, 'The request reached the server without a checked token.');
+  if (!client)
+    throw new ProtocolError(ProtocolErrorCode.InternalError, 'The request reached the server without a checked token.');
   return client;
 }
 
 const schemaUri = (channel: Channel) => `pico://channel/${channel.id}/schema`;
 
 export function createServer(engine: Engine, toolsets: Toolsets, calls: ToolCalls): Server {
-  const server = new Server(IDENTITY, { capabilities: { tools: { listChanged: true }, resources: {} }, instructions: INSTRUCTIONS });
-  server.setRequestHandler('tools/list', (_request, context) => ({ tools: toolsets.of(clientOf(context).channel).definitions }));
-  server.setRequestHandler('tools/call', ({ params }, context) => calls.call(clientOf(context), params.name, (params.arguments ?? {}) as JsonMap));
+  const server = new Server(IDENTITY, {
+    capabilities: { tools: { listChanged: true }, resources: {} },
+    instructions: INSTRUCTIONS,
+  });
+  server.setRequestHandler('tools/list', (_request, context) => ({
+    tools: toolsets.of(clientOf(context).channel).definitions,
+  }));
+  server.setRequestHandler('tools/call', ({ params }, context) =>
+    calls.call(clientOf(context), params.name, (params.arguments ?? {}) as JsonMap),
+  );
   server.setRequestHandler('resources/list', (_request, context) => ({
     resources: [
       {
@@ -49,7 +64,8 @@ export function createServer(engine: Engine, toolsets: Toolsets, calls: ToolCall
   server.setRequestHandler('resources/templates/list', () => ({ resourceTemplates: [] }));
   server.setRequestHandler('resources/read', ({ params: { uri } }, context) => {
     const { channel } = clientOf(context);
-    if (uri !== schemaUri(channel)) throw new ResourceNotFoundError(uri, `This channel has one resource, ${schemaUri(channel)}.`);
+    if (uri !== schemaUri(channel))
+      throw new ResourceNotFoundError(uri, `This channel has one resource, ${schemaUri(channel)}.`);
     return { contents: [{ uri, mimeType: 'application/json', text: JSON.stringify(engine.channelSchema(channel)) }] };
   });
   return server;

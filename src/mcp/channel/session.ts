@@ -9,13 +9,17 @@ import type { Connection, Connections } from './connections.ts';
 import { refuse } from './guard.ts';
 
 export function unknownSession(): PicoError {
-  const message = 'This MCP session has ended, or belongs to another token. Send initialize without Mcp-Session-Id to start a new one.';
+  const message =
+    'This MCP session has ended, or belongs to another token. Send initialize without Mcp-Session-Id to start a new one.';
   return new PicoError('notFound', 'unknown_session', message);
 }
 
 export class Session implements Connection {
   readonly id = randomUUID();
-  private readonly transport = new NodeStreamableHTTPServerTransport({ sessionIdGenerator: () => this.id, enableJsonResponse: true });
+  private readonly transport = new NodeStreamableHTTPServerTransport({
+    sessionIdGenerator: () => this.id,
+    enableJsonResponse: true,
+  });
   private readonly connected: Promise<void>;
   private readonly open = new Set<ServerResponse>();
   private lastUsed: number;

@@ -1,7 +1,14 @@
 // Each channel's tools, worked out once for each version of its schema.
 import type { Directory } from '../../engine/api.ts';
 import type { Channel } from '../../policy/index.ts';
-import { type ChannelSchema, type ChannelTool, channelTools, type PicoSchema, schemaTools, type ToolDefinition } from '../../surface/index.ts';
+import {
+  type ChannelSchema,
+  type ChannelTool,
+  channelTools,
+  type PicoSchema,
+  schemaTools,
+  type ToolDefinition,
+} from '../../surface/index.ts';
 
 export interface Toolset {
   byName: Map<string, ChannelTool>;
@@ -12,7 +19,11 @@ export interface Toolset {
 
 function toolset(tools: ChannelTool[]): Toolset {
   const definitions = tools.map((tool) => tool.definition);
-  return { byName: new Map(tools.map((tool) => [tool.definition.name, tool])), definitions, text: JSON.stringify(definitions) };
+  return {
+    byName: new Map(tools.map((tool) => [tool.definition.name, tool])),
+    definitions,
+    text: JSON.stringify(definitions),
+  };
 }
 
 export class Toolsets {

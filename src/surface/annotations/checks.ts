@@ -24,7 +24,8 @@ export function checkParams({ fields }: Annotation, name: string, params: Parame
     if (known.includes(tag.name)) continue;
     const hint = tag.name.startsWith('{')
       ? 'The name comes first and the type has no braces: @param NAME TYPE "description".'
-      : (didYouMean(tag.name, known) ?? (known.length > 0 ? `Its parameters are ${known.join(', ')}.` : 'It takes none.'));
+      : (didYouMean(tag.name, known) ??
+        (known.length > 0 ? `Its parameters are ${known.join(', ')}.` : 'It takes none.'));
     report('unknown_parameter', tag.span, `@param \`${tag.name}\` is not a parameter of \`${name}\`.`, hint);
   }
 }
@@ -38,7 +39,11 @@ export function checkExampleKeys(examples: ExampleTag[], fields: Arg[], noun: st
         const message = `The @example "${name}" has the key \`${key}\`, which is not ${noun}.`;
         report('unknown_example_key', span, message, didYouMean(key, [...types.keys()]));
       } else if (type && value !== null && !isPlaceholder(value) && !hasType(value, type)) {
-        report('example_mismatch', span, `The @example "${name}" gives \`${key}\` the type ${typeOfValue(value)}, but it is declared as ${type}.`);
+        report(
+          'example_mismatch',
+          span,
+          `The @example "${name}" gives \`${key}\` the type ${typeOfValue(value)}, but it is declared as ${type}.`,
+        );
       }
     }
   }
@@ -68,21 +73,43 @@ export function checkExamplePatterns(annotations: RuleAnnotations, report: Repor
   }
 }
 
-const uses = ({ reads, selected }: RuleFacts, name: string) => reads.attrs.has(name) || selected.some((attr) => attr.name === name);
+const uses = ({ reads, selected }: RuleFacts, name: string) =>
+  reads.attrs.has(name) || selected.some((attr) => attr.name === name);
 
-export function checkAttrs(facts: RuleFacts, { fields }: Annotation, annotations: RuleAnnotations, report: Report): void {
+export function checkAttrs(
+  facts: RuleFacts,
+  { fields }: Annotation,
+  annotations: RuleAnnotations,
+  report: Report,
+): void {
   const { reads, selected, siblings, summary } = facts;
   const family = [facts, ...siblings];
   const isDocumented = (name: string) => family.some((each) => annotations.get(each)?.fields.has(name));
-  const undocumented = [...reads.attrs].filter(([name]) => !isDocumented(name) && !selected.some((attr) => attr.name === name));
+  const undocumented = [...reads.attrs].filter(
+    ([name]) => !isDocumented(name) && !selected.some((attr) => attr.name === name),
+  );
   for (const [name, range] of undocumented) {
     const message = `The rule \`${summary.rule}\` reads the attribute \`${name}\`, which has no @attr.`;
-    report('undocumented_attribute', range, message, `Add "@attr ${name} TYPE" to its doc comment, with "optional" if callers may leave it out.`);
+    report(
+      'undocumented_attribute',
+      range,
+      message,
+      `Add "@attr ${name} TYPE" to its doc comment, with "optional" if callers may leave it out.`,
+    );
   }
   for (const tag of fields.values()) {
     if (tag.name !== HEADERS && !family.some((each) => each.reads.isOpen || uses(each, tag.name))) {
-      const hint = didYouMean(tag.name, undocumented.map(([name]) => name)) ?? `Read it with event:attr("${tag.name}"), or remove the tag.`;
-      report('unread_attribute', tag.span, `@attr \`${tag.name}\` is never read by the rule \`${summary.rule}\`.`, hint);
+      const hint =
+        didYouMean(
+          tag.name,
+          undocumented.map(([name]) => name),
+        ) ?? `Read it with event:attr("${tag.name}"), or remove the tag.`;
+      report(
+        'unread_attribute',
+        tag.span,
+        `@attr \`${tag.name}\` is never read by the rule \`${summary.rule}\`.`,
+        hint,
+      );
     }
     for (const sibling of siblings.filter((each) => each.rule.range.start < facts.rule.range.start)) {
       const type = annotations.get(sibling)?.fields.get(tag.name)?.type ?? 'Any';

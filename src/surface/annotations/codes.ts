@@ -16,9 +16,18 @@ export const ANNOTATION_CODES = {
   unread_attribute: { severity: 'warning', summary: 'No rule on the event reads or matches an `@attr`.' },
   undocumented_attribute: { severity: 'warning', summary: 'An annotated rule reads an attribute that has no `@attr`.' },
   unknown_example_key: { severity: 'warning', summary: 'An example has a key that is no attribute or parameter.' },
-  example_mismatch: { severity: 'warning', summary: "An example breaks a declared type, or the select's pattern or constant." },
-  attribute_type_conflict: { severity: 'warning', summary: 'Two rules with one entry give an attribute different types.' },
-  unshared_annotation: { severity: 'warning', summary: 'A function has tags but is in neither `shares` nor `provides`.' },
+  example_mismatch: {
+    severity: 'warning',
+    summary: "An example breaks a declared type, or the select's pattern or constant.",
+  },
+  attribute_type_conflict: {
+    severity: 'warning',
+    summary: 'Two rules with one entry give an attribute different types.',
+  },
+  unshared_annotation: {
+    severity: 'warning',
+    summary: 'A function has tags but is in neither `shares` nor `provides`.',
+  },
   detached_annotation: { severity: 'warning', summary: 'A doc comment has tags but stands before no rule or global.' },
 } as const satisfies Record<string, { severity: Diagnostic['severity']; summary: string }>;
 

@@ -37,7 +37,10 @@ export function readDocComment(doc: DocComment): { description: string; tags: Ta
       else paragraphs.at(-1)?.push(text);
     }
   });
-  const description = paragraphs.filter((each) => each.length > 0).map((each) => each.join(' ')).join('\n\n');
+  const description = paragraphs
+    .filter((each) => each.length > 0)
+    .map((each) => each.join(' '))
+    .join('\n\n');
   return { description, tags };
 }
 
@@ -52,7 +55,8 @@ export function wordsOf(text: string): Word[] {
   const words: Word[] = [];
   const start = /"|\S+/g;
   for (let found = start.exec(text); found; found = start.exec(text)) {
-    const word = found[0] === '"' ? quotedWord(text, start.lastIndex) : { text: found[0], quoted: false, end: start.lastIndex };
+    const word =
+      found[0] === '"' ? quotedWord(text, start.lastIndex) : { text: found[0], quoted: false, end: start.lastIndex };
     words.push(word);
     start.lastIndex = word.end;
   }

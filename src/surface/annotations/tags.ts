@@ -3,7 +3,7 @@ import { messageOf } from '../../errors.ts';
 import { isJsonMap, type Json, type JsonMap } from '../../json.ts';
 import type { DocComment } from '../../krl/syntax/ast.ts';
 import { parseConsole } from '../../krl/syntax/parse.ts';
-import { closest, didYouMean } from '../../krl/suggest.ts';
+import { nearest } from '../../nearest.ts';
 import { VALUE_TYPES } from '../constraints.ts';
 import type { ValueType, View } from '../types.ts';
 import type { Report } from './codes.ts';
@@ -67,7 +67,7 @@ const typeNamed = (word: Word | undefined) => VALUE_TYPES.find((type) => word?.q
 const isOptional = (word: Word | undefined) => word?.quoted === false && word.text === 'optional';
 
 function typeHint(word: string): string {
-  const meant = FOREIGN_TYPES.get(word.toLowerCase()) ?? closest(word, VALUE_TYPES);
+  const meant = FOREIGN_TYPES.get(word.toLowerCase()) ?? nearest(word, VALUE_TYPES);
   return meant ? `Did you mean ${meant}? ${TYPE_LIST}` : TYPE_LIST;
 }
 
@@ -75,7 +75,7 @@ function typeHint(word: string): string {
 function looksLikeType(word: Word | undefined, next: Word | undefined): word is Word {
   if (!word || word.quoted || isOptional(word)) return false;
   if (next?.quoted || isOptional(next)) return /^[A-Z]/.test(word.text) || FOREIGN_TYPES.has(word.text);
-  const isNearMiss = /^[A-Z]\w{3,}$/.test(word.text) && closest(word.text, VALUE_TYPES) !== undefined;
+  const isNearMiss = /^[A-Z]\w{3,}$/.test(word.text) && nearest(word.text, VALUE_TYPES, 1) !== undefined;
   return next === undefined ? isNearMiss || FOREIGN_TYPES.has(word.text.toLowerCase()) : word.text === 'Integer';
 }
 
@@ -89,11 +89,19 @@ function readField(tag: TagLine, report: Report): FieldTag | undefined {
   const type = typeNamed(first);
   if (type) words.shift();
   else if (looksLikeType(first, second)) {
-    report('unknown_type', tag.span, `\`${first.text}\` is not a type, so \`${name.text}\` counts as Any.`, typeHint(first.text));
+    report(
+      'unknown_type',
+      tag.span,
+      `\`${first.text}\` is not a type, so \`${name.text}\` counts as Any.`,
+      typeHint(first.text),
+    );
     words.shift();
   }
   const optional = tag.name === 'attr' && isOptional(words[0]);
-  const description = words.slice(optional ? 1 : 0).map((word) => word.text).join(' ');
+  const description = words
+    .slice(optional ? 1 : 0)
+    .map((word) => word.text)
+    .join(' ');
   return { name: name.text, type: type ?? 'Any', optional, ...(description && { description }), span: tag.span };
 }
 
@@ -101,7 +109,8 @@ function readReturns(tag: TagLine, report: Report): ValueType | undefined {
   const [word] = wordsOf(tag.text);
   const type = typeNamed(word);
   if (!word) report('bad_return_type', tag.span, '@returns needs a type.', TYPE_LIST);
-  else if (!type) report('bad_return_type', tag.span, `@returns has the unknown type \`${word.text}\`.`, typeHint(word.text));
+  else if (!type)
+    report('bad_return_type', tag.span, `@returns has the unknown type \`${word.text}\`.`, typeHint(word.text));
   return type;
 }
 
@@ -131,7 +140,8 @@ function readExample(tag: TagLine, report: Report): ExampleTag | undefined {
 
 function readExpect(tag: TagLine, example: ExampleTag, report: Report): void {
   const problem = parseConsole(tag.text).diagnostics.find((each) => each.severity === 'error');
-  if (problem) report('bad_expectation', tag.span, `@expect needs one KRL expression. ${problem.message}`, problem.hint);
+  if (problem)
+    report('bad_expectation', tag.span, `@expect needs one KRL expression. ${problem.message}`, problem.hint);
   else example.expect.push(tag.text);
 }
 
@@ -151,7 +161,7 @@ function belongs(tag: TagLine, target: Target, report: Report): boolean {
     report('misplaced_tag', tag.span, `@${tag.name} belongs on a ${home}, and is ignored on a ${target}.`, hint);
   } else {
     const usable = [...TAGS].filter(([, each]) => each === 'both' || each === target).map(([name]) => `@${name}`);
-    const meant = /^(arg|attrib)/.test(tag.name) ? fieldTag : closest(`@${tag.name}`, usable);
+    const meant = /^(arg|attrib)/.test(tag.name) ? fieldTag : nearest(`@${tag.name}`, usable);
     const hint = meant ? `Did you mean ${meant}?` : `The tags for a ${target} are ${usable.join(', ')}.`;
     report('unknown_tag', tag.span, `Unknown tag @${tag.name}; it is ignored.`, hint);
   }
@@ -172,14 +182,17 @@ export function readAnnotation(doc: DocComment, target: Target, report: Report):
       if (example) annotation.examples.push(example);
     } else if (tag.name === 'expect') {
       if (example) readExpect(tag, example, report);
-      else if (example === null) report('bad_expectation', tag.span, '@expect must follow the @example that it is about.');
+      else if (example === null)
+        report('bad_expectation', tag.span, '@expect must follow the @example that it is about.');
     } else if (tag.name === 'returns') {
       const type = readReturns(tag, report);
       annotation.returns ??= type;
     } else if (tag.name === 'view') {
       annotation.view ??= readView(tag, report);
     } else if (tag.name === 'deprecated') {
-      const reason = wordsOf(tag.text).map((word) => word.text).join(' ');
+      const reason = wordsOf(tag.text)
+        .map((word) => word.text)
+        .join(' ');
       annotation.deprecated = reason || 'It may be removed in a later version.';
     } else if (tag.name === 'destructive' || tag.name === 'idempotent') {
       annotation[tag.name] = true;

@@ -10,9 +10,11 @@ const SILENT_ACTIONS = ['send_directive', 'noop'];
 const MOST_FOLLOWED = 50;
 
 function sendOf(action: Action, names: Names, when: Guard[]): Emit {
-  const given = (action.args.find((arg) => arg.name?.text === 'options') ?? action.args.find((arg) => !arg.name))?.value;
+  const given = (action.args.find((arg) => arg.name?.text === 'options') ?? action.args.find((arg) => !arg.name))
+    ?.value;
   const options = given && names.resolve(given);
-  const field = (key: string) => (options?.node.kind === 'Map' ? options.node.entries.findLast((entry) => entry.key.value === key)?.value : undefined);
+  const field = (key: string) =>
+    options?.node.kind === 'Map' ? options.node.entries.findLast((entry) => entry.key.value === key)?.value : undefined;
   const shown = (node: Expression | undefined) => (node ? (literalText(node) ?? textOf(node)) : null);
   const target = field('eci') ?? field('sub');
   const replyTo = target && options && attrValueOf(target, options.names);
@@ -33,7 +35,10 @@ function emitsOfAction(action: Action, names: Names, when: Guard[], followed: Se
   const own: Emit = { via: 'action', name: textOf(callee), when };
   const { node: body, names: home } = names.resolve(callee);
   if (body.kind !== 'Defaction' || !body.actions || followed.has(body) || followed.size >= MOST_FOLLOWED) return [own];
-  const inner = home.inner(body.params.map((param) => param.name.text), body.declarations);
+  const inner = home.inner(
+    body.params.map((param) => param.name.text),
+    body.declarations,
+  );
   return [own, ...emitsOfBlock(body.actions, inner, [...when, ...conditionOf(body.actions)], followed.add(body))];
 }
 
@@ -42,14 +47,20 @@ function emitsOfBlock(block: ActionBlock, names: Names, when: Guard[], followed?
     if (block.discriminant) return { choose: textOf(block.discriminant), key: label?.text ?? '' };
     return block.mode === 'sample' ? { sample: true } : { every: true };
   };
-  return block.actions.flatMap((action) => emitsOfAction(action, names, [...when, guardOf(action)], followed ?? new Set()));
+  return block.actions.flatMap((action) =>
+    emitsOfAction(action, names, [...when, guardOf(action)], followed ?? new Set()),
+  );
 }
 
 function conditionOf(block: ActionBlock | null): Guard[] {
   return block?.condition ? [{ condition: textOf(block.condition) }] : [];
 }
 
-function eventNameOf({ domain, name }: Raise | Schedule): { domain: string | null; type: string | null; typeExpr?: string } {
+function eventNameOf({ domain, name }: Raise | Schedule): {
+  domain: string | null;
+  type: string | null;
+  typeExpr?: string;
+} {
   const text = literalText(name);
   if (text === undefined) return { domain: domain?.text ?? null, type: null, typeExpr: textOf(name) };
   if (domain) return { domain: domain.text, type: text };
@@ -61,7 +72,9 @@ function emitsOfStatements(statements: Statement[], when: Guard[]): Emit[] {
   return statements.flatMap(({ effect, condition, onFinal }): Emit[] => {
     if (effect.kind !== 'Raise' && effect.kind !== 'Schedule') return [];
     const guards: Guard[] = condition ? [{ if: textOf(condition) }] : onFinal ? [{ onFinal }] : [];
-    return [{ via: effect.kind === 'Raise' ? 'raise' : 'schedule', ...eventNameOf(effect), when: [...when, ...guards] }];
+    return [
+      { via: effect.kind === 'Raise' ? 'raise' : 'schedule', ...eventNameOf(effect), when: [...when, ...guards] },
+    ];
   });
 }
 

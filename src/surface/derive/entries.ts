@@ -2,18 +2,22 @@
 import type { EventExpression, Expression, Select, SimpleEvent } from '../../krl/syntax/ast.ts';
 import type { Constraint, Entry } from '../types.ts';
 import { attrReadBy } from './reads.ts';
-import { literalValue, termsOf, textOf } from './text.ts';
+import { literalValue, termsOf, textOfEvent } from './text.ts';
 
 function constantOf(read: Expression, literal: Expression): Constraint | undefined {
   const attr = attrReadBy(read, undefined, true);
   const value = literalValue(literal);
-  return attr === undefined || value === undefined || typeof value === 'object' ? undefined : { attr, op: 'const', value };
+  return attr === undefined || value === undefined || typeof value === 'object'
+    ? undefined
+    : { attr, op: 'const', value };
 }
 
 /** Constants first, then patterns. */
 export function constraintsOf({ where, matches }: SimpleEvent): Constraint[] {
   const constants = (where ? termsOf(where, ['&&']) : []).flatMap((term) =>
-    term.kind === 'Binary' && term.operator === '==' ? (constantOf(term.left, term.right) ?? constantOf(term.right, term.left) ?? []) : [],
+    term.kind === 'Binary' && term.operator === '=='
+      ? (constantOf(term.left, term.right) ?? constantOf(term.right, term.left) ?? [])
+      : [],
   );
   const patterns = matches.map(({ name, pattern }): Constraint => {
     const flags = (['im', 'i', 'm'] as const).find((each) => pattern.flags.includes(each));
@@ -23,7 +27,9 @@ export function constraintsOf({ where, matches }: SimpleEvent): Constraint[] {
 }
 
 function entriesOfEvent(event: EventExpression): Entry[] {
-  const sequence = (op: string) => [{ domain: null, name: null, constraints: [], sequence: { op, text: textOf(event) } }];
+  const sequence = (op: string) => [
+    { domain: null, name: null, constraints: [], sequence: { op, text: textOfEvent(event) } },
+  ];
   switch (event.kind) {
     case 'SimpleEvent':
       return [{ domain: event.domain.text, name: event.name.text, constraints: constraintsOf(event) }];

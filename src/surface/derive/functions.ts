@@ -31,7 +31,11 @@ export function queryOf(name: string, params: Parameter[] | 'unknown', annotatio
     params === 'unknown'
       ? [...fields.values()].map((tag) => argOf(tag.name, false, tag))
       : params.map((param) => argOfParam(param, fields.get(param.name.text)));
-  const examples = annotation.examples.map((each) => ({ name: each.name, args: each.values, ...unlessEmpty('expect', each.expect) }));
+  const examples = annotation.examples.map((each) => ({
+    name: each.name,
+    args: each.values,
+    ...unlessEmpty('expect', each.expect),
+  }));
   return {
     name,
     description,

@@ -51,7 +51,10 @@ export function ruleNames(rule: Rule, globals: Names): Names {
       if (node.kind === 'SimpleEvent') settings.push(...node.setting);
     });
   }
-  return globals.inner(settings.map((name) => name.text), rule.pre);
+  return globals.inner(
+    settings.map((name) => name.text),
+    rule.pre,
+  );
 }
 
 /** The names listed after `shares` or `provides`, in order, once each. */

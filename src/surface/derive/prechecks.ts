@@ -29,5 +29,8 @@ function precheckOf(call: Call, names: Names, shares: Set<string>): Precheck[] {
 }
 
 export function prechecksOf(condition: Expression, names: Names, shares: Set<string>): Precheck[] {
-  return distinctBy(callsIn(condition).flatMap((call) => precheckOf(call, names, shares)), (each) => each.fn);
+  return distinctBy(
+    callsIn(condition).flatMap((call) => precheckOf(call, names, shares)),
+    (each) => each.fn,
+  );
 }

@@ -53,7 +53,10 @@ export function readsOf(rule: Rule, names: Names): Reads {
         if (!reached.has(target.node)) pending.push([target.node, target.names]);
         reached.add(target.node);
       } else if (node.kind === 'Function' || node.kind === 'Defaction') {
-        const inner = scope.inner(node.params.map((param) => param.name.text), node.declarations);
+        const inner = scope.inner(
+          node.params.map((param) => param.name.text),
+          node.declarations,
+        );
         for (const child of childrenOf(node)) scan(child, inner);
         return false;
       }

@@ -10,7 +10,7 @@ import { constraintsOf, entriesOf } from './entries.ts';
 import { type Names, ruleNames } from './names.ts';
 import { prechecksOf } from './prechecks.ts';
 import { type Reads, readsOf } from './reads.ts';
-import { textOf } from './text.ts';
+import { textOf, textOfSelect } from './text.ts';
 
 /** Keeps the schema of a generated ruleset, with thousands of rules on one event, from growing with their square. */
 const MOST_SIBLINGS = 100;
@@ -29,10 +29,12 @@ export interface RuleFacts {
 }
 
 function selectedAttrs(select: Select): Attr[] {
-  const attrs = findAll(select, 'SimpleEvent').flatMap(constraintsOf).map((constraint): Attr => {
-    const demand = constraint.op === 'const' ? { const: constraint.value } : { pattern: constraint.pattern };
-    return { name: constraint.attr, type: 'Any', required: true, ...demand };
-  });
+  const attrs = findAll(select, 'SimpleEvent')
+    .flatMap(constraintsOf)
+    .map((constraint): Attr => {
+      const demand = constraint.op === 'const' ? { const: constraint.value } : { pattern: constraint.pattern };
+      return { name: constraint.attr, type: 'Any', required: true, ...demand };
+    });
   return distinctBy(attrs, (attr) => attr.name);
 }
 
@@ -41,17 +43,20 @@ export function ruleFactsOf(ruleset: Ruleset, globals: Names): RuleFacts[] {
     if (!rule.active || !rule.select) return [];
     const names = ruleNames(rule, globals);
     const condition = rule.actions?.condition ? textOf(rule.actions.condition) : null;
-    const summary = { rule: rule.name.text, select: textOf(rule.select), condition };
+    const summary = { rule: rule.name.text, select: textOfSelect(rule.select), condition };
     const [entries, selected] = [entriesOf(rule.select), selectedAttrs(rule.select)];
     return [{ rule, names, summary, entries, selected, reads: readsOf(rule, names), siblings: [] }];
   });
-  const ways = all.flatMap((facts) => facts.entries.filter((entry) => entry.domain !== null).map((entry) => ({ entry, facts })));
+  const ways = all.flatMap((facts) =>
+    facts.entries.filter((entry) => entry.domain !== null).map((entry) => ({ entry, facts })),
+  );
   for (const group of groupBy(ways, (way) => entryKey(way.entry)).values()) {
     const sharers = new Set(group.map((way) => way.facts));
     const first = [...sharers].slice(0, MOST_SIBLINGS);
     for (const facts of sharers) facts.siblings.push(...first.filter((other) => other !== facts));
   }
-  for (const facts of all) facts.siblings = [...new Set(facts.siblings)].sort((a, b) => a.rule.range.start - b.rule.range.start);
+  for (const facts of all)
+    facts.siblings = [...new Set(facts.siblings)].sort((a, b) => a.rule.range.start - b.rule.range.start);
   return all;
 }
 
@@ -64,13 +69,19 @@ export function attrsOfRule({ selected, reads }: RuleFacts, annotation?: Annotat
     ...(description && { description }),
   }));
   const read = [...reads.attrs.keys()].map((name): Attr => ({ name, type: 'Any', required: false }));
-  return distinctBy<Attr>([...tagged, ...selected, ...read], (attr) => attr.name).filter((attr) => attr.name !== HEADERS);
+  return distinctBy<Attr>([...tagged, ...selected, ...read], (attr) => attr.name).filter(
+    (attr) => attr.name !== HEADERS,
+  );
 }
 
 export function operationOf(facts: RuleFacts, annotation: Annotation, shares: Set<string>): Operation {
   const { rule, names, summary } = facts;
   const { description, deprecated, destructive, idempotent } = annotation;
-  const examples = annotation.examples.map(({ name, values, expect }) => ({ name, attrs: values, ...unlessEmpty('expect', expect) }));
+  const examples = annotation.examples.map(({ name, values, expect }) => ({
+    name,
+    attrs: values,
+    ...unlessEmpty('expect', expect),
+  }));
   return {
     rule: summary.rule,
     description,

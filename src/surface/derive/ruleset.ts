@@ -1,6 +1,12 @@
 // A syntax tree's annotations as a ruleset schema, with the mistakes found on the way.
 import type { Declaration, MetaText, Ruleset } from '../../krl/syntax/ast.ts';
-import { checkAttrs, checkExampleKeys, checkExamplePatterns, checkParams, type RuleAnnotations } from '../annotations/checks.ts';
+import {
+  checkAttrs,
+  checkExampleKeys,
+  checkExamplePatterns,
+  checkParams,
+  type RuleAnnotations,
+} from '../annotations/checks.ts';
 import type { Report } from '../annotations/codes.ts';
 import { firstKnownTag, readAnnotation } from '../annotations/tags.ts';
 import type { Operation, Query, RulesetSchema } from '../types.ts';
@@ -24,19 +30,36 @@ function operationsOf(ruleset: Ruleset, globals: Names, shares: Set<string>, rep
   });
 }
 
-function readFunction(declaration: Declaration, globals: Names, listing: 'shared' | 'provided' | 'private', report: Report): Query | undefined {
+function readFunction(
+  declaration: Declaration,
+  globals: Names,
+  listing: 'shared' | 'provided' | 'private',
+  report: Report,
+): Query | undefined {
   const { doc, name } = declaration;
   if (!doc) return undefined;
   const params = paramsOf(declaration, globals);
   if (!params) {
     const hint = 'Make it a function, or open the comment with /* instead of /**.';
-    if (listing === 'shared') report('annotated_non_function', doc.range, `\`${name.text}\` is shared and has a doc comment, but is not a function.`, hint);
+    if (listing === 'shared')
+      report(
+        'annotated_non_function',
+        doc.range,
+        `\`${name.text}\` is shared and has a doc comment, but is not a function.`,
+        hint,
+      );
     return undefined;
   }
   if (listing === 'private') {
     const tag = firstKnownTag(doc);
     const message = `\`${name.text}\` is annotated but is in neither \`shares\` nor \`provides\`, so no caller sees it.`;
-    if (tag) report('unshared_annotation', tag.span, message, `Add "shares ${name.text}" to meta, or open the comment with /*.`);
+    if (tag)
+      report(
+        'unshared_annotation',
+        tag.span,
+        message,
+        `Add "shares ${name.text}" to meta, or open the comment with /*.`,
+      );
     return undefined;
   }
   const annotation = readAnnotation(doc, 'function', report);

@@ -1,21 +1,28 @@
 // Source text and literal values as the schema holds them: the same however the file was saved.
 import type { Json } from '../../json.ts';
-import type { Expression, Node } from '../../krl/syntax/ast.ts';
-import { print } from '../../krl/syntax/print.ts';
+import type { EventExpression, Expression, Select } from '../../krl/syntax/ast.ts';
+import { printEvent, printExpression, printSelect } from '../../krl/syntax/print.ts';
 
 export function trimLines(text: string): string {
-  return text.split(/\r\n|\r|\n/).map((line) => line.trim()).join('\n').trim();
+  return text
+    .split(/\r\n|\r|\n/)
+    .map((line) => line.trim())
+    .join('\n')
+    .trim();
 }
 
-export function textOf(node: Node): string {
-  return trimLines(print(node));
-}
+export const textOf = (node: Expression): string => trimLines(printExpression(node));
+export const textOfEvent = (node: EventExpression): string => trimLines(printEvent(node));
+export const textOfSelect = (node: Select): string => trimLines(printSelect(node));
 
 /** The value of a string, or of a chevron without beestings. */
 export function literalText(node: Expression | undefined): string | undefined {
   if (node?.kind === 'String') return node.value.replace(/\r\n?/g, '\n');
   if (node?.kind !== 'Chevron' || !node.parts.every((part) => part.kind === 'ChevronText')) return undefined;
-  return node.parts.map((part) => part.value).join('').replace(/\r\n?/g, '\n');
+  return node.parts
+    .map((part) => part.value)
+    .join('')
+    .replace(/\r\n?/g, '\n');
 }
 
 /** The value of an expression made of literals alone. */

@@ -1,0 +1,49 @@
+import { type CheckOptions, checkRecovered, checkRuleset } from '../krl/checks/index.ts';
+import type { Diagnostic } from '../krl/diagnostics.ts';
+import type { Ruleset } from '../krl/syntax/ast.ts';
+import { parseRuleset } from '../krl/syntax/parse.ts';
+import { byPosition } from '../krl/syntax/positions.ts';
+import { ANNOTATION_CODES, type Report } from './annotations/codes.ts';
+import { deriveSchema } from './derive/ruleset.ts';
+import type { RulesetSchema } from './types.ts';
+
+export interface AnalyzeOptions extends CheckOptions {
+  /** Older rulesets hold prose in doc comments, so for `install` a bad annotation is only a warning. The default is `check`. */
+  purpose?: 'check' | 'install';
+}
+
+export interface Analysis {
+  /** Null after a syntax error. */
+  ast: Ruleset | null;
+  /** Null unless `ok`. */
+  rid: string | null;
+  /** Null unless `ok`, and for a ruleset without annotations. */
+  schema: RulesetSchema | null;
+  /** In source order. */
+  diagnostics: Diagnostic[];
+  /** No diagnostic is an error. */
+  ok: boolean;
+}
+
+/** Parses and checks KRL source, and derives its schema. Bad source gives diagnostics, never an exception. */
+export function analyze(source: string, { purpose = 'check', ...checkOptions }: AnalyzeOptions = {}): Analysis {
+  const { ast, recovered, diagnostics: syntaxErrors } = parseRuleset(source);
+  if (!ast) {
+    const diagnostics = [...syntaxErrors, ...(recovered ? checkRecovered(recovered, source) : [])].sort(byPosition);
+    return { ast, rid: null, schema: null, diagnostics, ok: false };
+  }
+  const diagnostics = checkRuleset(ast, source, checkOptions);
+  const report: Report = (code, { line, column, endLine, endColumn }, message, hint) => {
+    const severity = purpose === 'install' ? 'warning' : ANNOTATION_CODES[code].severity;
+    diagnostics.push({ severity, code, message, line, column, endLine, endColumn, ...(hint && { hint }) });
+  };
+  const schema = deriveSchema(ast, report);
+  const ok = diagnostics.every((diagnostic) => diagnostic.severity !== 'error');
+  return {
+    ast,
+    rid: ok ? ast.rid.text : null,
+    schema: ok ? schema : null,
+    diagnostics: diagnostics.sort(byPosition),
+    ok,
+  };
+}
