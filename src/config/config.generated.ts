@@ -45,7 +45,7 @@ export interface ConfigFile {
    */
   wildcardSkyRequireBearer?: boolean;
   /**
-   * Answer errors on `/c` and `/sky` with status 200, as pico-engine does. Refused credentials keep their status.
+   * Answer errors on `/c` and `/sky` with status 200, as pico-engine does. Refused credentials and a full mailbox keep their status.
    */
   legacyErrorStatus?: boolean;
   defaultRootPolicyCeiling?: Ceiling;

@@ -1,5 +1,6 @@
 // How answers and errors are written. It takes a bare response, so it serves Express routes too.
 import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
+import { BearerError } from '../auth/api.ts';
 import type { Logger } from '../engine/options.ts';
 import { type ErrorKind, PicoError } from '../errors.ts';
 
@@ -40,6 +41,11 @@ function callersMistake(error: unknown): PicoError | undefined {
   return new PicoError('invalid', 'invalid_request', `The request cannot be read: ${error.message}`);
 }
 
+function headersOf(error: PicoError): OutgoingHttpHeaders {
+  if (error instanceof BearerError) return { 'www-authenticate': error.challenge };
+  return error.kind === 'busy' ? { 'retry-after': String(Number(error.details.retryAfterSeconds ?? 1)) } : {};
+}
+
 /**
  * Answers with `{error, code}` and the status of the error's kind. A `busy` error may give `retryAfterSeconds` in its
  * details. Anything unexpected is logged and answered in general terms.
@@ -54,8 +60,7 @@ export function sendError(
   if (response.headersSent) {
     response.destroy();
   } else if (error) {
-    const retry = error.kind === 'busy' && { 'retry-after': String(error.details.retryAfterSeconds ?? 1) };
-    sendJson(response, status ?? STATUS_OF[error.kind], error, { ...retry, ...headers });
+    sendJson(response, status ?? STATUS_OF[error.kind], error, { ...headersOf(error), ...headers });
   } else {
     const body = { error: 'The engine met an internal error. Its log has the details.', code: 'internal_error' };
     sendJson(response, status ?? 500, body, headers);

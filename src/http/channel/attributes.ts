@@ -1,0 +1,79 @@
+// A call's attributes or arguments: the query string, overridden by the body, overridden by `_headers`.
+import type { IncomingHttpHeaders } from 'node:http';
+import { createRequire } from 'node:module';
+import { parse as parseFlat } from 'node:querystring';
+import type { Auth } from '../../auth/api.ts';
+import { PicoError } from '../../errors.ts';
+import type { JsonMap } from '../../json.ts';
+import { invalidBody } from '../body.ts';
+import type { HttpContext } from '../context.ts';
+
+const MOST_FIELDS = 10_000;
+const JSON_TYPES = /^application\/(json|octet-stream|ssi-agent-wire|[\w.-]+\+json)\s*(;|$)/i;
+const FORM_TYPE = /^application\/x-www-form-urlencoded\s*(;|$)/i;
+
+let qs: typeof import('qs') | undefined;
+
+/** A body of any other type is ignored. */
+export function bodyKind(type = ''): 'json' | 'form' | undefined {
+  if (type === 'application/json' || JSON_TYPES.test(type)) return 'json';
+  return FORM_TYPE.test(type) ? 'form' : undefined;
+}
+
+/** Only `a[b]=1` needs qs, which is slow to load and to run. */
+function fromQueryString(text: string): JsonMap {
+  if (!/\[|%5b/i.test(text)) return parseFlat(text, '&', '=', { maxKeys: 0 }) as JsonMap;
+  qs ??= createRequire(import.meta.url)('qs') as typeof import('qs');
+  return qs.parse(text, { allowPrototypes: true, parameterLimit: MOST_FIELDS, arrayLimit: 1_000 }) as JsonMap;
+}
+
+function fromBody({ bodies }: HttpContext, text: string, type?: string): JsonMap {
+  if (bodyKind(type) === 'form') {
+    if (text.split('&', MOST_FIELDS + 1).length <= MOST_FIELDS) {
+      return { ...parseFlat(text, '&', '=', { maxKeys: 0 }) } as JsonMap;
+    }
+    throw new PicoError('tooLarge', 'body_too_large', `The form has over ${MOST_FIELDS} fields. Send JSON instead.`);
+  }
+  const body = bodies.parseJson(text) ?? {};
+  if (typeof body !== 'object') throw invalidBody('The request body must be a JSON object, like {"name": "value"}.');
+  // Some webhooks post an array. Its items become the attributes "0", "1" and so on, as in pico-engine.
+  return Array.isArray(body) ? Object.fromEntries(body.entries()) : body;
+}
+
+/** Also sees through a cookie with no name, which a browser sends back as its bare value. */
+export function isEngineCookie(auth: Auth, cookie: string): boolean {
+  return auth.isEngineCookie(/^[\s=]*([^=;]*)/.exec(cookie)![1]!.trim());
+}
+
+function headersForKrl(auth: Auth, headers: IncomingHttpHeaders): JsonMap {
+  const shown: JsonMap = {};
+  for (const name in headers) {
+    switch (name) {
+      case 'authorization':
+      case 'proxy-authorization':
+      case 'x-pico-internal':
+      case 'x-pico-call':
+        break;
+      case 'cookie': {
+        const kept = headers.cookie!.split(';').filter((cookie) => !isEngineCookie(auth, cookie));
+        if (kept.length > 0) shown.cookie = kept.join(';').trim();
+        break;
+      }
+      default:
+        shown[name] = headers[name]!;
+    }
+  }
+  return shown;
+}
+
+export function attributesOf(
+  context: HttpContext,
+  headers: IncomingHttpHeaders,
+  search: string,
+  body: string,
+): JsonMap {
+  let attrs = body === '' ? {} : fromBody(context, body, headers['content-type']);
+  if (search !== '') attrs = { ...fromQueryString(search), ...attrs };
+  attrs._headers = headersForKrl(context.auth, headers);
+  return attrs;
+}

@@ -1,0 +1,89 @@
+// `/c/*` and `/sky/*`, on bare node:http: Express would cost more than the call itself.
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Scope } from '../../auth/api.ts';
+import type { Caller } from '../../engine/api.ts';
+import { PicoError } from '../../errors.ts';
+import type { JsonMap } from '../../json.ts';
+import { hasBody } from '../body.ts';
+import { type HttpContext, unknownRoute } from '../context.ts';
+import { admit, admitToken, channelOf } from './admit.ts';
+import { answerError, answerEvent, answerJson, answerPreflight, answerQuery } from './answer.ts';
+import { attributesOf, bodyKind } from './attributes.ts';
+import { parseTarget, type Target } from './target.ts';
+
+const SHAPES =
+  'An event goes to /c/<eci>/event-wait/<domain>/<name> or /sky/event/<eci>/<eid>/<domain>/<name>, ' +
+  'and a query to /c/<eci>/query/<rid>/<name> or /sky/query/<eci>/<rid>/<name>.';
+
+/** A channel's own documents, such as `/c/<eci>/llms.txt`, are served by Express. */
+const DOCUMENT = /^\/c\/[^/]+\/[\w-]+\.\w+(\?|$)/;
+
+export function isChannelCall(url: string): boolean {
+  return url.startsWith('/sky/') || (url.startsWith('/c/') && !DOCUMENT.test(url));
+}
+
+function scopesFor({ event, query }: Target): Scope[] {
+  return [...(event ? ['mesh:act' as const] : []), ...(query ? ['mesh:read' as const] : [])];
+}
+
+function record({ auth }: HttpContext, grantId: string, { eci, event, query }: Target, error?: string): void {
+  if (event) auth.recordCall(grantId, { eci, kind: 'event', name: `${event.domain}:${event.name}`, error });
+  if (query) auth.recordCall(grantId, { eci, kind: 'query', name: `${query.rid}/${query.name}`, error });
+}
+
+function withEid(attrs: JsonMap, eid: string | undefined): JsonMap {
+  if (eid !== undefined && eid !== 'none') attrs.__eid ??= eid;
+  return attrs;
+}
+
+/** Answers every request, and never rejects. */
+export async function serveChannel(context: HttpContext, request: IncomingMessage, response: ServerResponse) {
+  if (request.method === 'OPTIONS') return answerPreflight(response);
+  const { engine, bodies } = context;
+  const { url = '', headers } = request;
+  const mark = url.indexOf('?');
+  let target: Target | undefined;
+  let caller: Caller | undefined;
+  let errorCode: string | undefined;
+  try {
+    target = parseTarget(mark < 0 ? url : url.slice(0, mark));
+    if (!target) throw unknownRoute('channel', SHAPES);
+    const { eci, event, query } = target;
+
+    // The body comes first, so that a slow upload cannot outlast a revocation.
+    const body = hasBody(request) && bodyKind(headers['content-type']) ? await bodies.text(request) : '';
+    const channel = channelOf(context, eci);
+    caller =
+      admit(context, request, channel, query?.name === '__consoleEval') ??
+      (await admitToken(context, request, channel, scopesFor(target)));
+    const attrs = attributesOf(context, headers, mark < 0 ? '' : url.slice(mark + 1), body);
+
+    const eventCall = event && { eci, domain: event.domain, name: event.name, attrs: withEid(attrs, event.eid) };
+    if (query) {
+      const queryCall = { eci, rid: query.rid, name: query.name, args: attrs };
+      const value = await (eventCall
+        ? engine.eventThenQuery(eventCall, queryCall, caller)
+        : engine.query(queryCall, caller));
+      answerQuery(context, request, response, query, value);
+    } else if (eventCall && event.mode === 'queue') {
+      answerJson(response, await engine.post(eventCall, caller));
+    } else if (eventCall) {
+      answerEvent(context, response, await engine.event(eventCall, caller), caller, event.mode === 'sky');
+    }
+  } catch (error) {
+    errorCode = error instanceof PicoError ? error.code : 'internal_error';
+    answerError(context, response, error);
+  }
+  if (target && caller?.grantId) record(context, caller.grantId, target, errorCode);
+  if (context.config.logLevel === 'debug') {
+    // The path holds the ECI, which is a credential.
+    const picoId = target && engine.channel(target.eci)?.picoId;
+    const { event, query } = target ?? {};
+    const call = {
+      picoId,
+      event: event && `${event.domain}:${event.name}`,
+      query: query && `${query.rid}/${query.name}`,
+    };
+    context.logger.debug({ method: request.method, ...call, status: response.statusCode, code: errorCode }, 'request');
+  }
+}

@@ -1,0 +1,15 @@
+// The route table. The app, the OpenAPI document and the access test all read it.
+import { callRoutes } from './api/calls.ts';
+import { compatibilityRoutes } from './api/compatibility.ts';
+import { monitoringRoutes } from './api/monitoring.ts';
+import { streamRoutes } from './api/streams.ts';
+import { uiRoutes } from './api/ui.ts';
+import type { Route } from './route.ts';
+
+export const ROUTES: readonly Route[] = [
+  ...callRoutes,
+  ...compatibilityRoutes,
+  ...monitoringRoutes,
+  ...streamRoutes,
+  ...uiRoutes,
+];
