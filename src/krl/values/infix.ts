@@ -6,6 +6,9 @@ import { isArray, isMap, str } from './kinds.ts';
 import { hasPath } from './paths.ts';
 import { regexTest, toRegExp } from './regex.ts';
 
+/** Joining copies nothing, but the first use of the result does, and that use may be one that pays nothing. */
+const CHEAP_TEXT_LENGTH = 16_384;
+
 /** `+`: a sum of two Numbers, and otherwise text. */
 export function add(host: Host, a: Value, b: Value): Value {
   if (typeof a === 'number' && typeof b === 'number' && !Number.isNaN(a) && !Number.isNaN(b)) return a + b;
@@ -16,7 +19,9 @@ export function add(host: Host, a: Value, b: Value): Value {
 export function concat(host: Host, a: Value, b: Value): string {
   const left = str(a);
   const right = str(b);
-  checkValueSize(host.meter, left.length + right.length);
+  const length = left.length + right.length;
+  if (length > CHEAP_TEXT_LENGTH) host.meter.spend(Math.floor(length / CHEAP_TEXT_LENGTH));
+  checkValueSize(host.meter, length);
   return left + right;
 }
 
