@@ -35,6 +35,7 @@ describe('a value that grows without end stops, naming the limit', () => {
     ['{}.set(["a", 4000000000], 1)', 'collectionSize'],
     ['text(19).split("")', 'collectionSize'],
     ['text(19).extract(re#a#g)', 'collectionSize'],
+    ['("[" + times(17, "{},", function(s) { s + s }) + "1]").decode().length()', 'collectionSize'],
     ['deep()', 'valueDepth'],
     ['deep() == deep()', 'valueDepth'],
     ['[deep()].unique().length()', 'valueDepth'],
@@ -69,16 +70,33 @@ describe('regular expressions', () => {
   ])('%s is stopped, and the next match works', (expression) => {
     const pico = new TestPico({ limits: { regexMs: 30 } });
     expect(failureOf(() => pico.value(expression)).details.limit).toBe('limits.regexMs');
-    expect(new TestPico({ limits: { regexMs: 30_000 } }).value('"aab".extract(re#^(a+)+(?<=a)(b)$#)')).toEqual(['aa', 'b']);
+    expect(new TestPico({ limits: { regexMs: 30_000 } }).value('"aab".extract(re#^(a+)+(?<=a)(b)$#)')).toEqual([
+      'aa',
+      'b',
+    ]);
   });
 
-  test.each([/^p[0-9]+$/, /(.*)/, /\s+/g, /^(\w+)@(\w+)\.(\w+)$/i, /(\d+)-(\d+)-(\d+)T(\d+):(\d+)/, /^(on|off)$/, /^(?:[a-z]+\.)+com$/])(
-    'an everyday pattern such as %s runs without a timeout',
-    (regex) => expect(quickTextLength(regex)).toBeGreaterThan(64),
+  test.each([
+    /^p[0-9]+$/,
+    /(.*)/,
+    /\s+/g,
+    /^(\w+)@(\w+)\.(\w+)$/i,
+    /(\d+)-(\d+)-(\d+)T(\d+):(\d+)/,
+    /^(on|off)$/,
+    /^(?:[a-z]+\.)+com$/,
+  ])('an everyday pattern such as %s runs without a timeout', (regex) =>
+    expect(quickTextLength(regex)).toBeGreaterThan(64),
   );
 
-  test.each([/^(a+)+$/, /(a|aa)*b/, /(a*)*b/, /^(?:a?){30}a{30}$/, /(\w+a)+!/, /([a-z]+A)+!/i, /(?=(a+)+b)/, /(?<=(a+)+)b/, /(?:(?:){999}){9999}/])(
-    'an explosive pattern such as %s does not',
-    (regex) => expect(quickTextLength(regex)).toBeLessThan(25),
-  );
+  test.each([
+    /^(a+)+$/,
+    /(a|aa)*b/,
+    /(a*)*b/,
+    /^(?:a?){30}a{30}$/,
+    /(\w+a)+!/,
+    /([a-z]+A)+!/i,
+    /(?=(a+)+b)/,
+    /(?<=(a+)+)b/,
+    /(?:(?:){999}){9999}/,
+  ])('an explosive pattern such as %s does not', (regex) => expect(quickTextLength(regex)).toBeLessThan(25));
 });

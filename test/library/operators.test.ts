@@ -11,7 +11,10 @@ const seeded = { seed: 1, numRuns: 300 };
 describe('where pico-engine is wrong', () => {
   test.each<[string, unknown]>([
     ['{"length": 3}.length()', 1],
-    ['["hasOwnProperty", "__proto__", "hasOwnProperty"].collect().values()', [['hasOwnProperty', 'hasOwnProperty'], ['__proto__']]],
+    [
+      '["hasOwnProperty", "__proto__", "hasOwnProperty"].collect().values()',
+      [['hasOwnProperty', 'hasOwnProperty'], ['__proto__']],
+    ],
     ['[{"a": 1}, {"b": 2}, {"a": 1}].once()', [{ b: 2 }]],
     ['[3, 1, "1", 2].once()', [3, 1, '1', 2]],
     ['[3, 1, 3, 1, "2", 2].duplicates()', [3, 1]],
@@ -67,8 +70,15 @@ test.each<[string, unknown]>([
   ['[[1], [2]].pairwise(function(a, b) { slow:echo(a + b) })', [3]],
   ['"a1b2".replace(re#\\d#g, function(n) { slow:echo(n * 2) })', 'a2b4'],
 ])('a callback may wait in %s', async (expression, expected) => {
-  const echo = { waits: true, *run(argument: Value): Generator<unknown, unknown> { return yield Promise.resolve(argument); } };
-  const pico = new TestPico({ members: { 'slow:echo': echo } }).with(`meta { shares v } global { v = function() { ${expression} } }`);
+  const echo = {
+    waits: true,
+    *run(argument: Value): Generator<unknown, unknown> {
+      return yield Promise.resolve(argument);
+    },
+  };
+  const pico = new TestPico({ members: { 'slow:echo': echo } }).with(
+    `meta { shares v } global { v = function() { ${expression} } }`,
+  );
   expect(await pico.runWaiting(pico.instances.get('t')!.query(pico, 'v', {}))).toEqual(expected);
 });
 
@@ -132,7 +142,9 @@ describe('for any values', () => {
   });
 
   test('`sort` is stable', () => {
-    const pico = new TestPico().with('meta { shares by } global { by = function(rows) { rows.sort(function(a, b) { a[0] - b[0] }) } }');
+    const pico = new TestPico().with(
+      'meta { shares by } global { by = function(rows) { rows.sort(function(a, b) { a[0] - b[0] }) } }',
+    );
     fc.assert(
       fc.property(fc.array(fc.nat(4), { maxLength: 40 }), (keys) => {
         const rows = keys.map((key, i) => [key, i]);
@@ -144,7 +156,8 @@ describe('for any values', () => {
 });
 
 describe('time and chance come from the host', () => {
-  const at = (expression: string, chance = 0) => Object.assign(new TestPico(), { clock: Date.UTC(2030, 0, 31, 12), chance }).value(expression);
+  const at = (expression: string, chance = 0) =>
+    Object.assign(new TestPico(), { clock: Date.UTC(2030, 0, 31, 12), random: () => chance }).value(expression);
 
   test('now, and a bare time', () => {
     expect(at('[time:now(), time:new("08:30:00-07:00"), time:new("083023")]')).toEqual([
@@ -154,9 +167,12 @@ describe('time and chance come from the host', () => {
     ]);
   });
 
-  test.each(['time:new("2021-02-30T00:00:00.000Z")', 'time:add(time:now(), {"years": 999999})'])('%s is refused', (expression) => {
-    expect(failureOf(() => at(expression)).code).toBe('bad_value');
-  });
+  test.each(['time:new("2021-02-30T00:00:00.000Z")', 'time:add(time:now(), {"years": 999999})'])(
+    '%s is refused',
+    (expression) => {
+      expect(failureOf(() => at(expression)).code).toBe('bad_value');
+    },
+  );
 
   test('random bounds are inclusive, and default to 0 and 1', () => {
     const draws = '[random:integer(), random:integer(5, 3), random:integer(-2), random:number()]';

@@ -2,6 +2,7 @@
 import type { Host, Value } from '../runtime/types.ts';
 import {
   chargeText,
+  checkCollectionSize,
   checkValueSize,
   describe,
   isNull,
@@ -57,6 +58,7 @@ export const generalOperators = {
   decode(host, value) {
     if (typeof value !== 'string') return value;
     host.meter.spend(1 + (value.length >>> 1));
+    if (value.length > host.meter.limits.collectionSize) checkCollectionSize(host.meter, countElements(value));
     try {
       return JSON.parse(value) as Value;
     } catch {
@@ -67,6 +69,20 @@ export const generalOperators = {
   noop: () => undefined,
   send_directive: (host, name, options) => host.directive(name, truthy(options) ? options : {}),
 } satisfies Record<string, Operator>;
+
+/** About how many elements JSON text holds in all. Parsed, `[{},{},…]` takes twenty times the memory of its text. */
+function countElements(json: string): number {
+  if (!/^\s*[[{]/.test(json)) return 0;
+  let count = 0;
+  let inString = false;
+  for (let at = 0; at < json.length; at++) {
+    const character = json[at];
+    if (character === '"') inString = !inString;
+    else if (inString) at += character === '\\' ? 1 : 0;
+    else if (character === ',' || character === '[' || character === '{') count++;
+  }
+  return count;
+}
 
 function convert(host: Host, value: Value, type: Value): Value {
   switch (type) {
