@@ -31,7 +31,7 @@ describe('tags as people write them', () => {
     ['@returns Map or Array\n * @returns Number', { returns: 'Map' }],
     ['@view "Front door" /door', { view: { title: 'Front door', path: '/door' } }],
     ['@deprecated Use g.', { deprecated: 'Use g.' }],
-    ['*****\n * Banner.\n *****', { description: 'Banner.' }],
+    ['\n *****\n * Banner.\n *****', { description: 'Banner.' }],
   ])('%s', (tags, query) =>
     expect(analyze(onFunction(tags))).toMatchObject({ diagnostics: [], schema: { queries: [query] } }),
   );
