@@ -18,6 +18,13 @@ export interface Client {
   scopes: readonly string[];
 }
 
+export interface ToolCount {
+  meshId: string;
+  tool: string;
+  calls: number;
+  errors: number;
+}
+
 /** Tools come and go with installs, so the count of names is bounded. */
 const MOST_COUNTED_TOOLS = 1_000;
 
@@ -40,7 +47,7 @@ function adviceFor({ call, fields }: ChannelTool): string {
 }
 
 export class ToolCalls {
-  readonly counts = new Map<string, number>();
+  readonly counts = new Map<string, ToolCount>();
 
   constructor(
     private readonly engine: Engine,
@@ -101,13 +108,22 @@ export class ToolCalls {
     throw new PicoError('failed', report.failure.code, report.failure.error, response);
   }
 
+  private count({ picoId }: Channel, tool: string, hasFailed: boolean): void {
+    const meshId = this.engine.pico(picoId)?.meshId;
+    if (meshId === undefined) return;
+    const key = `${meshId} ${tool}`;
+    const count = this.counts.get(key) ?? { meshId, tool, calls: 0, errors: 0 };
+    count.calls++;
+    if (hasFailed) count.errors++;
+    if (this.counts.size < MOST_COUNTED_TOOLS) this.counts.set(key, count);
+  }
+
   private record(
     { channel, grantId }: Client,
     { call, definition: { name: tool } }: ChannelTool,
     error?: string,
   ): void {
-    if (this.counts.size < MOST_COUNTED_TOOLS || this.counts.has(tool))
-      this.counts.set(tool, (this.counts.get(tool) ?? 0) + 1);
+    this.count(channel, tool, error !== undefined);
     const name = call.kind === 'event' ? `${call.domain}:${call.name}` : `${call.rid}/${call.name}`;
     this.auth.recordCall(grantId, { eci: channel.id, kind: call.kind, name, tool, ...(error && { error }) });
   }

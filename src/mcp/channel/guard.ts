@@ -1,24 +1,12 @@
 // What a request to `/mcp/<eci>` must pass before the protocol sees it.
-import type { IncomingMessage, ServerResponse } from 'node:http';
-import { type Access, type Auth, BearerError, type Scope } from '../../auth/api.ts';
+import type { IncomingMessage } from 'node:http';
+import type { Access, Auth, Scope } from '../../auth/api.ts';
 import type { Engine } from '../../engine/api.ts';
-import { type ErrorKind, PicoError } from '../../errors.ts';
+import { PicoError } from '../../errors.ts';
 import { isJsonMap } from '../../json.ts';
 import { type Channel, exposesToMcp } from '../../policy/index.ts';
 import { scopeFor } from './calls.ts';
 import type { Toolsets } from './toolsets.ts';
-
-const STATUS: Partial<Record<ErrorKind, number>> = {
-  unauthenticated: 401,
-  forbidden: 403,
-  notFound: 404,
-  unavailable: 503,
-};
-
-export function refuse(res: ServerResponse, error: PicoError): void {
-  if (error instanceof BearerError) res.setHeader('WWW-Authenticate', error.challenge);
-  res.writeHead(STATUS[error.kind] ?? 400, { 'Content-Type': 'application/json' }).end(JSON.stringify(error));
-}
 
 const notExposed = (hint: string) =>
   new PicoError('forbidden', 'not_exposed', 'Channel is not exposed to MCP', { hint });

@@ -8,9 +8,9 @@ import type { Engine } from '../../engine/api.ts';
 import { PicoError } from '../../errors.ts';
 import { isJsonMap } from '../../json.ts';
 import type { Channel } from '../../policy/index.ts';
-import { ToolCalls } from './calls.ts';
+import { ToolCalls, type ToolCount } from './calls.ts';
 import { type Connection, Connections } from './connections.ts';
-import { admit, refuse } from './guard.ts';
+import { admit } from './guard.ts';
 import { authInfoFor, createServer } from './server.ts';
 import { Session, unknownSession } from './session.ts';
 import { Toolsets } from './toolsets.ts';
@@ -18,12 +18,12 @@ import { Toolsets } from './toolsets.ts';
 export interface ChannelMcpStats {
   /** Open 2025 sessions and 2026 listening streams. */
   sessions: number;
-  /** Calls since the start, by tool name. */
-  calls: Record<string, number>;
+  /** Since the start. */
+  calls: ToolCount[];
 }
 
 export interface ChannelMcp {
-  /** Answers one request, refusals included. The caller has checked `Host` and `Origin`, and parsed any JSON body. */
+  /** Answers one request, or rejects with a `PicoError`. The caller has checked `Host` and `Origin`, and parsed any JSON body. */
   handle(req: IncomingMessage, res: ServerResponse, eci: string, parsedBody: unknown): Promise<void>;
   stats(): ChannelMcpStats;
   close(): Promise<void>;
@@ -118,14 +118,9 @@ export function createChannelMcp({ engine, auth }: { engine: Engine; auth: Auth 
     async handle(req, res, eci, parsedBody) {
       // With no body given, the SDK would read one itself, which the scope check has not seen.
       const body = parsedBody ?? null;
-      try {
-        await serve({ req, res, body, ...(await admit({ engine, auth, toolsets }, req, eci, body)) });
-      } catch (error) {
-        if (!(error instanceof PicoError)) throw error;
-        refuse(res, error);
-      }
+      await serve({ req, res, body, ...(await admit({ engine, auth, toolsets }, req, eci, body)) });
     },
-    stats: () => ({ sessions: connections.size, calls: Object.fromEntries(calls.counts) }),
+    stats: () => ({ sessions: connections.size, calls: [...calls.counts.values()].map((count) => ({ ...count })) }),
     async close() {
       isClosed = true;
       await connections.close();

@@ -6,7 +6,6 @@ import type { Server } from '@modelcontextprotocol/server';
 import type { Engine } from '../../engine/api.ts';
 import { PicoError } from '../../errors.ts';
 import type { Connection, Connections } from './connections.ts';
-import { refuse } from './guard.ts';
 
 export function unknownSession(): PicoError {
   const message =
@@ -21,7 +20,8 @@ export class Session implements Connection {
     enableJsonResponse: true,
   });
   private readonly connected: Promise<void>;
-  private readonly open = new Set<ServerResponse>();
+  /** Each response in progress, and how to fail its request. */
+  private readonly open = new Map<ServerResponse, (error: PicoError) => void>();
   private lastUsed: number;
   private cancelIdleCheck: () => void;
   /** The tools changed while no stream was open to say so on. */
@@ -42,17 +42,16 @@ export class Session implements Connection {
 
   async handle(req: IncomingMessage, res: ServerResponse, body: unknown): Promise<void> {
     const isStream = req.method === 'GET';
-    this.open.add(res);
+    const abandoned = new Promise<never>((_, reject) => this.open.set(res, reject));
     if (isStream) this.streams++;
     res.once('close', () => {
       this.open.delete(res);
       if (isStream) this.streams--;
       this.lastUsed = this.engine.clock.now();
     });
-    await this.connected;
     // The transport takes up a stream before it first waits on the network.
     if (isStream && this.owesNotice) setImmediate(() => this.announceToolsChanged());
-    await this.transport.handleRequest(req, res, body);
+    await Promise.race([abandoned, this.connected.then(() => this.transport.handleRequest(req, res, body))]);
     const hasEnded = req.method === 'DELETE' && res.statusCode === 200;
     if (hasEnded || this.transport.sessionId === undefined) await this.connections.end(this);
   }
@@ -76,7 +75,7 @@ export class Session implements Connection {
     this.cancelIdleCheck();
     await this.server.close();
     // The transport ends its streams, but would leave a call that is still running without an answer.
-    for (const res of this.open) if (!res.headersSent && res.req.method === 'POST') refuse(res, unknownSession());
+    for (const [res, fail] of this.open) if (!res.headersSent && res.req.method === 'POST') fail(unknownSession());
   }
 
   private checkIdle(): void {
