@@ -20,6 +20,9 @@ function linesOf(source: string): LineMap {
 /** Source text is not ours, and must not move a terminal's cursor or change its colours. */
 const printable = (text: string): string => text.replace(/(?!\t)\p{Cc}/gu, '\uFFFD');
 
+/** The message, ending with its place instead of a full stop. */
+const placed = ({ message, line, column }: Diagnostic): string => `${message.replace(/\.$/, '')} at ${line}:${column}`;
+
 /** The diagnostic's line with those just before it, and carets under its range. */
 export function codeFrame(source: string, diagnostic: Diagnostic): string {
   const { line, column, endLine, endColumn } = diagnostic;
@@ -45,9 +48,9 @@ export function codeFrame(source: string, diagnostic: Diagnostic): string {
 
 /** For people: the message and its place, a code frame, and the hint. `file` may be a path or a URL. */
 export function formatDiagnostic(diagnostic: Diagnostic, source: string, file: string): string {
-  const { severity, message, line, column, code, hint } = diagnostic;
+  const { severity, line, column, code, hint } = diagnostic;
   const parts = [
-    `${severity}: ${printable(message)} at ${line}:${column}`,
+    `${severity}: ${printable(placed(diagnostic))}`,
     `  --> ${file}:${line}:${column} [${code}]`,
     codeFrame(source, diagnostic),
     hint && `  hint: ${printable(hint)}`,
@@ -56,5 +59,5 @@ export function formatDiagnostic(diagnostic: Diagnostic, source: string, file: s
 }
 
 export function diagnosticJson(diagnostic: Diagnostic, file: string | null): DiagnosticJson {
-  return { ...diagnostic, message: `${diagnostic.message} at ${diagnostic.line}:${diagnostic.column}`, file };
+  return { ...diagnostic, message: placed(diagnostic), file };
 }

@@ -161,11 +161,17 @@ export abstract class GrammarBase extends EmbeddedActionsParser {
       const { ruleStack } = (error as Error & { context: { ruleStack: string[] } }).context;
       if (this.followsFromEarlierError(index)) this.failures++;
       else this.record(explainFailure({ lexed: this.lexed, start, index, expected: error.message, ruleStack }));
-      this.resumedAt = resumePoint(this.lexed, start, index, startsItem);
-      for (let skipped = index; skipped < this.resumedAt; skipped++) this.SKIP_TOKEN();
+      this.skipTo(startsItem, start);
       this.nesting = nesting;
       return undefined;
     }
+  }
+
+  /** Skips the rest of the item that began at token `start`. */
+  protected skipTo(startsItem: StartsItem, start = this.position()): void {
+    const index = this.position();
+    this.resumedAt = resumePoint(this.lexed, start, index, startsItem);
+    for (let skipped = index; skipped < this.resumedAt; skipped++) this.SKIP_TOKEN();
   }
 
   private followsFromEarlierError(index: number): boolean {

@@ -197,9 +197,9 @@ export class KrlParser extends PostludeGrammar {
     const actions = this.OPTION3({ GATE, DEF: () => part(() => this.SUBRULE(this.actionBlock)) }) ?? null;
     // Something stray before the postlude is reported here, so that the postlude is still read.
     if (!this.RECORDING_PHASE && !this.at(T.RightBrace) && !isRulePartStart([this.LA(1), this.LA(2)], 0)) {
-      part(() =>
-        this.CONSUME1(T.RightBrace, { ERR_MSG: actions ? 'a postlude or `}`' : 'an action, a postlude or `}`' }),
-      );
+      const ERR_MSG = actions ? 'a postlude or `}`' : 'an action, a postlude or `}`';
+      if (this.failures === failures || this.at(T.Word)) part(() => this.CONSUME1(T.RightBrace, { ERR_MSG }));
+      else this.skipTo(isRulePartStart);
     }
     const postlude = this.OPTION4(() => this.SUBRULE(this.postlude)) ?? null;
     this.CONSUME(T.RightBrace);
