@@ -1,0 +1,107 @@
+import { ChevronRight } from 'lucide-preact';
+import { useState } from 'preact/hooks';
+import { plural } from '../lib/format.ts';
+
+const PAGE = 50;
+const LONG_TEXT = 400;
+/** A structure whose JSON is this short is shown whole, on one line. */
+const ONE_LINE = 56;
+
+function Text({ text }: { text: string }) {
+  const [whole, setWhole] = useState(false);
+  if (whole || text.length <= LONG_TEXT) return <span class="tok-string">"{text}"</span>;
+  return (
+    <>
+      <span class="tok-string">"{text.slice(0, LONG_TEXT)}… </span>
+      <button type="button" class="inspector-more" onClick={() => setWhole(true)}>
+        Show all {plural(text.length, 'character')}
+      </button>
+    </>
+  );
+}
+
+function Inline({ value }: { value: unknown }) {
+  if (typeof value === 'string') return <Text text={value} />;
+  if (typeof value === 'number') return <span class="tok-number">{value}</span>;
+  if (typeof value !== 'object' || value === null) return <span class="tok-keyword">{JSON.stringify(value ?? null)}</span>;
+  const isArray = Array.isArray(value);
+  return (
+    <>
+      {isArray ? '[' : '{'}
+      {Object.entries(value).map(([key, item], index) => (
+        <span key={key}>
+          {index > 0 && ', '}
+          {!isArray && <span class="inspector-key">{key}: </span>}
+          <Inline value={item} />
+        </span>
+      ))}
+      {isArray ? ']' : '}'}
+    </>
+  );
+}
+
+interface NodeProps {
+  value: unknown;
+  name?: string;
+  /** How many levels start open. */
+  depth: number;
+}
+
+function Node({ value, name, depth }: NodeProps) {
+  const [open, setOpen] = useState(depth > 0);
+  const [shown, setShown] = useState(PAGE);
+  const label = name !== undefined && <span class="inspector-key">{name}: </span>;
+  const entries = typeof value === 'object' && value !== null ? Object.entries(value) : [];
+  if (entries.length === 0 || (entries.length < PAGE && JSON.stringify(value).length <= ONE_LINE)) {
+    return (
+      <div>
+        {label}
+        <Inline value={value} />
+      </div>
+    );
+  }
+  const summary = Array.isArray(value)
+    ? `Array of ${entries.length.toLocaleString()}`
+    : open
+      ? `Map of ${entries.length.toLocaleString()}`
+      : `{${entries
+          .slice(0, 5)
+          .map(([key]) => key)
+          .join(', ')}${entries.length > 5 ? ', …' : ''}}`;
+  return (
+    <div>
+      <button type="button" class="inspector-toggle" aria-expanded={open} onClick={() => setOpen(!open)}>
+        <ChevronRight />
+        <span class="clip">
+          {label}
+          <span class="inspector-summary">{summary}</span>
+        </span>
+      </button>
+      {open && (
+        <ul>
+          {entries.slice(0, shown).map(([key, item]) => (
+            <li key={key}>
+              <Node name={key} value={item} depth={depth - 1} />
+            </li>
+          ))}
+          {entries.length > shown && (
+            <li>
+              <button type="button" class="inspector-more" onClick={() => setShown(shown * 4)}>
+                Show more ({(entries.length - shown).toLocaleString()} left)
+              </button>
+            </li>
+          )}
+        </ul>
+      )}
+    </div>
+  );
+}
+
+/** A JSON value as a tree that opens on demand, so a large one costs only what is shown. */
+export function Inspector({ value, name, depth = 1 }: Omit<NodeProps, 'depth'> & { depth?: number }) {
+  return (
+    <div class="inspector">
+      <Node value={value} name={name} depth={depth} />
+    </div>
+  );
+}

@@ -1,0 +1,55 @@
+import { signal } from '@preact/signals';
+import { CircleAlert, CircleCheck, X } from 'lucide-preact';
+import { errorBody } from '../lib/http.ts';
+
+interface Toast {
+  text: string;
+  failed?: boolean;
+  undo?: () => Promise<unknown>;
+}
+
+const MOST_TOASTS = 3;
+const toasts = signal<Toast[]>([]);
+
+function dismiss(toast: Toast): void {
+  toasts.value = toasts.value.filter((other) => other !== toast);
+}
+
+function show(toast: Toast): void {
+  toasts.value = [...toasts.value, toast].slice(-MOST_TOASTS);
+  if (!toast.failed) setTimeout(() => dismiss(toast), toast.undo ? 20_000 : 4000);
+}
+
+export function toast(text: string, undo?: Toast['undo']): void {
+  show({ text, undo });
+}
+
+/** Stays until it is dismissed. */
+export function toastFailure(error: unknown): void {
+  show({ text: errorBody(error).error, failed: true });
+}
+
+export function Toasts() {
+  const undo = (toast: Toast) => {
+    dismiss(toast);
+    toast.undo?.().catch(toastFailure);
+  };
+  return (
+    <div class="toasts" role="status">
+      {toasts.value.map((toast) => (
+        <div key={toast} class="toast">
+          {toast.failed ? <CircleAlert class="toned bad" /> : <CircleCheck class="toned good" />}
+          <span>{toast.text}</span>
+          {toast.undo && (
+            <button type="button" class="button small" onClick={() => undo(toast)}>
+              Undo
+            </button>
+          )}
+          <button type="button" class="button icon quiet" aria-label="Dismiss" onClick={() => dismiss(toast)}>
+            <X />
+          </button>
+        </div>
+      ))}
+    </div>
+  );
+}

@@ -1,0 +1,14 @@
+import type { JsonMap } from '../../json.ts';
+import type { OperationName, Operations } from '../../ops/index.ts';
+import { request } from './http.ts';
+
+export type Output<Name extends OperationName> = Operations[Name]['output'];
+
+export function op<Name extends OperationName>(name: Name, input: Operations[Name]['input']): Promise<Output<Name>> {
+  return request('POST', `api/ops/${name}`, input);
+}
+
+/** Queries a bundled ruleset, whose answers have a known shape. */
+export async function ask<Result>(eci: string, rid: string, name: string, args: JsonMap = {}): Promise<Result> {
+  return (await op('query', { eci, rid, name, args })).result as Result;
+}

@@ -1,0 +1,83 @@
+// History, saved requests and the chosen channel, which the pico itself keeps.
+import type { Json, JsonMap } from '../../../json.ts';
+import { toastFailure } from '../../kit/toast.tsx';
+import { newId } from '../../lib/format.ts';
+import { useLoad } from '../../lib/hooks.ts';
+import { ask, op } from '../../lib/ops.ts';
+import { dropSecrets, type HistoryEntry, maskEchoes, maskedJson, maskSecrets, type Request, type SavedRequest } from './requests.ts';
+
+const UI_RID = 'io.picolabs.pico-engine-ui';
+const LONGEST_RESULT = 8000;
+
+export interface Ran extends Pick<HistoryEntry, 'eci' | 'error' | 'eid' | 'ruleOutcomes'> {
+  result?: Json;
+}
+
+function newestFirst<Entry extends Request>(byRid: Record<string, Entry[]> | null, time: (entry: Entry) => string | number) {
+  return Object.entries(byRid ?? {})
+    .flatMap(([rid, entries]) => entries.map((entry) => ({ ...entry, rid })))
+    .sort((a, b) => new Date(time(b)).getTime() - new Date(time(a)).getTime());
+}
+
+export function useMemory(pico: { id: string; eci: string }) {
+  const loaded = useLoad(
+    async () => {
+      const [history, saved, channel] = await Promise.all([
+        ask<Record<string, HistoryEntry[]>>(pico.eci, UI_RID, 'testingHistory'),
+        ask<Record<string, SavedRequest[]>>(pico.eci, UI_RID, 'testingSaved'),
+        ask<string | null>(pico.eci, UI_RID, 'testingECI'),
+      ]);
+      return {
+        history: newestFirst(history, (entry) => entry.time),
+        saved: newestFirst(saved, (entry) => entry.savedAt),
+        channel,
+      };
+    },
+    [pico.eci],
+    (notice) => notice.type === 'log' && notice.picoId === pico.id && notice.entry.title.startsWith('engine_ui:testing_'),
+  );
+
+  async function tell(name: string, attrs: object): Promise<void> {
+    await op('raise_event', { eci: pico.eci, domain: 'engine_ui', name: `testing_${name}`, attrs: attrs as JsonMap });
+    loaded.reload();
+  }
+
+  return {
+    loaded,
+    record(request: Request, { result, error, ruleOutcomes, ...rest }: Ran): void {
+      const payload = request.payload ?? {};
+      const entry: HistoryEntry = {
+        ...request,
+        ...rest,
+        id: newId(),
+        time: new Date().toISOString(),
+        ok: error === undefined,
+        payload: request.payload && maskSecrets(payload),
+        error: error && maskEchoes(error, payload),
+        result: result === undefined ? undefined : maskedJson(result, payload).slice(0, LONGEST_RESULT),
+        // The values behind an outcome may be secrets under any name.
+        ruleOutcomes: ruleOutcomes?.map((outcome) => ({ ...outcome, values: undefined })),
+      };
+      tell('history_record', { rid: request.rid, entry }).catch(toastFailure);
+    },
+    /** Replaces a request saved under the same name for the same message. */
+    save(request: Request, name: string): Promise<void> {
+      const namesake = loaded.data?.saved.find(
+        (other) => other.name === name && other.rid === request.rid && other.label === request.label,
+      );
+      const entry: SavedRequest = {
+        ...request,
+        id: namesake?.id ?? newId(),
+        name,
+        savedAt: new Date().toISOString(),
+        payload: request.payload && dropSecrets(request.payload),
+      };
+      return tell('saved_upsert', { rid: request.rid, entry });
+    },
+    forget: ({ rid, id }: SavedRequest) => tell('saved_delete', { rid, id }),
+    clearHistory: () => tell('history_clear', {}),
+    chooseChannel: (eci: string) => tell('eci', { eci }),
+  };
+}
+
+export type Memory = ReturnType<typeof useMemory>;

@@ -1,0 +1,100 @@
+// Requests as the pico stores them, and as text to paste elsewhere.
+import type { Outcome } from '../../../engine/records.ts';
+import type { Json, JsonMap } from '../../../json.ts';
+import { shellQuote } from '../../lib/format.ts';
+
+export interface Request {
+  kind: 'event' | 'query' | 'console';
+  rid: string;
+  /** For the console, the expression. */
+  label: string;
+  domain?: string;
+  eventName?: string;
+  queryName?: string;
+  exampleName?: string;
+  payload?: JsonMap;
+}
+
+export interface HistoryEntry extends Request {
+  id: string;
+  time: string | number;
+  eci: string;
+  ok: boolean;
+  error?: string;
+  /** JSON text, which may be cut short. */
+  result?: string;
+  eid?: string;
+  ruleOutcomes?: Outcome[];
+}
+
+export interface SavedRequest extends Request {
+  id: string;
+  name: string;
+  savedAt: string | number;
+}
+
+export const MASK = '••••••';
+const SECRET_KEY = /password|secret|token|apikey|api_key|credential/i;
+
+export const isSecret = (key: string) => SECRET_KEY.test(key);
+
+function scrubMap(map: JsonMap, mode: 'mask' | 'drop'): JsonMap {
+  const kept = Object.entries(map).filter(([key]) => mode === 'mask' || !isSecret(key));
+  return Object.fromEntries(kept.map(([key, value]) => [key, isSecret(key) ? MASK : scrub(value, mode)]));
+}
+
+function scrub(value: Json, mode: 'mask' | 'drop'): Json {
+  if (Array.isArray(value)) return value.map((item) => scrub(item, mode));
+  return typeof value === 'object' && value !== null ? scrubMap(value, mode) : value;
+}
+
+export const maskSecrets = (payload: JsonMap) => scrubMap(payload, 'mask');
+export const dropSecrets = (payload: JsonMap) => scrubMap(payload, 'drop');
+
+function secretsIn(value: Json, inside = false): string[] {
+  if (typeof value !== 'object') return inside && value !== '' ? [String(value)] : [];
+  return Object.entries(value ?? {}).flatMap(([key, item]) => secretsIn(item, inside || isSecret(key)));
+}
+
+/** Shorter than this, a secret would also match unrelated text. */
+const SHORTEST_TRACEABLE = 4;
+
+/** Masks text made from a request, in which a ruleset may have echoed its secrets under any name. */
+export function maskEchoes(text: string, payload: JsonMap): string {
+  return secretsIn(payload)
+    .filter((secret) => secret.length >= SHORTEST_TRACEABLE)
+    .flatMap((secret) => [JSON.stringify(secret).slice(1, -1), secret])
+    .reduce((masked, secret) => masked.replaceAll(secret, MASK), text);
+}
+
+export function maskedJson(value: Json, payload: JsonMap): string {
+  return maskEchoes(JSON.stringify(scrub(value, 'mask')), payload);
+}
+
+export function asExample(name: string, payload: JsonMap): string {
+  // `*/` would end the doc comment; JSON may escape the slash, and so may an example's name.
+  return ` * @example ${`${JSON.stringify(name)} ${JSON.stringify(dropSecrets(payload))}`.replaceAll('*/', '*\\/')}`;
+}
+
+/** `channel` is absent for a request made as the owner, which over HTTP is an operation. */
+export function asCurl(request: Request, base: string, eci: string, channel?: { needsToken?: boolean }): string {
+  const { kind, rid, domain = '', eventName = '', queryName = '', payload = {} } = request;
+  const isEvent = kind === 'event';
+  const command = (path: string, body: object, credential?: string) =>
+    [
+      `curl ${shellQuote(`${base}/${path}`)}`,
+      ...(credential ? [`-H "${credential}"`] : []),
+      `-H 'Content-Type: application/json'`,
+      `-d ${shellQuote(JSON.stringify(body))}`,
+    ].join(' \\\n  ');
+
+  if (channel) {
+    const parts = isEvent ? ['event', eci, 'none', domain, eventName] : ['query', eci, rid, queryName];
+    const path = `sky/${parts.map(encodeURIComponent).join('/')}`;
+    return command(path, payload, channel.needsToken ? 'Authorization: Bearer $TOKEN' : undefined);
+  }
+  const owner = 'X-Pico-Internal: $(cat "${PICO_ENGINE_HOME:-$HOME/.pico-engine}/internal-token")';
+  return isEvent
+    ? command('api/ops/raise_event', { eci, domain, name: eventName, attrs: payload }, owner)
+    : command('api/ops/query', { eci, rid, name: queryName, args: payload }, owner);
+}
