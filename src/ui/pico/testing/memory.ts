@@ -1,17 +1,14 @@
 // History, saved requests and the chosen channel, which the pico itself keeps.
-import type { Json, JsonMap } from '../../../json.ts';
+import type { JsonMap } from '../../../json.ts';
 import { toastFailure } from '../../kit/toast.tsx';
 import { newId } from '../../lib/format.ts';
 import { useLoad } from '../../lib/hooks.ts';
 import { ask, op } from '../../lib/ops.ts';
 import { dropSecrets, type HistoryEntry, maskEchoes, maskedJson, maskSecrets, type Request, type SavedRequest } from './requests.ts';
+import type { Run } from './run.ts';
 
 const UI_RID = 'io.picolabs.pico-engine-ui';
 const LONGEST_RESULT = 8000;
-
-export interface Ran extends Pick<HistoryEntry, 'eci' | 'error' | 'eid' | 'ruleOutcomes'> {
-  result?: Json;
-}
 
 function newestFirst<Entry extends Request>(byRid: Record<string, Entry[]> | null, time: (entry: Entry) => string | number) {
   return Object.entries(byRid ?? {})
@@ -44,19 +41,21 @@ export function useMemory(pico: { id: string; eci: string }) {
 
   return {
     loaded,
-    record(request: Request, { result, error, ruleOutcomes, ...rest }: Ran): void {
+    record(request: Request, { eci, value, response, error }: Run): void {
+      const result = response ? (response.directives?.map(({ name, options }) => ({ name, options })) ?? []) : value;
       const payload = request.payload ?? {};
       const entry: HistoryEntry = {
         ...request,
-        ...rest,
+        eci,
+        eid: response?.eid,
         id: newId(),
         time: new Date().toISOString(),
         ok: error === undefined,
         payload: request.payload && maskSecrets(payload),
-        error: error && maskEchoes(error, payload),
+        error: error && maskEchoes(error.error, payload),
         result: result === undefined ? undefined : maskedJson(result, payload).slice(0, LONGEST_RESULT),
         // The values behind an outcome may be secrets under any name.
-        ruleOutcomes: ruleOutcomes?.map((outcome) => ({ ...outcome, values: undefined })),
+        ruleOutcomes: response?.ruleOutcomes?.map((outcome) => ({ ...outcome, values: undefined })),
       };
       tell('history_record', { rid: request.rid, entry }).catch(toastFailure);
     },

@@ -65,7 +65,7 @@ export function SchemaFields({ specs, values, readings, showProblems, noun, onCh
           />
         );
       })}
-      <div>
+      <div class="add-field">
         <Button
           kind="quiet"
           small

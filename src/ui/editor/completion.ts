@@ -1,0 +1,22 @@
+import { acceptCompletion, autocompletion, type Completion, type CompletionContext } from '@codemirror/autocomplete';
+import { syntaxTree } from '@codemirror/language';
+import type { Extension } from '@codemirror/state';
+import { keymap } from '@codemirror/view';
+import type { Output } from '../lib/ops.ts';
+
+export type Vocabulary = Output<'krl_completions'>;
+
+/** Completes operators after a dot and names elsewhere. `vocabulary` is asked each time, so it may arrive late. */
+export function completion(vocabulary: () => Vocabulary | undefined, keywords: string[] = []): Extension {
+  const source = (context: CompletionContext) => {
+    const word = context.matchBefore(/[A-Za-z_$][\w$]*(:[\w$]*)?/);
+    const from = word?.from ?? context.pos;
+    const afterDot = context.state.sliceDoc(from - 1, from) === '.';
+    if (!word && !afterDot && !context.explicit) return null;
+    if (/string|comment/.test(syntaxTree(context.state).resolveInner(context.pos, -1).name)) return null;
+    const { names = [], operators = [] } = vocabulary() ?? {};
+    const options: Completion[] = afterDot ? operators : [...names, ...keywords.map((label) => ({ label }))];
+    return { from, options, validFor: /^[\w$]*(:[\w$]*)?$/ };
+  };
+  return [autocompletion({ override: [source], icons: false }), keymap.of([{ key: 'Tab', run: acceptCompletion }])];
+}

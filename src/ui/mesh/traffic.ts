@@ -1,0 +1,24 @@
+// Events as they travel. These are short-lived elements outside the component tree, so traffic draws no pico again.
+import type { LogEntry } from '../../engine/records.ts';
+import { arc, type Layout, NODE } from './layout.ts';
+
+/** A flood is shown as this many marks at a time, and the rest are passed over. */
+const MOST_MARKS = 48;
+
+function addMark(layer: HTMLElement, className: string, text: string, lifeMs: number): CSSStyleDeclaration {
+  const mark = layer.appendChild(document.createElement('span'));
+  mark.className = className;
+  if (text) mark.appendChild(document.createElement('span')).textContent = text;
+  mark.style.animationDuration = `${lifeMs}ms`;
+  setTimeout(() => mark.remove(), lifeMs);
+  return mark.style;
+}
+
+export function showTraffic(layer: HTMLElement, { places }: Layout, picoId: string, entry: LogEntry): void {
+  const to = places.get(picoId);
+  if (!to || entry.kind !== 'event' || layer.childElementCount >= MOST_MARKS) return;
+  const from = entry.cause && places.get(entry.cause.picoId);
+  if (from && from !== to) addMark(layer, 'spark', '', 700).offsetPath = `path("${arc(from, to)}")`;
+  const pulse = addMark(layer, entry.error ? 'pulse failed' : 'pulse', entry.title, 1800);
+  Object.assign(pulse, { left: `${to.x}px`, top: `${to.y}px`, width: `${NODE.width}px`, height: `${NODE.height}px` });
+}

@@ -1,0 +1,176 @@
+// What one event did, as the Testing and Logs tabs show it.
+import { Check, CircleSlash, Minus } from 'lucide-preact';
+import type { ComponentChildren } from 'preact';
+import type { LogLine, Outcome, StateChange } from '../../engine/records.ts';
+import type { ErrorBody } from '../../errors.ts';
+import type { Json } from '../../json.ts';
+import { Krl } from '../editor/code.tsx';
+import { Fold } from '../kit/fold.tsx';
+import { Inspector } from '../kit/inspector.tsx';
+import { Badge, Part } from '../kit/parts.tsx';
+import { Problem } from '../kit/states.tsx';
+import { plural } from '../lib/format.ts';
+import { picoHref } from '../lib/router.ts';
+
+const STATUS = {
+  fired: { tone: 'good', text: 'fired', Icon: Check },
+  not_fired: { tone: 'warn', text: 'not fired', Icon: Minus },
+  not_selected: { tone: 'plain', text: 'not selected', Icon: CircleSlash },
+} as const;
+
+/** A sentence from the engine, in which backticks mark code. */
+export function Sentence({ text }: { text: string }) {
+  return <>{text.split(/`([^`]+)`/).map((part, index) => (index % 2 === 1 ? <Krl source={part} /> : part))}</>;
+}
+
+export function Bindings({ values }: { values: unknown }) {
+  const entries = Object.entries(values ?? {});
+  if (entries.length === 0) return null;
+  return (
+    <div class="evidence">
+      {entries.map(([name, value]) => (
+        <Inspector key={name} name={name} value={value} depth={0} />
+      ))}
+    </div>
+  );
+}
+
+function RuleOutcome({ eci, outcome }: { eci: string; outcome: Outcome }) {
+  const { rid, rule, status, reason, select, values } = outcome;
+  const { tone, text, Icon } = STATUS[status];
+  return (
+    <li class={`outcome ${tone}`}>
+      <div class="row">
+        <a class="outcome-rule mono" href={picoHref(eci, ['rulesets', rid, 'source'], { rule })}>
+          {rule}
+        </a>
+        <span class="faint clip grow">{rid}</span>
+        <Badge tone={tone}>
+          <Icon />
+          {text}
+        </Badge>
+      </div>
+      {reason && (
+        <p class="soft">
+          <Sentence text={reason} />
+        </p>
+      )}
+      {select && (
+        <p class="evidence">
+          <Krl source={select} />
+        </p>
+      )}
+      <Bindings values={values} />
+    </li>
+  );
+}
+
+export function Outcomes({ eci, outcomes }: { eci: string; outcomes: Outcome[] }) {
+  const isBundled = ({ rid }: Outcome) => rid.startsWith('io.picolabs.');
+  // Bundled rules are folded away when the pico's own rules have something to say.
+  const [own, bundled] = outcomes.every(isBundled) ? [outcomes, []] : [outcomes.filter((each) => !isBundled(each)), outcomes.filter(isBundled)];
+  const list = (some: Outcome[]) => (
+    <ul class="stack tight">
+      {some.map((outcome) => (
+        <RuleOutcome key={`${outcome.rid}/${outcome.rule}`} eci={eci} outcome={outcome} />
+      ))}
+    </ul>
+  );
+  return (
+    <Part title="Rules">
+      {outcomes.length > 0 ? list(own) : <p class="soft">No rule selects this event.</p>}
+      {bundled.length > 0 && <Fold summary={<span class="faint">{plural(bundled.length, 'bundled rule')}</span>}>{list(bundled)}</Fold>}
+    </Part>
+  );
+}
+
+/** A titled list that is left out when empty. */
+export function Listed<Item>({ title, items = [], children }: { title: string; items?: Item[]; children: (item: Item) => ComponentChildren }) {
+  if (items.length === 0) return null;
+  return (
+    <Part title={title}>
+      <ul class="stack tight">
+        {items.map((item, index) => (
+          <li key={index}>{children(item)}</li>
+        ))}
+      </ul>
+    </Part>
+  );
+}
+
+export function Named({ name, value }: { name: Json; value: unknown }) {
+  return (
+    <div class="evidence">
+      <Inspector name={typeof name === 'string' ? name : JSON.stringify(name)} value={value} />
+    </div>
+  );
+}
+
+export function Changes({ changes }: { changes?: StateChange[] }) {
+  return (
+    <Listed title="State" items={changes}>
+      {({ rid, name, key, before, after }) => (
+        <div class="change">
+          <div class="row">
+            <Krl source={`ent:${name}${key === undefined ? '' : `{${JSON.stringify(key)}}`}`} />
+            <span class="faint push">{rid}</span>
+          </div>
+          <div class="change-side">
+            <span class="faint">was</span>
+            <Inspector value={before} depth={0} />
+          </div>
+          <div class="change-side after">
+            <span class="faint">now</span>
+            <Inspector value={after} depth={0} />
+          </div>
+        </div>
+      )}
+    </Listed>
+  );
+}
+
+export function Lines({ lines }: { lines?: LogLine[] }) {
+  return (
+    <Listed title="Output" items={lines}>
+      {({ level, text }) => (
+        <div class="line">
+          <span class={`toned ${level === 'error' ? 'bad' : level === 'warn' ? 'warn' : 'plain'}`}>{level}</span>
+          <code>{text}</code>
+        </div>
+      )}
+    </Listed>
+  );
+}
+
+interface Frame {
+  rid: string;
+  name?: string;
+  line?: number;
+  locals?: unknown;
+}
+
+export function SourceLink({ eci, rid, line }: { eci: string; rid: string; line?: number }) {
+  return (
+    <a href={picoHref(eci, ['rulesets', rid, 'source'], { line: line?.toString() })}>
+      {rid}
+      {line !== undefined && `, line ${line}`}
+    </a>
+  );
+}
+
+/** An error with its KRL stack, each frame linked to its line. */
+export function Fault({ eci, error }: { eci: string; error: ErrorBody | undefined }) {
+  const frames = Array.isArray(error?.stack) ? (error.stack as Frame[]) : [];
+  return (
+    <Problem error={error}>
+      {frames.map(({ rid, name, line, locals }, index) => (
+        <div key={index} class="stack tight">
+          <p>
+            in <code>{name}</code> <SourceLink eci={eci} rid={rid} line={line} />
+          </p>
+          <Bindings values={locals} />
+        </div>
+      ))}
+    </Problem>
+  );
+}

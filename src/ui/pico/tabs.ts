@@ -1,0 +1,27 @@
+import type { Notice } from '../../engine/records.ts';
+import type { Output } from '../lib/ops.ts';
+
+export const TAB_TITLES = {
+  testing: 'Testing',
+  rulesets: 'Rulesets',
+  channels: 'Channels',
+  relationships: 'Relationships',
+  logs: 'Logs',
+  about: 'About',
+};
+
+export type Pico = Output<'describe_pico'>;
+
+export interface TabProps {
+  pico: Pico;
+}
+
+/** Picks this pico's notices of the given types. */
+export function noticesOf(pico: Pico, ...types: Notice['type'][]): (notice: Notice) => boolean {
+  return (notice) => notice.picoId === pico.id && types.includes(notice.type);
+}
+
+/** The pico's own rulesets, then the bundled ones. */
+export function ownFirst(pico: Pico): Pico['rulesets'] {
+  return pico.rulesets.toSorted((a, b) => Number(a.bundled) - Number(b.bundled));
+}

@@ -1,0 +1,130 @@
+// What can be sent to a ruleset: from its schema, and from `__testing` for what is not annotated.
+import type { Json, JsonMap } from '../../../json.ts';
+import type { Operation, Query, RulesetSchema } from '../../../surface/index.ts';
+import { ask, op } from '../../lib/ops.ts';
+import type { Params } from '../../lib/router.ts';
+import { type FieldSpec, looseField } from './fields.ts';
+import type { Request } from './requests.ts';
+
+export interface Message {
+  kind: 'event' | 'query';
+  rid: string;
+  /** Absent for a query. */
+  domain?: string;
+  name: string;
+  description: string;
+  fields: FieldSpec[];
+  /** Values that the select demands, which the form starts with. */
+  constants: JsonMap;
+  presets: { name: string; rule?: string; payload: JsonMap }[];
+  /** The annotated rules that it reaches. */
+  rules: Operation[];
+  returns?: string;
+  deprecated?: string;
+}
+
+export const labelOf = ({ domain, name }: Message) => (domain === undefined ? name : `${domain}:${name}`);
+
+export function paramsOf(message: Message): Params {
+  const { rid, kind, name, rules, constants } = message;
+  if (kind === 'query') return { rid, query: name };
+  return { rid, event: labelOf(message), rule: Object.keys(constants).length > 0 ? rules[0]?.rule : undefined };
+}
+
+export function findMessage(messages: Message[], { rule, event, query }: Params): Message | undefined {
+  return messages.find((message) => {
+    if (query) return message.kind === 'query' && message.name === query;
+    if (message.kind !== 'event' || (event && labelOf(message) !== event)) return false;
+    return rule ? message.rules.some((each) => each.rule === rule) : Object.keys(message.constants).length === 0;
+  });
+}
+
+export function bareMessage(rid: string, domain: string | undefined, name: string, fields: FieldSpec[] = []): Message {
+  const kind = domain === undefined ? 'query' : 'event';
+  return { kind, rid, domain, name, description: '', fields, constants: {}, presets: [], rules: [] };
+}
+
+export function requestOf(message: Message, payload: JsonMap, exampleName?: string): Request {
+  const { kind, rid, domain, name } = message;
+  const target = kind === 'event' ? { domain, eventName: name } : { queryName: name };
+  return { kind, rid, label: labelOf(message), ...target, exampleName, payload };
+}
+
+/** The message that a stored request was for, or a stand-in if the ruleset no longer has it. */
+export function messageFor(request: Request, messages: Message[]): Message {
+  const { rid, kind, domain = '', eventName = '', queryName = '', payload = {} } = request;
+  const bare = kind === 'event' ? bareMessage(rid, domain, eventName) : bareMessage(rid, undefined, queryName);
+  const fits = ({ constants }: Message) => Object.entries(constants).every(([name, value]) => payload[name] === value);
+  return messages.find((each) => each.kind === kind && labelOf(each) === labelOf(bare) && fits(each)) ?? bare;
+}
+
+function compile(pattern: string, flags?: string): RegExp | undefined {
+  try {
+    return new RegExp(pattern, flags);
+  } catch {
+    return undefined;
+  }
+}
+
+function eventMessages({ rid, operations }: RulesetSchema): Message[] {
+  const byKey = new Map<string, Message>();
+  for (const operation of operations) {
+    for (const { domain, name, constraints } of operation.entry) {
+      if (domain === null || name === null) continue;
+      const constants = Object.fromEntries(constraints.flatMap((each) => (each.op === 'const' ? [[each.attr, each.value]] : [])));
+      const key = JSON.stringify([domain, name, constants]);
+      const { description, deprecated, rule, attrs, examples = [] } = operation;
+      const message = byKey.get(key) ?? { ...bareMessage(rid, domain, name), constants, description, deprecated };
+      byKey.set(key, message);
+      if (message.rules.includes(operation)) continue;
+      message.rules.push(operation);
+      message.presets.push(...examples.map(({ name, attrs }) => ({ name, rule, payload: attrs })));
+      for (const attr of attrs) {
+        const demand = constraints.find((each) => each.attr === attr.name);
+        const pattern = demand?.op === 'pattern' ? compile(demand.pattern, demand.flags) : undefined;
+        const known = message.fields.find((field) => field.name === attr.name);
+        if (!known) message.fields.push({ ...attr, pattern });
+        else if (known.type === 'Any') Object.assign(known, { type: attr.type, description: known.description ?? attr.description });
+      }
+    }
+  }
+  return [...byKey.values()];
+}
+
+function queryMessage(rid: string, { name, description, args, returns, deprecated, examples = [] }: Query): Message {
+  const fields = args.map((arg) => ({
+    ...arg,
+    fallback: arg.default === undefined ? arg.defaultExpr : JSON.stringify(arg.default),
+  }));
+  const presets = examples.map(({ name, args }) => ({ name, payload: args }));
+  return { ...bareMessage(rid, undefined, name, fields), description, returns, deprecated, presets };
+}
+
+const listOf = (value: Json | undefined) => (Array.isArray(value) ? value : []);
+const mapOf = (value: Json) => (typeof value === 'object' && value !== null && !Array.isArray(value) ? value : {});
+const textOf = (value: Json | undefined) => (typeof value === 'string' ? value : undefined);
+
+/** A ruleset may write its own `__testing`, so no shape is trusted. Older ones say `type` for an event's name. */
+function fallbackMessages(rid: string, testing: Json): Message[] {
+  const fields = (names: Json | undefined) => [...new Set(listOf(names).flatMap((name) => textOf(name) ?? []))].map(looseField);
+  const { events, queries } = mapOf(testing);
+  return [
+    ...listOf(events)
+      .map(mapOf)
+      .map((event) => bareMessage(rid, textOf(event.domain) ?? '', textOf(event.name) ?? textOf(event.type) ?? '', fields(event.attrs))),
+    ...listOf(queries)
+      .map(mapOf)
+      .map((query) => bareMessage(rid, undefined, textOf(query.name) ?? '', fields(query.args))),
+  ].filter(({ domain, name }) => domain !== '' && name !== '' && name !== '__testing');
+}
+
+/** Events first, then queries. */
+export async function loadMessages(eci: string, rid: string): Promise<Message[]> {
+  const { schema, testing, source } = await op('get_ruleset', { eci, rid });
+  const written = source.includes('__testing') ? await ask<Json>(eci, rid, '__testing').catch(() => null) : null;
+  const messages = schema ? [...eventMessages(schema), ...schema.queries.map((query) => queryMessage(rid, query))] : [];
+  for (const extra of [written, testing].flatMap((each) => fallbackMessages(rid, each))) {
+    if (!messages.some((known) => known.kind === extra.kind && labelOf(known) === labelOf(extra))) messages.push(extra);
+  }
+  return messages.sort((a, b) => a.kind.localeCompare(b.kind));
+}

@@ -1,0 +1,68 @@
+// Sending a request, and what came of it.
+import type { RehearseOptions } from '../../../engine/api.ts';
+import type { ErrorBody } from '../../../errors.ts';
+import type { Json } from '../../../json.ts';
+import { errorBody } from '../../lib/http.ts';
+import { type Output, op } from '../../lib/ops.ts';
+import type { HistoryEntry, Request } from './requests.ts';
+
+export type Mode = 'send' | 'dryRun';
+
+export interface Run {
+  /** `past` is an entry of the history. */
+  mode: Mode | 'past';
+  eci: string;
+  time: number | string;
+  durationMs?: number;
+  response?: Partial<Output<'raise_event'>>;
+  /** The value of a query or a console expression. */
+  value?: Json;
+  error?: ErrorBody;
+  /** What a dry run was given for its outside calls. */
+  answers?: RehearseOptions['answers'];
+  /** Whether a dry run used source that is not installed. */
+  edited?: boolean;
+}
+
+interface How extends Pick<RehearseOptions, 'source' | 'answers'> {
+  eci: string;
+  mode: Mode;
+}
+
+async function perform(request: Request, { eci, mode, source, answers }: How): Promise<Partial<Run>> {
+  const { kind, rid, label, domain = '', eventName = '', queryName = '', payload } = request;
+  if (kind === 'console') return { value: (await op('eval_krl', { eci, rid, expression: label })).result };
+  if (kind === 'query') return { value: (await op('query', { eci, rid, name: queryName, args: payload })).result };
+  const event = { eci, domain, name: eventName, attrs: payload };
+  if (mode === 'send') return { response: await op('raise_event', event) };
+  const response = await op('raise_event', { ...event, dryRun: true, source, answers });
+  const { error, code = '' } = response;
+  return { response, answers, edited: source !== undefined, error: error === undefined ? undefined : { ...response, error, code } };
+}
+
+/** Never rejects: a refusal or a fault is a result like any other. */
+export async function run(request: Request, how: How): Promise<Run> {
+  const started = performance.now();
+  const outcome = await perform(request, how).catch((error: unknown) => ({ error: errorBody(error) }));
+  return { mode: how.mode, eci: how.eci, time: Date.now(), durationMs: performance.now() - started, ...outcome };
+}
+
+function parseResult(text: string): Json {
+  try {
+    return JSON.parse(text) as Json;
+  } catch {
+    // A long result is stored cut short.
+    return `${text}…`;
+  }
+}
+
+export function replay({ eci, time, error, result, eid, ruleOutcomes, kind }: HistoryEntry): Run {
+  return {
+    mode: 'past',
+    eci,
+    time,
+    error: error === undefined ? undefined : { error, code: 'past' },
+    value: result === undefined ? undefined : parseResult(result),
+    response: kind === 'event' && error === undefined ? { eid, ruleOutcomes } : undefined,
+  };
+}

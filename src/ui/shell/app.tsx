@@ -1,0 +1,97 @@
+import { Compass, Menu, WifiOff } from 'lucide-preact';
+import type { ComponentChildren } from 'preact';
+import { useEffect, useErrorBoundary, useState } from 'preact/hooks';
+import { Join, SignIn } from '../account/gate.tsx';
+import { context, isSignedIn, loadContext, oauthReturn } from '../account/session.ts';
+import { EnginePage } from '../engine/page.tsx';
+import { Button } from '../kit/button.tsx';
+import { DialogOutlet } from '../kit/dialog.tsx';
+import { Await, Empty } from '../kit/states.tsx';
+import { Toasts } from '../kit/toast.tsx';
+import { useLoad } from '../lib/hooks.ts';
+import { errorBody } from '../lib/http.ts';
+import { connect, connection } from '../lib/live.ts';
+import { href, route } from '../lib/router.ts';
+import { MeshPage } from '../mesh/page.tsx';
+import { watchMesh } from '../mesh/store.ts';
+import { PicoPage } from '../pico/page.tsx';
+import { Brand } from './brand.tsx';
+import { listenForJump } from './jump.tsx';
+import { Sidebar } from './sidebar.tsx';
+
+function View() {
+  const [section, eci] = route.value.path;
+  if (section === undefined) return <MeshPage />;
+  if (section === 'engine') return <EnginePage />;
+  if (section === 'pico' && eci) return <PicoPage key={eci} eci={eci} />;
+  return (
+    <Empty icon={Compass} title="There is no such page" actions={<Button href={href([])}>Go to the mesh</Button>}>
+      The address may be mistyped or cut short.
+    </Empty>
+  );
+}
+
+/** Keeps a fault in one view from blanking the whole workspace. */
+function Contained({ children }: { children: ComponentChildren }) {
+  const [error, reset]: [unknown, () => void] = useErrorBoundary(reportError);
+  useEffect(reset, [route.value]);
+  return error ? <Await loaded={{ error: errorBody(error), reload: reset }}>{() => null}</Await> : <>{children}</>;
+}
+
+function Workspace() {
+  const [menuOpen, setMenuOpen] = useState(false);
+  // The stream also fails when the session has ended, which only the context can tell.
+  useEffect(() => connect(() => void loadContext().catch(() => undefined)), []);
+  useEffect(watchMesh, []);
+  useEffect(listenForJump, []);
+  useEffect(() => setMenuOpen(false), [route.value]);
+
+  return (
+    <div class="shell" data-menu-open={menuOpen}>
+      <button type="button" class="button skip" onClick={() => document.querySelector('main')?.focus()}>
+        Skip to content
+      </button>
+      <header class="masthead">
+        <Brand />
+        <button
+          type="button"
+          class="button icon quiet menu-toggle"
+          aria-label="Menu"
+          aria-expanded={menuOpen}
+          onClick={() => setMenuOpen(!menuOpen)}
+        >
+          <Menu />
+        </button>
+      </header>
+      <Sidebar />
+      <main tabIndex={-1}>
+        {connection.value === 'lost' && (
+          <p class="callout warn offline" role="alert">
+            <WifiOff /> The connection to the engine is lost. Trying again…
+          </p>
+        )}
+        <Contained>
+          <View />
+        </Contained>
+      </main>
+      <DialogOutlet />
+      <Toasts />
+    </div>
+  );
+}
+
+function Entrance() {
+  const invite = new URLSearchParams(location.search).get('invite');
+  const consentPage = isSignedIn() ? oauthReturn() : undefined;
+  useEffect(() => {
+    if (consentPage) location.replace(consentPage);
+  }, [consentPage]);
+
+  if (invite) return <Join invite={invite} />;
+  if (consentPage) return null;
+  return isSignedIn() ? <Workspace key={context.value?.session.accountId} /> : <SignIn />;
+}
+
+export function App() {
+  return <Await loaded={useLoad(loadContext, [])}>{() => <Entrance />}</Await>;
+}

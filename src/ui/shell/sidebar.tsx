@@ -1,0 +1,102 @@
+import { BookOpen, ChevronRight, Gauge, KeyRound, LogOut, Moon, Network, Search, Sun } from 'lucide-preact';
+import { useEffect, useState } from 'preact/hooks';
+import { AddPasskey } from '../account/passkeys.tsx';
+import { context, signOut } from '../account/session.ts';
+import { Button } from '../kit/button.tsx';
+import { openDialog } from '../kit/dialog.tsx';
+import { ListLink } from '../kit/parts.tsx';
+import { MODIFIER } from '../lib/format.ts';
+import { connection } from '../lib/live.ts';
+import { href, route } from '../lib/router.ts';
+import { Dot } from '../mesh/pico-link.tsx';
+import { childrenOf, currentPicoId, lineage, type MeshPico, mesh } from '../mesh/store.ts';
+import { openJump, sameTabHref } from './jump.tsx';
+import { theme, toggleTheme } from './theme.ts';
+
+const MOST_SIBLINGS = 30;
+const STATUS = { connecting: ['plain', 'Connecting'], live: ['good', 'Live'], lost: ['bad', 'Offline'] } as const;
+
+/** `trail` holds the ids from the root to the pico on show. */
+function Branch({ pico, trail }: { pico: MeshPico; trail: string[] }) {
+  const onTrail = trail.includes(pico.id);
+  const [open, setOpen] = useState(pico.parentId === null);
+  useEffect(() => setOpen((was) => was || onTrail), [onTrail]);
+  const children = childrenOf(pico.id);
+  const listed = children.filter((child, index) => index < MOST_SIBLINGS || trail.includes(child.id));
+  return (
+    <li>
+      <div class="branch">
+        <a class="item" href={sameTabHref(pico.eci)} aria-current={trail.at(-1) === pico.id ? 'true' : undefined}>
+          <Dot pico={pico} />
+          <span class="clip">{pico.name}</span>
+        </a>
+        {children.length > 0 && (
+          <button
+            type="button"
+            class="button icon quiet"
+            aria-label={`Children of ${pico.name}`}
+            aria-expanded={open}
+            onClick={() => setOpen(!open)}
+          >
+            <ChevronRight />
+          </button>
+        )}
+      </div>
+      {open && children.length > 0 && (
+        <ul>
+          {listed.map((child) => (
+            <Branch key={child.id} pico={child} trail={trail} />
+          ))}
+          {children.length > listed.length && (
+            <li>
+              <button type="button" class="item faint" onClick={openJump}>
+                {(children.length - listed.length).toLocaleString()} more…
+              </button>
+            </li>
+          )}
+        </ul>
+      )}
+    </li>
+  );
+}
+
+export function Sidebar() {
+  const [section] = route.value.path;
+  const root = mesh.value?.root;
+  const [tone, status] = STATUS[connection.value];
+  const dark = theme.value === 'dark';
+  return (
+    <nav class="sidebar" aria-label="Workspace">
+      <button type="button" class="button jump-button" onClick={openJump}>
+        <Search />
+        Jump to… <kbd class="push">{MODIFIER} K</kbd>
+      </button>
+      <ul>
+        <ListLink href={href([])} current={section === undefined}>
+          <Network /> Mesh
+        </ListLink>
+        <ListLink href={href(['engine'])} current={section === 'engine'}>
+          <Gauge /> Engine
+        </ListLink>
+        <ListLink href="docs/">
+          <BookOpen /> Manual
+        </ListLink>
+      </ul>
+      <div class="tree">
+        <span class="group-title">Picos</span>
+        <ul>{root && <Branch pico={root} trail={lineage(currentPicoId.value).map(({ id }) => id)} />}</ul>
+      </div>
+      {context.value?.session.credentials?.length === 0 && (
+        <button type="button" class="item faint" onClick={() => openDialog(<AddPasskey />)}>
+          <KeyRound /> Set up a passkey
+        </button>
+      )}
+      <div class="row sidebar-foot">
+        <span class={`dot ${tone}`} />
+        <span class="faint grow">{status}</span>
+        <Button icon={dark ? Sun : Moon} label={`Switch to the ${dark ? 'light' : 'dark'} theme`} onClick={toggleTheme} />
+        <Button icon={LogOut} label="Sign out" onClick={signOut} />
+      </div>
+    </nav>
+  );
+}
