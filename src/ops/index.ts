@@ -18,6 +18,7 @@ import { policyOperations } from './policy.ts';
 import { rulesetOperations } from './rulesets.ts';
 import { stateOperations } from './state.ts';
 import { statusOperations } from './status.ts';
+import { uiOperations } from './ui/completions.ts';
 
 export type { OperationContext, Services } from './context.ts';
 export { describeOperation, type Operation, type OperationInfo } from './define.ts';
@@ -35,6 +36,7 @@ const LIST = [
   ...policyOperations,
   ...accessOperations,
   ...mailboxOperations,
+  ...uiOperations,
 ];
 
 /** Each operation's argument and result types, by name. */

@@ -36,7 +36,7 @@ export function useLoad<Data>(
   load: () => Promise<Data>,
   keys: unknown[],
   staleAfter?: (notice: Notice) => boolean,
-): Loaded<Data> {
+): Loaded<Data> & { replace: (data: Data) => void } {
   const latest = useRef(load);
   latest.current = load;
   const [, setRevision] = useState(0);
@@ -65,7 +65,11 @@ export function useLoad<Data>(
   );
   useEffect(loader.reload, [loader, epoch.value]);
   useNotices((notice) => staleAfter?.(notice) && loader.reload());
-  return { ...loader };
+  const replace = (data: Data) => {
+    loader.data = data;
+    setRevision((revision) => revision + 1);
+  };
+  return { ...loader, replace };
 }
 
 export interface Action<Args extends unknown[]> {
@@ -119,4 +123,12 @@ export function useTitle(title: string): void {
   useEffect(() => {
     document.title = `${title} · picomesh`;
   }, [title]);
+}
+
+/** Calls `reload` at intervals while the page can be seen. */
+export function usePolling(reload: () => void, everyMs: number): void {
+  useEffect(() => {
+    const timer = setInterval(() => document.hidden || reload(), everyMs);
+    return () => clearInterval(timer);
+  }, [reload]);
 }

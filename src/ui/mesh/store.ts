@@ -39,9 +39,9 @@ export const reloadMesh = coalesce(async () => {
   }
 }, REST_MS);
 
-/** Whether a pico came, went, or changed its box or its relationships. */
+/** Whether a pico came, went, or changed its box, its rulesets or its relationships. */
 export function reshapesMesh(notice: Notice): boolean {
-  if (notice.type !== 'log') return notice.type === 'pico';
+  if (notice.type !== 'log') return notice.type !== 'channel';
   const { title, wrote = [] } = notice.entry;
   return title === 'engine_ui:box' || wrote.some((name) => name.startsWith('io.picolabs.subscription/'));
 }

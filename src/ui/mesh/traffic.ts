@@ -1,5 +1,6 @@
 // Events as they travel. These are short-lived elements outside the component tree, so traffic draws no pico again.
 import type { LogEntry } from '../../engine/records.ts';
+import { isBookkeeping } from '../pico/testing/memory.ts';
 import { arc, type Layout, NODE } from './layout.ts';
 
 /** A flood is shown as this many marks at a time, and the rest are passed over. */
@@ -16,7 +17,7 @@ function addMark(layer: HTMLElement, className: string, text: string, lifeMs: nu
 
 export function showTraffic(layer: HTMLElement, { places }: Layout, picoId: string, entry: LogEntry): void {
   const to = places.get(picoId);
-  if (!to || entry.kind !== 'event' || layer.childElementCount >= MOST_MARKS) return;
+  if (!to || entry.kind !== 'event' || isBookkeeping(entry) || layer.childElementCount >= MOST_MARKS) return;
   const from = entry.cause && places.get(entry.cause.picoId);
   if (from && from !== to) addMark(layer, 'spark', '', 700).offsetPath = `path("${arc(from, to)}")`;
   const pulse = addMark(layer, entry.error ? 'pulse failed' : 'pulse', entry.title, 1800);

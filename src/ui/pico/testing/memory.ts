@@ -1,4 +1,5 @@
 // History, saved requests and the chosen channel, which the pico itself keeps.
+import type { LogEntry } from '../../../engine/records.ts';
 import type { JsonMap } from '../../../json.ts';
 import { toastFailure } from '../../kit/toast.tsx';
 import { newId } from '../../lib/format.ts';
@@ -9,6 +10,11 @@ import type { Run } from './run.ts';
 
 const UI_RID = 'io.picolabs.pico-engine-ui';
 const LONGEST_RESULT = 8000;
+
+/** The workspace's own writes of history, which would drown the pico's events in the log and on the map. */
+export function isBookkeeping({ title, error }: LogEntry): boolean {
+  return title.startsWith('engine_ui:testing_') && !error;
+}
 
 function newestFirst<Entry extends Request>(byRid: Record<string, Entry[]> | null, time: (entry: Entry) => string | number) {
   return Object.entries(byRid ?? {})
@@ -31,7 +37,7 @@ export function useMemory(pico: { id: string; eci: string }) {
       };
     },
     [pico.eci],
-    (notice) => notice.type === 'log' && notice.picoId === pico.id && notice.entry.title.startsWith('engine_ui:testing_'),
+    (notice) => notice.type === 'log' && notice.picoId === pico.id && isBookkeeping(notice.entry),
   );
 
   async function tell(name: string, attrs: object): Promise<void> {

@@ -8,7 +8,7 @@ import { Badge, KindIcon } from '../../kit/parts.tsx';
 import { Callout } from '../../kit/states.tsx';
 import { useAction, useDraft } from '../../lib/hooks.ts';
 import { type Params, setParams } from '../../lib/router.ts';
-import { pendingEdit } from '../rulesets/edits.ts';
+import { editOf } from '../rulesets/edits.ts';
 import type { Pico } from '../tabs.ts';
 import { ChannelChoice, useChannelChoice } from './channel-choice.tsx';
 import { fill, readForm, type Values, withExtras } from './fields.ts';
@@ -70,7 +70,7 @@ function Bench({ pico, memory, message, stored, params, draftKey }: Props & { dr
   useEffect(() => asked && setDraft(filled(asked.payload, asked.name)), [params.example, params.rule]);
 
   const choice = useChannelChoice(pico, memory);
-  const edit = message.kind === 'event' ? pendingEdit(pico, message.rid) : undefined;
+  const edit = message.kind === 'event' ? editOf(pico, message.rid)?.source : undefined;
   const specs = withExtras(message.fields, draft.values);
   const { payload, readings, verdict } = readForm(specs, draft.values);
   const unnamed = anyEvent && (draft.domain.trim() === '' || draft.name.trim() === '');

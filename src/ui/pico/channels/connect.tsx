@@ -1,0 +1,111 @@
+import { KeyRound } from 'lucide-preact';
+import { useState } from 'preact/hooks';
+import { Button } from '../../kit/button.tsx';
+import { Dialog } from '../../kit/dialog.tsx';
+import { Checkbox, type Choice, Form, SelectField, TextField } from '../../kit/field.tsx';
+import { Part, Segments, Snippet } from '../../kit/parts.tsx';
+import { Callout, Problem } from '../../kit/states.tsx';
+import { shellQuote } from '../../lib/format.ts';
+import { useAction } from '../../lib/hooks.ts';
+import { op } from '../../lib/ops.ts';
+import { grantsChanged } from './grants.tsx';
+
+const DAY_SECONDS = 86_400;
+const LIFETIMES: Choice[] = [
+  ['1', 'A day'],
+  ['30', '30 days'],
+  ['90', '90 days'],
+  ['0', 'Until revoked'],
+];
+const METHODS = [
+  ['signIn', 'The agent asks you to sign in'],
+  ['token', 'Give it a token'],
+] as const;
+const CLIENTS = [
+  ['claude', 'Claude Code'],
+  ['cursor', 'Cursor'],
+  ['vscode', 'VS Code'],
+] as const;
+
+type Client = (typeof CLIENTS)[number][0];
+
+function setupFor(client: Client, name: string, url: string, token: string | undefined): { where: string; text: string } {
+  const headers = token ? { Authorization: `Bearer ${token}` } : undefined;
+  const json = (value: object) => JSON.stringify(value, null, 2);
+  switch (client) {
+    case 'claude': {
+      const header = headers ? ` --header ${shellQuote(`Authorization: ${headers.Authorization}`)}` : '';
+      return { where: 'Run this in a terminal.', text: `claude mcp add --transport http ${name} ${shellQuote(url)}${header}` };
+    }
+    case 'cursor':
+      return { where: 'Put this in .cursor/mcp.json.', text: json({ mcpServers: { [name]: { url, headers } } }) };
+    case 'vscode':
+      return { where: 'Put this in .vscode/mcp.json.', text: json({ servers: { [name]: { type: 'http', url, headers } } }) };
+  }
+}
+
+function TokenForm({ eci, onToken }: { eci: string; onToken: (token: string) => void }) {
+  const [label, setLabel] = useState('');
+  const [days, setDays] = useState('30');
+  const [readOnly, setReadOnly] = useState(false);
+  const create = useAction(async () => {
+    const { access_token } = await op('create_token', {
+      eci,
+      label: label.trim() || undefined,
+      expiresIn: Number(days) * DAY_SECONDS,
+      scopes: readOnly ? ['mesh:read'] : undefined,
+    });
+    grantsChanged();
+    onToken(access_token);
+  });
+  return (
+    <Form onSubmit={create.run}>
+      <div class="name-and-color">
+        <TextField label="Who it is for" value={label} onInput={setLabel} />
+        <SelectField label="Lasts" value={days} choices={LIFETIMES} onInput={setDays} />
+      </div>
+      <Checkbox checked={readOnly} onChange={setReadOnly}>
+        Read only: queries, but no events
+      </Checkbox>
+      <Problem error={create.error} />
+      <div>
+        <Button submit kind="primary" icon={KeyRound} busy={create.busy}>
+          Create a token
+        </Button>
+      </div>
+    </Form>
+  );
+}
+
+export function ConnectAgent({ picoName, eci, url }: { picoName: string; eci: string; url: string }) {
+  const [method, setMethod] = useState<(typeof METHODS)[number][0]>('signIn');
+  const [client, setClient] = useState<Client>('claude');
+  const [token, setToken] = useState<string>();
+  const name = picoName.toLowerCase().match(/[a-z0-9]+/g)?.join('-') ?? 'pico';
+  const setup = setupFor(client, name, url, method === 'token' ? token : undefined);
+  return (
+    <Dialog title="Connect an agent" wide>
+      <Part title="MCP address">
+        <Snippet label="MCP URL" text={url} />
+      </Part>
+      <Segments label="How it gets in" value={method} choices={METHODS} onChange={setMethod} />
+      {method === 'signIn' && (
+        <p class="soft">The address is all it needs. It sends you to this engine, where you see its tools and approve.</p>
+      )}
+      {method === 'token' && !token && <TokenForm eci={eci} onToken={setToken} />}
+      {method === 'token' && token && (
+        <Part title="Token">
+          <Snippet label="token" text={token} />
+          <Callout tone="warn">Copy it now. It is not shown again.</Callout>
+        </Part>
+      )}
+      {(method === 'signIn' || token) && (
+        <Part title="Set up a client">
+          <Segments label="Client" value={client} choices={CLIENTS} onChange={setClient} />
+          <Snippet label="client setup" text={setup.text} />
+          <p class="faint">{setup.where}</p>
+        </Part>
+      )}
+    </Dialog>
+  );
+}

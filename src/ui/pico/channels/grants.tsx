@@ -1,0 +1,83 @@
+import { signal } from '@preact/signals';
+import type { GrantInfo } from '../../../auth/api.ts';
+import { Button } from '../../kit/button.tsx';
+import { confirmFirst, Dialog, openDialog } from '../../kit/dialog.tsx';
+import { Badge, KindIcon, Rows, Section } from '../../kit/parts.tsx';
+import { Await } from '../../kit/states.tsx';
+import { plural, when } from '../../lib/format.ts';
+import { useLoad, usePolling } from '../../lib/hooks.ts';
+import { op } from '../../lib/ops.ts';
+import { PicoLink } from '../../mesh/pico-link.tsx';
+
+const KINDS = { token: 'token', consent: 'signed in', client_credentials: 'client secret', issuer: 'outside issuer' };
+const POLL_MS = 5000;
+
+const revision = signal(0);
+
+export function grantsChanged(): void {
+  revision.value++;
+}
+
+function Calls({ grant }: { grant: GrantInfo }) {
+  return (
+    <Dialog title={`Latest calls by ${grant.clientName}`} wide>
+      <Await loaded={useLoad(() => op('grant_calls', { id: grant.id }), [grant.id])}>
+        {({ calls }) => (
+          <Rows items={calls} none="It has made no calls.">
+            {({ time, kind, name, error }) => (
+              <div class="row">
+                <KindIcon kind={kind} />
+                <code class="grow">{name}</code>
+                {error && <Badge tone="bad">{error}</Badge>}
+                <span class="faint">{when(time)}</span>
+              </div>
+            )}
+          </Rows>
+        )}
+      </Await>
+    </Dialog>
+  );
+}
+
+function revoke({ id, clientName }: GrantInfo): void {
+  const text = 'Its tokens stop working at once, and its open connections end.';
+  confirmFirst({ title: `Revoke ${clientName}?`, text, verb: 'Revoke' }, () => op('revoke_grant', { id }).then(grantsChanged));
+}
+
+/** The grants on one channel, or without one on the whole mesh. */
+export function Grants({ channel }: { channel?: string }) {
+  const loaded = useLoad(() => op('list_grants', { channel }), [channel, revision.value]);
+  // A grant made on the consent page sends no notice.
+  usePolling(loaded.reload, POLL_MS);
+  return (
+    <Section title="Grants" note={`Agents and apps that may use ${channel ? 'this channel' : 'your mesh'}.`}>
+      <Await loaded={loaded}>
+        {({ grants }) => (
+          <Rows items={grants} none="None. “Connect an agent” on a channel makes one.">
+            {(grant) => (
+              <div class="row">
+                <div class="peer">
+                  <div class="row">
+                    <strong>{grant.clientName}</strong>
+                    {!channel && <span>on {grant.picoId ? <PicoLink id={grant.picoId} tab="channels" /> : 'the whole mesh'}</span>}
+                    {!grant.scopes.includes('mesh:act') && <Badge tone="query">read only</Badge>}
+                  </div>
+                  <p class="faint">
+                    {KINDS[grant.kind]} · {grant.lastUsedAt ? `used ${when(grant.lastUsedAt)}` : 'never used'} ·{' '}
+                    {grant.expiresAt ? `ends ${when(grant.expiresAt)}` : 'no end'}
+                  </p>
+                </div>
+                <Button kind="quiet" small onClick={() => openDialog(<Calls grant={grant} />)}>
+                  {plural(grant.callCount, 'call')}
+                </Button>
+                <Button kind="danger" small label={`Revoke ${grant.clientName}`} onClick={() => revoke(grant)}>
+                  Revoke
+                </Button>
+              </div>
+            )}
+          </Rows>
+        )}
+      </Await>
+    </Section>
+  );
+}

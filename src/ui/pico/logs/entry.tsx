@@ -1,0 +1,124 @@
+import { SearchX } from 'lucide-preact';
+import type { LogEntry } from '../../../engine/records.ts';
+import { Fold } from '../../kit/fold.tsx';
+import { Inspector } from '../../kit/inspector.tsx';
+import { KindIcon, Part } from '../../kit/parts.tsx';
+import { Await, Callout, Empty } from '../../kit/states.tsx';
+import { duration, when } from '../../lib/format.ts';
+import { useLoad } from '../../lib/hooks.ts';
+import { op } from '../../lib/ops.ts';
+import { picoHref } from '../../lib/router.ts';
+import { PicoLink } from '../../mesh/pico-link.tsx';
+import { mesh } from '../../mesh/store.ts';
+import { Fault, Lines, Listed, Named, Outcomes } from '../report.tsx';
+
+const CALLERS = { owner: 'the owner', outside: 'outside the engine', pico: 'a pico', engine: 'the engine' };
+/** So many of an event's sends open by themselves. */
+const OPEN_SENDS = 3;
+
+interface Place {
+  eci: string;
+  txnId: string;
+}
+
+/** Null while the transaction is still queued, and once it has left the log. */
+function useEntry({ eci, txnId }: Place) {
+  const find = async () => (await op('tail_events', { eci, filter: txnId, limit: 200 })).result.find((each) => each.txnId === txnId) ?? null;
+  return useLoad(find, [eci, txnId], (notice) => notice.type === 'log' && notice.entry.txnId === txnId);
+}
+
+function Caused(place: Place) {
+  return (
+    <div class="caused stack">
+      <Await loaded={useEntry(place)}>
+        {(entry) =>
+          entry ? <Effects eci={place.eci} entry={entry} /> : <p class="faint">It is not in that pico's log: still queued, or too old.</p>
+        }
+      </Await>
+    </div>
+  );
+}
+
+function Effects({ eci, entry, top }: { eci: string; entry: LogEntry; top?: boolean }) {
+  const { kind, outcomes = [], directives, raised, wrote, sent = [], lines, error } = entry;
+  const names = (title: string, items: string[] = []) =>
+    items.length > 0 && (
+      <Part title={title}>
+        <code class="krl">{items.join('\n')}</code>
+      </Part>
+    );
+  return (
+    <>
+      <Fault eci={eci} error={error} />
+      {(outcomes.length > 0 || (kind === 'event' && !error && !entry.cut)) && <Outcomes eci={eci} outcomes={outcomes} />}
+      <Listed title="Directives" items={directives}>
+        {({ name, options }) => <Named name={name} value={options} />}
+      </Listed>
+      {names('Raised', raised)}
+      {names('Wrote', wrote)}
+      <Lines lines={lines} />
+      <Listed title="Caused" items={sent}>
+        {({ domain, name, picoId = '', txnId, host, eci: to }) => {
+          const peer = mesh.value?.picos.get(picoId);
+          const title = (
+            <span>
+              <code>{`${domain}:${name}`}</code> in {peer?.name ?? host ?? to}
+            </span>
+          );
+          if (!peer || !txnId) return title;
+          return (
+            <Fold summary={title} open={top && sent.length <= OPEN_SENDS}>
+              <Caused eci={peer.eci} txnId={txnId} />
+              <a href={picoHref(peer.eci, ['logs'], { txn: txnId })}>Open in the log of {peer.name}</a>
+            </Fold>
+          );
+        }}
+      </Listed>
+    </>
+  );
+}
+
+function Details({ eci, entry }: { eci: string; entry: LogEntry }) {
+  const { kind, title, time, durationMs, caller, cause, grantId, attrs = {}, cut } = entry;
+  return (
+    <div class="stack">
+      <div class="row">
+        <KindIcon kind={kind} />
+        <h2 class="mono message-name">{title}</h2>
+        <span class="faint push">
+          {when(time)} · {duration(durationMs)}
+        </span>
+      </div>
+      <p class="soft">
+        From {cause ? <PicoLink id={cause.picoId} tab="logs" params={{ txn: cause.txnId }} /> : CALLERS[caller]}
+        {grantId && ', with a grant'}
+        {entry.eci && [', on ', <a href={picoHref(eci, ['channels', entry.eci])}>this channel</a>]}.
+      </p>
+      {cut && <Callout tone="plain">Too large for the log, so left out: {cut.join(', ')}.</Callout>}
+      {Object.keys(attrs).length > 0 && (
+        <Part title={kind === 'event' ? 'Attributes' : 'Arguments'}>
+          <div class="evidence">
+            <Inspector value={attrs} />
+          </div>
+        </Part>
+      )}
+      <Effects eci={eci} entry={entry} top />
+    </div>
+  );
+}
+
+export function Entry(place: Place) {
+  return (
+    <Await loaded={useEntry(place)}>
+      {(entry) =>
+        entry ? (
+          <Details eci={place.eci} entry={entry} />
+        ) : (
+          <Empty icon={SearchX} title="This entry is not in the log">
+            The event may still be queued, or newer entries have pushed it out.
+          </Empty>
+        )
+      }
+    </Await>
+  );
+}

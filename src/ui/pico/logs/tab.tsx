@@ -1,0 +1,89 @@
+import { Pause, Play, ScrollText } from 'lucide-preact';
+import { useRef, useState } from 'preact/hooks';
+import type { LogEntry } from '../../../engine/records.ts';
+import { Button } from '../../kit/button.tsx';
+import { Checkbox, SearchBox } from '../../kit/field.tsx';
+import { Badge, KindIcon, ListLink } from '../../kit/parts.tsx';
+import { Await, Empty } from '../../kit/states.tsx';
+import { when } from '../../lib/format.ts';
+import { useLoad, useSettled } from '../../lib/hooks.ts';
+import { op } from '../../lib/ops.ts';
+import { type Params, picoHref, route, setParams } from '../../lib/router.ts';
+import type { TabProps } from '../tabs.ts';
+import { isBookkeeping } from '../testing/memory.ts';
+import { Entry } from './entry.tsx';
+
+const PAGE = 150;
+
+function Summary({ entry: { error, outcomes = [], sent = [] } }: { entry: LogEntry }) {
+  if (error) return <Badge tone="bad">failed</Badge>;
+  const fired = outcomes.filter(({ status }) => status === 'fired').length;
+  const parts = [outcomes.length > 0 && `${fired} of ${outcomes.length} fired`, sent.length > 0 && `${sent.length} sent`];
+  return <span class="faint log-time">{parts.filter(Boolean).join(' · ')}</span>;
+}
+
+export function LogsTab({ pico }: TabProps) {
+  const params: Params = Object.fromEntries(route.value.params);
+  const { q = '', errors, before, txn } = params;
+  const [frozen, setFrozen] = useState(false);
+  const filter = useSettled(q.trim());
+  const live = !frozen && !before;
+  const loaded = useLoad(
+    () => op('tail_events', { eci: pico.eci, limit: PAGE, filter: filter || undefined, errors: Boolean(errors), before: Number(before) || undefined }),
+    [pico.eci, filter, errors, before],
+    (notice) => live && notice.type === 'log' && notice.picoId === pico.id,
+  );
+  const entries = loaded.data?.result.filter((entry) => !isBookkeeping(entry)) ?? [];
+  // The newest entry opens by itself, and stays open while newer ones arrive.
+  const opened = useRef<string | undefined>(undefined);
+  opened.current = txn ?? opened.current ?? entries[0]?.txnId;
+  const here = (changes: Params) => picoHref(pico.eci, ['logs'], { ...params, ...changes });
+  const toggleFrozen = () => {
+    setFrozen(!frozen);
+    if (frozen) loaded.reload();
+  };
+
+  return (
+    <div class="browser log">
+      <nav class="browser-list" aria-label="Log">
+        <div class="row">
+          <div class="grow">
+            <SearchBox label="Filter the log" value={q} onInput={(text) => setParams({ q: text, before: undefined })} />
+          </div>
+          <Checkbox checked={Boolean(errors)} onChange={(on) => setParams({ errors: on ? 'only' : undefined, before: undefined })}>
+            Failed only
+          </Checkbox>
+          <Button icon={frozen ? Play : Pause} label={frozen ? 'Follow new entries' : 'Hold the list still'} onClick={toggleFrozen} />
+        </div>
+        <Await loaded={loaded}>
+          {({ next }) => (
+            <>
+              {before && <Button href={here({ before: undefined })}>Back to the newest</Button>}
+              <ol>
+                {entries.map((entry) => (
+                  <ListLink key={entry.seq} href={here({ txn: entry.txnId })} current={entry.txnId === opened.current}>
+                    <span class="faint log-time">{when(entry.time)}</span>
+                    <KindIcon kind={entry.kind} />
+                    <code class="clip grow">{entry.title}</code>
+                    <Summary entry={entry} />
+                  </ListLink>
+                ))}
+              </ol>
+              {entries.length === 0 && <p class="item faint">{filter || errors ? 'No entry fits the filter.' : 'Nothing yet.'}</p>}
+              {next !== undefined && <Button href={here({ before: String(next) })}>Older</Button>}
+            </>
+          )}
+        </Await>
+      </nav>
+      <section class="page" aria-label="Entry" tabIndex={0}>
+        {opened.current ? (
+          <Entry key={opened.current} eci={pico.eci} txnId={opened.current} />
+        ) : (
+          <Empty icon={ScrollText} title="Events appear here as they happen">
+            Each opens to its rules' outcomes and to what it caused in other picos.
+          </Empty>
+        )}
+      </section>
+    </div>
+  );
+}

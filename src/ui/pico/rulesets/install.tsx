@@ -1,0 +1,64 @@
+import { useId, useState } from 'preact/hooks';
+import type { JsonMap } from '../../../json.ts';
+import { FormDialog } from '../../kit/dialog.tsx';
+import { Field, TextField } from '../../kit/field.tsx';
+import { toast } from '../../kit/toast.tsx';
+import { plural } from '../../lib/format.ts';
+import { useLoad } from '../../lib/hooks.ts';
+import { type Output, op } from '../../lib/ops.ts';
+import { navigate, picoHref } from '../../lib/router.ts';
+import type { Pico } from '../tabs.ts';
+import { readField } from '../testing/fields.ts';
+
+export function announce(verb: string, { rid, tools, warnings }: Pick<Output<'install_ruleset'>, 'rid' | 'tools' | 'warnings'>): void {
+  const notes = [
+    tools.added.length > 0 && `${plural(tools.added.length, 'tool')} added`,
+    tools.removed.length > 0 && `${tools.removed.join(', ')} removed`,
+    warnings.length > 0 && plural(warnings.length, 'warning'),
+  ].filter(Boolean);
+  toast(`${verb} ${rid}${notes.length > 0 ? `: ${notes.join('; ')}` : ''}.`);
+}
+
+export function InstallByUrl({ pico }: { pico: Pico }) {
+  const [url, setUrl] = useState('');
+  const [configText, setConfigText] = useState('');
+  const [tried, setTried] = useState(false);
+  const suggestions = useId();
+  const bundled = useLoad(() => op('list_bundled_rulesets', {}), []).data?.rulesets ?? [];
+  const config = readField({ name: 'config', type: 'Map', required: false }, { text: configText.trim() });
+  const urlProblem = URL.canParse(url.trim()) ? undefined : 'Enter a URL that starts with https://, http:// or file://.';
+
+  const install = async () => {
+    setTried(true);
+    if (urlProblem || config.problem) return false;
+    const result = await op('install_ruleset', { eci: pico.eci, url: url.trim(), config: config.value as JsonMap | undefined });
+    announce('Installed', result);
+    return navigate(picoHref(pico.eci, ['rulesets', result.rid]));
+  };
+  return (
+    <FormDialog title="Install from a URL" verb="Install" onSubmit={install}>
+      <Field label="URL" help="The engine fetches it, so a file: URL is on the engine's machine." problem={tried ? urlProblem : undefined}>
+        {(control) => (
+          <input {...control} class="mono" list={suggestions} spellcheck={false} value={url} onInput={(event) => setUrl(event.currentTarget.value)} />
+        )}
+      </Field>
+      <datalist id={suggestions}>
+        {bundled
+          .filter(({ rid }) => !pico.rulesets.some((each) => each.rid === rid))
+          .map((ruleset) => (
+            <option key={ruleset.rid} value={ruleset.url} />
+          ))}
+      </datalist>
+      <TextField
+        label="Config"
+        aside="optional"
+        help="A JSON object, which the ruleset reads as meta:rulesetConfig."
+        mono
+        multiline
+        value={configText}
+        onInput={setConfigText}
+        problem={tried ? config.problem : undefined}
+      />
+    </FormDialog>
+  );
+}

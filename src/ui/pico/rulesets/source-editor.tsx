@@ -1,0 +1,106 @@
+import { indentWithTab } from '@codemirror/commands';
+import { lintGutter, lintKeymap, setDiagnostics } from '@codemirror/lint';
+import { searchKeymap } from '@codemirror/search';
+import { EditorState } from '@codemirror/state';
+import { EditorView, highlightActiveLine, keymap, lineNumbers } from '@codemirror/view';
+import { CircleAlert, CircleCheck, TriangleAlert } from 'lucide-preact';
+import { useEffect, useRef } from 'preact/hooks';
+import type { Diagnostic } from '../../../krl/diagnostics.ts';
+import { completion } from '../../editor/completion.ts';
+import { Editor, offsetOf } from '../../editor/editor.tsx';
+import { KEYWORDS } from '../../editor/language.ts';
+import { useLoad, useSettled } from '../../lib/hooks.ts';
+import { op } from '../../lib/ops.ts';
+import { param } from '../../lib/router.ts';
+import { Sentence } from '../report.tsx';
+
+interface Props {
+  eci: string;
+  /** Absent for a ruleset that is not installed yet. */
+  rid?: string;
+  source: string;
+  readOnly?: boolean;
+  onChange: (source: string) => void;
+  onRun: () => void;
+}
+
+function moveTo(view: EditorView | null, line: number, column?: number): void {
+  if (!view) return;
+  const anchor = offsetOf(view.state.doc, line, column);
+  view.dispatch({ selection: { anchor }, effects: EditorView.scrollIntoView(anchor, { y: 'center' }) });
+  view.focus();
+}
+
+/** The line that the address points at, by number or by the name of a rule. */
+function wantedLine(source: string): number {
+  const rule = param('rule');
+  if (!rule) return Number(param('line')) || 0;
+  return source.split(/\r\n?|\n/).findIndex((line) => /^[^/*"]*\brule\s+([\w$]+)/.exec(line)?.[1] === rule) + 1;
+}
+
+function mark(view: EditorView, diagnostics: Diagnostic[]): void {
+  const { doc } = view.state;
+  const marks = diagnostics.map(({ severity, message, hint, line, column, endLine, endColumn }) => ({
+    from: offsetOf(doc, line, column),
+    to: offsetOf(doc, endLine, endColumn),
+    severity,
+    message: hint ? `${message} ${hint}` : message,
+  }));
+  view.dispatch(setDiagnostics(view.state, marks));
+}
+
+export function SourceEditor({ eci, rid, source, readOnly = false, onChange, onRun }: Props) {
+  const view = useRef<EditorView>(null);
+  const settled = useSettled(source, 300);
+  const checked = useLoad(() => op('validate_krl', { source: settled }), [settled]);
+  const vocabulary = useLoad(() => op('krl_completions', { eci, rid }), [eci, rid]);
+  const words = useRef(vocabulary);
+  words.current = vocabulary;
+
+  // The last findings stay up while the next are fetched, so that the panel does not jump at each key.
+  const found = useRef<Diagnostic[] | undefined>(undefined);
+  if (checked.data) found.current = [...checked.data.errors, ...checked.data.warnings];
+  useEffect(() => {
+    if (view.current && checked.data && settled === source) mark(view.current, found.current ?? []);
+  }, [checked.data, settled === source]);
+
+  const line = wantedLine(source);
+  useEffect(() => {
+    if (line > 0) moveTo(view.current, line);
+  }, [param('rule'), param('line')]);
+
+  const extensions = () => [
+    lineNumbers(),
+    lintGutter(),
+    highlightActiveLine(),
+    EditorState.readOnly.of(readOnly),
+    completion(() => words.current.data, KEYWORDS),
+    keymap.of([...searchKeymap, ...lintKeymap, ...(readOnly ? [] : [indentWithTab])]),
+  ];
+  return (
+    <>
+      <Editor class="source" label="KRL source" view={view} value={source} onChange={onChange} onRun={onRun} extensions={extensions} />
+      <div class="problems" role="group" aria-label="Problems">
+        {found.current?.map((each, index) => (
+          <button key={index} type="button" class="item" onClick={() => moveTo(view.current, each.line, each.column)}>
+            {each.severity === 'error' ? (
+              <CircleAlert class="toned bad" role="img" aria-label="error" />
+            ) : (
+              <TriangleAlert class="toned warn" role="img" aria-label="warning" />
+            )}
+            <span class="grow">
+              <Sentence text={each.message} /> {each.hint && <Sentence text={each.hint} />}
+            </span>
+            <span class="faint">line {each.line}</span>
+          </button>
+        ))}
+        {!found.current?.length && (
+          <p class="row faint problems-none">
+            {checked.error?.error ?? (found.current ? [<CircleCheck class="toned good" />, 'No problems'] : 'Checking…')}
+            {!readOnly && <span class="push">Esc, then Tab, leaves the editor</span>}
+          </p>
+        )}
+      </div>
+    </>
+  );
+}

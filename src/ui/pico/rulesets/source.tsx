@@ -1,0 +1,84 @@
+import { Download, FlaskConical, Undo2 } from 'lucide-preact';
+import { Button, RunKeys } from '../../kit/button.tsx';
+import { confirmFirst } from '../../kit/dialog.tsx';
+import { Callout, Problem } from '../../kit/states.tsx';
+import { useAction } from '../../lib/hooks.ts';
+import { type Output, op } from '../../lib/ops.ts';
+import { navigate, picoHref } from '../../lib/router.ts';
+import type { Pico } from '../tabs.ts';
+import { editOf, NEW, setEdit } from './edits.ts';
+import { announce } from './install.tsx';
+import { SourceEditor } from './source-editor.tsx';
+import { STARTER } from './starter.ts';
+
+export type Ruleset = Output<'get_ruleset'>;
+
+export const hasUrl = ({ url }: { url: string }) => !/^(inline|bundled):/.test(url);
+
+/** Edits an installed ruleset, or without one a new ruleset. */
+export function Source(props: { pico: Pico; ruleset?: Ruleset; onInstalled?: (ruleset: Ruleset) => void }) {
+  const { pico, ruleset, onInstalled } = props;
+  const key = ruleset?.rid ?? NEW;
+  const original = ruleset?.source ?? STARTER;
+  const edit = editOf(pico, key);
+  const source = edit?.source ?? original;
+
+  async function commit(same: Ruleset | undefined) {
+    const url = same && hasUrl(same) ? same.url : undefined;
+    const result = await op('install_ruleset', { eci: pico.eci, source, url, config: same?.config });
+    announce('Installed', result);
+    if (same) {
+      // Shown before the edit is dropped, or the editor would flash the old text. What was typed meanwhile stays.
+      onInstalled?.({ ...same, source, hash: result.hash });
+      const typed = editOf(pico, key)?.source ?? source;
+      return setEdit(pico, key, typed === source ? undefined : { source: typed, base: result.hash });
+    }
+    setEdit(pico, key, undefined);
+    navigate(picoHref(pico.eci, ['rulesets', result.rid, 'source']));
+  }
+
+  const install = useAction(async () => {
+    if (ruleset?.bundled) return;
+    const { rid } = await op('validate_krl', { source });
+    if (rid === ruleset?.rid) return commit(ruleset);
+    if (!pico.rulesets.some((each) => each.rid === rid)) return commit(undefined);
+    const text = 'This pico already has a ruleset with that id. Its code is replaced and its state kept.';
+    confirmFirst({ title: `Replace ${rid}?`, text, verb: 'Replace' }, () => commit(undefined));
+  });
+  const discard = () =>
+    confirmFirst({ title: 'Discard your edits?', text: 'What you typed since the last install is lost.', verb: 'Discard' }, () =>
+      setEdit(pico, key, undefined),
+    );
+  const onChange = (typed: string) =>
+    setEdit(pico, key, typed === original ? undefined : { source: typed, base: edit?.base ?? ruleset?.hash });
+
+  return (
+    <>
+      <SourceEditor eci={pico.eci} rid={ruleset?.rid} source={source} readOnly={ruleset?.bundled} onChange={onChange} onRun={install.run} />
+      {!ruleset?.bundled && (
+        <div class="source-foot stack tight">
+          {edit && ruleset && edit.base !== ruleset.hash && (
+            <Callout tone="warn">Another version was installed since you began. Installing your edits replaces it.</Callout>
+          )}
+          <Problem error={install.error} />
+          <div class="row">
+            <Button kind="primary" icon={Download} busy={install.busy} onClick={install.run}>
+              Install <RunKeys />
+            </Button>
+            {edit && ruleset && (
+              <Button icon={FlaskConical} href={picoHref(pico.eci, ['testing'], { rid: ruleset.rid })}>
+                Dry-run it first
+              </Button>
+            )}
+            {edit && (
+              <Button kind="quiet" icon={Undo2} onClick={discard}>
+                Discard edits
+              </Button>
+            )}
+            {edit && ruleset && hasUrl(ruleset) && <span class="faint">A flush replaces edits by what is at the URL.</span>}
+          </div>
+        </div>
+      )}
+    </>
+  );
+}

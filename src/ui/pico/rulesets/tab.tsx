@@ -1,0 +1,114 @@
+import { FileCode, FilePlus, Link, Package, RefreshCw, Trash2 } from 'lucide-preact';
+import { Button } from '../../kit/button.tsx';
+import { confirmFirst, openDialog } from '../../kit/dialog.tsx';
+import { Badge, ListLink, Tabs } from '../../kit/parts.tsx';
+import { Await, Callout } from '../../kit/states.tsx';
+import { toast } from '../../kit/toast.tsx';
+import { when } from '../../lib/format.ts';
+import { useLoad } from '../../lib/hooks.ts';
+import { op } from '../../lib/ops.ts';
+import { navigate, picoHref, route } from '../../lib/router.ts';
+import { noticesOf, type Pico, type TabProps } from '../tabs.ts';
+import { Docs } from './docs.tsx';
+import { editOf, NEW, setEdit } from './edits.ts';
+import { announce, InstallByUrl } from './install.tsx';
+import { hasUrl, type Ruleset, Source } from './source.tsx';
+
+const VIEW_TITLES = { source: 'Source', docs: 'Docs' };
+
+function uninstall(pico: Pico, { rid }: Ruleset): void {
+  const text = 'Its entity variables and timers on this pico go with it.';
+  confirmFirst({ title: `Uninstall ${rid}?`, text, verb: 'Uninstall' }, async () => {
+    await op('uninstall_ruleset', { eci: pico.eci, rid });
+    setEdit(pico, rid, undefined);
+    navigate(picoHref(pico.eci, ['rulesets']));
+    toast(`Uninstalled ${rid}.`);
+  });
+}
+
+function Installed({ pico, rid, view }: { pico: Pico; rid: string; view: string }) {
+  const loaded = useLoad(() => op('get_ruleset', { eci: pico.eci, rid }), [pico.eci, rid], noticesOf(pico, 'rulesets'));
+  const tabs = Object.entries(VIEW_TITLES).map(([name, text]) => ({ name, text, href: picoHref(pico.eci, ['rulesets', rid, name]) }));
+  const flush = async (url: string) => announce('Flushed', await op('flush_ruleset', { eci: pico.eci, url }));
+  return (
+    <Await loaded={loaded}>
+      {(ruleset) => (
+        <>
+          <div class="ruleset-head row">
+            <div class="ruleset-title">
+              <h2 class="mono message-name clip">{rid}</h2>
+              <p class="faint clip" title={ruleset.url}>
+                {ruleset.bundled ? 'Ships with the engine' : `Installed ${when(ruleset.installedAt)}`}
+                {hasUrl(ruleset) && ` from ${ruleset.url}`}
+              </p>
+            </div>
+            {hasUrl(ruleset) && (
+              <Button small icon={RefreshCw} onClick={() => flush(ruleset.url)}>
+                Flush
+              </Button>
+            )}
+            <Button small icon={Trash2} onClick={() => uninstall(pico, ruleset)}>
+              Uninstall
+            </Button>
+          </div>
+          <Tabs label="Views of this ruleset" current={view} tabs={tabs} />
+          {ruleset.problem && <Callout tone="bad">{ruleset.problem}</Callout>}
+          {view === 'docs' ? <Docs pico={pico} ruleset={ruleset} /> : <Source pico={pico} ruleset={ruleset} onInstalled={loaded.replace} />}
+        </>
+      )}
+    </Await>
+  );
+}
+
+export function RulesetsTab({ pico }: TabProps) {
+  const [, , , rid = pico.rulesets.find(({ bundled }) => !bundled)?.rid ?? NEW, view = 'source'] = route.value.path;
+  const group = (title: string, bundled: boolean) => {
+    const rulesets = pico.rulesets.filter((each) => each.bundled === bundled);
+    return (
+      <div hidden={rulesets.length === 0}>
+        <span class="group-title">{title}</span>
+        <ul>
+          {rulesets.map((each) => (
+            <ListLink key={each.rid} href={picoHref(pico.eci, ['rulesets', each.rid, view])} current={each.rid === rid}>
+              {bundled ? <Package /> : <FileCode />}
+              <span class="clip grow">{each.rid}</span>
+              {each.problem && <Badge tone="bad">broken</Badge>}
+              {editOf(pico, each.rid) && <Badge tone="warn">edited</Badge>}
+            </ListLink>
+          ))}
+        </ul>
+      </div>
+    );
+  };
+  return (
+    <div class="browser">
+      <nav class="browser-list" aria-label="Rulesets">
+        <ul>
+          <ListLink href={picoHref(pico.eci, ['rulesets', NEW])} current={rid === NEW}>
+            <FilePlus /> Write a ruleset
+          </ListLink>
+          <li>
+            <button type="button" class="item" onClick={() => openDialog(<InstallByUrl pico={pico} />)}>
+              <Link /> Install from a URL…
+            </button>
+          </li>
+        </ul>
+        {group('Installed', false)}
+        {group('Bundled', true)}
+      </nav>
+      <div key={rid} class="ruleset">
+        {rid === NEW ? (
+          <>
+            <div class="ruleset-head new">
+              <h2>New ruleset</h2>
+              <p class="faint">It is checked as you type. The doc comments become forms, docs and tools.</p>
+            </div>
+            <Source pico={pico} />
+          </>
+        ) : (
+          <Installed pico={pico} rid={rid} view={view} />
+        )}
+      </div>
+    </div>
+  );
+}
