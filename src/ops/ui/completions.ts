@@ -61,7 +61,9 @@ const krlCompletions = defineOperation({
         ...entities.map((name) => ({ label: `ent:${name}`, boost: 2 })),
         ...namesIn(rid, engine.rulesets(pico.id)),
         ...builtIn,
-        ...standard.filter(([, { kind }]) => kind !== 'function').map(([label, { params }]) => ({ label, detail: signature(params) })),
+        ...standard
+          .filter(([, { kind }]) => kind !== 'function')
+          .map(([label, { params }]) => ({ label, detail: signature(params) })),
       ],
       operators: standard
         .filter(([, { kind }]) => kind === 'function')

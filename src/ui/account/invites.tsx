@@ -13,7 +13,10 @@ function NewInvite({ onCreated }: { onCreated: () => void }) {
   const [label, setLabel] = useState('');
   const [ruleset, setRuleset] = useState('');
   const create = async () => {
-    const invite = await op('create_invite', { label: label.trim() || undefined, bootstrapUrl: ruleset.trim() || undefined });
+    const invite = await op('create_invite', {
+      label: label.trim() || undefined,
+      bootstrapUrl: ruleset.trim() || undefined,
+    });
     onCreated();
     openDialog(
       <Dialog title="Send this link">

@@ -11,7 +11,13 @@ export function AddPasskey() {
   const [label, setLabel] = useState('');
   return (
     <FormDialog title="Add a passkey" verb="Continue" onSubmit={() => addPasskey(label.trim() || undefined)}>
-      <TextField label="Label" placeholder="Work laptop" help="To tell it from others." value={label} onInput={setLabel} />
+      <TextField
+        label="Label"
+        placeholder="Work laptop"
+        help="To tell it from others."
+        value={label}
+        onInput={setLabel}
+      />
     </FormDialog>
   );
 }

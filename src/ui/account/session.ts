@@ -46,7 +46,8 @@ function explain(error: unknown): string {
 }
 
 export const signIn = () => ceremony('login', {}, startAuthentication);
-export const signUp = (body: { displayName?: string; invite?: string }) => ceremony('register', body, startRegistration);
+export const signUp = (body: { displayName?: string; invite?: string }) =>
+  ceremony('register', body, startRegistration);
 export const addPasskey = (label?: string) => ceremony('credentials', { label }, startRegistration);
 
 export async function removePasskey(id: string): Promise<void> {

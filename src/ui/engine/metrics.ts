@@ -6,7 +6,9 @@ export type Stats = Output<'engine_stats'>;
 export function eventRates(readings: Stats[]): number[] {
   return readings.flatMap((now, index) => {
     const before = readings[index - 1];
-    return before && now.time > before.time && now.events >= before.events ? ((now.events - before.events) * 1000) / (now.time - before.time) : [];
+    return before && now.time > before.time && now.events >= before.events
+      ? ((now.events - before.events) * 1000) / (now.time - before.time)
+      : [];
   });
 }
 

@@ -17,7 +17,17 @@ import { eventRates, latencyBoundMs, type Stats } from './metrics.ts';
 const POLL_MS = 1500;
 const MOST_READINGS = 41;
 
-function Tile({ title, value, note, children }: { title: string; value: string; note: string; children?: ComponentChildren }) {
+function Tile({
+  title,
+  value,
+  note,
+  children,
+}: {
+  title: string;
+  value: string;
+  note: string;
+  children?: ComponentChildren;
+}) {
   return (
     <div class="card tile" role="group" aria-label={title}>
       <span class="eyebrow">{title}</span>
@@ -58,7 +68,11 @@ function Tiles({ stats, rates }: { stats: Stats; rates: number[] }) {
       <Tile title="Median latency" value={bound(0.5)} note={`99th percentile ${bound(0.99)}`}>
         <Bars values={spread} slots={spread.length} />
       </Tile>
-      <Tile title="Queued" value={queued.toLocaleString()} note={`${outbox} for other engines, ${storeBacklog} for the disk`} />
+      <Tile
+        title="Queued"
+        value={queued.toLocaleString()}
+        note={`${outbox} for other engines, ${storeBacklog} for the disk`}
+      />
       <Tile title="Memory" value={`${Math.round(memoryBytes / 2 ** 20)} MB`} note={`up for ${duration(uptimeMs)}`} />
     </div>
   );
@@ -66,8 +80,9 @@ function Tiles({ stats, rates }: { stats: Stats; rates: number[] }) {
 
 function Queues({ busy, reload }: { busy: Stats['busy']; reload: () => void }) {
   const drop = (eci: string, name: string) =>
-    confirmFirst({ title: `Drop the queue of ${name}?`, text: 'Its waiting events are never handled.', verb: 'Drop them' }, () =>
-      op('clear_mailbox', { eci }).then(reload),
+    confirmFirst(
+      { title: `Drop the queue of ${name}?`, text: 'Its waiting events are never handled.', verb: 'Drop them' },
+      () => op('clear_mailbox', { eci }).then(reload),
     );
   if (busy.length === 0) return <p class="card padded faint">Every mailbox is empty.</p>;
   return (
@@ -141,7 +156,9 @@ export function EnginePage() {
             <div class="stack loose">
               <Tiles stats={stats} rates={eventRates(readings.current)} />
               {stats.setAside > 0 && (
-                <Callout tone="warn">Set aside because the engine kept dying on them: {plural(stats.setAside, 'event')}.</Callout>
+                <Callout tone="warn">
+                  Set aside because the engine kept dying on them: {plural(stats.setAside, 'event')}.
+                </Callout>
               )}
               <div class="columns">
                 <div class="stack loose">

@@ -20,7 +20,18 @@ interface ButtonProps {
   children?: ComponentChildren;
 }
 
-export function Button({ kind, small, icon: Icon, label, submit, disabled, busy, onClick, href, children }: ButtonProps) {
+export function Button({
+  kind,
+  small,
+  icon: Icon,
+  label,
+  submit,
+  disabled,
+  busy,
+  onClick,
+  href,
+  children,
+}: ButtonProps) {
   const click = useAction(async () => {
     try {
       await onClick?.();

@@ -89,16 +89,32 @@ export function SelectField({ value, onInput, choices, ...field }: ValueProps & 
   );
 }
 
-export function Checkbox(props: { checked: boolean; onChange: (checked: boolean) => void; children: ComponentChildren }) {
+export function Checkbox(props: {
+  checked: boolean;
+  onChange: (checked: boolean) => void;
+  children: ComponentChildren;
+}) {
   return (
     <label class="row">
-      <input type="checkbox" checked={props.checked} onChange={(event) => props.onChange(event.currentTarget.checked)} />
+      <input
+        type="checkbox"
+        checked={props.checked}
+        onChange={(event) => props.onChange(event.currentTarget.checked)}
+      />
       <span>{props.children}</span>
     </label>
   );
 }
 
-export function SearchBox({ label, value, onInput }: { label: string; value: string; onInput: (text: string) => void }) {
+export function SearchBox({
+  label,
+  value,
+  onInput,
+}: {
+  label: string;
+  value: string;
+  onInput: (text: string) => void;
+}) {
   return (
     <div class="search">
       <Search />

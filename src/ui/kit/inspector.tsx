@@ -23,7 +23,8 @@ function Text({ text }: { text: string }) {
 function Inline({ value }: { value: unknown }) {
   if (typeof value === 'string') return <Text text={value} />;
   if (typeof value === 'number') return <span class="tok-number">{value}</span>;
-  if (typeof value !== 'object' || value === null) return <span class="tok-keyword">{JSON.stringify(value ?? null)}</span>;
+  if (typeof value !== 'object' || value === null)
+    return <span class="tok-keyword">{JSON.stringify(value ?? null)}</span>;
   const isArray = Array.isArray(value);
   return (
     <>

@@ -16,7 +16,12 @@ export function KindIcon({ kind }: { kind: keyof typeof KIND_ICONS }) {
   return <Icon class={`toned ${kind}`} role="img" aria-label={kind} />;
 }
 
-export function Section(props: { title: string; note?: string; actions?: ComponentChildren; children: ComponentChildren }) {
+export function Section(props: {
+  title: string;
+  note?: string;
+  actions?: ComponentChildren;
+  children: ComponentChildren;
+}) {
   return (
     <section class="stack" aria-label={props.title}>
       <div class="row">
@@ -80,7 +85,11 @@ export function Snippet({ label, text }: { label: string; text: string }) {
   );
 }
 
-export function Tabs(props: { label: string; current: string; tabs: { name: string; href: string; text: ComponentChildren }[] }) {
+export function Tabs(props: {
+  label: string;
+  current: string;
+  tabs: { name: string; href: string; text: ComponentChildren }[];
+}) {
   return (
     <nav class="tabs" aria-label={props.label}>
       {props.tabs.map(({ name, href, text }) => (

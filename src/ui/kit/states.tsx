@@ -26,7 +26,12 @@ export function Problem({ error, children }: { error: ErrorBody | undefined; chi
   );
 }
 
-export function Empty(props: { icon: LucideIcon; title: string; actions?: ComponentChildren; children: ComponentChildren }) {
+export function Empty(props: {
+  icon: LucideIcon;
+  title: string;
+  actions?: ComponentChildren;
+  children: ComponentChildren;
+}) {
   return (
     <div class="empty">
       <props.icon />
@@ -38,11 +43,21 @@ export function Empty(props: { icon: LucideIcon; title: string; actions?: Compon
 }
 
 /** Shows loaded data, or that it is on its way, or why it did not come. */
-export function Await<Data>({ loaded, children }: { loaded: Loaded<Data>; children: (data: Data) => ComponentChildren }) {
+export function Await<Data>({
+  loaded,
+  children,
+}: {
+  loaded: Loaded<Data>;
+  children: (data: Data) => ComponentChildren;
+}) {
   if (loaded.data !== undefined) return <>{children(loaded.data)}</>;
   if (!loaded.error) return <p class="loading">Loading…</p>;
   return (
-    <Empty icon={CircleAlert} title="This could not be loaded" actions={<Button onClick={loaded.reload}>Try again</Button>}>
+    <Empty
+      icon={CircleAlert}
+      title="This could not be loaded"
+      actions={<Button onClick={loaded.reload}>Try again</Button>}
+    >
       <span role="alert">{loaded.error.error}</span>
     </Empty>
   );

@@ -17,13 +17,15 @@ export function errorBody(error: unknown): ErrorBody {
 
 /** Paths are relative to the page, so the UI also works under a proxy's path prefix. */
 export async function request<Result>(method: string, path: string, body?: unknown): Promise<Result> {
-  const json = body === undefined ? {} : { headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) };
+  const json =
+    body === undefined ? {} : { headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) };
   const response = await fetch(path, { method, ...json }).catch(() => {
     throw new Refusal({ error: 'The engine did not answer. Check that it is running.', code: 'unreachable' });
   });
   const { ok, status } = response;
   const answer: unknown = await response.json().catch(() => undefined);
   if (ok && answer !== undefined) return answer as Result;
-  if (typeof answer === 'object' && answer !== null && 'error' in answer) throw new Refusal(answer as ErrorBody, status);
+  if (typeof answer === 'object' && answer !== null && 'error' in answer)
+    throw new Refusal(answer as ErrorBody, status);
   throw new Refusal({ error: `The engine's answer could not be read (HTTP ${status}).`, code: 'bad_answer' }, status);
 }

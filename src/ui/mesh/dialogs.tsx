@@ -62,7 +62,10 @@ function NewPico({ parent }: { parent: Named }) {
   return (
     <FormDialog title={`New pico under ${parent.name}`} verb="Create" onSubmit={create}>
       <NameAndColor value={box} onChange={setBox} tried={tried} />
-      <Checkbox checked={ceiling !== undefined} onChange={(on) => setCeiling(on ? { events: '', queries: '' } : undefined)}>
+      <Checkbox
+        checked={ceiling !== undefined}
+        onChange={(on) => setCeiling(on ? { events: '', queries: '' } : undefined)}
+      >
         Set a ceiling on what its channels may ever allow
       </Checkbox>
       {ceiling && <PolicyFields text={ceiling} onChange={setCeiling} />}

@@ -64,19 +64,26 @@ export function layOut(rootId: string, childrenOf: (id: string) => string[]): La
   // In a cluster layout every leaf has a band of its own, so a wide grid never runs into a neighbour's children.
   const tree = cluster<Item>()
     .nodeSize([1, 1])
-    .separation((a, b) => (sizeOf(a.data).height + sizeOf(b.data).height) / 2 + GAP.y * (a.parent === b.parent ? 1 : 2))(
-    hierarchy<Item>({ id: rootId }, itemsUnder),
-  );
+    .separation(
+      (a, b) => (sizeOf(a.data).height + sizeOf(b.data).height) / 2 + GAP.y * (a.parent === b.parent ? 1 : 2),
+    )(hierarchy<Item>({ id: rootId }, itemsUnder));
 
   const layout: Layout = { places: new Map(), grids: [], links: '', bounds: { x: 0, y: 0, ...NODE } };
-  const cornerOf = (node: typeof tree): Point => ({ x: node.depth * (NODE.width + GAP.x), y: node.x - NODE.height / 2 });
+  const cornerOf = (node: typeof tree): Point => ({
+    x: node.depth * (NODE.width + GAP.x),
+    y: node.x - NODE.height / 2,
+  });
   let [top, right, bottom] = [0, 0, 0];
 
   for (const node of tree) {
     const item = node.data;
     const size = sizeOf(item);
     const box = { x: cornerOf(node).x, y: node.x - size.height / 2, ...size };
-    [top, right, bottom] = [Math.min(top, box.y), Math.max(right, box.x + box.width), Math.max(bottom, box.y + box.height)];
+    [top, right, bottom] = [
+      Math.min(top, box.y),
+      Math.max(right, box.x + box.width),
+      Math.max(bottom, box.y + box.height),
+    ];
     if (node.parent) layout.links += arc(cornerOf(node.parent), cornerOf(node));
     if ('id' in item) {
       layout.places.set(item.id, cornerOf(node));

@@ -63,7 +63,9 @@ function PicoBox({ pico, place, dimmed }: { pico: MeshPico; place: Point; dimmed
     >
       <a href={picoHref(pico.eci)} title={pico.name} draggable={false}>
         <strong class="clip">{pico.name}</strong>
-        <span class="clip faint">{own || (children > 0 ? plural(children, 'child', 'children') : 'no rulesets of its own')}</span>
+        <span class="clip faint">
+          {own || (children > 0 ? plural(children, 'child', 'children') : 'no rulesets of its own')}
+        </span>
       </a>
       {active && (
         <div class="pico-box-actions">

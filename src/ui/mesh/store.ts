@@ -32,7 +32,13 @@ export const reloadMesh = coalesce(async () => {
     const { picos, relationships, total } = await op('mesh_map', { limit: MOST_PICOS });
     const children = new Map<string | null, MeshPico[]>([[null, []], ...picos.map(({ id }): [string, []] => [id, []])]);
     for (const pico of picos) children.get(pico.parentId)?.push(pico);
-    mesh.value = { root: picos[0], picos: new Map(picos.map((pico) => [pico.id, pico])), children, relationships, total };
+    mesh.value = {
+      root: picos[0],
+      picos: new Map(picos.map((pico) => [pico.id, pico])),
+      children,
+      relationships,
+      total,
+    };
     meshError.value = undefined;
   } catch (error) {
     meshError.value = errorBody(error);
@@ -47,10 +53,7 @@ export function reshapesMesh(notice: Notice): boolean {
 }
 
 export function watchMesh(): () => void {
-  const stops = [
-    epoch.subscribe(reloadMesh),
-    onNotice((notice) => reshapesMesh(notice) && reloadMesh()),
-  ];
+  const stops = [epoch.subscribe(reloadMesh), onNotice((notice) => reshapesMesh(notice) && reloadMesh())];
   return () => stops.forEach((stop) => stop());
 }
 
@@ -61,7 +64,8 @@ export function childrenOf(id: string): MeshPico[] {
 /** From the root down to this pico. */
 export function lineage(id: string | null): MeshPico[] {
   const line = [];
-  for (let pico = mesh.value?.picos.get(id ?? ''); pico; pico = mesh.value?.picos.get(pico.parentId ?? '')) line.push(pico);
+  for (let pico = mesh.value?.picos.get(id ?? ''); pico; pico = mesh.value?.picos.get(pico.parentId ?? ''))
+    line.push(pico);
   return line.reverse();
 }
 

@@ -68,8 +68,14 @@ function Opened({ pico, reload }: { pico: Pico; reload: () => void }) {
           <Button small icon={Plus} onClick={() => createPicoUnder(pico)}>
             New child
           </Button>
-          <Button icon={pico.paused ? Play : Pause} label={`${pico.paused ? 'Resume' : 'Pause'} this pico`} onClick={togglePause} />
-          {pico.ancestors.length > 0 && <Button icon={Trash2} label="Delete this pico" onClick={() => deletePico(pico)} />}
+          <Button
+            icon={pico.paused ? Play : Pause}
+            label={`${pico.paused ? 'Resume' : 'Pause'} this pico`}
+            onClick={togglePause}
+          />
+          {pico.ancestors.length > 0 && (
+            <Button icon={Trash2} label="Delete this pico" onClick={() => deletePico(pico)} />
+          )}
         </div>
       </div>
       <Tabs label="Views of this pico" current={tab} tabs={tabs} />

@@ -4,6 +4,7 @@ import type { ComponentChildren } from 'preact';
 import type { LogLine, Outcome, StateChange } from '../../engine/records.ts';
 import type { ErrorBody } from '../../errors.ts';
 import type { Json } from '../../json.ts';
+import type { StackFrame } from '../../krl/runtime/faults.ts';
 import { Krl } from '../editor/code.tsx';
 import { Fold } from '../kit/fold.tsx';
 import { Inspector } from '../kit/inspector.tsx';
@@ -68,7 +69,9 @@ function RuleOutcome({ eci, outcome }: { eci: string; outcome: Outcome }) {
 export function Outcomes({ eci, outcomes }: { eci: string; outcomes: Outcome[] }) {
   const isBundled = ({ rid }: Outcome) => rid.startsWith('io.picolabs.');
   // Bundled rules are folded away when the pico's own rules have something to say.
-  const [own, bundled] = outcomes.every(isBundled) ? [outcomes, []] : [outcomes.filter((each) => !isBundled(each)), outcomes.filter(isBundled)];
+  const [own, bundled] = outcomes.every(isBundled)
+    ? [outcomes, []]
+    : [outcomes.filter((each) => !isBundled(each)), outcomes.filter(isBundled)];
   const list = (some: Outcome[]) => (
     <ul class="stack tight">
       {some.map((outcome) => (
@@ -79,13 +82,23 @@ export function Outcomes({ eci, outcomes }: { eci: string; outcomes: Outcome[] }
   return (
     <Part title="Rules">
       {outcomes.length > 0 ? list(own) : <p class="soft">No rule selects this event.</p>}
-      {bundled.length > 0 && <Fold summary={<span class="faint">{plural(bundled.length, 'bundled rule')}</span>}>{list(bundled)}</Fold>}
+      {bundled.length > 0 && (
+        <Fold summary={<span class="faint">{plural(bundled.length, 'bundled rule')}</span>}>{list(bundled)}</Fold>
+      )}
     </Part>
   );
 }
 
 /** A titled list that is left out when empty. */
-export function Listed<Item>({ title, items = [], children }: { title: string; items?: Item[]; children: (item: Item) => ComponentChildren }) {
+export function Listed<Item>({
+  title,
+  items = [],
+  children,
+}: {
+  title: string;
+  items?: Item[];
+  children: (item: Item) => ComponentChildren;
+}) {
   if (items.length === 0) return null;
   return (
     <Part title={title}>
@@ -142,13 +155,6 @@ export function Lines({ lines }: { lines?: LogLine[] }) {
   );
 }
 
-interface Frame {
-  rid: string;
-  name?: string;
-  line?: number;
-  locals?: unknown;
-}
-
 export function SourceLink({ eci, rid, line }: { eci: string; rid: string; line?: number }) {
   return (
     <a href={picoHref(eci, ['rulesets', rid, 'source'], { line: line?.toString() })}>
@@ -160,13 +166,14 @@ export function SourceLink({ eci, rid, line }: { eci: string; rid: string; line?
 
 /** An error with its KRL stack, each frame linked to its line. */
 export function Fault({ eci, error }: { eci: string; error: ErrorBody | undefined }) {
-  const frames = Array.isArray(error?.stack) ? (error.stack as Frame[]) : [];
+  const frames = Array.isArray(error?.stack) ? (error.stack as StackFrame[]) : [];
   return (
     <Problem error={error}>
-      {frames.map(({ rid, name, line, locals }, index) => (
+      {frames.map(({ rid, rule, function: name, line, locals }, index) => (
         <div key={index} class="stack tight">
           <p>
-            in <code>{name}</code> <SourceLink eci={eci} rid={rid} line={line} />
+            in <code>{name ?? (rule ? `rule ${rule}` : 'global')}</code> at{' '}
+            <SourceLink eci={eci} rid={rid} line={line} />
           </p>
           <Bindings values={locals} />
         </div>

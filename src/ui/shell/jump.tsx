@@ -82,7 +82,14 @@ function Jump() {
       />
       <div id={id} class="jump-list" role="listbox" aria-label="Places" hidden={places.length === 0}>
         {places.map((place, index) => (
-          <div key={place.href} id={`${id}-${index}`} class="item" role="option" aria-selected={index === active} onClick={() => go(place)}>
+          <div
+            key={place.href}
+            id={`${id}-${index}`}
+            class="item"
+            role="option"
+            aria-selected={index === active}
+            onClick={() => go(place)}
+          >
             {place.pico ? <Dot pico={place.pico} /> : <CornerDownRight />}
             <span class="clip">{place.title}</span>
             <span class="clip faint push">{place.note}</span>

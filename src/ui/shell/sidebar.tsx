@@ -94,7 +94,11 @@ export function Sidebar() {
       <div class="row sidebar-foot">
         <span class={`dot ${tone}`} />
         <span class="faint grow">{status}</span>
-        <Button icon={dark ? Sun : Moon} label={`Switch to the ${dark ? 'light' : 'dark'} theme`} onClick={toggleTheme} />
+        <Button
+          icon={dark ? Sun : Moon}
+          label={`Switch to the ${dark ? 'light' : 'dark'} theme`}
+          onClick={toggleTheme}
+        />
         <Button icon={LogOut} label="Sign out" onClick={signOut} />
       </div>
     </nav>

@@ -19,14 +19,20 @@ function Merged({ pico, schema }: { pico: Pico; schema: Output<'pico_schema'> })
   });
   const queries = schema.queries
     .filter(({ rid }) => own.has(rid))
-    .map(({ rid, name, args, returns }) => ({ kind: 'query' as const, title: name, inputs: args, note: `→ ${returns}`, params: { rid, query: name } }));
+    .map(({ rid, name, args, returns }) => ({
+      kind: 'query' as const,
+      title: name,
+      inputs: args,
+      note: `→ ${returns}`,
+      params: { rid, query: name },
+    }));
   return (
     <>
       {schema.conflicts.map(({ domain, name, attr, types: [first, second] }, index) => (
         <Callout key={index} tone="warn">
           <p>
-            Conflict in <code>{`${domain}:${name}`}</code>: <code>{attr}</code> is {first.type} for {first.rid}/{first.rule}, but{' '}
-            {second.type} for {second.rid}/{second.rule}. Forms and tools use {first.type}.
+            Conflict in <code>{`${domain}:${name}`}</code>: <code>{attr}</code> is {first.type} for {first.rid}/
+            {first.rule}, but {second.type} for {second.rid}/{second.rule}. Forms and tools use {first.type}.
           </p>
         </Callout>
       ))}
@@ -35,7 +41,8 @@ function Merged({ pico, schema }: { pico: Pico; schema: Output<'pico_schema'> })
           <div class="row">
             <KindIcon kind={kind} />
             <code class="grow">
-              <a href={picoHref(pico.eci, ['testing'], params)}>{title}</a>({inputs.map(({ name, required }) => (required ? name : `${name}?`)).join(', ')})
+              <a href={picoHref(pico.eci, ['testing'], params)}>{title}</a>(
+              {inputs.map(({ name, required }) => (required ? name : `${name}?`)).join(', ')})
             </code>
             <span class="faint">{note}</span>
           </div>
@@ -44,8 +51,8 @@ function Merged({ pico, schema }: { pico: Pico; schema: Output<'pico_schema'> })
       <Fold
         summary={
           <span class="faint">
-            With the bundled rulesets: {plural(schema.events.length, 'event')}, {plural(schema.queries.length, 'query', 'queries')},{' '}
-            {plural(schema.conflicts.length, 'conflict')}
+            With the bundled rulesets: {plural(schema.events.length, 'event')},{' '}
+            {plural(schema.queries.length, 'query', 'queries')}, {plural(schema.conflicts.length, 'conflict')}
           </span>
         }
       >

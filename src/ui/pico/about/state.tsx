@@ -26,7 +26,8 @@ function Paged(place: Place) {
   const loaded = useLoad(
     () => op('get_entity', { eci: pico.eci, rid, name, path, offset, limit: PAGE }),
     [offset],
-    (notice) => notice.type === 'log' && notice.picoId === pico.id && notice.entry.wrote?.includes(`${rid}/${name}`) === true,
+    (notice) =>
+      notice.type === 'log' && notice.picoId === pico.id && notice.entry.wrote?.includes(`${rid}/${name}`) === true,
   );
   return (
     <Await loaded={loaded}>
@@ -71,7 +72,11 @@ function Variable({ label, preview: { type, size, value }, place }: { label: str
 }
 
 function Variables({ pico, rid }: { pico: Pico; rid: string }) {
-  const loaded = useLoad(() => op('list_entities', { eci: pico.eci, rid, limit: 1000 }), [pico.eci, rid], noticesOf(pico, 'log', 'rulesets'));
+  const loaded = useLoad(
+    () => op('list_entities', { eci: pico.eci, rid, limit: 1000 }),
+    [pico.eci, rid],
+    noticesOf(pico, 'log', 'rulesets'),
+  );
   return (
     <Await loaded={loaded}>
       {({ entities }) => (

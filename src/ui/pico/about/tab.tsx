@@ -49,7 +49,13 @@ function Identity({ pico }: TabProps) {
         {copyable('Pico id', pico.id)}
         {copyable('UI channel', pico.eci)}
         <dt>Has</dt>
-        <dd>{[plural(children, 'child', 'children'), plural(channels, 'channel'), plural(relationships, 'relationship')].join(', ')}</dd>
+        <dd>
+          {[
+            plural(children, 'child', 'children'),
+            plural(channels, 'channel'),
+            plural(relationships, 'relationship'),
+          ].join(', ')}
+        </dd>
       </dl>
     </Form>
   );
@@ -91,8 +97,15 @@ export function AboutTab({ pico }: TabProps) {
         </div>
         <div class="stack loose">
           <Schema pico={pico} />
-          <Section title="Ceiling" note="The most that its channels, and its descendants', may allow. It is set at creation.">
-            {pico.ceiling ? <PolicySummary policies={pico.ceiling} /> : <p class="card padded faint">Nothing limits this pico.</p>}
+          <Section
+            title="Ceiling"
+            note="The most that its channels, and its descendants', may allow. It is set at creation."
+          >
+            {pico.ceiling ? (
+              <PolicySummary policies={pico.ceiling} />
+            ) : (
+              <p class="card padded faint">Nothing limits this pico.</p>
+            )}
           </Section>
         </div>
       </div>

@@ -29,18 +29,29 @@ const CLIENTS = [
 
 type Client = (typeof CLIENTS)[number][0];
 
-function setupFor(client: Client, name: string, url: string, token: string | undefined): { where: string; text: string } {
+function setupFor(
+  client: Client,
+  name: string,
+  url: string,
+  token: string | undefined,
+): { where: string; text: string } {
   const headers = token ? { Authorization: `Bearer ${token}` } : undefined;
   const json = (value: object) => JSON.stringify(value, null, 2);
   switch (client) {
     case 'claude': {
       const header = headers ? ` --header ${shellQuote(`Authorization: ${headers.Authorization}`)}` : '';
-      return { where: 'Run this in a terminal.', text: `claude mcp add --transport http ${name} ${shellQuote(url)}${header}` };
+      return {
+        where: 'Run this in a terminal.',
+        text: `claude mcp add --transport http ${name} ${shellQuote(url)}${header}`,
+      };
     }
     case 'cursor':
       return { where: 'Put this in .cursor/mcp.json.', text: json({ mcpServers: { [name]: { url, headers } } }) };
     case 'vscode':
-      return { where: 'Put this in .vscode/mcp.json.', text: json({ servers: { [name]: { type: 'http', url, headers } } }) };
+      return {
+        where: 'Put this in .vscode/mcp.json.',
+        text: json({ servers: { [name]: { type: 'http', url, headers } } }),
+      };
   }
 }
 
@@ -81,7 +92,11 @@ export function ConnectAgent({ picoName, eci, url }: { picoName: string; eci: st
   const [method, setMethod] = useState<(typeof METHODS)[number][0]>('signIn');
   const [client, setClient] = useState<Client>('claude');
   const [token, setToken] = useState<string>();
-  const name = picoName.toLowerCase().match(/[a-z0-9]+/g)?.join('-') ?? 'pico';
+  const name =
+    picoName
+      .toLowerCase()
+      .match(/[a-z0-9]+/g)
+      ?.join('-') ?? 'pico';
   const setup = setupFor(client, name, url, method === 'token' ? token : undefined);
   return (
     <Dialog title="Connect an agent" wide>
@@ -90,7 +105,9 @@ export function ConnectAgent({ picoName, eci, url }: { picoName: string; eci: st
       </Part>
       <Segments label="How it gets in" value={method} choices={METHODS} onChange={setMethod} />
       {method === 'signIn' && (
-        <p class="soft">The address is all it needs. It sends you to this engine, where you see its tools and approve.</p>
+        <p class="soft">
+          The address is all it needs. It sends you to this engine, where you see its tools and approve.
+        </p>
       )}
       {method === 'token' && !token && <TokenForm eci={eci} onToken={setToken} />}
       {method === 'token' && token && (

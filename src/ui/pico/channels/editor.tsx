@@ -26,7 +26,15 @@ function draftOf(channel: ListedChannel | undefined): Draft {
 }
 
 /** Edits a channel, or without one makes a new channel, and shows what the draft would give an agent. */
-export function ChannelEditor({ pico, channel, onSaved }: { pico: Pico; channel?: ListedChannel; onSaved: () => Promise<void> }) {
+export function ChannelEditor({
+  pico,
+  channel,
+  onSaved,
+}: {
+  pico: Pico;
+  channel?: ListedChannel;
+  onSaved: () => Promise<void>;
+}) {
   const saved = draftOf(channel);
   const [edited, setDraft] = useDraft<Draft | undefined>(`policy ${channel?.id ?? pico.id}`, () => undefined);
   const draft = edited ?? saved;
@@ -38,14 +46,20 @@ export function ChannelEditor({ pico, channel, onSaved }: { pico: Pico; channel?
   const readable = useRef(policies);
   readable.current = policies ?? readable.current;
   const asked = { eci: pico.eci, ...readable.current, mcpPolicy };
-  const loaded = useLoad(() => op('preview_channel', asked), [useSettled(JSON.stringify(asked), 80)], noticesOf(pico, 'rulesets'));
+  const loaded = useLoad(
+    () => op('preview_channel', asked),
+    [useSettled(JSON.stringify(asked), 80)],
+    noticesOf(pico, 'rulesets'),
+  );
   const shown = useRef<Preview | undefined>(undefined);
   shown.current = loaded.data ?? shown.current;
 
   const save = useAction(async () => {
     if (!policies) return;
     const request = { tags: draft.tags.split(',').flatMap((tag) => tag.trim() || []), ...policies, mcpPolicy };
-    const { eci } = await (channel ? op('update_channel', { eci: channel.id, ...request }) : op('create_channel', { eci: pico.eci, ...request }));
+    const { eci } = await (channel
+      ? op('update_channel', { eci: channel.id, ...request })
+      : op('create_channel', { eci: pico.eci, ...request }));
     await onSaved();
     setDraft(undefined);
     toast(channel ? 'Saved. Connected agents see the change at once.' : 'Channel created.');
@@ -58,7 +72,12 @@ export function ChannelEditor({ pico, channel, onSaved }: { pico: Pico; channel?
   return (
     <div class="columns">
       <Form label="Policy" onSubmit={save.run}>
-        <TextField label="Tags" aside="separated by commas" value={draft.tags} onInput={(tags) => setDraft({ ...draft, tags })} />
+        <TextField
+          label="Tags"
+          aside="separated by commas"
+          value={draft.tags}
+          onInput={(tags) => setDraft({ ...draft, tags })}
+        />
         <PolicyFields text={draft.text} onChange={(text) => setDraft({ ...draft, text })} />
         <Checkbox checked={draft.openToMcp} onChange={(openToMcp) => setDraft({ ...draft, openToMcp })}>
           Open to agents over MCP
@@ -90,8 +109,10 @@ export function ChannelEditor({ pico, channel, onSaved }: { pico: Pico; channel?
         <Await loaded={{ ...loaded, data: shown.current }}>
           {(preview) => (
             <>
-              <h3 role="status">
-                {preview.exposed ? `An agent ${changed || !channel ? 'would get' : 'gets'} ${plural(preview.tools.length, 'tool')}` : 'Closed to agents'}
+              <h3 aria-live="polite">
+                {preview.exposed
+                  ? `An agent ${changed || !channel ? 'would get' : 'gets'} ${plural(preview.tools.length, 'tool')}`
+                  : 'Closed to agents'}
               </h3>
               <Tools preview={preview} onToggle={policies && preview.exposed ? toggle : undefined} />
             </>

@@ -41,7 +41,9 @@ function Calls({ grant }: { grant: GrantInfo }) {
 
 function revoke({ id, clientName }: GrantInfo): void {
   const text = 'Its tokens stop working at once, and its open connections end.';
-  confirmFirst({ title: `Revoke ${clientName}?`, text, verb: 'Revoke' }, () => op('revoke_grant', { id }).then(grantsChanged));
+  confirmFirst({ title: `Revoke ${clientName}?`, text, verb: 'Revoke' }, () =>
+    op('revoke_grant', { id }).then(grantsChanged),
+  );
 }
 
 /** The grants on one channel, or without one on the whole mesh. */
@@ -59,7 +61,9 @@ export function Grants({ channel }: { channel?: string }) {
                 <div class="peer">
                   <div class="row">
                     <strong>{grant.clientName}</strong>
-                    {!channel && <span>on {grant.picoId ? <PicoLink id={grant.picoId} tab="channels" /> : 'the whole mesh'}</span>}
+                    {!channel && (
+                      <span>on {grant.picoId ? <PicoLink id={grant.picoId} tab="channels" /> : 'the whole mesh'}</span>
+                    )}
                     {!grant.scopes.includes('mesh:act') && <Badge tone="query">read only</Badge>}
                   </div>
                   <p class="faint">

@@ -39,7 +39,11 @@ function read(side: Side, text: string): { lines: Line[]; problem?: string } {
       return { lines, problem: `Line ${index + 1} should read like “${SAMPLES[side]}”, or start with deny.` };
     }
     const partial = [scope, name].find((part) => part !== '*' && !part.startsWith('"') && part.includes('*'));
-    if (partial) return { lines, problem: `Line ${index + 1}: * stands only for a whole name, so “${partial}” would match nothing.` };
+    if (partial)
+      return {
+        lines,
+        problem: `Line ${index + 1}: * stands only for a whole name, so “${partial}” would match nothing.`,
+      };
     lines.push({ verb, scope: unquote(scope), name: unquote(name) });
   }
   return { lines };
@@ -49,8 +53,14 @@ const VERBS = ['allow', 'deny'] as const;
 
 export function policyText({ eventPolicy, queryPolicy }: Ceiling): PolicyText {
   return {
-    events: write('events', VERBS.flatMap((verb) => eventPolicy[verb].map(({ domain, name }) => ({ verb, scope: domain, name })))),
-    queries: write('queries', VERBS.flatMap((verb) => queryPolicy[verb].map(({ rid, name }) => ({ verb, scope: rid, name })))),
+    events: write(
+      'events',
+      VERBS.flatMap((verb) => eventPolicy[verb].map(({ domain, name }) => ({ verb, scope: domain, name }))),
+    ),
+    queries: write(
+      'queries',
+      VERBS.flatMap((verb) => queryPolicy[verb].map(({ rid, name }) => ({ verb, scope: rid, name }))),
+    ),
   };
 }
 
@@ -72,7 +82,9 @@ export function readPolicies(text: PolicyText): { policies?: Ceiling; problems: 
 export function withCall(text: PolicyText, side: Side, call: string, permitted: boolean): PolicyText {
   const [scope = '', name = ''] = call.split(SEPARATORS[side]);
   const others = read(side, text[side]).lines.filter((line) => line.scope !== scope || line.name !== name);
-  const allowed = others.some((line) => line.verb === 'allow' && [scope, '*'].includes(line.scope) && [name, '*'].includes(line.name));
+  const allowed = others.some(
+    (line) => line.verb === 'allow' && [scope, '*'].includes(line.scope) && [name, '*'].includes(line.name),
+  );
   const added: Line[] = allowed === permitted ? [] : [{ verb: permitted ? 'allow' : 'deny', scope, name }];
   return { ...text, [side]: write(side, [...others, ...added]) };
 }

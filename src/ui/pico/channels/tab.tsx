@@ -57,7 +57,9 @@ function Details({ pico, channel, onSaved }: { pico: Pico; channel: ListedChanne
             Connect an agent
           </Button>
         )}
-        {kind === 'ordinary' && <Button icon={Trash2} label="Delete this channel" onClick={() => remove(pico, channel)} />}
+        {kind === 'ordinary' && (
+          <Button icon={Trash2} label="Delete this channel" onClick={() => remove(pico, channel)} />
+        )}
       </div>
       {purpose ? (
         <div class="stack">
@@ -87,7 +89,9 @@ function ChannelList({ pico, channels, current }: { pico: Pico; channels: Listed
               <code class="faint">{each.id.slice(-4)}</code>
             </ListLink>
           ))}
-          {found.length > MOST_LISTED && <li class="item faint">{found.length - MOST_LISTED} more: search for them.</li>}
+          {found.length > MOST_LISTED && (
+            <li class="item faint">{found.length - MOST_LISTED} more: search for them.</li>
+          )}
         </ul>
       </div>
     );
@@ -124,7 +128,9 @@ export function ChannelsTab({ pico }: TabProps) {
                 <div class="stack loose">
                   <div>
                     <h2>New channel</h2>
-                    <p class="faint">A way in for one device, agent or app. Tick the tools it may use, or write the rules.</p>
+                    <p class="faint">
+                      A way in for one device, agent or app. Tick the tools it may use, or write the rules.
+                    </p>
                   </div>
                   <ChannelEditor pico={pico} onSaved={onSaved} />
                 </div>

@@ -23,7 +23,8 @@ interface Place {
 
 /** Null while the transaction is still queued, and once it has left the log. */
 function useEntry({ eci, txnId }: Place) {
-  const find = async () => (await op('tail_events', { eci, filter: txnId, limit: 200 })).result.find((each) => each.txnId === txnId) ?? null;
+  const find = async () =>
+    (await op('tail_events', { eci, filter: txnId, limit: 200 })).result.find((each) => each.txnId === txnId) ?? null;
   return useLoad(find, [eci, txnId], (notice) => notice.type === 'log' && notice.entry.txnId === txnId);
 }
 
@@ -32,7 +33,11 @@ function Caused(place: Place) {
     <div class="caused stack">
       <Await loaded={useEntry(place)}>
         {(entry) =>
-          entry ? <Effects eci={place.eci} entry={entry} /> : <p class="faint">It is not in that pico's log: still queued, or too old.</p>
+          entry ? (
+            <Effects eci={place.eci} entry={entry} />
+          ) : (
+            <p class="faint">It is not in that pico's log: still queued, or too old.</p>
+          )
         }
       </Await>
     </div>
@@ -50,7 +55,9 @@ function Effects({ eci, entry, top }: { eci: string; entry: LogEntry; top?: bool
   return (
     <>
       <Fault eci={eci} error={error} />
-      {(outcomes.length > 0 || (kind === 'event' && !error && !entry.cut)) && <Outcomes eci={eci} outcomes={outcomes} />}
+      {(outcomes.length > 0 || (kind === 'event' && !error && !entry.cut)) && (
+        <Outcomes eci={eci} outcomes={outcomes} />
+      )}
       <Listed title="Directives" items={directives}>
         {({ name, options }) => <Named name={name} value={options} />}
       </Listed>

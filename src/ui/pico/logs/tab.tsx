@@ -18,7 +18,10 @@ const PAGE = 150;
 function Summary({ entry: { error, outcomes = [], sent = [] } }: { entry: LogEntry }) {
   if (error) return <Badge tone="bad">failed</Badge>;
   const fired = outcomes.filter(({ status }) => status === 'fired').length;
-  const parts = [outcomes.length > 0 && `${fired} of ${outcomes.length} fired`, sent.length > 0 && `${sent.length} sent`];
+  const parts = [
+    outcomes.length > 0 && `${fired} of ${outcomes.length} fired`,
+    sent.length > 0 && `${sent.length} sent`,
+  ];
   return <span class="faint log-time">{parts.filter(Boolean).join(' · ')}</span>;
 }
 
@@ -29,7 +32,14 @@ export function LogsTab({ pico }: TabProps) {
   const filter = useSettled(q.trim());
   const live = !frozen && !before;
   const loaded = useLoad(
-    () => op('tail_events', { eci: pico.eci, limit: PAGE, filter: filter || undefined, errors: Boolean(errors), before: Number(before) || undefined }),
+    () =>
+      op('tail_events', {
+        eci: pico.eci,
+        limit: PAGE,
+        filter: filter || undefined,
+        errors: Boolean(errors),
+        before: Number(before) || undefined,
+      }),
     [pico.eci, filter, errors, before],
     (notice) => live && notice.type === 'log' && notice.picoId === pico.id,
   );
@@ -50,10 +60,17 @@ export function LogsTab({ pico }: TabProps) {
           <div class="grow">
             <SearchBox label="Filter the log" value={q} onInput={(text) => setParams({ q: text, before: undefined })} />
           </div>
-          <Checkbox checked={Boolean(errors)} onChange={(on) => setParams({ errors: on ? 'only' : undefined, before: undefined })}>
+          <Checkbox
+            checked={Boolean(errors)}
+            onChange={(on) => setParams({ errors: on ? 'only' : undefined, before: undefined })}
+          >
             Failed only
           </Checkbox>
-          <Button icon={frozen ? Play : Pause} label={frozen ? 'Follow new entries' : 'Hold the list still'} onClick={toggleFrozen} />
+          <Button
+            icon={frozen ? Play : Pause}
+            label={frozen ? 'Follow new entries' : 'Hold the list still'}
+            onClick={toggleFrozen}
+          />
         </div>
         <Await loaded={loaded}>
           {({ next }) => (
@@ -69,7 +86,9 @@ export function LogsTab({ pico }: TabProps) {
                   </ListLink>
                 ))}
               </ol>
-              {entries.length === 0 && <p class="item faint">{filter || errors ? 'No entry fits the filter.' : 'Nothing yet.'}</p>}
+              {entries.length === 0 && (
+                <p class="item faint">{filter || errors ? 'No entry fits the filter.' : 'Nothing yet.'}</p>
+              )}
               {next !== undefined && <Button href={here({ before: String(next) })}>Older</Button>}
             </>
           )}

@@ -23,11 +23,22 @@ const textOf = (value: Json | undefined) => (typeof value === 'string' ? value :
 
 async function load(eci: string) {
   const list = (name: string) => ask<Bus[]>(eci, 'io.picolabs.subscription', name);
-  const [held, inbound, outbound, established] = await Promise.all([list('held'), list('inbound'), list('outbound'), list('established')]);
+  const [held, inbound, outbound, established] = await Promise.all([
+    list('held'),
+    list('inbound'),
+    list('outbound'),
+    list('established'),
+  ]);
   return { held, inbound, outbound, established };
 }
 
-function Group(props: { pico: Pico; title: string; note?: string; buses: Bus[]; actions: (bus: Bus) => ComponentChildren }) {
+function Group(props: {
+  pico: Pico;
+  title: string;
+  note?: string;
+  buses: Bus[];
+  actions: (bus: Bus) => ComponentChildren;
+}) {
   const { pico, title, note, buses, actions } = props;
   const [shown, setShown] = useState(PAGE);
   if (buses.length === 0) return null;
@@ -42,10 +53,18 @@ function Group(props: { pico: Pico; title: string; note?: string; buses: Bus[]; 
           return (
             <div class="row">
               <div class="peer">
-                <strong>{peerId ? <PicoLink id={peerId} tab="relationships" /> : <code>{textOf(bus.Tx ?? bus.wellKnown_Tx)}</code>}</strong>
+                <strong>
+                  {peerId ? (
+                    <PicoLink id={peerId} tab="relationships" />
+                  ) : (
+                    <code>{textOf(bus.Tx ?? bus.wellKnown_Tx)}</code>
+                  )}
+                </strong>
                 {bus.Tx_host && ` at ${textOf(bus.Tx_host)}`}
                 <p class="faint">
-                  {bus.Rx_role ? `It is the ${textOf(bus.Tx_role) || 'peer'}; this pico is the ${textOf(bus.Rx_role)}.` : 'No roles.'}
+                  {bus.Rx_role
+                    ? `It is the ${textOf(bus.Tx_role) || 'peer'}; this pico is the ${textOf(bus.Rx_role)}.`
+                    : 'No roles.'}
                 </p>
               </div>
               {bus.Rx && (
@@ -58,14 +77,21 @@ function Group(props: { pico: Pico; title: string; note?: string; buses: Bus[]; 
           );
         }}
       </Rows>
-      {buses.length > shown && <Button onClick={() => setShown(shown * 4)}>Show more ({buses.length - shown} left)</Button>}
+      {buses.length > shown && (
+        <Button onClick={() => setShown(shown * 4)}>Show more ({buses.length - shown} left)</Button>
+      )}
     </Part>
   );
 }
 
 export function RelationshipsTab({ pico }: TabProps) {
-  const loaded = useLoad(() => load(pico.eci), [pico.eci], (notice) => notice.picoId === pico.id && reshapesMesh(notice));
-  const tell = (name: string, { Id }: Bus) => op('raise_event', { eci: pico.eci, domain: 'wrangler', name, attrs: { Id } }).then(loaded.reload);
+  const loaded = useLoad(
+    () => load(pico.eci),
+    [pico.eci],
+    (notice) => notice.picoId === pico.id && reshapesMesh(notice),
+  );
+  const tell = (name: string, { Id }: Bus) =>
+    op('raise_event', { eci: pico.eci, domain: 'wrangler', name, attrs: { Id } }).then(loaded.reload);
   const decide = (approval: string, rejection: string) => (bus: Bus) => (
     <>
       <Button small onClick={() => tell(rejection, bus)}>
@@ -98,7 +124,11 @@ export function RelationshipsTab({ pico }: TabProps) {
   return (
     <div class="page">
       <div class="stack loose narrow">
-        <Section title="Relationships" note="A pair of channels between two picos, which both agreed to." actions={request}>
+        <Section
+          title="Relationships"
+          note="A pair of channels between two picos, which both agreed to."
+          actions={request}
+        >
           <Await loaded={loaded}>
             {({ held, inbound, outbound, established }) => (
               <>
@@ -109,7 +139,12 @@ export function RelationshipsTab({ pico }: TabProps) {
                   buses={held}
                   actions={decide('held_subscription_approval', 'held_subscription_rejection')}
                 />
-                <Group pico={pico} title="Asking this pico" buses={inbound} actions={decide('pending_subscription_approval', 'inbound_rejection')} />
+                <Group
+                  pico={pico}
+                  title="Asking this pico"
+                  buses={inbound}
+                  actions={decide('pending_subscription_approval', 'inbound_rejection')}
+                />
                 <Group pico={pico} title="Waiting for an answer" buses={outbound} actions={withdraw} />
                 <Group pico={pico} title="Established" buses={established} actions={end} />
                 {[held, inbound, outbound, established].every((buses) => buses.length === 0) && (

@@ -10,7 +10,10 @@ import { navigate, picoHref } from '../../lib/router.ts';
 import type { Pico } from '../tabs.ts';
 import { readField } from '../testing/fields.ts';
 
-export function announce(verb: string, { rid, tools, warnings }: Pick<Output<'install_ruleset'>, 'rid' | 'tools' | 'warnings'>): void {
+export function announce(
+  verb: string,
+  { rid, tools, warnings }: Pick<Output<'install_ruleset'>, 'rid' | 'tools' | 'warnings'>,
+): void {
   const notes = [
     tools.added.length > 0 && `${plural(tools.added.length, 'tool')} added`,
     tools.removed.length > 0 && `${tools.removed.join(', ')} removed`,
@@ -26,20 +29,37 @@ export function InstallByUrl({ pico }: { pico: Pico }) {
   const suggestions = useId();
   const bundled = useLoad(() => op('list_bundled_rulesets', {}), []).data?.rulesets ?? [];
   const config = readField({ name: 'config', type: 'Map', required: false }, { text: configText.trim() });
-  const urlProblem = URL.canParse(url.trim()) ? undefined : 'Enter a URL that starts with https://, http:// or file://.';
+  const urlProblem = URL.canParse(url.trim())
+    ? undefined
+    : 'Enter a URL that starts with https://, http:// or file://.';
 
   const install = async () => {
     setTried(true);
     if (urlProblem || config.problem) return false;
-    const result = await op('install_ruleset', { eci: pico.eci, url: url.trim(), config: config.value as JsonMap | undefined });
+    const result = await op('install_ruleset', {
+      eci: pico.eci,
+      url: url.trim(),
+      config: config.value as JsonMap | undefined,
+    });
     announce('Installed', result);
     return navigate(picoHref(pico.eci, ['rulesets', result.rid]));
   };
   return (
     <FormDialog title="Install from a URL" verb="Install" onSubmit={install}>
-      <Field label="URL" help="The engine fetches it, so a file: URL is on the engine's machine." problem={tried ? urlProblem : undefined}>
+      <Field
+        label="URL"
+        help="The engine fetches it, so a file: URL is on the engine's machine."
+        problem={tried ? urlProblem : undefined}
+      >
         {(control) => (
-          <input {...control} class="mono" list={suggestions} spellcheck={false} value={url} onInput={(event) => setUrl(event.currentTarget.value)} />
+          <input
+            {...control}
+            class="mono"
+            list={suggestions}
+            spellcheck={false}
+            value={url}
+            onInput={(event) => setUrl(event.currentTarget.value)}
+          />
         )}
       </Field>
       <datalist id={suggestions}>

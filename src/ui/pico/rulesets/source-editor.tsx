@@ -79,7 +79,15 @@ export function SourceEditor({ eci, rid, source, readOnly = false, onChange, onR
   ];
   return (
     <>
-      <Editor class="source" label="KRL source" view={view} value={source} onChange={onChange} onRun={onRun} extensions={extensions} />
+      <Editor
+        class="source"
+        label="KRL source"
+        view={view}
+        value={source}
+        onChange={onChange}
+        onRun={onRun}
+        extensions={extensions}
+      />
       <div class="problems" role="group" aria-label="Problems">
         {found.current?.map((each, index) => (
           <button key={index} type="button" class="item" onClick={() => moveTo(view.current, each.line, each.column)}>
@@ -96,7 +104,8 @@ export function SourceEditor({ eci, rid, source, readOnly = false, onChange, onR
         ))}
         {!found.current?.length && (
           <p class="row faint problems-none">
-            {checked.error?.error ?? (found.current ? [<CircleCheck class="toned good" />, 'No problems'] : 'Checking…')}
+            {checked.error?.error ??
+              (found.current ? [<CircleCheck class="toned good" />, 'No problems'] : 'Checking…')}
             {!readOnly && <span class="push">Esc, then Tab, leaves the editor</span>}
           </p>
         )}

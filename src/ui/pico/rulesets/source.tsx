@@ -46,19 +46,29 @@ export function Source(props: { pico: Pico; ruleset?: Ruleset; onInstalled?: (ru
     confirmFirst({ title: `Replace ${rid}?`, text, verb: 'Replace' }, () => commit(undefined));
   });
   const discard = () =>
-    confirmFirst({ title: 'Discard your edits?', text: 'What you typed since the last install is lost.', verb: 'Discard' }, () =>
-      setEdit(pico, key, undefined),
+    confirmFirst(
+      { title: 'Discard your edits?', text: 'What you typed since the last install is lost.', verb: 'Discard' },
+      () => setEdit(pico, key, undefined),
     );
   const onChange = (typed: string) =>
     setEdit(pico, key, typed === original ? undefined : { source: typed, base: edit?.base ?? ruleset?.hash });
 
   return (
     <>
-      <SourceEditor eci={pico.eci} rid={ruleset?.rid} source={source} readOnly={ruleset?.bundled} onChange={onChange} onRun={install.run} />
+      <SourceEditor
+        eci={pico.eci}
+        rid={ruleset?.rid}
+        source={source}
+        readOnly={ruleset?.bundled}
+        onChange={onChange}
+        onRun={install.run}
+      />
       {!ruleset?.bundled && (
         <div class="source-foot stack tight">
           {edit && ruleset && edit.base !== ruleset.hash && (
-            <Callout tone="warn">Another version was installed since you began. Installing your edits replaces it.</Callout>
+            <Callout tone="warn">
+              Another version was installed since you began. Installing your edits replaces it.
+            </Callout>
           )}
           <Problem error={install.error} />
           <div class="row">
@@ -75,7 +85,9 @@ export function Source(props: { pico: Pico; ruleset?: Ruleset; onInstalled?: (ru
                 Discard edits
               </Button>
             )}
-            {edit && ruleset && hasUrl(ruleset) && <span class="faint">A flush replaces edits by what is at the URL.</span>}
+            {edit && ruleset && hasUrl(ruleset) && (
+              <span class="faint">A flush replaces edits by what is at the URL.</span>
+            )}
           </div>
         </div>
       )}

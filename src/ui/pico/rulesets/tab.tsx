@@ -28,7 +28,11 @@ function uninstall(pico: Pico, { rid }: Ruleset): void {
 
 function Installed({ pico, rid, view }: { pico: Pico; rid: string; view: string }) {
   const loaded = useLoad(() => op('get_ruleset', { eci: pico.eci, rid }), [pico.eci, rid], noticesOf(pico, 'rulesets'));
-  const tabs = Object.entries(VIEW_TITLES).map(([name, text]) => ({ name, text, href: picoHref(pico.eci, ['rulesets', rid, name]) }));
+  const tabs = Object.entries(VIEW_TITLES).map(([name, text]) => ({
+    name,
+    text,
+    href: picoHref(pico.eci, ['rulesets', rid, name]),
+  }));
   const flush = async (url: string) => announce('Flushed', await op('flush_ruleset', { eci: pico.eci, url }));
   return (
     <Await loaded={loaded}>
@@ -53,7 +57,11 @@ function Installed({ pico, rid, view }: { pico: Pico; rid: string; view: string 
           </div>
           <Tabs label="Views of this ruleset" current={view} tabs={tabs} />
           {ruleset.problem && <Callout tone="bad">{ruleset.problem}</Callout>}
-          {view === 'docs' ? <Docs pico={pico} ruleset={ruleset} /> : <Source pico={pico} ruleset={ruleset} onInstalled={loaded.replace} />}
+          {view === 'docs' ? (
+            <Docs pico={pico} ruleset={ruleset} />
+          ) : (
+            <Source pico={pico} ruleset={ruleset} onInstalled={loaded.replace} />
+          )}
         </>
       )}
     </Await>

@@ -86,8 +86,9 @@ function Messages({ pico, current }: Props) {
 
 function Saved({ pico, memory, stored }: Props) {
   const forget = (request: SavedRequest) =>
-    confirmFirst({ title: `Delete ${request.name}?`, text: 'The saved request is removed from the pico.', verb: 'Delete' }, () =>
-      memory.forget(request),
+    confirmFirst(
+      { title: `Delete ${request.name}?`, text: 'The saved request is removed from the pico.', verb: 'Delete' },
+      () => memory.forget(request),
     );
   return (
     <Await loaded={memory.loaded}>
@@ -109,7 +110,9 @@ function Saved({ pico, memory, stored }: Props) {
               <Button icon={X} label={`Delete ${request.name}`} onClick={() => forget(request)} />
             </li>
           ))}
-          {saved.length === 0 && <li class="item faint">Fill in a form and press Save. The pico keeps it, without its secrets.</li>}
+          {saved.length === 0 && (
+            <li class="item faint">Fill in a form and press Save. The pico keeps it, without its secrets.</li>
+          )}
         </ul>
       )}
     </Await>
@@ -129,11 +132,15 @@ function History({ pico, memory, stored }: Props) {
                 <KindIcon kind={kind} />
                 <span class="item-text">
                   <code class="clip">{label}</code>
-                  <span class="clip faint">{[when(time), !ok && 'failed', exampleName].filter(Boolean).join(' · ')}</span>
+                  <span class="clip faint">
+                    {[when(time), !ok && 'failed', exampleName].filter(Boolean).join(' · ')}
+                  </span>
                 </span>
               </ListLink>
             ))}
-            {history.length === 0 && <li class="item faint">What you send from here is listed, with secrets masked.</li>}
+            {history.length === 0 && (
+              <li class="item faint">What you send from here is listed, with secrets masked.</li>
+            )}
           </ul>
           {history.length > 0 && (
             <Button kind="quiet" small icon={Eraser} onClick={clear}>

@@ -8,7 +8,9 @@ import type { Memory } from './memory.ts';
 /** The channel that requests go on. The pico remembers it; without one they are made as the owner. */
 export function useChannelChoice(pico: Pico, memory: Memory) {
   const [picked, setPicked] = useDraft<string | undefined>(`channel ${pico.id}`, () => undefined);
-  const usable = useChannels(pico).data?.filter(({ kind, familyChannelPicoID }) => kind !== 'ui' && familyChannelPicoID === null);
+  const usable = useChannels(pico).data?.filter(
+    ({ kind, familyChannelPicoID }) => kind !== 'ui' && familyChannelPicoID === null,
+  );
   const wanted = picked ?? memory.loaded.data?.channel;
   const channel = usable?.find(({ id }) => id === wanted);
   return {
@@ -27,5 +29,13 @@ export function useChannelChoice(pico: Pico, memory: Memory) {
 
 export function ChannelChoice({ choice }: { choice: ReturnType<typeof useChannelChoice> }) {
   const aside = choice.channel && 'its policy applies';
-  return <SelectField label="Channel" aside={aside} value={choice.eci} choices={choice.choices} onInput={(eci) => choice.choose(eci)} />;
+  return (
+    <SelectField
+      label="Channel"
+      aside={aside}
+      value={choice.eci}
+      choices={choice.choices}
+      onInput={(eci) => choice.choose(eci)}
+    />
+  );
 }

@@ -31,7 +31,11 @@ export function Console({ pico, memory, rid: shownRid, recalled }: Props) {
   const [text, setText] = useDraft(`console text ${pico.id}`, () => '');
   const [transcript, setTranscript] = useDraft<{ request: Request; run: Run }[]>(`console lines ${pico.id}`, () => []);
   const rid = pico.rulesets.some((ruleset) => ruleset.rid === chosen) ? chosen : shownRid;
-  const vocabulary = useLoad(() => op('krl_completions', { eci: pico.eci, rid }), [pico.eci, rid], noticesOf(pico, 'rulesets'));
+  const vocabulary = useLoad(
+    () => op('krl_completions', { eci: pico.eci, rid }),
+    [pico.eci, rid],
+    noticesOf(pico, 'rulesets'),
+  );
   const view = useRef<EditorView>(null);
   const output = useRef<HTMLDivElement>(null);
   /** How far back in the history the input is, and what was being typed before. */
@@ -95,7 +99,11 @@ export function Console({ pico, memory, rid: shownRid, recalled }: Props) {
       <div class="row console-head">
         <SquareTerminal />
         <h2>Console</h2>
-        <select aria-label="Ruleset to evaluate in" value={rid} onChange={(event) => setChosen(event.currentTarget.value)}>
+        <select
+          aria-label="Ruleset to evaluate in"
+          value={rid}
+          onChange={(event) => setChosen(event.currentTarget.value)}
+        >
           {ownFirst(pico).map((ruleset) => (
             <option key={ruleset.rid}>{ruleset.rid}</option>
           ))}
@@ -103,7 +111,13 @@ export function Console({ pico, memory, rid: shownRid, recalled }: Props) {
         <span class="faint grow">read-only</span>
         {transcript.length > 0 && <Button icon={Eraser} label="Clear the console" onClick={() => setTranscript([])} />}
       </div>
-      <div ref={output} class="console-output" role="log" aria-label="Console output" tabIndex={transcript.length > 0 ? 0 : -1}>
+      <div
+        ref={output}
+        class="console-output"
+        role="log"
+        aria-label="Console output"
+        tabIndex={transcript.length > 0 ? 0 : -1}
+      >
         {transcript.map((line) => (
           <div key={line} class="console-line">
             <Krl source={line.request.label} />
@@ -117,7 +131,15 @@ export function Console({ pico, memory, rid: shownRid, recalled }: Props) {
         ))}
       </div>
       <div class="console-input">
-        <Editor class="grow" label="KRL expression" view={view} value={text} onChange={setText} onRun={evaluate.run} extensions={extensions} />
+        <Editor
+          class="grow"
+          label="KRL expression"
+          view={view}
+          value={text}
+          onChange={setText}
+          onRun={evaluate.run}
+          extensions={extensions}
+        />
         <Button icon={CornerDownLeft} label="Evaluate" busy={evaluate.busy} onClick={evaluate.run} />
       </div>
     </section>

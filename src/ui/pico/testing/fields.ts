@@ -49,14 +49,16 @@ function parse(type: ValueType, text: string): Reading {
       return { value: text === 'true' };
     case 'Number': {
       const value = Number(text);
-      if (!NUMBER.test(text.trim()) || !Number.isFinite(value)) return { problem: 'Enter a number, such as -2 or 3.5.' };
+      if (!NUMBER.test(text.trim()) || !Number.isFinite(value))
+        return { problem: 'Enter a number, such as -2 or 3.5.' };
       return losesDigits(text) ? { problem: 'This has more digits than a number can hold.' } : { value };
     }
     case 'Map':
     case 'Array': {
       const { value, problem } = parseJson(text);
       if (problem) return { problem };
-      if (type === 'Array') return Array.isArray(value) ? { value } : { problem: 'Enter a JSON array, such as [1, 2].' };
+      if (type === 'Array')
+        return Array.isArray(value) ? { value } : { problem: 'Enter a JSON array, such as [1, 2].' };
       const isMap = typeof value === 'object' && value !== null && !Array.isArray(value);
       return isMap ? { value } : { problem: 'Enter a JSON object, such as {"key": 1}.' };
     }
@@ -89,7 +91,9 @@ export function readForm(specs: FieldSpec[], values: Values): FormReading {
   const readings = new Map(specs.map((spec) => [spec.name, readField(spec, values.get(spec.name))]));
   const problems = [...readings.values()].flatMap(({ problem }) => problem ?? []);
   return {
-    payload: Object.fromEntries([...readings].flatMap(([name, { value }]) => (value === undefined ? [] : [[name, value]]))),
+    payload: Object.fromEntries(
+      [...readings].flatMap(([name, { value }]) => (value === undefined ? [] : [[name, value]])),
+    ),
     readings,
     verdict: problems.length === 0 ? 'ok' : problems.every((problem) => problem === MISSING) ? 'missing' : 'invalid',
   };

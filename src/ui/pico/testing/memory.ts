@@ -5,7 +5,15 @@ import { toastFailure } from '../../kit/toast.tsx';
 import { newId } from '../../lib/format.ts';
 import { useLoad } from '../../lib/hooks.ts';
 import { ask, op } from '../../lib/ops.ts';
-import { dropSecrets, type HistoryEntry, maskEchoes, maskedJson, maskSecrets, type Request, type SavedRequest } from './requests.ts';
+import {
+  dropSecrets,
+  type HistoryEntry,
+  maskEchoes,
+  maskedJson,
+  maskSecrets,
+  type Request,
+  type SavedRequest,
+} from './requests.ts';
 import type { Run } from './run.ts';
 
 const UI_RID = 'io.picolabs.pico-engine-ui';
@@ -16,7 +24,10 @@ export function isBookkeeping({ title, error }: LogEntry): boolean {
   return title.startsWith('engine_ui:testing_') && !error;
 }
 
-function newestFirst<Entry extends Request>(byRid: Record<string, Entry[]> | null, time: (entry: Entry) => string | number) {
+function newestFirst<Entry extends Request>(
+  byRid: Record<string, Entry[]> | null,
+  time: (entry: Entry) => string | number,
+) {
   return Object.entries(byRid ?? {})
     .flatMap(([rid, entries]) => entries.map((entry) => ({ ...entry, rid })))
     .sort((a, b) => new Date(time(b)).getTime() - new Date(time(a)).getTime());

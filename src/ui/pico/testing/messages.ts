@@ -71,7 +71,9 @@ function eventMessages({ rid, operations }: RulesetSchema): Message[] {
   for (const operation of operations) {
     for (const { domain, name, constraints } of operation.entry) {
       if (domain === null || name === null) continue;
-      const constants = Object.fromEntries(constraints.flatMap((each) => (each.op === 'const' ? [[each.attr, each.value]] : [])));
+      const constants = Object.fromEntries(
+        constraints.flatMap((each) => (each.op === 'const' ? [[each.attr, each.value]] : [])),
+      );
       const key = JSON.stringify([domain, name, constants]);
       const { description, deprecated, rule, attrs, examples = [] } = operation;
       const message = byKey.get(key) ?? { ...bareMessage(rid, domain, name), constants, description, deprecated };
@@ -84,7 +86,8 @@ function eventMessages({ rid, operations }: RulesetSchema): Message[] {
         const pattern = demand?.op === 'pattern' ? compile(demand.pattern, demand.flags) : undefined;
         const known = message.fields.find((field) => field.name === attr.name);
         if (!known) message.fields.push({ ...attr, pattern });
-        else if (known.type === 'Any') Object.assign(known, { type: attr.type, description: known.description ?? attr.description });
+        else if (known.type === 'Any')
+          Object.assign(known, { type: attr.type, description: known.description ?? attr.description });
       }
     }
   }
@@ -106,12 +109,20 @@ const textOf = (value: Json | undefined) => (typeof value === 'string' ? value :
 
 /** A ruleset may write its own `__testing`, so no shape is trusted. Older ones say `type` for an event's name. */
 function fallbackMessages(rid: string, testing: Json): Message[] {
-  const fields = (names: Json | undefined) => [...new Set(listOf(names).flatMap((name) => textOf(name) ?? []))].map(looseField);
+  const fields = (names: Json | undefined) =>
+    [...new Set(listOf(names).flatMap((name) => textOf(name) ?? []))].map(looseField);
   const { events, queries } = mapOf(testing);
   return [
     ...listOf(events)
       .map(mapOf)
-      .map((event) => bareMessage(rid, textOf(event.domain) ?? '', textOf(event.name) ?? textOf(event.type) ?? '', fields(event.attrs))),
+      .map((event) =>
+        bareMessage(
+          rid,
+          textOf(event.domain) ?? '',
+          textOf(event.name) ?? textOf(event.type) ?? '',
+          fields(event.attrs),
+        ),
+      ),
     ...listOf(queries)
       .map(mapOf)
       .map((query) => bareMessage(rid, undefined, textOf(query.name) ?? '', fields(query.args))),

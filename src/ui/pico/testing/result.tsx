@@ -25,7 +25,15 @@ function Answer({ call, run, onAnswer }: { call: OutsideCall; run: Run; onAnswer
   const answer = () => onAnswer('dryRun', [...(run.answers ?? []), { call: call.call, url: call.url, result }]);
   return (
     <FormDialog title={`Answer ${call.call}`} verb="Run again" onSubmit={answer}>
-      <TextField label="What it gives" help="Nothing is really called." mono multiline value={text} onInput={setText} warning={warning} />
+      <TextField
+        label="What it gives"
+        help="Nothing is really called."
+        mono
+        multiline
+        value={text}
+        onInput={setText}
+        warning={warning}
+      />
     </FormDialog>
   );
 }
@@ -46,7 +54,12 @@ function Effects({ pico, run, onAnswer }: { pico: Pico; run: Run; onAnswer: OnAn
         {({ domain, name, attrs, picoId, txnId, host, eci }) => (
           <div class="stack tight">
             <p class="soft">
-              to {picoId ? <PicoLink id={picoId} tab="logs" params={{ txn: run.mode === 'send' ? txnId : undefined }} /> : (host ?? eci)}
+              to{' '}
+              {picoId ? (
+                <PicoLink id={picoId} tab="logs" params={{ txn: run.mode === 'send' ? txnId : undefined }} />
+              ) : (
+                (host ?? eci)
+              )}
             </p>
             <Named name={`${domain}:${name}`} value={attrs} />
           </div>
@@ -95,7 +108,8 @@ function Preview({ message }: { message: Message }) {
         )}
       </Listed>
       <Empty icon={Play} title="Nothing sent yet">
-        Press {MODIFIER}+Enter in the form to see {message.kind === 'event' ? 'which rules fire, and why the others do not' : 'the value'}.
+        Press {MODIFIER}+Enter in the form to see{' '}
+        {message.kind === 'event' ? 'which rules fire, and why the others do not' : 'the value'}.
       </Empty>
     </>
   );
@@ -126,7 +140,10 @@ export function Result(props: { pico: Pico; message: Message; run: Run | undefin
                 log
               </a>
             )}
-            <CopyButton label="Copy the result as JSON" text={() => JSON.stringify(run.response ?? run.error ?? run.value, null, 2)} />
+            <CopyButton
+              label="Copy the result as JSON"
+              text={() => JSON.stringify(run.response ?? run.error ?? run.value, null, 2)}
+            />
           </>
         )}
       </div>

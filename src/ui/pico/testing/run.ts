@@ -37,7 +37,12 @@ async function perform(request: Request, { eci, mode, source, answers }: How): P
   if (mode === 'send') return { response: await op('raise_event', event) };
   const response = await op('raise_event', { ...event, dryRun: true, source, answers });
   const { error, code = '' } = response;
-  return { response, answers, edited: source !== undefined, error: error === undefined ? undefined : { ...response, error, code } };
+  return {
+    response,
+    answers,
+    edited: source !== undefined,
+    error: error === undefined ? undefined : { ...response, error, code },
+  };
 }
 
 /** Never rejects: a refusal or a fault is a result like any other. */

@@ -13,8 +13,13 @@ export function SaveRequest({ memory, request, name: suggested }: { memory: Memo
   };
   return (
     <FormDialog title="Save this request" verb="Save" onSubmit={save}>
-      <TextField label="Name" placeholder={request.label} help="Passwords, tokens and other secrets are left out." value={name} onInput={setName} />
+      <TextField
+        label="Name"
+        placeholder={request.label}
+        help="Passwords, tokens and other secrets are left out."
+        value={name}
+        onInput={setName}
+      />
     </FormDialog>
   );
 }
-

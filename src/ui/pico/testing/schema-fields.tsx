@@ -11,7 +11,11 @@ const BOOLEANS: Choice[] = [
   ['false', 'false'],
 ];
 
-const SHAPES: Partial<Record<FieldSpec['type'], string>> = { Map: '{"key": "value"}', Array: '[1, 2]', Any: 'text or JSON' };
+const SHAPES: Partial<Record<FieldSpec['type'], string>> = {
+  Map: '{"key": "value"}',
+  Array: '[1, 2]',
+  Any: 'text or JSON',
+};
 
 function AddField({ noun, onAdd }: { noun: string; onAdd: (name: string) => void }) {
   const [name, setName] = useState('');

@@ -15,7 +15,8 @@ function Nothing({ pico, asked }: { pico: Pico; asked: boolean }) {
   if (asked) {
     return (
       <Empty icon={SearchX} title="There is nothing by that name to send">
-        The ruleset may have changed since the link was made, or the rule may wait for a sequence of events. Pick from the list.
+        The ruleset may have changed since the link was made, or the rule may wait for a sequence of events. Pick from
+        the list.
       </Empty>
     );
   }
@@ -31,13 +32,20 @@ function Nothing({ pico, asked }: { pico: Pico; asked: boolean }) {
   );
 }
 
-function pick(messages: Message[], params: Params, stored: SavedRequest | HistoryEntry | undefined): Message | undefined {
+function pick(
+  messages: Message[],
+  params: Params,
+  stored: SavedRequest | HistoryEntry | undefined,
+): Message | undefined {
   if (stored && stored.kind !== 'console') return messageFor(stored, messages);
   return params.rule || params.event || params.query ? findMessage(messages, params) : messages[0];
 }
 
 function storedRequest({ loaded }: Memory, params: Params) {
-  return loaded.data?.saved.find(({ id }) => id === params.saved) ?? loaded.data?.history.find(({ id }) => id === params.past);
+  return (
+    loaded.data?.saved.find(({ id }) => id === params.saved) ??
+    loaded.data?.history.find(({ id }) => id === params.past)
+  );
 }
 
 export function TestingTab({ pico }: TabProps) {
@@ -71,7 +79,12 @@ export function TestingTab({ pico }: TabProps) {
             )
           }
         </Await>
-        <Console pico={pico} memory={memory} rid={rid ?? first?.rid ?? ''} recalled={stored?.kind === 'console' ? stored : undefined} />
+        <Console
+          pico={pico}
+          memory={memory}
+          rid={rid ?? first?.rid ?? ''}
+          recalled={stored?.kind === 'console' ? stored : undefined}
+        />
       </div>
     </div>
   );

@@ -64,7 +64,9 @@ function Bench({ pico, memory, message, stored, params, draftKey }: Props & { dr
   const presetsNamed = message.presets.filter(({ name }) => name === params.example);
   const asked = presetsNamed.find(({ rule }) => rule === params.rule) ?? presetsNamed[0];
   const [draft, setDraft] = useDraft(draftKey, () => filled(dropSecrets(stored?.payload ?? {})));
-  const [last, setLast] = useDraft<Run | undefined>(`${draftKey} result`, () => (stored && 'ok' in stored ? replay(stored) : undefined));
+  const [last, setLast] = useDraft<Run | undefined>(`${draftKey} result`, () =>
+    stored && 'ok' in stored ? replay(stored) : undefined,
+  );
   const [tried, setTried] = useState<Mode>();
   const [useEdit, setUseEdit] = useState(true);
   useEffect(() => asked && setDraft(filled(asked.payload, asked.name)), [params.example, params.rule]);
@@ -116,7 +118,12 @@ function Bench({ pico, memory, message, stored, params, draftKey }: Props & { dr
         {message.presets.length > 0 && (
           <div class="row presets" role="group" aria-label="Presets">
             {message.presets.map(({ name, payload }, index) => (
-              <button key={index} type="button" aria-pressed={name === draft.example} onClick={() => setDraft(filled(payload, name))}>
+              <button
+                key={index}
+                type="button"
+                aria-pressed={name === draft.example}
+                onClick={() => setDraft(filled(payload, name))}
+              >
                 {name}
               </button>
             ))}
@@ -156,18 +163,30 @@ function Bench({ pico, memory, message, stored, params, draftKey }: Props & { dr
           <Button kind="quiet" small icon={Bookmark} onClick={save}>
             Save
           </Button>
-          <CopyButton label="Copy as @example" text={() => (ready() ? asExample(draft.example ?? 'example', payload) : undefined)}>
+          <CopyButton
+            label="Copy as @example"
+            text={() => (ready() ? asExample(draft.example ?? 'example', payload) : undefined)}
+          >
             @example
           </CopyButton>
           <CopyButton
             label="Copy as curl"
-            text={() => (ready() ? asCurl(request, new URL('.', location.href).href.slice(0, -1), choice.eci, choice.channel) : undefined)}
+            text={() =>
+              ready()
+                ? asCurl(request, new URL('.', location.href).href.slice(0, -1), choice.eci, choice.channel)
+                : undefined
+            }
           >
             curl
           </CopyButton>
         </div>
       </Form>
-      <Result pico={pico} message={message} run={last} onAnswer={(mode, answers) => send.run(mode, { leniently: true, answers })} />
+      <Result
+        pico={pico}
+        message={message}
+        run={last}
+        onAnswer={(mode, answers) => send.run(mode, { leniently: true, answers })}
+      />
     </div>
   );
 }
