@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
+import { getNodeValue, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
 import { messageOf, PicoError } from '../errors.ts';
 import { checkOptions, invalidConfig } from './check.ts';
 import type { ConfigFile } from './config.generated.ts';
@@ -27,14 +27,13 @@ function decode(bytes: Buffer): string {
   return new TextDecoder(encoding).decode(bytes);
 }
 
-function describe(text: string, { error, offset, length }: ParseError): string {
-  const lines = text.slice(0, offset).split(/\r\n?|\n/);
-  const token = text.slice(offset, offset + length);
-  const curly = CURLY_QUOTE.exec(token)?.[0];
-  const complaint = curly
-    ? `${curly} is a curly quote; use a straight one (")`
-    : (COMPLAINTS[printParseErrorCode(error)] ?? 'this is not valid JSON');
-  return `${lines.length}:${lines.at(-1)!.length + 1}: ${complaint}.`;
+function describe(text: string, { error, offset }: ParseError): string {
+  const before = text.slice(0, offset).split(/\r\n?|\n/);
+  const column = before.at(-1)!.length;
+  // A curly quote that fails to close a text is noticed only further along its line.
+  const curly = CURLY_QUOTE.exec(text.slice(offset - column).split(/[\r\n]/, 1)[0]!);
+  if (curly) return `${before.length}:${curly.index + 1}: ${curly[0]} is a curly quote; use a straight one (").`;
+  return `${before.length}:${column + 1}: ${COMPLAINTS[printParseErrorCode(error)] ?? 'this is not valid JSON'}.`;
 }
 
 /** Reads JSON with comments and trailing commas. A file that is not `required` may be absent. */
@@ -49,7 +48,7 @@ export function optionsFromFile(path: string, required: boolean): ConfigFile {
     throw new PicoError('invalid', 'config_unreadable', `Cannot read the config file ${path}: ${cause}.`);
   }
   const errors: ParseError[] = [];
-  const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
   if (errors[0]) throw invalidConfig(`${path}:${describe(text, errors[0])}`);
-  return checkOptions(value === undefined ? {} : value, path);
+  return checkOptions(tree ? getNodeValue(tree) : {}, path);
 }
