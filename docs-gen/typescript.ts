@@ -122,6 +122,7 @@ export async function typescriptClient(schema: ChannelSchema): Promise<string> {
   const calls = callsOf(schema);
   const types = await Promise.all(calls.map(inputType));
   const ofKind = (kind: Call['kind']) => calls.filter((call) => call.kind === kind);
-  const client = `export function createClient(options: ClientOptions) {\n  return {\n${group('events', ofKind('event'))}${group('queries', ofKind('query'))}  };\n}\n`;
+  const members = group('events', ofKind('event')) + group('queries', ofKind('query'));
+  const client = `export function createClient(options: ClientOptions) {\n  return {\n${members}  };\n}\n`;
   return [PRELUDE, ...types, client].join('\n');
 }

@@ -75,11 +75,17 @@ export const CHECK_CODES = {
   unreachable_statement: warning('A statement follows an unguarded `last` or `error error`.'),
 };
 
-const CODES = { ...SYNTAX_CODES, ...CHECK_CODES };
+/** What the command line tools report about a file, as opposed to its contents. */
+export const FILE_CODES = {
+  unreadable_file: error('The file is missing, too large or cannot be opened.'),
+  unwritable_file: error('`--fix` could not save the file, which is left as it was.'),
+};
 
-export type DiagnosticCode = keyof typeof CODES;
+export const KRL_CODES = { ...SYNTAX_CODES, ...CHECK_CODES, ...FILE_CODES };
 
-export const severityOf = (code: DiagnosticCode): Diagnostic['severity'] => CODES[code].severity;
+export type DiagnosticCode = keyof typeof KRL_CODES;
+
+export const severityOf = (code: DiagnosticCode): Diagnostic['severity'] => KRL_CODES[code].severity;
 
 /** A diagnostic with the severity that its code has in the catalogue. */
 export function diagnosticAt(code: DiagnosticCode, range: Range, message: string, hint?: string): Diagnostic {

@@ -28,7 +28,7 @@ export function codeFrame(source: string, diagnostic: Diagnostic): string {
   const { line, column, endLine, endColumn } = diagnostic;
   const lines = linesOf(source);
   const text = lines.lineText(line);
-  if (text === null) return '';
+  if (text === null || source === '') return '';
   const from = column > FRAME_WIDTH - 20 ? column - FRAME_WIDTH / 2 : 0;
   const cut = (whole: string) =>
     (from > 0 ? '…' : '') +

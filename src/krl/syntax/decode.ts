@@ -22,6 +22,10 @@ export function decodeSource(bytes: Uint8Array): string {
   if (encoding !== 'utf-8' || !text.includes('\uFFFD')) return text;
   // Any valid multi-byte character means this is UTF-8 with some damage, which Windows-1252 would only spread.
   const hasUtf8 = /[\u0080-\uFFFC]/.test(text) || Buffer.from(bytes).includes('\uFFFD');
+  return hasUtf8 ? text : decodeWindows1252(bytes);
+}
+
+export function decodeWindows1252(bytes: Uint8Array): string {
   // Without `stream`, some releases of Node 20 take a Latin-1 shortcut that loses curly quotes and the euro sign.
-  return hasUtf8 ? text : new TextDecoder('windows-1252').decode(bytes, { stream: true });
+  return new TextDecoder('windows-1252').decode(bytes, { stream: true });
 }
