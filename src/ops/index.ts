@@ -18,7 +18,7 @@ import { policyOperations } from './policy.ts';
 import { rulesetOperations } from './rulesets.ts';
 import { stateOperations } from './state.ts';
 import { statusOperations } from './status.ts';
-import { uiOperations } from './ui/completions.ts';
+import { uiOperations } from './ui/index.ts';
 
 export type { OperationContext, Services } from './context.ts';
 export { describeOperation, type Operation, type OperationInfo } from './define.ts';

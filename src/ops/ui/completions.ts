@@ -38,7 +38,7 @@ function namesIn(rid: string | undefined, rulesets: InstalledRuleset[]): Complet
   return [...globals.map((each) => declared(each)), ...fromMeta];
 }
 
-const krlCompletions = defineOperation({
+export const krlCompletions = defineOperation({
   name: 'krl_completions',
   description: 'List the names and operators that KRL can use inside one installed ruleset.',
   effect: 'read',
@@ -71,5 +71,3 @@ const krlCompletions = defineOperation({
     };
   },
 });
-
-export const uiOperations = [krlCompletions];

@@ -2,7 +2,6 @@ import { Check, Copy, type LucideIcon } from 'lucide-preact';
 import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
 import { useAction } from '../lib/hooks.ts';
-import { MODIFIER } from '../lib/format.ts';
 import { toastFailure } from './toast.tsx';
 
 interface ButtonProps {
@@ -66,6 +65,8 @@ export function Button({
     </button>
   );
 }
+
+export const MODIFIER = /Mac|iPhone|iPad/.test(navigator.userAgent) ? '⌘' : 'Ctrl';
 
 export function RunKeys() {
   return <kbd aria-hidden>{MODIFIER} ↵</kbd>;

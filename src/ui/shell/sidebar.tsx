@@ -2,10 +2,9 @@ import { BookOpen, ChevronRight, Gauge, KeyRound, LogOut, Moon, Network, Search,
 import { useEffect, useState } from 'preact/hooks';
 import { AddPasskey } from '../account/passkeys.tsx';
 import { context, signOut } from '../account/session.ts';
-import { Button } from '../kit/button.tsx';
+import { Button, MODIFIER } from '../kit/button.tsx';
 import { openDialog } from '../kit/dialog.tsx';
 import { ListLink } from '../kit/parts.tsx';
-import { MODIFIER } from '../lib/format.ts';
 import { connection } from '../lib/live.ts';
 import { href, route } from '../lib/router.ts';
 import { Dot } from '../mesh/pico-link.tsx';

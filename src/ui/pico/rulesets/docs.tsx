@@ -14,12 +14,12 @@ function followAnchor(event: MouseEvent & { currentTarget: HTMLElement }): void 
 }
 
 function Page({ pico, ruleset: { rid, hash } }: { pico: Pico; ruleset: Ruleset }) {
-  const loaded = useLoad(() => op('ruleset_docs', { eci: pico.eci, rid, format: 'html' }), [pico.eci, rid, hash]);
+  const loaded = useLoad(() => op('ruleset_page', { eci: pico.eci, rid }), [pico.eci, rid, hash]);
   // The generator escapes everything that an author wrote. This is the UI's only markup from outside.
   return (
     <div class="page" tabIndex={0}>
       <Await loaded={loaded}>
-        {({ result: html }) => (
+        {({ html }) => (
           <article class="docs" aria-label="Docs" onClick={followAnchor} dangerouslySetInnerHTML={{ __html: html }} />
         )}
       </Await>

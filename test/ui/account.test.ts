@@ -1,0 +1,60 @@
+import type { Page } from 'playwright-core';
+import { expect, test } from 'vitest';
+import { describeInBrowser } from '../support/browser.ts';
+import { openWorkspace, textOf, useBrowser } from './workspace.ts';
+
+async function addAuthenticator(page: Page): Promise<void> {
+  const session = await page.context().newCDPSession(page);
+  await session.send('WebAuthn.enable');
+  await session.send('WebAuthn.addVirtualAuthenticator', {
+    options: {
+      protocol: 'ctap2',
+      transport: 'internal',
+      hasResidentKey: true,
+      hasUserVerification: true,
+      isUserVerified: true,
+    },
+  });
+}
+
+describeInBrowser('signing in', () => {
+  useBrowser();
+
+  test('a passkey added after the first link signs in again, and returns to a waiting consent page', async () => {
+    const ui = await openWorkspace();
+    await addAuthenticator(ui.page);
+    await ui.signIn('/#/engine');
+    await ui.button('Add a passkey').click();
+    await ui.field('Label').fill('Laptop');
+    await ui.answer('Continue');
+    await textOf(ui.region('Passkeys')).toContain('Laptop');
+
+    await ui.button('Sign out').click();
+    await ui.button('Sign in with a passkey').waitFor();
+    expect(await ui.violations()).toEqual([]);
+    await ui.page.goto(`${ui.engine.baseUrl}/?oauth_return=${encodeURIComponent('/oauth/authorize?client_id=x')}`);
+    await ui.button('Sign in with a passkey').click();
+    await ui.page.waitForURL('**/oauth/authorize?client_id=x');
+
+    await ui.page.goto(`${ui.engine.baseUrl}/?oauth_return=${encodeURIComponent('/api/health')}`);
+    await textOf(ui.page.locator('h1')).toBe('Mesh');
+  });
+
+  test('an invite gives a mesh of its own, once', async () => {
+    const ui = await openWorkspace();
+    await ui.engine.root.child('Private');
+    await addAuthenticator(ui.page);
+    await ui.signIn('/#/engine');
+    await ui.button('Invite someone').click();
+    await ui.button('Create invite').click();
+    const link = (await ui.group('invite link').innerText()).trim();
+
+    await ui.page.context().clearCookies();
+    await ui.page.goto(link);
+    await ui.field('Your name').fill('Guest');
+    await ui.button('Create a passkey and a mesh').click();
+    await ui.page.getByText('1 pico ·').waitFor();
+    await ui.page.goto(link);
+    await textOf(ui.page.getByRole('alert')).toContain('used or has expired');
+  });
+});
