@@ -19,11 +19,10 @@ export const SEPARATORS = { events: ':', queries: '/' };
 const SAMPLES = { events: 'allow domain:name', queries: 'allow rid/name' };
 
 // A part with unusual characters is written as a JSON string, so that every stored policy can be edited.
-const PLAIN = String.raw`[^\s:/"]+`;
-const PART = String.raw`"(?:[^"\\]|\\["\\/bfnrt]|\\u[0-9a-f]{4})*"|${PLAIN}`;
+const PART = String.raw`"(?:[^"\\]|\\["\\/bfnrt]|\\u[0-9a-f]{4})*"|[^\s:/"]+`;
 const LINE = new RegExp(String.raw`^(allow|deny)\s+(${PART})\s*[:/]\s*(${PART})$`);
 
-const quote = (part: string) => (new RegExp(`^${PLAIN}$`).test(part) ? part : JSON.stringify(part));
+const quote = (part: string) => (/^(\*|[^\s:/"*]+)$/.test(part) ? part : JSON.stringify(part));
 const unquote = (part: string) => (part.startsWith('"') ? (JSON.parse(part.replaceAll('\t', '\\t')) as string) : part);
 
 function write(side: Side, lines: Line[]): string {
