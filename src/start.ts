@@ -108,6 +108,7 @@ async function assemble(given: Config, injected: Injected, undo: Step[]) {
     auth,
     store,
     logger,
+    mcpCalls: () => mcp?.stats().calls ?? [],
     async mcp() {
       if (mcp) return mcp;
       const { createChannelMcp } = await import('./mcp/channel/index.ts');

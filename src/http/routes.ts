@@ -4,6 +4,7 @@ import { compatibilityRoutes } from './api/compatibility.ts';
 import { monitoringRoutes } from './api/monitoring.ts';
 import { streamRoutes } from './api/streams.ts';
 import { uiRoutes } from './api/ui.ts';
+import { docsRoutes } from './docs/routes.ts';
 import type { Route } from './route.ts';
 
 export const ROUTES: readonly Route[] = [
@@ -11,5 +12,6 @@ export const ROUTES: readonly Route[] = [
   ...compatibilityRoutes,
   ...monitoringRoutes,
   ...streamRoutes,
+  ...docsRoutes(() => ROUTES),
   ...uiRoutes,
 ];

@@ -61,7 +61,7 @@ function bundledSources({ engine, config }: HttpContext) {
   return { sources };
 }
 
-export function bundledRuleset({ engine }: HttpContext, rid = '') {
+function bundledRuleset({ engine }: HttpContext, rid = '') {
   const found = engine.bundled().find((ruleset) => ruleset.rid === rid);
   if (found) return found;
   throw new PicoError(

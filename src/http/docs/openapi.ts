@@ -1,9 +1,10 @@
 // The OpenAPI 3.1 document of the whole HTTP API, from the route table and the operations.
+import { CHANNEL_SCHEMAS } from '../../../docs-gen/index.ts';
 import { summaryOf } from '../../ops/define.ts';
 import { describeOperation, operations } from '../../ops/index.ts';
 import { VERSION } from '../../package.ts';
 import { OPERATION_PATH } from '../api/calls.ts';
-import { type Credential, type RouteInfo, shape } from '../route.ts';
+import type { Credential, RouteInfo } from '../route.ts';
 import { AUTH_ROUTES, CHANNEL_ROUTES } from './other-routes.ts';
 
 const OWNER = [{ internalToken: [] }, { session: [] }];
@@ -21,6 +22,7 @@ const SECURITY: Record<Credential, object[]> = {
 };
 
 const COMPONENTS = {
+  schemas: CHANNEL_SCHEMAS,
   securitySchemes: {
     internalToken: {
       type: 'apiKey',
@@ -38,8 +40,8 @@ const COMPONENTS = {
   },
   responses: {
     Error: {
-      description: 'A sentence that names the cause, and a stable code.',
-      content: { 'application/json': { schema: shape({ error: 'string', 'code?': 'string' }) } },
+      description: 'A sentence that names the cause, and a stable code. OAuth routes answer as RFC 6749 says.',
+      content: { 'application/json': { schema: { $ref: '#/components/schemas/Error' } } },
     },
   },
 };

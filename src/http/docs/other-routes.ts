@@ -5,12 +5,7 @@ const anObject = { type: 'object' };
 const ok = shape({ ok: 'boolean' });
 const attributes = { type: 'object', description: 'Attributes or arguments. They override the query string.' };
 const value = { description: 'Any JSON value. With `.html` or `.txt` after the name, the raw text.' };
-const eventResponse = shape({
-  eid: 'string',
-  directives: listOf(shape({ type: { const: 'directive' }, name: {}, options: {}, meta: anObject })),
-  'ruleOutcomes?': listOf(anObject),
-  'events?': listOf(anObject),
-});
+const eventResponse = { $ref: '#/components/schemas/EventResponse' };
 const signedIn = shape({ verified: 'boolean', accountId: 'string', rootPicoId: 'string', uiECI: 'string' });
 const metadata = shape({ resource: 'string', authorization_servers: listOf({ type: 'string' }) });
 const server = shape({ issuer: 'string', authorization_endpoint: 'string', token_endpoint: 'string' });

@@ -1,0 +1,100 @@
+// The manual as it is served: the package's docs/ and a page for each bundled ruleset, as Markdown and as HTML.
+import { readdirSync, readFileSync } from 'node:fs';
+import { sep } from 'node:path';
+import { htmlPage, llmsFullTxt, llmsTxt, markdownToHtml, rulesetMarkdown } from '../../../docs-gen/index.ts';
+import { packagePath } from '../../package.ts';
+import type { HttpContext } from '../context.ts';
+
+interface Page {
+  /** Under `/docs/`, without an extension. */
+  name: string;
+  title: string;
+  markdown: string;
+}
+
+const TITLE = 'picomesh';
+const SUMMARY = 'A pico engine: persistent actors, programmed in KRL, whose channels are HTTP endpoints and MCP tools.';
+
+/** Each section holds the pages of one folder. `reference/rulesets/` repeats the last, so it is served but not listed. */
+const SECTIONS = { Guides: '', Reference: 'reference/', 'Bundled rulesets': 'rulesets/' };
+
+const page = (name: string, markdown: string): Page => ({
+  name,
+  markdown,
+  title: /^# (.+)/m.exec(markdown)?.[1] ?? name,
+});
+
+function pagesOf({ engine }: HttpContext): Page[] {
+  const files = readdirSync(packagePath('docs'), { recursive: true, encoding: 'utf8' }).filter((file) =>
+    file.endsWith('.md'),
+  );
+  return [
+    ...files
+      .sort()
+      .map((file) => page(file.slice(0, -3).replaceAll(sep, '/'), readFileSync(packagePath('docs', file), 'utf8'))),
+    ...engine
+      .bundled()
+      .flatMap(({ rid, schema }) => (schema ? [page(`rulesets/${rid}`, rulesetMarkdown(schema))] : [])),
+  ];
+}
+
+function sectionsOf(context: HttpContext) {
+  const pages = pagesOf(context);
+  return Object.entries(SECTIONS).map(([title, folder]) => ({
+    title,
+    pages: pages.filter(({ name }) => name.slice(0, name.lastIndexOf('/') + 1) === folder),
+  }));
+}
+
+/** The first paragraph of prose. */
+const leadOf = ({ markdown }: Page) =>
+  markdown
+    .split(/\n\s*\n/)
+    .find((block) => /^[\w`]+[ `]/.test(block) && !block.startsWith('```'))
+    ?.replace(/\[([^\]]*)\]\([^)]*\)/g, '$1')
+    .replaceAll('`', '');
+
+export function manualLlmsTxt(context: HttpContext): string {
+  const { baseUrl } = context.config;
+  const sections = sectionsOf(context).map(({ title, pages }) => ({
+    title,
+    links: pages.map((each) => ({
+      title: each.title,
+      url: `${baseUrl}/docs/${each.name}.md`,
+      description: leadOf(each),
+    })),
+  }));
+  const optional = [
+    { title: 'OpenAPI', url: `${baseUrl}/openapi.json`, description: 'The whole HTTP API.' },
+    { title: 'Full text', url: `${baseUrl}/llms-full.txt`, description: 'Every page above in one file.' },
+  ];
+  return llmsTxt({ title: TITLE, summary: SUMMARY, sections: [...sections, { title: 'Optional', links: optional }] });
+}
+
+export function manualLlmsFullTxt(context: HttpContext): string {
+  const pages = sectionsOf(context).flatMap((section) => section.pages.map(({ markdown }) => markdown));
+  return llmsFullTxt({ title: TITLE, summary: SUMMARY, pages });
+}
+
+function contents(context: HttpContext): Page {
+  const sections = sectionsOf(context).map(
+    ({ title, pages }) => `## ${title}\n\n${pages.map((each) => `- [${each.title}](${each.name}.md)`).join('\n')}`,
+  );
+  return page('index', [`# ${TITLE} manual`, SUMMARY, ...sections].join('\n\n'));
+}
+
+/** `file` is a page's name with `.md`, `.html` or nothing after it. */
+export function manualPage(context: HttpContext, file: string): { type: string; text: string } | undefined {
+  const name = file.replace(/\.(md|html)$/, '') || 'index';
+  const found = name === 'index' ? contents(context) : pagesOf(context).find((each) => each.name === name);
+  if (!found) return undefined;
+  if (file.endsWith('.md')) return { type: 'text/markdown', text: found.markdown };
+
+  // Relative links keep working behind a proxy that serves the engine under a path.
+  const top = '../'.repeat(name.split('/').length);
+  const nav = Object.entries({ Manual: 'docs/', Workspace: '', OpenAPI: 'openapi.json', 'llms.txt': 'llms.txt' });
+  const rewriteLink = (href: string) => (href.includes(':') ? href : href.replace(/\.md(?=$|#)/, '.html'));
+  const body = markdownToHtml(found.markdown, { rewriteLink });
+  const text = htmlPage({ title: found.title, body, nav: nav.map(([title, path]) => ({ title, href: top + path })) });
+  return { type: 'text/html', text };
+}
