@@ -151,8 +151,8 @@ export interface Administration {
   ): Promise<{ rid: string; hash: string; warnings: Diagnostic[]; report: EventReport }>;
   /** Fetches the URL again for every pico of this mesh that uses it. Rejects with code `flush_failed`. */
   flush(picoId: string, url: string): Promise<{ url: string; ruleset: CompiledRuleset; report: EventReport }>;
-  /** Reads source as an owner's install would. */
-  fetchSource(url: string): Promise<{ url: string; source: string }>;
+  /** Reads source as an install by that mesh's owner would; without a mesh, as the operator's. */
+  fetchSource(url: string, meshId?: string): Promise<{ url: string; source: string }>;
   uninstall(picoId: string, rid: string): Promise<EventReport>;
   createChannel(picoId: string, request: ChannelRequest): Promise<{ channel: Channel; report: EventReport }>;
   updateChannel(eci: string, request: ChannelRequest): Promise<{ channel: Channel; report: EventReport }>;

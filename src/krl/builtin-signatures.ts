@@ -119,7 +119,7 @@ export const BUILTIN_SIGNATURES = {
     identity: property,
     /** `[{eci, name, parent_eci, id, uiEci}]`, oldest first, without waiting for any child. */
     family: property,
-    /** `{kind, insideMesh, channelKind}` for the running event or query; `kind` is owner, pico, engine or outside. */
+    /** `{kind, insideMesh, channelKind, raised}` for the running event or query; `kind` is owner, pico, engine or outside. */
     caller: property,
     /** One of this pico's channels, or null. */
     channel: fn('read', 'eci'),
@@ -129,6 +129,8 @@ export const BUILTIN_SIGNATURES = {
     ensureStandardChannel: action('write', 'kind'),
     /** A channel that permits all the pico's ceiling allows, and the subscription handshake. */
     newSubscriptionChannel: action('write', 'tags'),
+    /** Ends the transaction with an error of this code and message. */
+    fail: member('both', false)('pure', 'code message'),
     setName: action('write', 'name'),
   },
 } as const satisfies Record<string, Record<string, MemberSignature>>;

@@ -11,8 +11,8 @@ export const keys = {
   trustedFolders: 'folders',
   source: (hash: string) => `source/${hash}`,
   channel: (eci: string) => `c/${eci}`,
-  /** Marks a channel that was deleted on its own, so that no restore brings it back. */
-  closedChannel: (eci: string) => `closed/${eci}`,
+  /** The last edit or deletion of a channel. It outlives the pico, so that no restore undoes it. */
+  channelFate: (eci: string) => `fate/${eci}`,
 
   /** Everything under this prefix goes when the pico is erased. */
   ofPico: (picoId: string) => `p/${picoId}/`,
@@ -27,10 +27,14 @@ export const keys = {
   logHead: (picoId: string) => `p/${picoId}/l`,
   logSlot: (picoId: string, slot: number) => `p/${picoId}/l/${slot}`,
 
+  /** The hash of the source that a mesh last fetched from a URL. */
+  urlSource: (meshId: string, urlHash: string) => `url/${meshId}/${urlHash}`,
   /** Which picos of a mesh have a ruleset from a URL. */
   urlUsers: (meshId: string, urlHash: string) => `u/${meshId}/${urlHash}/`,
   mailPrefix: 'mail/',
   mail: (seq: number) => `mail/${ordered(seq)}`,
+  /** The newest mail that was waiting at the last start. */
+  mailAtStart: 'mail-at-start',
   setAsidePrefix: 'aside/',
   outboxPrefix: 'outbox/',
   outbox: (seq: number) => `outbox/${ordered(seq)}`,

@@ -1,0 +1,196 @@
+/** Writes picos from their images into one batch. An image is outside input: it gets no right that it merely claims. */
+import { isDeepStrictEqual } from 'node:util';
+import { messageOf, PicoError } from '../../errors.ts';
+import { type Ceiling, exceedsCeiling, normalizeTags, parseCeiling, STANDARD_CHANNELS, trimToCeiling } from '../../policy/index.ts';
+import { keys } from '../../store/keys.ts';
+import { Overlay } from '../../store/overlay.ts';
+import { WritableTable } from '../../store/table.ts';
+import type { CompiledRuleset } from '../api.ts';
+import type { Core } from '../core.ts';
+import type { Mail } from '../delivery/mail.ts';
+import { nextDue, storeTimer } from '../delivery/timers.ts';
+import { newId } from '../ids.ts';
+import { type ChannelFate, type ChannelRecord, standardRecord, storeChannel, underCeiling } from '../picos/channels.ts';
+import { adopt } from '../picos/family.ts';
+import { ceilingOf, type PicoRecord, readPico, requirePico, type StandardKind, writePico } from '../picos/records.ts';
+import type { Notice, PicoImage } from '../records.ts';
+import { SUBSCRIPTION_RID } from '../rulesets/bundled.ts';
+import { addVersion, eraseState, recordFor, withRuleset } from '../rulesets/placement.ts';
+import { checkSourceSize } from '../rulesets/sources.ts';
+import { setUrlUser } from '../rulesets/users.ts';
+import { storeEntity } from '../run/entities.ts';
+
+type RulesetImage = PicoImage['rulesets'][number];
+type ChannelImage = PicoImage['channels'][number];
+
+export function damaged(why: string): PicoError {
+  return new PicoError('invalid', 'archive_damaged', `The archive is damaged: ${why}. Export it again; nothing was changed.`);
+}
+
+export class Rebuilder {
+  private readonly overlay: Overlay;
+  private readonly notices: Notice[] = [];
+  private readonly followUps: (() => void)[] = [];
+
+  constructor(
+    private readonly core: Core,
+    private readonly sources: Record<string, string>,
+  ) {
+    this.overlay = new Overlay(core.store);
+  }
+
+  /** Makes the pico anew, with its old ids, under the parent's ceiling. `isRestore` keeps later edits of its channels. */
+  revive(image: PicoImage, parentId: string, isRestore = false): PicoRecord {
+    const { core, overlay } = this;
+    const { id, name } = image;
+    const parent = requirePico(overlay, parentId);
+    if (readPico(overlay, id)) {
+      const message = `The pico "${name}" (${id}) already exists on this engine. Delete it first, or import into another engine.`;
+      throw new PicoError('conflict', 'id_clash', message);
+    }
+    const inherited = ceilingOf(core, parent);
+    const own = image.ceiling && parseCeiling(image.ceiling);
+    const ceiling = own && inherited ? trimToCeiling(own, inherited) : (own ?? inherited);
+    const eciOf = (kind: string): string => image.channels.find((channel) => channel.kind === kind)?.id ?? newId();
+    let pico: PicoRecord = {
+      id,
+      meshId: parent.meshId,
+      parentId,
+      name,
+      createdAt: core.clock.now(),
+      ceiling,
+      familyEci: eciOf('child'),
+      parentEci: image.parentEci ?? newId(),
+      standard: { ui: eciOf('ui'), discovery: eciOf('discovery'), pds: eciOf('pds'), wellKnown: eciOf('wellKnown') },
+      rulesets: [],
+    };
+    this.openChannels(pico, image, isRestore);
+    this.claim(pico.parentEci as string, name);
+    adopt(core, overlay, parent, pico);
+    for (const ruleset of image.rulesets) pico = this.putRuleset(pico, ruleset);
+    this.finish(pico, 'created');
+    return pico;
+  }
+
+  /** Gives a living pico the image's rulesets and state, or with `rid` just that one. Its channels stay as they are. */
+  rewind(living: PicoRecord, image: PicoImage, rid: string | undefined): void {
+    let pico = living;
+    if (rid !== undefined && !image.rulesets.some((ruleset) => ruleset.rid === rid)) {
+      throw new PicoError('notFound', 'unknown_ruleset', `The snapshot does not hold the ruleset ${rid}.`);
+    }
+    // Subscriptions have two ends and own channels, neither of which is rewound, so their records stay too.
+    const keepsSubscriptions = living.rulesets.some((record) => record.rid === SUBSCRIPTION_RID);
+    for (const ruleset of image.rulesets) {
+      if (rid === undefined ? ruleset.rid === SUBSCRIPTION_RID && keepsSubscriptions : ruleset.rid !== rid) continue;
+      eraseState(this.overlay, pico.id, ruleset.rid);
+      pico = this.putRuleset(pico, ruleset);
+    }
+    if (rid === undefined) {
+      const order = image.rulesets.map((ruleset) => ruleset.rid);
+      for (const record of pico.rulesets.filter((each) => !order.includes(each.rid))) {
+        eraseState(this.overlay, pico.id, record.rid);
+        setUrlUser(this.overlay, pico, record, false);
+      }
+      pico = { ...pico, name: image.name, rulesets: order.flatMap((each) => pico.rulesets.find((record) => record.rid === each) ?? []) };
+    }
+    this.finish(pico, 'changed');
+  }
+
+  send(mail: Mail): void {
+    this.followUps.push(this.core.mail.stage(this.overlay, mail));
+  }
+
+  commit(): void {
+    this.core.store.commit(this.overlay.changes);
+    for (const run of this.followUps) run();
+    this.core.announce(this.notices);
+  }
+
+  private finish(pico: PicoRecord, change: 'created' | 'changed'): void {
+    const { id: picoId, meshId } = pico;
+    const loadout = this.core.registry.loadout(this.overlay, pico);
+    for (const { rid, compiled } of loadout.slots) if (compiled) naming(`The pico "${pico.name}"`, () => loadout.withModules(rid));
+    writePico(this.overlay, pico);
+    this.notices.push({ type: 'pico', meshId, picoId, change }, { type: 'rulesets', meshId, picoId });
+  }
+
+  private openChannels(pico: PicoRecord, image: PicoImage, isRestore: boolean): void {
+    const picoId = pico.id;
+    const records = new Map<string, ChannelRecord>([
+      [picoId, { picoId, kind: 'self', user: picoId }],
+      [pico.familyEci, { picoId, kind: 'child', user: pico.parentId as string }],
+      [pico.standard.ui, { picoId, kind: 'ui' }],
+    ]);
+    for (const channel of image.channels) {
+      if (records.has(channel.id) || ['self', 'child', 'parent', 'confinedParent', 'ui'].includes(channel.kind)) continue;
+      const fate = this.overlay.read<ChannelFate>(keys.channelFate(channel.id));
+      if (fate === 'deleted') continue;
+      const latest = isRestore && fate?.picoId === picoId ? { ...channel, ...fate } : channel;
+      records.set(channel.id, naming(`The channel ${channel.id} of "${pico.name}"`, () => recordUnder(picoId, latest, pico.ceiling)));
+    }
+    for (const [eci, record] of records) {
+      this.claim(eci, pico.name);
+      storeChannel(this.overlay, eci, record);
+    }
+  }
+
+  private claim(eci: string, picoName: string): void {
+    if (!/^[\w-]{12,200}$/.test(eci)) throw damaged(`"${eci.slice(0, 80)}" is not an ECI`);
+    if (this.overlay.read(keys.channel(eci)) === undefined) return;
+    throw new PicoError('conflict', 'id_clash', `The ECI ${eci} of the pico "${picoName}" is already in use on this engine. Delete that channel first.`);
+  }
+
+  private putRuleset(pico: PicoRecord, image: RulesetImage): PicoRecord {
+    const { core, overlay } = this;
+    const { rid, url, config } = image;
+    const now = core.clock.now();
+    const compiled = this.compile(image);
+    for (const [name, value] of Object.entries(image.entities)) {
+      if (!/^[\w$]+$/.test(name)) throw damaged(`"${name.slice(0, 80)}" is not the name of an entity variable`);
+      storeEntity(overlay, pico.id, rid, name, value);
+    }
+    if (Object.keys(image.selectors).length > 0) new WritableTable(overlay, keys.selectors(pico.id, rid)).assign(image.selectors);
+    for (const record of image.timers) {
+      const dueAt = nextDue(record, now);
+      storeTimer(overlay, pico.id, rid, { record, dueAt });
+      this.followUps.push(() => core.timers.expect(dueAt));
+    }
+    if (!compiled.bundled) addVersion(overlay, pico.id, compiled, url, now, core.limits.rulesetVersions);
+    return withRuleset(overlay, pico, recordFor(overlay, compiled, url, config, now));
+  }
+
+  private compile({ rid, hash }: RulesetImage): CompiledRuleset {
+    const { registry } = this.core;
+    if (hash === null) {
+      const bundled = registry.bundled(rid);
+      if (!bundled) throw damaged(`${rid} is not a bundled ruleset of this engine`);
+      return bundled;
+    }
+    const source = Object.hasOwn(this.sources, hash) ? (this.sources[hash] as string) : '';
+    checkSourceSize(this.core, source.length);
+    const { compiled } = registry.compile(source);
+    if (compiled?.hash !== hash || compiled.rid !== rid) throw damaged(`the source of ${rid} is missing, altered or does not compile`);
+    return compiled;
+  }
+}
+
+/** The engine's own channels are trimmed to the ceiling; one that somebody made must fit as it is. */
+function recordUnder(picoId: string, channel: ChannelImage, ceiling: Ceiling | null): ChannelRecord {
+  const { kind, eventPolicy, queryPolicy, mcpPolicy } = channel;
+  const tags = normalizeTags(channel.tags);
+  const policies = parseCeiling({ eventPolicy, queryPolicy, ...(mcpPolicy && { mcpPolicy }) }, 'policies');
+  if (Object.hasOwn(STANDARD_CHANNELS, kind) && isDeepStrictEqual({ tags, ...policies }, STANDARD_CHANNELS[kind as StandardKind])) {
+    return standardRecord(picoId, kind as StandardKind, ceiling);
+  }
+  const isTrimmed = kind !== 'ordinary' && ceiling !== null && exceedsCeiling(policies, ceiling);
+  return { picoId, kind, tags, ...underCeiling(isTrimmed ? trimToCeiling(policies, ceiling) : policies, ceiling) };
+}
+
+function naming<T>(what: string, attempt: () => T): T {
+  try {
+    return attempt();
+  } catch (error) {
+    if (!(error instanceof PicoError)) throw error;
+    throw new PicoError(error.kind, error.code, `${what} cannot be made, so nothing was changed. ${messageOf(error)}`, error.details);
+  }
+}

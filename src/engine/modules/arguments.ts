@@ -1,0 +1,35 @@
+/** What the built-in modules share: the shape of an implementation, and checks of their arguments. */
+import type { JsonMap } from '../../json.ts';
+import type { BUILTIN_SIGNATURES, BuiltinModuleName } from '../../krl/builtin-signatures.ts';
+import type { Scope, Value, Work } from '../../krl/runtime/types.ts';
+import { describe, isMap, isNull, valueError } from '../../krl/values/index.ts';
+import type { Turn } from '../run/turn.ts';
+
+type Signatures<Module extends BuiltinModuleName> = (typeof BUILTIN_SIGNATURES)[Module];
+
+/** One function for each member in the signature table; those that wait are generators. */
+export type Implementation<Module extends BuiltinModuleName> = {
+  [Name in keyof Signatures<Module>]: (
+    turn: Turn,
+    scope: Scope,
+    ...args: Value[]
+  ) => Signatures<Module>[Name] extends { waits: true } ? Work<Value> : Value;
+};
+
+/** `what` names the argument, as in "ctx:query's eci". */
+export function text(value: Value, what: string): string {
+  if (typeof value === 'string' && value.trim() !== '') return value;
+  throw valueError(`${what} must be a non-empty String, but it is ${typeof value === 'string' ? 'blank' : describe(value)}.`);
+}
+
+/** A Map as JSON; null counts as empty. */
+export function jsonMap(turn: Turn, value: Value, what: string): JsonMap {
+  if (isNull(value)) return {};
+  if (isMap(value)) return turn.keep(value) as JsonMap;
+  throw valueError(`${what} must be a Map, but it is ${describe(value)}.`);
+}
+
+/** Typed data that is already JSON, as a KRL value. */
+export function asValue(data: object | null | undefined): Value {
+  return (data ?? null) as Value;
+}

@@ -1,0 +1,56 @@
+/** Between KRL's `http` arguments and results, and plain requests and responses. */
+import { stringify } from 'qs';
+import { isJsonMap, type Json, type JsonMap } from '../../json.ts';
+import { str } from '../../krl/values/index.ts';
+import type { OutsideRequest, OutsideResponse } from '../options.ts';
+
+export function requestFrom(method: string, url: string, args: JsonMap): OutsideRequest {
+  const { qs, body, auth, json, form } = args;
+  const given = Object.entries(isJsonMap(args.headers) ? args.headers : {}).filter(([, value]) => value !== null);
+  const headers = Object.fromEntries(given.map(([name, value]) => [name.toLowerCase(), str(value)]));
+  if (isJsonMap(auth)) {
+    headers.authorization = `Basic ${Buffer.from(`${str(auth.username ?? '')}:${str(auth.password ?? '')}`).toString('base64')}`;
+  }
+  const query = qs ? encodeFields(qs) : '';
+  const request: OutsideRequest = {
+    method: method.toUpperCase(),
+    url: query === '' ? url : `${url}${url.includes('?') ? '&' : '?'}${query}`,
+    headers,
+    followRedirects: !args.dontFollowRedirect,
+  };
+  if (body) {
+    request.body = str(body);
+  } else if (json) {
+    request.body = JSON.stringify(json);
+    headers['content-type'] ??= 'application/json';
+  } else if (form) {
+    request.body = encodeFields(form);
+    headers['content-type'] ??= 'application/x-www-form-urlencoded';
+  }
+  return request;
+}
+
+const encodeFields = (fields: Json): string => (typeof fields === 'string' ? fields : stringify(fields));
+
+export function responseValue({ status, statusText, headers, body }: OutsideResponse, parseJson: boolean): JsonMap {
+  const content = new TextDecoder().decode(body);
+  return {
+    content: parseJson ? decoded(content) : content,
+    content_type: headers['content-type'] ?? null,
+    content_length: Number(headers['content-length']) || 0,
+    headers: { ...headers },
+    status_code: status,
+    status_line: statusText,
+  };
+}
+
+/** Text that is not JSON, or nests too deeply to be stored again, stays text. */
+function decoded(content: string): Json {
+  try {
+    const value = JSON.parse(content) as Json;
+    JSON.stringify(value);
+    return value;
+  } catch {
+    return content;
+  }
+}

@@ -1,0 +1,104 @@
+/** Compiles each source once, for every pico that has it. */
+import type { Limits } from '../../config/limits.ts';
+import { compile } from '../../krl/compile/index.ts';
+import type { Diagnostic } from '../../krl/diagnostics.ts';
+import type { Program } from '../../krl/runtime/types.ts';
+import { Cache } from '../../store/cache.ts';
+import { keys } from '../../store/keys.ts';
+import type { Reader } from '../../store/store.ts';
+import { analyze, testingSurface } from '../../surface/index.ts';
+import type { CompiledRuleset } from '../api.ts';
+import { sha256 } from '../ids.ts';
+import type { InstallRecord, PicoRecord } from '../picos/records.ts';
+import { bundledSources } from './bundled.ts';
+import { Loadout, type Slot } from './loadout.ts';
+
+/** Syntax tree and code take roughly this many times the room of their source. */
+const EXPANSION = 10;
+const SMALLEST_WEIGHT = 2_000;
+
+export type Compilation = { compiled: CompiledRuleset; diagnostics?: undefined } | { compiled?: undefined; diagnostics: Diagnostic[] };
+
+// A bundled ruleset cannot change while the process runs, so all its engines share the work.
+const bundledRulesets = new Map<string, CompiledRuleset>();
+const tracedPrograms = new WeakMap<CompiledRuleset, Program>();
+
+export class Registry {
+  private readonly compilations: Cache<Compilation>;
+  private readonly loadouts: Cache<Loadout>;
+  private readonly loadoutOfList = new WeakMap<readonly InstallRecord[], Loadout>();
+
+  constructor(
+    limits: Limits,
+    private readonly customModules: string[],
+  ) {
+    this.compilations = new Cache(limits.cacheSize);
+    this.loadouts = new Cache(limits.cacheSize);
+  }
+
+  compile(source: string, hash = sha256(source)): Compilation {
+    let compilation = this.compilations.get(hash);
+    if (!compilation) {
+      compilation = this.build(source, hash, false);
+      this.compilations.set(hash, compilation, source.length * EXPANSION + SMALLEST_WEIGHT);
+    }
+    return compilation;
+  }
+
+  bundled(rid: string): CompiledRuleset | undefined {
+    const source = bundledSources().get(rid);
+    if (source !== undefined && !bundledRulesets.has(rid)) {
+      const { compiled, diagnostics } = this.build(source, sha256(source), true);
+      if (!compiled) throw new Error(`The bundled ruleset ${rid} is damaged: ${JSON.stringify(diagnostics[0])}`);
+      bundledRulesets.set(rid, compiled);
+    }
+    return bundledRulesets.get(rid);
+  }
+
+  private build(source: string, hash: string, bundled: boolean): Compilation {
+    const { ast, schema, diagnostics, ok } = analyze(source, { purpose: 'install', customModules: this.customModules });
+    if (!ok || !ast) return { diagnostics };
+    const testing = testingSurface(ast, schema);
+    const program = compile(ast, { testing });
+    return { compiled: { rid: program.rid, hash, source, bundled, ast, program, schema, warnings: diagnostics, testing } };
+  }
+
+  /** Picos with the same rulesets share one loadout. */
+  loadout(reader: Reader, { rulesets }: Pick<PicoRecord, 'rulesets'>): Loadout {
+    let loadout = this.loadoutOfList.get(rulesets);
+    if (loadout) return loadout;
+    const signature = rulesets.map(({ rid, hash }) => hash ?? rid).join();
+    loadout = this.loadouts.get(signature);
+    if (!loadout) {
+      const slots = rulesets.map((record) => this.slot(reader, record));
+      const ownCode = slots.reduce((sum, { compiled }) => sum + (compiled?.bundled === false ? compiled.source.length : 0), 0);
+      loadout = new Loadout(slots);
+      this.loadouts.set(signature, loadout, ownCode * EXPANSION + SMALLEST_WEIGHT);
+    }
+    this.loadoutOfList.set(rulesets, loadout);
+    return loadout;
+  }
+
+  private slot(reader: Reader, { rid, hash }: InstallRecord): Slot {
+    const source = hash === undefined ? undefined : reader.read<string>(keys.source(hash));
+    if (source === undefined) {
+      const compiled = hash === undefined ? this.bundled(rid) : undefined;
+      return compiled ? { rid, compiled } : { rid, problem: 'its source is missing' };
+    }
+    // The hash is taken again: a stored source that was altered must not pass for the original.
+    const { compiled, diagnostics } = this.compile(source);
+    if (compiled?.rid === rid) return { rid, compiled };
+    const first = diagnostics?.find(({ severity }) => severity === 'error');
+    return { rid, problem: `its stored source no longer compiles${first ? ` (${first.message} at ${first.line}:${first.column})` : ''}` };
+  }
+}
+
+/** The same ruleset, compiled to report its steps. */
+export function tracedProgram(compiled: CompiledRuleset): Program {
+  let program = tracedPrograms.get(compiled);
+  if (!program) {
+    program = compile(compiled.ast, { testing: compiled.testing, traced: true });
+    tracedPrograms.set(compiled, program);
+  }
+  return program;
+}

@@ -1,0 +1,114 @@
+/** Ruleset URLs, and reading source from them. */
+import { readFile, realpath, stat } from 'node:fs/promises';
+import { dirname, isAbsolute, relative, resolve, sep } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { PicoError } from '../../errors.ts';
+import { decodeSource } from '../../krl/syntax/decode.ts';
+import type { Work } from '../../krl/runtime/types.ts';
+import { keys } from '../../store/keys.ts';
+import { Table } from '../../store/table.ts';
+import type { Core } from '../core.ts';
+import type { OutsideRequest, OutsideResponse } from '../options.ts';
+import { rootIds } from '../picos/records.ts';
+import { awaitFetch, beginOutsideCall, fetchForKrl, ownPath } from '../run/outside.ts';
+import { wait } from '../run/scheduler.ts';
+import type { Turn } from '../run/turn.ts';
+import { bundledSources } from './bundled.ts';
+
+const badUrl = (message: string): PicoError => new PicoError('invalid', 'bad_url', message);
+
+/** One spelling for each ruleset URL, as pico-engine makes it. This engine's own copy of a bundled ruleset is that ruleset. */
+export function normalizeUrl(core: Core, given: string): string {
+  const text = given.trim();
+  if (/^(bundled|inline):/.test(text)) return text;
+  if (/^(\.{0,2}\/(?!\/)|[A-Za-z]:\\)/.test(text)) throw badUrl(`${text} is a path. Give a URL, such as file:///home/me/app.krl.`);
+  const absolute = /^([a-z][a-z0-9+.-]*:\/\/|file:)/i.test(text) ? text : `http://${text.replace(/^\/\//, '')}`;
+  if (!URL.canParse(absolute)) throw badUrl(`${JSON.stringify(text.slice(0, 200))} is not a URL. Give a file:, http: or https: URL.`);
+  const url = new URL(absolute);
+  if (!/^(file|https?):$/.test(url.protocol)) throw badUrl(`Rulesets come from file:, http: or https: URLs, not ${url.protocol}`);
+  if (url.protocol !== 'file:') {
+    url.username = url.password = '';
+    url.hostname = url.hostname.replace(/^www\.(?=[^.]+\.[^.]+$)/, '');
+  }
+  for (const name of new Set(url.searchParams.keys())) if (/^utm_/i.test(name)) url.searchParams.delete(name);
+  url.searchParams.sort();
+  url.pathname = url.pathname.replace(/\/+$/, '');
+  const href = url.href.replace(/\/$/, '');
+  const rid = /^\/krl\/(.+)\.krl$/.exec(ownPath(core, href) ?? '')?.[1];
+  return rid !== undefined && bundledSources().has(rid) ? `bundled:${rid}` : href;
+}
+
+export const isFetchable = (url: string): boolean => /^(file|https?):/.test(url);
+
+export function checkSourceSize(core: Core, bytes: number): void {
+  const { sourceBytes } = core.limits;
+  if (bytes <= sourceBytes) return;
+  const message = `The source has ${bytes} bytes, and limits.sourceBytes is ${sourceBytes}. Split it into modules, or raise the limit.`;
+  throw new PicoError('tooLarge', 'source_too_large', message, { limit: 'limits.sourceBytes' });
+}
+
+/** Reads a `file:` or `http(s):` URL for a transaction. */
+export function* readSource(turn: Turn, url: string): Work<string> {
+  const { core, txn } = turn;
+  if (!url.startsWith('file:')) {
+    const canned = yield* beginOutsideCall(turn, 'ctx:install', { url }, url);
+    if (canned) return typeof canned.result === 'string' ? canned.result : '';
+    return sourceIn(url, yield* awaitFetch(turn, requestFor(url), core.limits.sourceBytes));
+  }
+  // The files are the operator's, whose mesh is the first. Other accounts get only what the config offers everyone.
+  const isOperator = turn.pico.meshId === rootIds(core.store)[0];
+  const isOwnersChoice = isOperator && turn.origin.kind === 'owner' && namesUrl(core, txn.spec.attrs?.url, url);
+  const stored = isOperator ? Object.keys(new Table(core.store, keys.trustedFolders).map()) : [];
+  const trusted = [...stored, ...txn.effects.flatMap((effect) => (effect.type === 'trust' ? effect.folder : []))];
+  const allowed = isOwnersChoice ? undefined : [...core.settings.rulesetRoots, ...trusted];
+  const { path, source } = yield* wait(readFileSource(core, url, allowed));
+  if (isOwnersChoice && !trusted.includes(dirname(path))) txn.effects.push({ type: 'trust', folder: dirname(path) });
+  return source;
+}
+
+/** Reads a URL outside any transaction, with the operator's rights or with everyone's. */
+export async function fetchSource(core: Core, url: string, isOperator: boolean): Promise<string> {
+  if (url.startsWith('file:')) return (await readFileSource(core, url, isOperator ? undefined : core.settings.rulesetRoots)).source;
+  if (isFetchable(url)) return sourceIn(url, await fetchForKrl(core, requestFor(url), undefined, core.limits.sourceBytes));
+  const source = bundledSources().get(url.replace(/^bundled:/, ''));
+  if (source === undefined) throw badUrl(`There is no source to fetch at ${url}.`);
+  return source;
+}
+
+function namesUrl(core: Core, given: unknown, url: string): boolean {
+  return typeof given === 'string' && given.trim().startsWith('file:') && normalizeUrl(core, given) === url;
+}
+
+const requestFor = (url: string): OutsideRequest => ({ method: 'GET', url, headers: {}, followRedirects: true });
+
+function sourceIn(url: string, { status, statusText, body }: OutsideResponse): string {
+  if (status >= 200 && status < 300) return decodeSource(body);
+  throw new PicoError('invalid', 'fetch_failed', `${url} answered ${status} ${statusText}. Check the URL.`);
+}
+
+/** With `allowed`, the file must lie under one of those folders once links are resolved. */
+async function readFileSource(core: Core, url: string, allowed: readonly string[] | undefined): Promise<{ path: string; source: string }> {
+  try {
+    const named = fileURLToPath(url);
+    const path = await realpath(named).catch(() => named);
+    const roots = await Promise.all(allowed?.map((root) => realpath(root).catch(() => resolve(root))) ?? []);
+    if (allowed && !roots.some((root) => isUnder(root, path))) {
+      const message = `${url} is outside the folders that KRL may install from. Add its folder to rulesetRoots in the config, or install it as the owner.`;
+      throw new PicoError('forbidden', 'file_not_allowed', message);
+    }
+    const stats = await stat(path);
+    if (!stats.isFile()) throw badUrl(`${url} is not a file. Name one .krl file.`);
+    checkSourceSize(core, stats.size);
+    return { path, source: decodeSource(await readFile(path)) };
+  } catch (error) {
+    if (error instanceof PicoError) throw error;
+    const { code } = error as NodeJS.ErrnoException;
+    const cause = code === 'ENOENT' ? 'there is no such file' : code === 'EACCES' ? 'the engine may not read it' : 'it names no readable local file';
+    throw new PicoError('invalid', 'fetch_failed', `Cannot read ${url}: ${cause}. Check the path on the engine's machine.`);
+  }
+}
+
+function isUnder(root: string, path: string): boolean {
+  const inner = relative(root, path);
+  return inner !== '..' && !inner.startsWith(`..${sep}`) && !isAbsolute(inner);
+}

@@ -1,0 +1,45 @@
+import { PicoError } from '../../errors.ts';
+import type { Json, JsonMap } from '../../json.ts';
+import type { Tracer } from '../../krl/runtime/types.ts';
+import type { RehearseOptions } from '../api.ts';
+import type { OutsideCall, TraceStep } from '../records.ts';
+import { brief } from './brief.ts';
+
+const MAX_STEPS = 5_000;
+
+/** What a dry run is given and what it observes, in every pico it queries. */
+export class DryRun {
+  readonly outsideCalls: OutsideCall[] = [];
+  readonly steps: TraceStep[] = [];
+  readonly tracer: Tracer | undefined;
+
+  constructor(private readonly options: RehearseOptions) {
+    if (!options.trace) return;
+    this.tracer = {
+      rule: (rid, rule, line) => this.step({ kind: 'rule', rid, rule, line }),
+      binding: (rid, name, value, line) => {
+        if (this.steps.length < MAX_STEPS) this.step({ kind: 'binding', rid, name, value: brief(value), line });
+      },
+      branch() {},
+    };
+  }
+
+  step(step: TraceStep): void {
+    if (this.tracer && this.steps.length < MAX_STEPS) this.steps.push(step);
+  }
+
+  /** The canned result for an outside call. Without one the run stops here. */
+  answer(call: string, args: JsonMap, url?: string): Json {
+    const found = this.options.answers?.find(
+      (answer) => (answer.call ?? call) === call && (answer.url === undefined || url?.startsWith(answer.url)),
+    );
+    this.outsideCalls.push({ call, url, args, answered: found !== undefined });
+    if (found) return found.result;
+    const example = JSON.stringify([{ call, url, result: {} }]);
+    throw new PicoError(
+      'failed',
+      'outside_call',
+      `The dry run stopped at the outside call ${call}${url ? ` to ${url}` : ''}. To go on, give its result in answers: ${example}.`,
+    );
+  }
+}

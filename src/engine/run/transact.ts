@@ -1,0 +1,122 @@
+/** The life of a transaction: run, undo what failed, commit. */
+import { messageOf, PicoError } from '../../errors.ts';
+import type { Work } from '../../krl/runtime/types.ts';
+import { keys } from '../../store/keys.ts';
+import { WritableTable } from '../../store/table.ts';
+import type { Core } from '../core.ts';
+import { newId } from '../ids.ts';
+import { readPico } from '../picos/records.ts';
+import type { EventReport, Notice } from '../records.ts';
+import { appendEntry, entryFor } from './log.ts';
+import { reportOf } from './report.ts';
+import type { Actor } from './scheduler.ts';
+import { ENGINE, Transaction, type TransactionSpec } from './transaction.ts';
+import { Turn } from './turn.ts';
+
+export type Finished<T> = { report: EventReport } & ({ value: T; fault?: undefined } | { fault: PicoError });
+
+/** Runs `body` as one transaction of the actor's pico. A fault is part of the result; only a stopping engine throws. */
+export function* transact<T>(core: Core, actor: Actor, spec: TransactionSpec, body: (turn: Turn) => Work<T>): Work<Finished<T>> {
+  const txn = new Transaction(core, spec, actor);
+  const turn = new Turn(txn, spec.picoId, spec.eci, spec.origin);
+  actor.metered = txn;
+  let value: T | undefined;
+  let fault: PicoError | undefined;
+  try {
+    value = yield* body(turn);
+  } catch (error) {
+    core.assertRunning();
+    fault = asFault(core, error);
+    turn.rollback();
+    reportFaultToRuleset(turn, fault);
+  }
+  const report = reportOf(txn);
+  if (spec.mode.commits) commit(txn, report, fault);
+  return fault ? { report, fault } : { report, value: value as T };
+}
+
+/** Queues a transaction and gives its result, which may not be durable yet. */
+export function submit<T>(core: Core, spec: TransactionSpec, body: (turn: Turn) => Work<T>): Promise<Finished<T>> {
+  return new Promise((resolve, fail) => {
+    const job = {
+      title: spec.title,
+      stored: false,
+      fail,
+      *run(actor: Actor): Work<void> {
+        resolve(yield* transact(core, actor, spec, body));
+      },
+    };
+    if (spec.detached) core.scheduler.submitDetached(spec.picoId, job);
+    else core.scheduler.submit(spec.picoId, job);
+  });
+}
+
+export function valueOf<T>(finished: Finished<T>): T {
+  if (finished.fault) throw finished.fault;
+  return finished.value;
+}
+
+export function asFault(core: Core, error: unknown): PicoError {
+  if (error instanceof PicoError) return error;
+  core.logger.error({ err: error }, 'a transaction failed inside the engine');
+  return new PicoError('failed', 'internal_error', `The engine failed: ${messageOf(error)}. Its log has the details.`);
+}
+
+/** The ruleset gets `system:error` as a new event, unless that is what it was handling. */
+function reportFaultToRuleset(turn: Turn, fault: PicoError): void {
+  const { subject, rid, txn } = turn;
+  if (typeof subject !== 'object' || rid === undefined) return;
+  if (txn.spec.title === 'system:error' || (subject.domain === 'system' && subject.name === 'error')) return;
+  if (!turn.loadout.listeners('system', 'error').includes(rid)) return;
+  const { line = null, column = null } = fault.details as { line?: number; column?: number };
+  const attrs = {
+    level: 'error',
+    data: fault.message,
+    rid,
+    rule_name: turn.rule ?? null,
+    genus: 'system',
+    code: fault.code,
+    line,
+    column,
+    event: { domain: subject.domain, name: subject.name },
+  };
+  const event = { domain: 'system', name: 'error', attrs };
+  const origin = { ...ENGINE, cause: turn.cause };
+  const mail = { picoId: turn.picoId, txnId: newId(), time: turn.now(), eci: turn.eci, origin, event, forRid: rid };
+  txn.effects.push({ type: 'mail', mail });
+}
+
+/** Everything goes to the store in one batch, and only then to the picos, lanes and listeners that wait for it. */
+function commit(txn: Transaction, report: EventReport, fault: PicoError | undefined): void {
+  const { core, spec, overlay, effects } = txn;
+  core.assertRunning();
+  if (fault) core.counters.faults++;
+  if (spec.kind === 'query') {
+    core.counters.queries++;
+    const isQuiet = !fault && txn.lines.length === 0 && !spec.origin.grantId;
+    if (isQuiet && effects.length === 0 && overlay.changes.size === 0) return;
+  } else if (spec.kind === 'event') {
+    core.counters.countEvent(Math.max(performance.now() - txn.startedAt, core.clock.now() - spec.time));
+  }
+  const deliveries: (() => void)[] = [];
+  const followUps: (() => void)[] = [];
+  const notices: Notice[] = [];
+  for (const effect of effects) {
+    if (effect.type === 'mail') deliveries.push(core.mail.stage(overlay, effect.mail));
+    else if (effect.type === 'parcel') deliveries.push(core.outbox.stage(overlay, effect.parcel));
+    else if (effect.type === 'afterCommit') followUps.push(effect.run);
+    else if (effect.type === 'trust') new WritableTable<1>(overlay, keys.trustedFolders).set(effect.folder, 1);
+    else if (effect.type === 'notice') notices.push(effect.notice);
+  }
+  const pico = readPico(overlay, spec.picoId);
+  if (pico) {
+    const entry = entryFor(txn, report, fault?.toJSON() ?? txn.failure);
+    for (const [key, document] of appendEntry(core, pico.id, entry)) overlay.changes.set(key, document);
+    notices.push({ type: 'log', meshId: pico.meshId, picoId: pico.id, entry });
+  }
+  core.store.commit(overlay.changes);
+  for (const run of deliveries) run();
+  for (const run of followUps) run();
+  core.announce(notices);
+  if (fault) core.logger.warn({ picoId: spec.picoId, txnId: spec.id, code: fault.code }, `${spec.title} failed`);
+}

@@ -1,0 +1,13 @@
+import type { Store } from './store.ts';
+
+const PAGE = 100;
+
+/** Every document under a prefix, in key order, holding only a page of them at a time. */
+export async function* scanAll<T>(store: Store, prefix: string): AsyncIterable<[key: string, document: T]> {
+  for (let after: string | undefined; ; ) {
+    const page = await store.scan<T>({ prefix, after, limit: PAGE });
+    yield* page;
+    if (page.length < PAGE) return;
+    after = page.at(-1)?.[0];
+  }
+}

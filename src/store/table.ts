@@ -1,0 +1,207 @@
+/**
+ * A JSON value under one key, where a large map is kept by entry and in insertion order.
+ * Changing or reading one entry costs that entry. Everything is done with point reads, which are synchronous:
+ *
+ *     <key>            the value itself, or the head of a paged map
+ *     <key>/<n>        a page: some keys in order, linked to its neighbours
+ *     <key>/"<entry>"  one entry, with the number of its page
+ */
+import { isJsonMap, type Json, type JsonMap } from '../json.ts';
+import { setOwn } from '../krl/values/index.ts';
+import { Cache } from './cache.ts';
+import type { Reader, Writer } from './store.ts';
+
+const INLINE_SIZE = 2_000;
+const PAGE_SIZE = 1_000;
+
+interface Inline {
+  value: Json;
+}
+
+interface Paged {
+  first: number;
+  last: number;
+  count: number;
+  /** Characters in all entries. */
+  size: number;
+}
+
+interface Page {
+  previous: number | null;
+  next: number | null;
+  keys: string[];
+}
+
+type Entry = [page: number, size: number, value: Json];
+
+// Every write makes a new head, so a map is current exactly while its head is.
+const wholeMaps = new Cache<{ head: Paged; map: JsonMap }>(32_000_000);
+
+const sizeOf = (name: string, value: Json): number => name.length + JSON.stringify(value).length + 4;
+
+export class Table<T = Json> {
+  constructor(
+    private readonly reader: Reader,
+    protected readonly key: string,
+  ) {}
+
+  protected head(): Inline | Paged | undefined {
+    return this.reader.read(this.key);
+  }
+
+  // Quoting keeps entries apart from pages, and keeps lone surrogates, which UTF-8 would merge.
+  protected entryKey(name: string): string {
+    return `${this.key}/${JSON.stringify(name)}`;
+  }
+
+  protected page(number: number): Page {
+    return this.reader.read(`${this.key}/${number}`) as Page;
+  }
+
+  /** The characters in a map that is kept by entry; undefined for any other value. */
+  pagedSize(): number | undefined {
+    const head = this.head();
+    return head && 'size' in head ? head.size : undefined;
+  }
+
+  count(): number {
+    const head = this.head();
+    return head && 'count' in head ? head.count : Object.keys(this.map()).length;
+  }
+
+  value(): Json | undefined {
+    const head = this.head();
+    if (!head || 'value' in head) return head?.value;
+    const cached = wholeMaps.get(this.key);
+    if (cached?.head === head) return cached.map;
+    const map: JsonMap = {};
+    for (const [, page] of this.pages(head)) {
+      for (const name of page.keys) setOwn(map, name, (this.reader.read(this.entryKey(name)) as Entry)[2]);
+    }
+    wholeMaps.set(this.key, { head, map }, head.size + head.count * 50);
+    return map;
+  }
+
+  /** The entries; none if the value is not a map. */
+  map(): Readonly<Record<string, T>> {
+    const value = this.value();
+    return (isJsonMap(value) ? value : {}) as Record<string, T>;
+  }
+
+  get(name: string): T | undefined {
+    if (this.pagedSize() !== undefined) return this.reader.read<Entry>(this.entryKey(name))?.[2] as T | undefined;
+    const map = this.map();
+    return Object.hasOwn(map, name) ? map[name] : undefined;
+  }
+
+  protected *pages(head: Paged): Iterable<[number, Page]> {
+    for (let number: number | null = head.first; number !== null; ) {
+      const page: Page = this.page(number);
+      yield [number, page];
+      number = page.next;
+    }
+  }
+}
+
+export class WritableTable<T = Json> extends Table<T> {
+  constructor(
+    private readonly writer: Writer,
+    key: string,
+  ) {
+    super(writer, key);
+  }
+
+  /** Replaces the whole value; `undefined` removes it. Entries that are still the same objects are not written again. */
+  assign(value: Json | undefined): void {
+    const isLargeMap = isJsonMap(value) && JSON.stringify(value).length > INLINE_SIZE;
+    if (!isLargeMap) {
+      this.dropPages();
+      this.writer.write(this.key, value === undefined ? undefined : { value });
+      return;
+    }
+    let old = this.pagedSize() === undefined ? undefined : (this.value() as JsonMap);
+    if (!old || !keepsOrder(old, value)) {
+      this.dropPages();
+      this.writePage(0, { previous: null, next: null, keys: [] });
+      this.writer.write(this.key, { first: 0, last: 0, count: 0, size: 0 } satisfies Paged);
+      old = {};
+    }
+    for (const name of Object.keys(old)) if (!Object.hasOwn(value, name)) this.delete(name);
+    for (const [name, item] of Object.entries(value)) {
+      if (!Object.hasOwn(old, name) || old[name] !== item) this.set(name, item as T);
+    }
+    const head = this.head() as Paged;
+    wholeMaps.set(this.key, { head, map: value }, head.size + head.count * 50);
+  }
+
+  set(name: string, item: T): void {
+    const head = this.head();
+    if (!head || 'value' in head) {
+      const map = { ...this.map() };
+      setOwn(map, name, item);
+      return this.assign(map as JsonMap);
+    }
+    const size = sizeOf(name, item as Json);
+    const old = this.writer.read<Entry>(this.entryKey(name));
+    const last = old ? head.last : this.append(head.last, name);
+    this.writer.write(this.entryKey(name), [old?.[0] ?? last, size, item]);
+    const count = head.count + (old ? 0 : 1);
+    this.writer.write(this.key, { first: head.first, last, count, size: head.size + size - (old?.[1] ?? 0) });
+  }
+
+  delete(name: string): void {
+    if (this.get(name) === undefined) return;
+    const head = this.head() as Inline | Paged;
+    if ('value' in head) {
+      return this.assign(Object.fromEntries(Object.entries(head.value as JsonMap).filter(([key]) => key !== name)));
+    }
+    const [number, size] = this.writer.read(this.entryKey(name)) as Entry;
+    const { previous, next, keys } = this.page(number);
+    const changed = { ...head, count: head.count - 1, size: head.size - size };
+    this.writer.write(this.entryKey(name), undefined);
+    if (keys.length > 1 || head.first === head.last) {
+      this.writePage(number, { previous, next, keys: keys.filter((key) => key !== name) });
+    } else {
+      this.writePage(number, undefined);
+      if (previous === null) changed.first = next as number;
+      else this.writePage(previous, { ...this.page(previous), next });
+      if (next === null) changed.last = previous as number;
+      else this.writePage(next, { ...this.page(next), previous });
+    }
+    this.writer.write(this.key, changed);
+  }
+
+  /** Gives the page that took the name. */
+  private append(last: number, name: string): number {
+    const page = this.page(last);
+    if (page.keys.reduce((size, key) => size + key.length + 3, 0) < PAGE_SIZE) {
+      this.writePage(last, { ...page, keys: [...page.keys, name] });
+      return last;
+    }
+    this.writePage(last, { ...page, next: last + 1 });
+    this.writePage(last + 1, { previous: last, next: null, keys: [name] });
+    return last + 1;
+  }
+
+  private dropPages(): void {
+    const head = this.head();
+    if (!head || 'value' in head) return;
+    for (const [number, page] of this.pages(head)) {
+      for (const name of page.keys) this.writer.write(this.entryKey(name), undefined);
+      this.writePage(number, undefined);
+    }
+  }
+
+  private writePage(number: number, page: Page | undefined): void {
+    this.writer.write(`${this.key}/${number}`, page);
+  }
+}
+
+/** True when deleting from `old` and then appending gives the key order of `next`. */
+function keepsOrder(old: JsonMap, next: JsonMap): boolean {
+  const merged: Record<string, true> = {};
+  const wanted = Object.keys(next);
+  for (const name of Object.keys(old)) if (Object.hasOwn(next, name)) setOwn(merged, name, true);
+  for (const name of wanted) setOwn(merged, name, true);
+  return Object.keys(merged).every((name, i) => name === wanted[i]);
+}
