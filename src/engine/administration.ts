@@ -34,11 +34,26 @@ export function createAdministration(core: Core): Administration {
 
   function specFor(picoId: string, title: string, attrs: JsonMap, mode: Mode = NORMAL): TransactionSpec {
     requireLiving(core, picoId);
-    return { id: newId(), picoId, eci: picoId, kind: 'operation', title, attrs, origin: OWNER, mode, time: core.clock.now() };
+    return {
+      id: newId(),
+      picoId,
+      eci: picoId,
+      kind: 'operation',
+      title,
+      attrs,
+      origin: OWNER,
+      mode,
+      time: core.clock.now(),
+    };
   }
 
   /** Makes the change, then lets rules hear of it. The change stands even if one of those rules fails. */
-  async function change<T>(picoId: string, title: string, attrs: JsonMap, make: (turn: Turn) => Work<T>): Promise<{ value: T; report: EventReport }> {
+  async function change<T>(
+    picoId: string,
+    title: string,
+    attrs: JsonMap,
+    make: (turn: Turn) => Work<T>,
+  ): Promise<{ value: T; report: EventReport }> {
     let made: { value: T } | undefined;
     let refusal: InstallFailure | undefined;
     const { report, fault } = await submit(core, specFor(picoId, title, attrs), function* (turn) {
@@ -77,7 +92,14 @@ export function createAdministration(core: Core): Administration {
       const root = bear(core, overlay, undefined, name, core.settings.defaultRootPolicyCeiling ?? null);
       new WritableTable<1>(overlay, keys.roots).set(root.id, 1);
       const event = wrangler('pico_created', { name });
-      const deliver = core.mail.stage(overlay, { picoId: root.id, txnId: newId(), time: core.clock.now(), eci: root.id, origin: ENGINE, event });
+      const deliver = core.mail.stage(overlay, {
+        picoId: root.id,
+        txnId: newId(),
+        time: core.clock.now(),
+        eci: root.id,
+        origin: ENGINE,
+        event,
+      });
       store.commit(overlay.changes);
       deliver();
       core.announce([{ type: 'pico', meshId: root.id, picoId: root.id, change: 'created' }]);
@@ -87,18 +109,25 @@ export function createAdministration(core: Core): Administration {
 
     async createPico(parentId, request) {
       const attrs = JSON.parse(JSON.stringify(request)) as JsonMap;
-      const finished = await submit(core, specFor(parentId, 'create pico', attrs), (turn) => runEvent(turn, wrangler('new_child_request', attrs)));
+      const finished = await submit(core, specFor(parentId, 'create pico', attrs), (turn) =>
+        runEvent(turn, wrangler('new_child_request', attrs)),
+      );
       await store.durable();
       valueOf(finished);
       const eci = finished.report.raised.find(({ name }) => name === 'new_child_created')?.attrs.eci;
       const channel = typeof eci === 'string' ? readChannel(store, eci) : undefined;
       if (channel) return { pico: picoInfo(core, requirePico(store, channel.picoId)), report: finished.report };
-      throw new PicoError('invalid', 'no_child', 'No child was made. Give it a name, and check that the parent still has io.picolabs.wrangler.');
+      throw new PicoError(
+        'invalid',
+        'no_child',
+        'No child was made. Give it a name, and check that the parent still has io.picolabs.wrangler.',
+      );
     },
 
     async deletePico(picoId) {
       const { parentId, familyEci: eci } = requireLiving(core, picoId);
-      if (parentId === null) throw new PicoError('invalid', 'root_pico', 'A root pico cannot be deleted. Name one of its descendants.');
+      if (parentId === null)
+        throw new PicoError('invalid', 'root_pico', 'A root pico cannot be deleted. Name one of its descendants.');
       const { report } = await change(parentId, 'delete pico', { eci }, function* (turn) {
         deleteChild(turn, eci);
         turn.raise(wrangler('child_deleted', { eci }));
@@ -139,7 +168,8 @@ export function createAdministration(core: Core): Administration {
     },
 
     createChannel: (picoId, request) => changeChannel(picoId, 'created', (turn) => createChannel(turn, request)),
-    updateChannel: async (eci, request) => changeChannel(ownerOf(eci), 'updated', (turn) => updateChannel(turn, eci, request)),
+    updateChannel: async (eci, request) =>
+      changeChannel(ownerOf(eci), 'updated', (turn) => updateChannel(turn, eci, request)),
     async deleteChannel(eci) {
       const { report } = await change(ownerOf(eci), 'channel deleted', { eci }, function* (turn) {
         deleteChannel(turn, eci);
@@ -149,7 +179,9 @@ export function createAdministration(core: Core): Administration {
     },
 
     async evaluate(picoId, rid, source, names) {
-      const finished = await submit(core, specFor(picoId, 'console', {}, CONSOLE), (turn) => runConsole(turn, rid, source, names));
+      const finished = await submit(core, specFor(picoId, 'console', {}, CONSOLE), (turn) =>
+        runConsole(turn, rid, source, names),
+      );
       await store.durable();
       return valueOf(finished);
     },

@@ -21,7 +21,8 @@ export function createCalls(core: Core): Calls {
 
   function admitEvent({ eci, domain, name }: EventCall, caller: Caller): Admitted {
     const admitted = admitCaller(core, eci, { kind: 'event', domain, name }, caller);
-    if (isReadOnly(caller)) throw new PicoError('forbidden', 'read_only', `An event changes state, and this call may only read.`);
+    if (isReadOnly(caller))
+      throw new PicoError('forbidden', 'read_only', `An event changes state, and this call may only read.`);
     return admitted;
   }
 
@@ -32,9 +33,16 @@ export function createCalls(core: Core): Calls {
     throw new PicoError('unavailable', 'pico_paused', 'The owner has paused this pico. Try again when it is resumed.');
   }
 
-  const admitQuery = ({ eci, rid, name }: QueryCall, caller: Caller): Admitted => admitCaller(core, eci, { kind: 'query', rid, name }, caller);
+  const admitQuery = ({ eci, rid, name }: QueryCall, caller: Caller): Admitted =>
+    admitCaller(core, eci, { kind: 'query', rid, name }, caller);
 
-  function queue<T>(admitted: Admitted, call: EventCall | QueryCall, caller: Caller, mode: Mode, body: (turn: Turn) => Work<T>) {
+  function queue<T>(
+    admitted: Admitted,
+    call: EventCall | QueryCall,
+    caller: Caller,
+    mode: Mode,
+    body: (turn: Turn) => Work<T>,
+  ) {
     return submitAwaited(core, specFor(core, admitted, call, mode, askerOf(caller)?.chain), body);
   }
 
@@ -78,7 +86,10 @@ export function createCalls(core: Core): Calls {
 
     async eventThenQuery(event, query, caller) {
       const [forEvent, forQuery] = [admitAwaited(event, caller), admitQuery(query, caller)];
-      const [told, asked] = await Promise.all([queueEvent(forEvent, event, caller), settled(queueQuery(forQuery, query, caller))]);
+      const [told, asked] = await Promise.all([
+        queueEvent(forEvent, event, caller),
+        settled(queueQuery(forQuery, query, caller)),
+      ]);
       valueOf(told);
       if (!told.report.failure) return valueOf(asked);
       const { error, code, ...details } = told.report.failure;
@@ -96,7 +107,12 @@ export function createCalls(core: Core): Calls {
         }),
       );
       if (fault?.code === 'install_failed') throw fault;
-      return { ...report, outsideCalls: dryRun.outsideCalls, error: fault?.toJSON(), steps: options.trace ? dryRun.steps : undefined };
+      return {
+        ...report,
+        outsideCalls: dryRun.outsideCalls,
+        error: fault?.toJSON(),
+        steps: options.trace ? dryRun.steps : undefined,
+      };
     },
   };
 }

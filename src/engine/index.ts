@@ -27,13 +27,15 @@ export function createEngine(options: EngineOptions): Engine {
   const isOwnCall = (argument: unknown): boolean => core.ownCalls.has((argument as Caller | undefined)?.callId ?? '');
 
   function gated<Methods extends object>(methods: Methods): Methods {
-    const entries = Object.entries(methods as Record<string, AsyncMethod>).map(([name, method]): [string, AsyncMethod] => [
-      name,
-      (...args) => {
-        if (core.closing && !args.some(isOwnCall)) return Promise.reject(stoppingError());
-        return isRecovered ? method(...args) : recovery.then(() => method(...args));
-      },
-    ]);
+    const entries = Object.entries(methods as Record<string, AsyncMethod>).map(
+      ([name, method]): [string, AsyncMethod] => [
+        name,
+        (...args) => {
+          if (core.closing && !args.some(isOwnCall)) return Promise.reject(stoppingError());
+          return isRecovered ? method(...args) : recovery.then(() => method(...args));
+        },
+      ],
+    );
     return Object.fromEntries(entries) as Methods;
   }
 

@@ -13,7 +13,8 @@ const GRACE_MS = 8_000;
 
 /** Nothing is queued until all is read, because a job may add to any of these. */
 export async function recover(core: Core): Promise<void> {
-  for (const [, picoId] of await core.store.scan<string>({ prefix: keys.pausedPrefix })) core.scheduler.paused.add(picoId);
+  for (const [, picoId] of await core.store.scan<string>({ prefix: keys.pausedPrefix }))
+    core.scheduler.paused.add(picoId);
   const resumers = [await core.mail.recover(), await core.reaper.recover(), await core.outbox.recover()];
   for (const resume of resumers) resume();
 }
@@ -22,7 +23,16 @@ export function announceStart(core: Core): void {
   for (const picoId of rootIds(core.store)) {
     const event = { domain: 'engine', name: 'started', attrs: {} };
     const time = core.clock.now();
-    const spec: TransactionSpec = { id: newId(), picoId, eci: picoId, kind: 'event', title: 'engine:started', origin: ENGINE, mode: NORMAL, time };
+    const spec: TransactionSpec = {
+      id: newId(),
+      picoId,
+      eci: picoId,
+      kind: 'event',
+      title: 'engine:started',
+      origin: ENGINE,
+      mode: NORMAL,
+      time,
+    };
     submit(core, spec, (turn) => runEvent(turn, event)).catch(core.logFailure);
   }
   core.timers.expect(0);

@@ -27,7 +27,8 @@ export function engineStats({ scheduler, counters, outbox, mail, store }: Core):
     paused: scheduler.paused.has(picoId),
     ...(task && { running: task.job.title, runningMs: Math.round(now - task.startedAt), waitingOn }),
   }));
-  for (const picoId of scheduler.paused) if (!scheduler.actors.has(picoId)) busy.push({ picoId, queued: 0, paused: true });
+  for (const picoId of scheduler.paused)
+    if (!scheduler.actors.has(picoId)) busy.push({ picoId, queued: 0, paused: true });
   busy.sort((a, b) => (b.runningMs ?? 0) + b.queued - (a.runningMs ?? 0) - a.queued);
   const { events, queries, faults, sumMs, buckets } = counters;
   return {

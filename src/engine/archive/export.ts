@@ -47,7 +47,9 @@ function picoImage(core: Core, pico: PicoRecord, isTop: boolean): PicoImage {
       .map(({ picoId: _, ...channel }) => channel),
     rulesets: pico.rulesets.map((record) => {
       const { rid, hash = null, config = {} } = record;
-      const entities = Object.fromEntries(entityNames(store, id, rid).map((each) => [each, storedEntity(store, id, rid, each)]));
+      const entities = Object.fromEntries(
+        entityNames(store, id, rid).map((each) => [each, storedEntity(store, id, rid, each)]),
+      );
       const selectors = new Table<JsonMap>(store, keys.selectors(id, rid)).map();
       const timers = Object.values(timersOf(store, id, rid).map()).map((job) => job.record);
       return { rid, url: urlOf(record), hash, config, entities, selectors, timers };

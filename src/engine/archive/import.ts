@@ -28,11 +28,20 @@ export function restoreSubtree(core: Core, parentId: string | null, image: Subtr
     for (const pico of rid === undefined ? image.picos : image.picos.slice(0, 1)) {
       const living = readPico(core.store, pico.id);
       if (living && living.meshId !== anchor.meshId) {
-        throw new PicoError('conflict', 'id_clash', `The pico "${pico.name}" now lives in another mesh, so it cannot be restored here.`);
+        throw new PicoError(
+          'conflict',
+          'id_clash',
+          `The pico "${pico.name}" now lives in another mesh, so it cannot be restored here.`,
+        );
       }
       if (living) rebuilder.rewind(living, pico, rid);
       else if (rid === undefined) rebuilder.revive(pico, (pico.parentId ?? parentId) as string, true);
-      else throw new PicoError('notFound', 'unknown_pico', `The pico "${pico.name}" has been deleted. Restore that first.`);
+      else
+        throw new PicoError(
+          'notFound',
+          'unknown_pico',
+          `The pico "${pico.name}" has been deleted. Restore that first.`,
+        );
     }
   });
 }
@@ -41,10 +50,16 @@ export function restoreSubtree(core: Core, parentId: string | null, image: Subtr
  * Runs `rebuild` and commits it in one batch, at a moment when none of the picos is in a transaction or being erased.
  * Holding their mailboxes instead could deadlock with queries between them.
  */
-async function whenQuiet<T>(core: Core, parentId: string | null, image: SubtreeImage, rebuild: (rebuilder: Rebuilder) => T): Promise<T> {
+async function whenQuiet<T>(
+  core: Core,
+  parentId: string | null,
+  image: SubtreeImage,
+  rebuild: (rebuilder: Rebuilder) => T,
+): Promise<T> {
   const seen = new Set<string | null>();
   for (const [index, { id, parentId: above, name }] of image.picos.entries()) {
-    if (seen.has(id) || (index === 0 ? above !== null : !seen.has(above))) throw damaged(`the pico "${name}" is repeated or has no parent before it`);
+    if (seen.has(id) || (index === 0 ? above !== null : !seen.has(above)))
+      throw damaged(`the pico "${name}" is repeated or has no parent before it`);
     seen.add(id);
   }
   if (seen.size === 0) throw damaged('it holds no pico');
@@ -52,7 +67,8 @@ async function whenQuiet<T>(core: Core, parentId: string | null, image: SubtreeI
   const isBusy = (id: string): boolean => core.scheduler.actors.get(id)?.task !== undefined || core.reaper.isDoomed(id);
   for (const deadline = performance.now() + QUIET_WAIT_MS; ids.some(isBusy); await sleep(2)) {
     core.assertRunning();
-    if (performance.now() > deadline) throw new PicoError('busy', 'pico_busy', 'The picos stayed busy. Pause them and try again; nothing was changed.');
+    if (performance.now() > deadline)
+      throw new PicoError('busy', 'pico_busy', 'The picos stayed busy. Pause them and try again; nothing was changed.');
   }
   const rebuilder = new Rebuilder(core, image.sources);
   const result = rebuild(rebuilder);

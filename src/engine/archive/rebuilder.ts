@@ -1,7 +1,14 @@
 /** Writes picos from their images into one batch. An image is outside input: it gets no right that it merely claims. */
 import { isDeepStrictEqual } from 'node:util';
 import { messageOf, PicoError } from '../../errors.ts';
-import { type Ceiling, exceedsCeiling, normalizeTags, parseCeiling, STANDARD_CHANNELS, trimToCeiling } from '../../policy/index.ts';
+import {
+  type Ceiling,
+  exceedsCeiling,
+  normalizeTags,
+  parseCeiling,
+  STANDARD_CHANNELS,
+  trimToCeiling,
+} from '../../policy/index.ts';
 import { keys } from '../../store/keys.ts';
 import { Overlay } from '../../store/overlay.ts';
 import { WritableTable } from '../../store/table.ts';
@@ -24,7 +31,11 @@ type RulesetImage = PicoImage['rulesets'][number];
 type ChannelImage = PicoImage['channels'][number];
 
 export function damaged(why: string): PicoError {
-  return new PicoError('invalid', 'archive_damaged', `The archive is damaged: ${why}. Export it again; nothing was changed.`);
+  return new PicoError(
+    'invalid',
+    'archive_damaged',
+    `The archive is damaged: ${why}. Export it again; nothing was changed.`,
+  );
 }
 
 export class Rebuilder {
@@ -91,7 +102,11 @@ export class Rebuilder {
         eraseState(this.overlay, pico.id, record.rid);
         setUrlUser(this.overlay, pico, record, false);
       }
-      pico = { ...pico, name: image.name, rulesets: order.flatMap((each) => pico.rulesets.find((record) => record.rid === each) ?? []) };
+      pico = {
+        ...pico,
+        name: image.name,
+        rulesets: order.flatMap((each) => pico.rulesets.find((record) => record.rid === each) ?? []),
+      };
     }
     this.finish(pico, 'changed');
   }
@@ -109,7 +124,8 @@ export class Rebuilder {
   private finish(pico: PicoRecord, change: 'created' | 'changed'): void {
     const { id: picoId, meshId } = pico;
     const loadout = this.core.registry.loadout(this.overlay, pico);
-    for (const { rid, compiled } of loadout.slots) if (compiled) naming(`The pico "${pico.name}"`, () => loadout.withModules(rid));
+    for (const { rid, compiled } of loadout.slots)
+      if (compiled) naming(`The pico "${pico.name}"`, () => loadout.withModules(rid));
     writePico(this.overlay, pico);
     this.notices.push({ type: 'pico', meshId, picoId, change }, { type: 'rulesets', meshId, picoId });
   }
@@ -122,11 +138,15 @@ export class Rebuilder {
       [pico.standard.ui, { picoId, kind: 'ui' }],
     ]);
     for (const channel of image.channels) {
-      if (records.has(channel.id) || ['self', 'child', 'parent', 'confinedParent', 'ui'].includes(channel.kind)) continue;
+      if (records.has(channel.id) || ['self', 'child', 'parent', 'confinedParent', 'ui'].includes(channel.kind))
+        continue;
       const fate = this.overlay.read<ChannelFate>(keys.channelFate(channel.id));
       if (fate === 'deleted') continue;
       const latest = isRestore && fate?.picoId === picoId ? { ...channel, ...fate } : channel;
-      records.set(channel.id, naming(`The channel ${channel.id} of "${pico.name}"`, () => recordUnder(picoId, latest, pico.ceiling)));
+      records.set(
+        channel.id,
+        naming(`The channel ${channel.id} of "${pico.name}"`, () => recordUnder(picoId, latest, pico.ceiling)),
+      );
     }
     for (const [eci, record] of records) {
       this.claim(eci, pico.name);
@@ -137,7 +157,11 @@ export class Rebuilder {
   private claim(eci: string, picoName: string): void {
     if (!/^[\w-]{12,200}$/.test(eci)) throw damaged(`"${eci.slice(0, 80)}" is not an ECI`);
     if (this.overlay.read(keys.channel(eci)) === undefined) return;
-    throw new PicoError('conflict', 'id_clash', `The ECI ${eci} of the pico "${picoName}" is already in use on this engine. Delete that channel first.`);
+    throw new PicoError(
+      'conflict',
+      'id_clash',
+      `The ECI ${eci} of the pico "${picoName}" is already in use on this engine. Delete that channel first.`,
+    );
   }
 
   private putRuleset(pico: PicoRecord, image: RulesetImage): PicoRecord {
@@ -149,7 +173,8 @@ export class Rebuilder {
       if (!/^[\w$]+$/.test(name)) throw damaged(`"${name.slice(0, 80)}" is not the name of an entity variable`);
       storeEntity(overlay, pico.id, rid, name, value);
     }
-    if (Object.keys(image.selectors).length > 0) new WritableTable(overlay, keys.selectors(pico.id, rid)).assign(image.selectors);
+    if (Object.keys(image.selectors).length > 0)
+      new WritableTable(overlay, keys.selectors(pico.id, rid)).assign(image.selectors);
     for (const record of image.timers) {
       const dueAt = nextDue(record, now);
       storeTimer(overlay, pico.id, rid, { record, dueAt });
@@ -169,7 +194,8 @@ export class Rebuilder {
     const source = Object.hasOwn(this.sources, hash) ? (this.sources[hash] as string) : '';
     checkSourceSize(this.core, source.length);
     const { compiled } = registry.compile(source);
-    if (compiled?.hash !== hash || compiled.rid !== rid) throw damaged(`the source of ${rid} is missing, altered or does not compile`);
+    if (compiled?.hash !== hash || compiled.rid !== rid)
+      throw damaged(`the source of ${rid} is missing, altered or does not compile`);
     return compiled;
   }
 }
@@ -179,7 +205,10 @@ function recordUnder(picoId: string, channel: ChannelImage, ceiling: Ceiling | n
   const { kind, eventPolicy, queryPolicy, mcpPolicy } = channel;
   const tags = normalizeTags(channel.tags);
   const policies = parseCeiling({ eventPolicy, queryPolicy, ...(mcpPolicy && { mcpPolicy }) }, 'policies');
-  if (Object.hasOwn(STANDARD_CHANNELS, kind) && isDeepStrictEqual({ tags, ...policies }, STANDARD_CHANNELS[kind as StandardKind])) {
+  if (
+    Object.hasOwn(STANDARD_CHANNELS, kind) &&
+    isDeepStrictEqual({ tags, ...policies }, STANDARD_CHANNELS[kind as StandardKind])
+  ) {
     return standardRecord(picoId, kind as StandardKind, ceiling);
   }
   const isTrimmed = kind !== 'ordinary' && ceiling !== null && exceedsCeiling(policies, ceiling);
@@ -191,6 +220,11 @@ function naming<T>(what: string, attempt: () => T): T {
     return attempt();
   } catch (error) {
     if (!(error instanceof PicoError)) throw error;
-    throw new PicoError(error.kind, error.code, `${what} cannot be made, so nothing was changed. ${messageOf(error)}`, error.details);
+    throw new PicoError(
+      error.kind,
+      error.code,
+      `${what} cannot be made, so nothing was changed. ${messageOf(error)}`,
+      error.details,
+    );
   }
 }

@@ -97,7 +97,17 @@ export class PostOffice {
     const { picoId, txnId, time, eci, origin, event } = mail;
     if (!readPico(core.store, picoId)) return core.store.commit([[key, undefined]]);
     const title = `${event.domain}:${event.name}`;
-    const spec: TransactionSpec = { id: txnId, picoId, kind: 'event', title, origin, mode: NORMAL, time, eci, attrs: event.attrs };
+    const spec: TransactionSpec = {
+      id: txnId,
+      picoId,
+      kind: 'event',
+      title,
+      origin,
+      mode: NORMAL,
+      time,
+      eci,
+      attrs: event.attrs,
+    };
     yield* transact(core, actor, spec, function* (turn: Turn) {
       turn.overlay.write(key, undefined);
       turn.checkpoint();

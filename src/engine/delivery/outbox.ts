@@ -122,7 +122,10 @@ export class Outbox {
     let deliver: (() => void) | undefined;
     if (parcel.reply) {
       const { mail, parseJson } = parcel.reply;
-      const attrs = result instanceof PicoError ? ({ ...result.toJSON(), status_code: 0 } as JsonMap) : responseValue(result, parseJson);
+      const attrs =
+        result instanceof PicoError
+          ? ({ ...result.toJSON(), status_code: 0 } as JsonMap)
+          : responseValue(result, parseJson);
       const event = { ...mail.event, attrs: { ...mail.event.attrs, ...attrs } };
       deliver = postOffice.stage(overlay, { ...mail, event, time: clock.now() });
     } else if (result instanceof PicoError || result.status >= 300 || refusalIn(result)) {
@@ -133,7 +136,8 @@ export class Outbox {
   }
 
   private complain({ cause, title }: Parcel, result: OutsideResponse | PicoError, outlook: string): void {
-    const why = result instanceof PicoError ? result.message : `It answered ${result.status}. ${refusalIn(result) ?? ''}`;
+    const why =
+      result instanceof PicoError ? result.message : `It answered ${result.status}. ${refusalIn(result) ?? ''}`;
     const error = { error: `The event was not delivered. ${why.trim()} ${outlook}`, code: 'delivery_failed' };
     logMishap(this.core, cause.picoId, { title: `send ${title}`, error, cause });
   }

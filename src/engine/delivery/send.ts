@@ -24,7 +24,11 @@ function sendLocally(turn: Turn, call: EventCall, viaUrl: boolean): string {
   const { picoId, eci, origin } = admitPico(turn, call.eci, { kind: 'event', domain, name }, viaUrl);
   const deletesSibling = name === 'child_deletion_request' && call.attrs.eci !== turn.pico.familyEci;
   if (origin.channelKind === 'confinedParent' && domain === 'wrangler' && deletesSibling) {
-    throw new PicoError('forbidden', 'policy_denied', 'Not allowed by channel policy: a child under a narrower ceiling may ask only for its own deletion.');
+    throw new PicoError(
+      'forbidden',
+      'policy_denied',
+      'Not allowed by channel policy: a child under a narrower ceiling may ask only for its own deletion.',
+    );
   }
   requireRoom(turn.core, picoId);
   // A subscription passes attributes along, and its peer has no business with the first caller's headers.
@@ -46,5 +50,9 @@ function sendToHost(turn: Turn, { eci, domain, name, attrs: given }: EventCall, 
     body: JSON.stringify(attrs),
     followRedirects: false,
   };
-  addParcel(turn, { lane: channelUrl, title: `${domain}:${name} to ${host}`, request }, { eci, domain, name, attrs, host });
+  addParcel(
+    turn,
+    { lane: channelUrl, title: `${domain}:${name} to ${host}`, request },
+    { eci, domain, name, attrs, host },
+  );
 }

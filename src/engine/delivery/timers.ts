@@ -63,16 +63,24 @@ export function nextDue(record: TimerRecord, now: number): number {
   const { timespec } = record;
   let next: Date | null;
   try {
-    if (!/^(\S+(\s+\S+){4,5}|@\w+)$/.test(timespec.trim()) || timespec.length > 500) throw new Error('wrong number of fields');
+    if (!/^(\S+(\s+\S+){4,5}|@\w+)$/.test(timespec.trim()) || timespec.length > 500)
+      throw new Error('wrong number of fields');
     next = new Cron(timespec.trim()).nextRun(new Date(now));
   } catch (error) {
-    throw valueError(`Cannot repeat at ${JSON.stringify(timespec.slice(0, 80))} (${messageOf(error).replace(/^CronPattern: /, '')}). ${advice}`);
+    throw valueError(
+      `Cannot repeat at ${JSON.stringify(timespec.slice(0, 80))} (${messageOf(error).replace(/^CronPattern: /, '')}). ${advice}`,
+    );
   }
   if (!next) throw valueError(`The cron text "${timespec}" names a time that never comes. ${advice}`);
   return next.getTime();
 }
 
-export function addTimer(turn: Turn, { domain, name, attrs }: KrlEvent, kind: 'at' | 'repeat', when: Value): TimerRecord {
+export function addTimer(
+  turn: Turn,
+  { domain, name, attrs }: KrlEvent,
+  kind: 'at' | 'repeat',
+  when: Value,
+): TimerRecord {
   const { core, txn, picoId, overlay } = turn;
   const rid = turn.rid as string;
   txn.countEffect();
@@ -83,7 +91,9 @@ export function addTimer(turn: Turn, { domain, name, attrs }: KrlEvent, kind: 'a
   const id = orderedId();
   const event: TimerEvent = { eci: turn.eci ?? picoId, domain, name, data: { attrs }, time: 0 };
   const record: TimerRecord =
-    kind === 'at' ? { id, type: 'at', time: parseInstant(turn, when), event } : { id, type: 'repeat', timespec: str(when), event };
+    kind === 'at'
+      ? { id, type: 'at', time: parseInstant(turn, when), event }
+      : { id, type: 'repeat', timespec: str(when), event };
   const dueAt = nextDue(record, turn.now());
   storeTimer(overlay, picoId, rid, { record, dueAt, cause: turn.cause });
   txn.effects.push({ type: 'timer', record });
@@ -134,7 +144,12 @@ export class Timers {
           }
           if (this.queued.has(key)) continue;
           this.queued.add(key);
-          core.scheduler.submit(due.picoId, { title: 'timer', stored: true, run: () => this.fire(key, due), fail: core.logFailure });
+          core.scheduler.submit(due.picoId, {
+            title: 'timer',
+            stored: true,
+            run: () => this.fire(key, due),
+            fail: core.logFailure,
+          });
         }
       }
     } finally {
@@ -157,7 +172,14 @@ export class Timers {
     else storeTimer(overlay, picoId, rid, { ...job, dueAt: next });
     const { eci, domain, name, data } = record.event;
     const event = { domain, name, attrs: data.attrs };
-    const deliver = core.mail.stage(overlay, { picoId, txnId: newId(), time, eci, origin: { ...ENGINE, cause }, event });
+    const deliver = core.mail.stage(overlay, {
+      picoId,
+      txnId: newId(),
+      time,
+      eci,
+      origin: { ...ENGINE, cause },
+      event,
+    });
     core.store.commit(overlay.changes);
     deliver();
     if (next !== undefined) this.expect(next);

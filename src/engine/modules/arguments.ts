@@ -19,7 +19,9 @@ export type Implementation<Module extends BuiltinModuleName> = {
 /** `what` names the argument, as in "ctx:query's eci". */
 export function text(value: Value, what: string): string {
   if (typeof value === 'string' && value.trim() !== '') return value;
-  throw valueError(`${what} must be a non-empty String, but it is ${typeof value === 'string' ? 'blank' : describe(value)}.`);
+  throw valueError(
+    `${what} must be a non-empty String, but it is ${typeof value === 'string' ? 'blank' : describe(value)}.`,
+  );
 }
 
 /** A Map as JSON; null counts as empty. */

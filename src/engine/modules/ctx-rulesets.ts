@@ -26,7 +26,8 @@ const metaItem =
   (turn: Turn, { rid }: Scope): Value =>
     compiledOf(turn, rid)?.program.meta[name] ?? null;
 
-const warningsValue = (warnings: Diagnostic[] = []): Value => asValue(warnings.map((each) => diagnosticJson(each, null)));
+const warningsValue = (warnings: Diagnostic[] = []): Value =>
+  asValue(warnings.map((each) => diagnosticJson(each, null)));
 
 export const rulesetMembers = {
   rid: (_turn, scope) => scope.rid,
@@ -37,18 +38,20 @@ export const rulesetMembers = {
   rid_author: metaItem('author'),
   rid_version: metaItem('version'),
   rulesets: (turn) =>
-    installedRulesets(turn.core, turn.overlay, turn.pico).map(({ rid, url, config, source, hash, installedAt, compiled }) => ({
-      rid,
-      url,
-      config,
-      meta: {
-        krl: source,
-        krlMeta: compiled?.program.meta ?? {},
-        hash,
-        flushed: new Date(installedAt).toISOString(),
-        compiler: { version: VERSION, warnings: warningsValue(compiled?.warnings) },
-      },
-    })),
+    installedRulesets(turn.core, turn.overlay, turn.pico).map(
+      ({ rid, url, config, source, hash, installedAt, compiled }) => ({
+        rid,
+        url,
+        config,
+        meta: {
+          krl: source,
+          krlMeta: compiled?.program.meta ?? {},
+          hash,
+          flushed: new Date(installedAt).toISOString(),
+          compiler: { version: VERSION, warnings: warningsValue(compiled?.warnings) },
+        },
+      }),
+    ),
 
   *install(turn, _scope, url, config) {
     const request = { url: text(url, "ctx:install's url"), config: jsonMap(turn, config, "A ruleset's config") };
@@ -62,7 +65,9 @@ export const rulesetMembers = {
     const given = str(sourceOrUrl);
     const isUrl = /^[a-z]+:\S+$/i.test(given.trim());
     try {
-      const { rid, warnings } = yield* (isUrl ? obtain(turn, 'install', normalizeUrl(turn.core, given)) : obtain(turn, 'install', 'source', given));
+      const { rid, warnings } = yield* isUrl
+        ? obtain(turn, 'install', normalizeUrl(turn.core, given))
+        : obtain(turn, 'install', 'source', given);
       return { ok: true, rid, errors: [], warnings: warningsValue(warnings) };
     } catch (error) {
       const failure = InstallFailure.from('install', isUrl ? given : 'source', error);
@@ -74,7 +79,11 @@ export const rulesetMembers = {
   picoSchema: (turn) => asValue(turn.loadout.schema),
   rulesetSchema(turn, _scope, rid) {
     if (!isNull(rid)) return asValue(compiledOf(turn, rid)?.schema);
-    return asValue(Object.fromEntries(turn.loadout.slots.flatMap((slot) => (slot.compiled?.schema ? [[slot.rid, slot.compiled.schema]] : []))));
+    return asValue(
+      Object.fromEntries(
+        turn.loadout.slots.flatMap((slot) => (slot.compiled?.schema ? [[slot.rid, slot.compiled.schema]] : [])),
+      ),
+    );
   },
   schemaBindings: (turn, _scope, rid) => asValue(schemaBindings(compiledOf(turn, rid)?.schema ?? null)),
   rulesetWarnings: (turn, _scope, rid) => warningsValue(compiledOf(turn, rid)?.warnings),

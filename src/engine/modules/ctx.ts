@@ -41,7 +41,8 @@ function channelRequest(turn: Turn, fields: Partial<Record<keyof ChannelRequest,
   return turn.keep(fields) as ChannelRequest;
 }
 
-const ownChannel = (turn: Turn, eci: Value): Channel | undefined => (typeof eci === 'string' ? channels.ownChannel(turn, eci) : undefined);
+const ownChannel = (turn: Turn, eci: Value): Channel | undefined =>
+  typeof eci === 'string' ? channels.ownChannel(turn, eci) : undefined;
 
 const shown = (channel: Channel | undefined): Value => (channel ? channels.channelValue(channel) : null);
 
@@ -71,10 +72,22 @@ export const ctxModule: Implementation<'ctx'> = {
   parent: (turn) => turn.pico.parentEci,
   children: (turn) => children(turn).map(({ familyEci }) => familyEci),
   family: (turn) =>
-    children(turn).map(({ id, name, familyEci, parentEci, standard }) => ({ eci: familyEci, name, parent_eci: parentEci, id, uiEci: standard.ui })),
+    children(turn).map(({ id, name, familyEci, parentEci, standard }) => ({
+      eci: familyEci,
+      name,
+      parent_eci: parentEci,
+      id,
+      uiEci: standard.ui,
+    })),
   identity({ pico, overlay }) {
     const parent = pico.parentId === null ? undefined : readPico(overlay, pico.parentId);
-    return { id: pico.id, name: pico.name, eci: pico.familyEci, uiEci: pico.standard.ui, parentUiEci: parent?.standard.ui ?? null };
+    return {
+      id: pico.id,
+      name: pico.name,
+      eci: pico.familyEci,
+      uiEci: pico.standard.ui,
+      parentUiEci: parent?.standard.ui ?? null,
+    };
   },
   caller: ({ origin, subject, arrived }) => ({
     kind: origin.kind,
@@ -103,12 +116,17 @@ export const ctxModule: Implementation<'ctx'> = {
   },
 
   *newPico(turn, _scope, list, policyCeiling, name) {
-    if (!isNull(list) && !isArray(list)) throw valueError(`ctx:newPico takes an Array of {url, config}, but got ${describe(list)}.`);
+    if (!isNull(list) && !isArray(list))
+      throw valueError(`ctx:newPico takes an Array of {url, config}, but got ${describe(list)}.`);
     const rulesets = (isArray(list) ? list : []).map((each) => ({
       url: text(getKey(each, 'url'), "A new pico's ruleset url"),
       config: jsonMap(turn, getKey(each, 'config'), "A new pico's ruleset config"),
     }));
-    const request = { name: isNull(name) ? 'Pico' : str(name), policyCeiling: toJson(turn.meter, policyCeiling), rulesets };
+    const request = {
+      name: isNull(name) ? 'Pico' : str(name),
+      policyCeiling: toJson(turn.meter, policyCeiling),
+      rulesets,
+    };
     return (yield* createChild(turn, request)).familyEci;
   },
   delPico: (turn, _scope, eci) => void deleteChild(turn, text(eci, "ctx:delPico's eci")),
@@ -131,7 +149,8 @@ export const ctxModule: Implementation<'ctx'> = {
   upsertChannel: (turn, _scope, tags, eventPolicy, queryPolicy) =>
     shown(channels.upsertChannel(turn, channelRequest(turn, { tags, eventPolicy, queryPolicy }))),
   delChannel: (turn, _scope, eci) => void channels.deleteChannel(turn, text(eci, "ctx:delChannel's eci")),
-  allowsEvent: (turn, _scope, eci, domain, name) => allows(turn, eci, { kind: 'event', domain: str(domain), name: str(name) }),
+  allowsEvent: (turn, _scope, eci, domain, name) =>
+    allows(turn, eci, { kind: 'event', domain: str(domain), name: str(name) }),
   allowsQuery: (turn, _scope, eci, rid, name) => allows(turn, eci, { kind: 'query', rid: str(rid), name: str(name) }),
   channelSchema(turn, _scope, eci) {
     const channel = ownChannel(turn, eci);

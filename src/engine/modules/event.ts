@@ -35,10 +35,12 @@ export const eventModule: Implementation<'event'> = {
     return attrs && Object.hasOwn(attrs, key) ? attrs[key] : undefined;
   },
   send(turn, _scope, options, givenHost) {
-    if (!isMap(options)) throw valueError(`event:send needs a Map of eci, domain, name and attrs, but got ${describe(options)}.`);
+    if (!isMap(options))
+      throw valueError(`event:send needs a Map of eci, domain, name and attrs, but got ${describe(options)}.`);
     const field = (name: string): Value => getKey(options, name);
     const subscription = isNull(field('eci')) ? field('sub') : null;
-    if (isNull(field('eci')) && isNull(subscription) && !isNull(field('did'))) throw didsUnsupported('event:send to a DID');
+    if (isNull(field('eci')) && isNull(subscription) && !isNull(field('did')))
+      throw didsUnsupported('event:send to a DID');
     const host = givenHost || getKey(subscription, 'Tx_host');
     const event = {
       eci: text(field('eci') ?? getKey(subscription, 'Tx'), "event:send's eci"),
@@ -50,7 +52,8 @@ export const eventModule: Implementation<'event'> = {
       return send(turn, event, host ? str(host) : undefined);
     } catch (error) {
       // A channel that is gone or says no must not fail the sender. A full mailbox must: the event would be lost.
-      if (!(error instanceof PicoError) || !['notFound', 'forbidden', 'unauthenticated'].includes(error.kind)) throw error;
+      if (!(error instanceof PicoError) || !['notFound', 'forbidden', 'unauthenticated'].includes(error.kind))
+        throw error;
       turn.log('error', `event:send of ${event.domain}:${event.name} was not delivered. ${error.message}`);
       return null;
     }
@@ -88,5 +91,9 @@ export const scheduleModule: Implementation<'schedule'> = {
 const jobId = (idOrRecord: Value): string => str(isMap(idOrRecord) ? getKey(idOrRecord, 'id') : idOrRecord);
 
 export function didsUnsupported(what: string): PicoError {
-  return new PicoError('failed', 'dids_unsupported', `${what} needs DIDs and DIDComm, which are not supported. Use channels and subscriptions.`);
+  return new PicoError(
+    'failed',
+    'dids_unsupported',
+    `${what} needs DIDs and DIDComm, which are not supported. Use channels and subscriptions.`,
+  );
 }

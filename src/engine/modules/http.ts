@@ -22,8 +22,11 @@ function method(name: keyof typeof BUILTIN_SIGNATURES.http) {
     const request = requestFrom(name, url, args);
     if (args.autosend) return sendLater(turn, call, request, args);
     const canned = yield* beginOutsideCall(turn, call, args, url);
-    const result = canned ? cannedResponse(canned.result) : responseValue(yield* fetchOrFail(turn, call, request), args.parseJSON === true);
-    if (args.autoraise && typeof turn.subject === 'object') turn.raise({ domain: 'http', name, attrs: { ...result, label: args.autoraise } });
+    const result = canned
+      ? cannedResponse(canned.result)
+      : responseValue(yield* fetchOrFail(turn, call, request), args.parseJSON === true);
+    if (args.autoraise && typeof turn.subject === 'object')
+      turn.raise({ domain: 'http', name, attrs: { ...result, label: args.autoraise } });
     return result;
   };
 }

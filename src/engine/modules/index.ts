@@ -20,7 +20,9 @@ export interface Builtin extends Member {
 }
 
 function withoutScope(module: Record<string, (host: Host, ...args: Value[]) => Value>): Record<string, Run> {
-  return Object.fromEntries(Object.entries(module).map(([name, run]): [string, Run] => [name, (turn, _scope, ...args) => run(turn, ...args)]));
+  return Object.fromEntries(
+    Object.entries(module).map(([name, run]): [string, Run] => [name, (turn, _scope, ...args) => run(turn, ...args)]),
+  );
 }
 
 export class Modules {
@@ -39,13 +41,23 @@ export class Modules {
     };
     for (const [module, runs] of Object.entries(implementations)) {
       const signatures: Record<string, MemberSignature> = BUILTIN_SIGNATURES[module as BuiltinModuleName];
-      this.add(module, Object.entries(signatures).map(([name, signature]) => ({ ...signature, module, name, run: runs[name] as Run })));
+      this.add(
+        module,
+        Object.entries(signatures).map(([name, signature]) => ({ ...signature, module, name, run: runs[name] as Run })),
+      );
     }
     for (const [module, members] of Object.entries(custom)) {
       if (this.modules.has(module) || module === 'ent') {
-        throw new PicoError('invalid', 'module_name_taken', `A custom module cannot be called ${module}, which is built in. Choose another name.`);
+        throw new PicoError(
+          'invalid',
+          'module_name_taken',
+          `A custom module cannot be called ${module}, which is built in. Choose another name.`,
+        );
       }
-      this.add(module, Object.entries(members).map(([name, member]) => customBuiltin(module, name, member)));
+      this.add(
+        module,
+        Object.entries(members).map(([name, member]) => customBuiltin(module, name, member)),
+      );
     }
   }
 
@@ -61,7 +73,11 @@ export class Modules {
     const advice = members
       ? `The module ${module} has: ${[...members.keys()].join(', ')}.`
       : `No module is called ${module} here; declare it in meta with \`use module <rid> alias ${module}\`.`;
-    throw new PicoError('failed', members ? 'unknown_member' : 'unknown_module', `${module}:${name} is not defined. ${advice}`);
+    throw new PicoError(
+      'failed',
+      members ? 'unknown_member' : 'unknown_module',
+      `${module}:${name} is not defined. ${advice}`,
+    );
   }
 }
 
@@ -78,7 +94,9 @@ function customBuiltin(module: string, name: string, member: CustomMember): Buil
       const value: unknown = result instanceof Promise ? yield result : result;
       return toJson(turn.meter, JSON.parse(JSON.stringify(value) ?? 'null') as Value);
     } catch (error) {
-      throw error instanceof PicoError ? error : new PicoError('failed', 'module_failed', `${call} failed: ${messageOf(error)}`);
+      throw error instanceof PicoError
+        ? error
+        : new PicoError('failed', 'module_failed', `${call} failed: ${messageOf(error)}`);
     }
   }
   return { module, name, kind, effect, params, waits: true, run };

@@ -81,7 +81,14 @@ export function removeChannel(writer: Writer, picoId: string, eci: string): void
 
 /** The channel as KRL sees it. */
 export function channelValue({ id, tags, eventPolicy, queryPolicy, mcpPolicy, familyChannelPicoID }: Channel): JsonMap {
-  return { id, tags, eventPolicy, queryPolicy, familyChannelPicoID, ...(mcpPolicy && { mcpPolicy }) } as unknown as JsonMap;
+  return {
+    id,
+    tags,
+    eventPolicy,
+    queryPolicy,
+    familyChannelPicoID,
+    ...(mcpPolicy && { mcpPolicy }),
+  } as unknown as JsonMap;
 }
 
 /** The other standard channels are exempt from a ceiling: none of them gives a caller any of the pico's data. */
@@ -90,7 +97,11 @@ export function standardRecord(picoId: string, kind: StandardKind, ceiling: Ceil
 }
 
 /** Refuses policies wider than the ceiling. Without an `mcpPolicy` of their own they take the ceiling's. */
-export function underCeiling(policies: Ceiling, ceiling: Ceiling | null, what: 'channel' | 'child' = 'channel'): Ceiling {
+export function underCeiling(
+  policies: Ceiling,
+  ceiling: Ceiling | null,
+  what: 'channel' | 'child' = 'channel',
+): Ceiling {
   const excess = ceiling && exceedsCeiling(policies, ceiling, what);
   if (excess) throw new PicoError('forbidden', 'exceeds_ceiling', excess.sentence, { example: excess.example });
   const { eventPolicy, queryPolicy, mcpPolicy = ceiling?.mcpPolicy } = policies;
@@ -131,7 +142,11 @@ function claimId(turn: Turn, id: unknown): string {
   const key = keys.channel(id);
   const isClaimed = [...turn.core.scheduler.actors.values()].some(({ metered }) => metered?.overlay.read(key));
   if (isClaimed || turn.overlay.read(key)) {
-    throw new PicoError('conflict', 'channel_id_taken', `The channel id ${id} is in use. Choose another, or leave it out.`);
+    throw new PicoError(
+      'conflict',
+      'channel_id_taken',
+      `The channel id ${id} is in use. Choose another, or leave it out.`,
+    );
   }
   turn.overlay.write(keys.channelFate(id), undefined);
   return id;
@@ -166,10 +181,15 @@ const isEditable = (channel: Channel): boolean => channel.familyChannelPicoID ==
 
 function editable(turn: Turn, eci: string): Channel {
   const channel = ownChannel(turn, eci);
-  if (!channel) throw new PicoError('notFound', 'unknown_eci', `ECI not found: this pico has no channel ${eci.slice(0, 80)}.`);
+  if (!channel)
+    throw new PicoError('notFound', 'unknown_eci', `ECI not found: this pico has no channel ${eci.slice(0, 80)}.`);
   if (isEditable(channel)) return channel;
   const what = channel.kind === 'ui' ? "A pico's UI channel" : 'A family channel';
-  throw new PicoError('forbidden', 'channel_fixed', `${what} cannot be changed or deleted. It goes when its pico is deleted.`);
+  throw new PicoError(
+    'forbidden',
+    'channel_fixed',
+    `${what} cannot be changed or deleted. It goes when its pico is deleted.`,
+  );
 }
 
 export function updateChannel(turn: Turn, eci: string, request: ChannelRequest): Channel {
@@ -185,7 +205,9 @@ export function updateChannel(turn: Turn, eci: string, request: ChannelRequest):
 export function upsertChannel(turn: Turn, request: ChannelRequest): Channel {
   const tagSet = (tags: string[]): string => [...new Set(tags)].sort().join();
   const wanted = tagSet(normalizeTags(request.tags));
-  const found = listChannels(turn.overlay, turn.picoId).find((channel) => isEditable(channel) && tagSet(channel.tags) === wanted);
+  const found = listChannels(turn.overlay, turn.picoId).find(
+    (channel) => isEditable(channel) && tagSet(channel.tags) === wanted,
+  );
   return found ? updateChannel(turn, found.id, request) : createChannel(turn, request);
 }
 
@@ -193,6 +215,7 @@ export function deleteChannel(turn: Turn, eci: string): void {
   editable(turn, eci);
   removeChannel(turn.overlay, turn.picoId, eci);
   // What a pico closes while it is being deleted comes back if the deletion is undone.
-  if (!turn.core.reaper.isDoomed(turn.picoId)) turn.overlay.write(keys.channelFate(eci), 'deleted' satisfies ChannelFate);
+  if (!turn.core.reaper.isDoomed(turn.picoId))
+    turn.overlay.write(keys.channelFate(eci), 'deleted' satisfies ChannelFate);
   announce(turn, eci, 'deleted');
 }

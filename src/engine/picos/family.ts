@@ -14,13 +14,26 @@ import { inside } from '../run/ask.ts';
 import { runAgenda } from '../run/dispatch.ts';
 import type { Origin } from '../run/transaction.ts';
 import type { Turn } from '../run/turn.ts';
-import { type ChannelRecord, readChannel, removeChannel, standardRecord, storeChannel, underCeiling } from './channels.ts';
+import {
+  type ChannelRecord,
+  readChannel,
+  removeChannel,
+  standardRecord,
+  storeChannel,
+  underCeiling,
+} from './channels.ts';
 import { ceilingOf, type PicoRecord, picoGone, readPico, type StandardKind, writePico } from './records.ts';
 
 const MAX_NAME_LENGTH = 1_000;
 
 /** Writes a complete pico: its record, its bundled rulesets, its channels and its link to a parent. */
-export function bear(core: Core, writer: Writer, parent: PicoRecord | undefined, name: string, ceiling: Ceiling | null): PicoRecord {
+export function bear(
+  core: Core,
+  writer: Writer,
+  parent: PicoRecord | undefined,
+  name: string,
+  ceiling: Ceiling | null,
+): PicoRecord {
   const id = newId();
   const pico: PicoRecord = {
     id,
@@ -36,7 +49,8 @@ export function bear(core: Core, writer: Writer, parent: PicoRecord | undefined,
   };
   const channels: Record<string, ChannelRecord> = { [id]: { picoId: id, kind: 'self', user: id } };
   if (parent) channels[pico.familyEci] = { picoId: id, kind: 'child', user: parent.id };
-  for (const [kind, eci] of Object.entries(pico.standard)) channels[eci] = standardRecord(id, kind as StandardKind, ceiling);
+  for (const [kind, eci] of Object.entries(pico.standard))
+    channels[eci] = standardRecord(id, kind as StandardKind, ceiling);
   for (const [eci, record] of Object.entries(channels)) writer.write(keys.channel(eci), record);
   new WritableTable(writer, keys.channels(id)).assign(Object.fromEntries(Object.keys(channels).map((eci) => [eci, 1])));
   writePico(writer, pico);

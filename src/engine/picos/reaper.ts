@@ -45,7 +45,8 @@ export class Reaper {
 
   /** Loads the tombstones. The function it gives resumes their work, and must be called after mail is queued. */
   async recover(): Promise<() => void> {
-    for (const [, picoId] of await this.core.store.scan<string>({ prefix: keys.tombstonePrefix })) this.tombstones.add(picoId);
+    for (const [, picoId] of await this.core.store.scan<string>({ prefix: keys.tombstonePrefix }))
+      this.tombstones.add(picoId);
     return () => this.tombstones.forEach((picoId) => this.begin(picoId));
   }
 

@@ -9,7 +9,12 @@ export const SUBSCRIPTION_RID = 'io.picolabs.subscription';
 export const OAUTH_RID = 'io.picolabs.oauth';
 
 /** What every pico is born with, in install order. */
-export const STANDARD_RULESETS: readonly InstallRecord[] = [UI_RID, WRANGLER_RID, SUBSCRIPTION_RID, 'io.picolabs.pds'].map((rid) => ({ rid }));
+export const STANDARD_RULESETS: readonly InstallRecord[] = [
+  UI_RID,
+  WRANGLER_RID,
+  SUBSCRIPTION_RID,
+  'io.picolabs.pds',
+].map((rid) => ({ rid }));
 
 let sources: Map<string, string> | undefined;
 

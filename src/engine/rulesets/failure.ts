@@ -35,6 +35,12 @@ export class InstallFailure extends PicoError {
     if (!(error instanceof PicoError) || error instanceof InstallFailure || error.code === 'outside_call') return error;
     const { line, column } = error.details;
     const message = context + error.message;
-    return new InstallFailure(attempt, url, ` ${message}`, [{ severity: 'error', code: error.code, message, line, column }], []);
+    return new InstallFailure(
+      attempt,
+      url,
+      ` ${message}`,
+      [{ severity: 'error', code: error.code, message, line, column }],
+      [],
+    );
   }
 }

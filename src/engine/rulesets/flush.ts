@@ -21,7 +21,8 @@ export interface Update {
   hash: string;
 }
 
-const recordAt = (pico: PicoRecord, url: string): InstallRecord | undefined => pico.rulesets.find((record) => urlOf(record) === url);
+const recordAt = (pico: PicoRecord, url: string): InstallRecord | undefined =>
+  pico.rulesets.find((record) => urlOf(record) === url);
 
 /** If any pico could not take the new source, none gets it, and the `InstallFailure` names that pico. */
 export function* flush(turn: Turn, given: string): Work<Installed> {
@@ -54,7 +55,12 @@ function* replace(turn: Turn, url: string, compiled: CompiledRuleset): Work<void
 }
 
 /** Tries the source on each other user's committed state, then mails it: a pico changes only in its own transactions. */
-export function* spread(turn: Turn, url: string, compiled: CompiledRuleset, onProblem: (problem: PicoError) => void): Work<void> {
+export function* spread(
+  turn: Turn,
+  url: string,
+  compiled: CompiledRuleset,
+  onProblem: (problem: PicoError) => void,
+): Work<void> {
   const { core, txn, overlay } = turn;
   const { rid, hash, source } = compiled;
   overlay.write(keys.source(hash), source);
@@ -74,7 +80,12 @@ export function* spread(turn: Turn, url: string, compiled: CompiledRuleset, onPr
   }
 }
 
-function* problemOn({ core, txn }: Turn, pico: PicoRecord, url: string, compiled: CompiledRuleset): Work<PicoError | undefined> {
+function* problemOn(
+  { core, txn }: Turn,
+  pico: PicoRecord,
+  url: string,
+  compiled: CompiledRuleset,
+): Work<PicoError | undefined> {
   // Each pico's globals get an allowance of their own, however many picos there are.
   const trial = new Transaction(core, { ...txn.spec, picoId: pico.id, mode: CONSOLE }, txn.chain.holder);
   txn.meter.suspend();

@@ -26,7 +26,9 @@ export function* install(turn: Turn, request: InstallRequest): Work<Installed> {
     yield* place(turn, 'install', url, compiled, request.config ?? {});
     // New source at a known URL reaches the mesh's other users of it, as a flush does.
     if (request.source === undefined && isFetchable(url) && recordFetch(turn, url, compiled)) {
-      yield* spread(turn, url, compiled, (problem) => turn.log('warn', `${problem.message} That pico keeps its old version.`));
+      yield* spread(turn, url, compiled, (problem) =>
+        turn.log('warn', `${problem.message} That pico keeps its old version.`),
+      );
     }
     return { url, compiled };
   } catch (error) {
@@ -48,12 +50,20 @@ export function* obtain(turn: Turn, attempt: Attempt, url: string, given?: strin
 
 /** Source given directly has no home to fetch it from. A pico can get it from itself or an ancestor that has it. */
 function installedSource(turn: Turn, url: string): string {
-  for (let pico: Turn['pico'] | undefined = turn.pico; pico; pico = pico.parentId ? turn.overlay.read(keys.pico(pico.parentId)) : undefined) {
+  for (
+    let pico: Turn['pico'] | undefined = turn.pico;
+    pico;
+    pico = pico.parentId ? turn.overlay.read(keys.pico(pico.parentId)) : undefined
+  ) {
     const hash = pico.rulesets.find((record) => urlOf(record) === url)?.hash;
     const source = hash === undefined ? undefined : turn.overlay.read<string>(keys.source(hash));
     if (source !== undefined) return source;
   }
-  throw new PicoError('notFound', 'fetch_failed', `Neither this pico nor an ancestor has a ruleset from ${url}. Give its source or another URL.`);
+  throw new PicoError(
+    'notFound',
+    'fetch_failed',
+    `Neither this pico nor an ancestor has a ruleset from ${url}. Give its source or another URL.`,
+  );
 }
 
 /** Remembers what the URL held, and tells whether it held something else before. */

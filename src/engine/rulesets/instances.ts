@@ -112,7 +112,8 @@ function stampOf(pico: PicoRecord, rulesets: CompiledRuleset[]): string {
 /** Globals see no event, whatever is running. */
 function* evaluate(turn: Turn, rid: string, tape: Tape): Work<Instance> {
   const { loadout, subject, rid: runningRid, rule, tape: outerTape } = turn;
-  const programOf = (wanted: string) => (turn.tracer ? tracedProgram(loadout.require(wanted)) : loadout.require(wanted).program);
+  const programOf = (wanted: string) =>
+    turn.tracer ? tracedProgram(loadout.require(wanted)) : loadout.require(wanted).program;
   Object.assign(turn, { subject: undefined, rid, rule: undefined, tape });
   try {
     return yield* programOf(rid).instantiate(turn, programOf);

@@ -36,7 +36,11 @@ export class Loadout {
       const message = `The ruleset ${rid} is unavailable: ${slot.problem}. Its state is kept; install a working version over it.`;
       throw new PicoError('unavailable', 'ruleset_unavailable', message);
     }
-    throw new PicoError('notFound', 'unknown_ruleset', `The ruleset ${rid.slice(0, 200)} is not installed on this pico. Check the rid, or install it.`);
+    throw new PicoError(
+      'notFound',
+      'unknown_ruleset',
+      `The ruleset ${rid.slice(0, 200)} is not installed on this pico. Check the rid, or install it.`,
+    );
   }
 
   get schema(): PicoSchema {
@@ -58,7 +62,10 @@ export class Loadout {
   /** The rule's select clause, if the rule is annotated. */
   annotatedSelect(rid: string, rule: string): string | undefined {
     this.selects ??= new Map(
-      this.slots.flatMap((slot) => slot.compiled?.schema?.operations.map((each) => [`${slot.rid} ${each.rule}`, each.select] as const) ?? []),
+      this.slots.flatMap(
+        (slot) =>
+          slot.compiled?.schema?.operations.map((each) => [`${slot.rid} ${each.rule}`, each.select] as const) ?? [],
+      ),
     );
     return this.selects.get(`${rid} ${rule}`);
   }
@@ -69,7 +76,11 @@ export class Loadout {
     const visit = (current: string, path: string[]): void => {
       if (path.includes(current)) {
         const cycle = [...path.slice(path.indexOf(current)), current].join(' → ');
-        throw new PicoError('invalid', 'module_cycle', `These modules would use each other in a cycle: ${cycle}. Remove one \`use module\`.`);
+        throw new PicoError(
+          'invalid',
+          'module_cycle',
+          `These modules would use each other in a cycle: ${cycle}. Remove one \`use module\`.`,
+        );
       }
       if (found.has(current)) return;
       if (path.length > 0 && !this.byRid.has(current)) throw missingModule(path.at(-1) as string, current);
@@ -93,5 +104,9 @@ export class Loadout {
 
 function missingModule(user: string, module: string): PicoError {
   const advice = module === 'io.picolabs.did-o' ? 'DIDs and DIDComm are not supported.' : 'Install that first.';
-  return new PicoError('invalid', 'missing_module', `${user} uses the module ${module}, which is not installed on this pico. ${advice}`);
+  return new PicoError(
+    'invalid',
+    'missing_module',
+    `${user} uses the module ${module}, which is not installed on this pico. ${advice}`,
+  );
 }

@@ -17,7 +17,13 @@ import type { Attempt } from './failure.ts';
 import { setUrlUser } from './users.ts';
 
 /** Installs or replaces the ruleset, keeping its state, and evaluates its globals and those of its users. */
-export function* place(turn: Turn, action: Attempt, url: string, compiled: CompiledRuleset, config: JsonMap): Work<void> {
+export function* place(
+  turn: Turn,
+  action: Attempt,
+  url: string,
+  compiled: CompiledRuleset,
+  config: JsonMap,
+): Work<void> {
   const { overlay, pico, core } = turn;
   const { rid } = compiled;
   const before = turn.loadout.find(rid)?.compiled;
@@ -29,7 +35,13 @@ export function* place(turn: Turn, action: Attempt, url: string, compiled: Compi
 }
 
 /** Stores the source, and gives the record that points at it. */
-export function recordFor(writer: Writer, { rid, hash, source, bundled }: CompiledRuleset, url: string, config: JsonMap, now: number): InstallRecord {
+export function recordFor(
+  writer: Writer,
+  { rid, hash, source, bundled }: CompiledRuleset,
+  url: string,
+  config: JsonMap,
+  now: number,
+): InstallRecord {
   if (writer.read(keys.source(hash)) !== source) writer.write(keys.source(hash), source);
   return { rid, ...(!bundled && { url, hash }), config, installedAt: now, stamp: newId() };
 }
@@ -47,7 +59,14 @@ export function readVersions(reader: Reader, picoId: string, rid: string): Rules
   return reader.read(keys.versions(picoId, rid)) ?? [];
 }
 
-export function addVersion(writer: Writer, picoId: string, { rid, hash }: CompiledRuleset, url: string, now: number, kept: number): void {
+export function addVersion(
+  writer: Writer,
+  picoId: string,
+  { rid, hash }: CompiledRuleset,
+  url: string,
+  now: number,
+  kept: number,
+): void {
   const versions = readVersions(writer, picoId, rid);
   if (versions[0]?.hash === hash && versions[0].url === url) return;
   writer.write(keys.versions(picoId, rid), [{ hash, url, installedAt: now }, ...versions].slice(0, kept));
@@ -79,9 +98,19 @@ export function eraseState(writer: Writer, picoId: string, rid: string): void {
   clearTimers(writer, picoId, rid);
 }
 
-function announceChange(turn: Turn, action: string, url: string, before: CompiledRuleset | undefined, after: CompiledRuleset | undefined): void {
+function announceChange(
+  turn: Turn,
+  action: string,
+  url: string,
+  before: CompiledRuleset | undefined,
+  after: CompiledRuleset | undefined,
+): void {
   turn.txn.notify({ type: 'rulesets', meshId: turn.pico.meshId, picoId: turn.picoId });
   if (before === after || JSON.stringify(before?.schema ?? null) === JSON.stringify(after?.schema ?? null)) return;
   const hash = { old: before?.hash ?? null, new: after?.hash ?? null };
-  turn.raise({ domain: 'engine', name: 'ruleset_set_changed', attrs: { action, rid: (after ?? before)?.rid ?? null, url, hash } });
+  turn.raise({
+    domain: 'engine',
+    name: 'ruleset_set_changed',
+    attrs: { action, rid: (after ?? before)?.rid ?? null, url, hash },
+  });
 }

@@ -1,4 +1,5 @@
 /** Compiles each source once, for every pico that has it. */
+import { bundledMembers } from '../../bundled-modules.ts';
 import type { Limits } from '../../config/limits.ts';
 import { compile } from '../../krl/compile/index.ts';
 import type { Diagnostic } from '../../krl/diagnostics.ts';
@@ -17,7 +18,8 @@ import { Loadout, type Slot } from './loadout.ts';
 const EXPANSION = 10;
 const SMALLEST_WEIGHT = 2_000;
 
-export type Compilation = { compiled: CompiledRuleset; diagnostics?: undefined } | { compiled?: undefined; diagnostics: Diagnostic[] };
+export type Compilation =
+  { compiled: CompiledRuleset; diagnostics?: undefined } | { compiled?: undefined; diagnostics: Diagnostic[] };
 
 // A bundled ruleset cannot change while the process runs, so all its engines share the work.
 const bundledRulesets = new Map<string, CompiledRuleset>();
@@ -56,11 +58,17 @@ export class Registry {
   }
 
   private build(source: string, hash: string, bundled: boolean): Compilation {
-    const { ast, schema, diagnostics, ok } = analyze(source, { purpose: 'install', customModules: this.customModules });
+    const { ast, schema, diagnostics, ok } = analyze(source, {
+      purpose: 'install',
+      customModules: this.customModules,
+      moduleMembers: bundled ? undefined : bundledMembers,
+    });
     if (!ok || !ast) return { diagnostics };
     const testing = testingSurface(ast, schema);
     const program = compile(ast, { testing });
-    return { compiled: { rid: program.rid, hash, source, bundled, ast, program, schema, warnings: diagnostics, testing } };
+    return {
+      compiled: { rid: program.rid, hash, source, bundled, ast, program, schema, warnings: diagnostics, testing },
+    };
   }
 
   /** Picos with the same rulesets share one loadout. */
@@ -71,7 +79,10 @@ export class Registry {
     loadout = this.loadouts.get(signature);
     if (!loadout) {
       const slots = rulesets.map((record) => this.slot(reader, record));
-      const ownCode = slots.reduce((sum, { compiled }) => sum + (compiled?.bundled === false ? compiled.source.length : 0), 0);
+      const ownCode = slots.reduce(
+        (sum, { compiled }) => sum + (compiled?.bundled === false ? compiled.source.length : 0),
+        0,
+      );
       loadout = new Loadout(slots);
       this.loadouts.set(signature, loadout, ownCode * EXPANSION + SMALLEST_WEIGHT);
     }
@@ -89,7 +100,10 @@ export class Registry {
     const { compiled, diagnostics } = this.compile(source);
     if (compiled?.rid === rid) return { rid, compiled };
     const first = diagnostics?.find(({ severity }) => severity === 'error');
-    return { rid, problem: `its stored source no longer compiles${first ? ` (${first.message} at ${first.line}:${first.column})` : ''}` };
+    return {
+      rid,
+      problem: `its stored source no longer compiles${first ? ` (${first.message} at ${first.line}:${first.column})` : ''}`,
+    };
   }
 }
 

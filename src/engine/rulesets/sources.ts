@@ -21,11 +21,14 @@ const badUrl = (message: string): PicoError => new PicoError('invalid', 'bad_url
 export function normalizeUrl(core: Core, given: string): string {
   const text = given.trim();
   if (/^(bundled|inline):/.test(text)) return text;
-  if (/^(\.{0,2}\/(?!\/)|[A-Za-z]:\\)/.test(text)) throw badUrl(`${text} is a path. Give a URL, such as file:///home/me/app.krl.`);
+  if (/^(\.{0,2}\/(?!\/)|[A-Za-z]:\\)/.test(text))
+    throw badUrl(`${text} is a path. Give a URL, such as file:///home/me/app.krl.`);
   const absolute = /^([a-z][a-z0-9+.-]*:\/\/|file:)/i.test(text) ? text : `http://${text.replace(/^\/\//, '')}`;
-  if (!URL.canParse(absolute)) throw badUrl(`${JSON.stringify(text.slice(0, 200))} is not a URL. Give a file:, http: or https: URL.`);
+  if (!URL.canParse(absolute))
+    throw badUrl(`${JSON.stringify(text.slice(0, 200))} is not a URL. Give a file:, http: or https: URL.`);
   const url = new URL(absolute);
-  if (!/^(file|https?):$/.test(url.protocol)) throw badUrl(`Rulesets come from file:, http: or https: URLs, not ${url.protocol}`);
+  if (!/^(file|https?):$/.test(url.protocol))
+    throw badUrl(`Rulesets come from file:, http: or https: URLs, not ${url.protocol}`);
   if (url.protocol !== 'file:') {
     url.username = url.password = '';
     url.hostname = url.hostname.replace(/^www\.(?=[^.]+\.[^.]+$)/, '');
@@ -68,8 +71,10 @@ export function* readSource(turn: Turn, url: string): Work<string> {
 
 /** Reads a URL outside any transaction, with the operator's rights or with everyone's. */
 export async function fetchSource(core: Core, url: string, isOperator: boolean): Promise<string> {
-  if (url.startsWith('file:')) return (await readFileSource(core, url, isOperator ? undefined : core.settings.rulesetRoots)).source;
-  if (isFetchable(url)) return sourceIn(url, await fetchForKrl(core, requestFor(url), undefined, core.limits.sourceBytes));
+  if (url.startsWith('file:'))
+    return (await readFileSource(core, url, isOperator ? undefined : core.settings.rulesetRoots)).source;
+  if (isFetchable(url))
+    return sourceIn(url, await fetchForKrl(core, requestFor(url), undefined, core.limits.sourceBytes));
   const source = bundledSources().get(url.replace(/^bundled:/, ''));
   if (source === undefined) throw badUrl(`There is no source to fetch at ${url}.`);
   return source;
@@ -87,7 +92,11 @@ function sourceIn(url: string, { status, statusText, body }: OutsideResponse): s
 }
 
 /** With `allowed`, the file must lie under one of those folders once links are resolved. */
-async function readFileSource(core: Core, url: string, allowed: readonly string[] | undefined): Promise<{ path: string; source: string }> {
+async function readFileSource(
+  core: Core,
+  url: string,
+  allowed: readonly string[] | undefined,
+): Promise<{ path: string; source: string }> {
   try {
     const named = fileURLToPath(url);
     const path = await realpath(named).catch(() => named);
@@ -103,8 +112,17 @@ async function readFileSource(core: Core, url: string, allowed: readonly string[
   } catch (error) {
     if (error instanceof PicoError) throw error;
     const { code } = error as NodeJS.ErrnoException;
-    const cause = code === 'ENOENT' ? 'there is no such file' : code === 'EACCES' ? 'the engine may not read it' : 'it names no readable local file';
-    throw new PicoError('invalid', 'fetch_failed', `Cannot read ${url}: ${cause}. Check the path on the engine's machine.`);
+    const cause =
+      code === 'ENOENT'
+        ? 'there is no such file'
+        : code === 'EACCES'
+          ? 'the engine may not read it'
+          : 'it names no readable local file';
+    throw new PicoError(
+      'invalid',
+      'fetch_failed',
+      `Cannot read ${url}: ${cause}. Check the path on the engine's machine.`,
+    );
   }
 }
 

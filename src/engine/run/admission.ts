@@ -59,12 +59,21 @@ export function admitPico(turn: Turn, eci: string, call: Call, viaUrl = false): 
   // Not even for bundled rulesets, which would pass on calls that others choose.
   if (channel.kind === 'ui') throw ownerOnly();
   if (viaUrl && needsToken(core, channel)) {
-    throw new PicoError('unauthenticated', 'token_required', 'Bearer token required: send to this channel without a host.');
+    throw new PicoError(
+      'unauthenticated',
+      'token_required',
+      'Bearer token required: send to this channel without a host.',
+    );
   }
   requirePermit(core, channel, call);
   const senderCeiling = ceilingOf(core, sender);
   const isNarrower = senderCeiling !== null && exceedsCeiling(ceilingOf(core, receiver) ?? PERMIT_ALL, senderCeiling);
-  const origin: Origin = { kind: 'pico', insideMesh: sameMesh && !isNarrower, channelKind: channel.kind, cause: turn.cause };
+  const origin: Origin = {
+    kind: 'pico',
+    insideMesh: sameMesh && !isNarrower,
+    channelKind: channel.kind,
+    cause: turn.cause,
+  };
   return { picoId: channel.picoId, eci, origin };
 }
 
@@ -96,4 +105,8 @@ const familyOnly = (): PicoError =>
   );
 
 const ownerOnly = (): PicoError =>
-  new PicoError('forbidden', 'ui_channel', "This is a pico's UI channel, which only its owner may use. Create a channel on the pico and use that.");
+  new PicoError(
+    'forbidden',
+    'ui_channel',
+    "This is a pico's UI channel, which only its owner may use. Create a channel on the pico and use that.",
+  );

@@ -15,7 +15,13 @@ import { type Finished, submit, valueOf } from './transact.ts';
 import { type Chain, type Mode, Transaction, type TransactionSpec } from './transaction.ts';
 import { Turn } from './turn.ts';
 
-export function specFor(core: Core, { picoId, eci, origin }: Admitted, call: EventCall | QueryCall, mode: Mode, askedBy?: Chain): TransactionSpec {
+export function specFor(
+  core: Core,
+  { picoId, eci, origin }: Admitted,
+  call: EventCall | QueryCall,
+  mode: Mode,
+  askedBy?: Chain,
+): TransactionSpec {
   const isEvent = 'domain' in call;
   return {
     id: newId(),
@@ -93,14 +99,19 @@ export function* inside<T>(turn: Turn, { picoId, eci, origin }: Admitted, body: 
  * Queues a transaction on behalf of `spec.askedBy`, if any, recording the wait so that cycles are seen.
  * In a cycle a query reads committed state at once, and an event is refused.
  */
-export async function submitAwaited<T>(core: Core, spec: TransactionSpec, body: (turn: Turn) => Work<T>): Promise<Finished<T>> {
+export async function submitAwaited<T>(
+  core: Core,
+  spec: TransactionSpec,
+  body: (turn: Turn) => Work<T>,
+): Promise<Finished<T>> {
   const { askedBy, picoId } = spec;
   if (spec.origin.kind !== 'owner') requireRoom(core, picoId);
   if (!askedBy) return submit(core, spec, body);
   requireShortChain(core, askedBy, picoId);
   const { holder } = askedBy;
   if (core.scheduler.closesCycle(holder, picoId)) {
-    if (spec.kind === 'query') return submit(core, { ...spec, mode: { ...spec.mode, writes: false }, detached: true }, body);
+    if (spec.kind === 'query')
+      return submit(core, { ...spec, mode: { ...spec.mode, writes: false }, detached: true }, body);
     const message = `Waiting for ${spec.title} would close a cycle (${describeChain(core, askedBy, picoId)}). Send it without waiting, with event:send.`;
     throw new PicoError('conflict', 'wait_cycle', message);
   }
@@ -117,7 +128,11 @@ function requireShortChain(core: Core, chain: Chain, picoId: string): void {
   const { queryDepth } = core.limits;
   if (chain.picoIds.length < queryDepth) return;
   const shape = chain.picoIds.includes(picoId) ? 'a cycle' : 'too long a chain';
-  throw limitError('queryDepth', queryDepth, `queries between picos form ${shape}: ${describeChain(core, chain, picoId)}`);
+  throw limitError(
+    'queryDepth',
+    queryDepth,
+    `queries between picos form ${shape}: ${describeChain(core, chain, picoId)}`,
+  );
 }
 
 function describeChain(core: Core, { picoIds }: Chain, lastId: string): string {

@@ -28,7 +28,8 @@ export function entryFor(txn: Transaction, report: EventReport, error: ErrorBody
   if (raised.length > 0) entry.raised = raised.slice(0, MAX_LISTED).map(({ domain, name }) => `${domain}:${name}`);
   if (sent.length > 0) entry.sent = sent.slice(0, MAX_LISTED).map(({ attrs: _, ...event }) => event);
   let wrote: Set<string> | undefined;
-  for (const effect of txn.effects) if (effect.type === 'change') (wrote ??= new Set()).add(`${effect.rid}/${effect.name}`);
+  for (const effect of txn.effects)
+    if (effect.type === 'change') (wrote ??= new Set()).add(`${effect.rid}/${effect.name}`);
   if (wrote) entry.wrote = [...wrote];
   if (lines.length > 0) entry.lines = lines;
   if (error) entry.error = brief(error as JsonMap, 8_000) as ErrorBody;
@@ -63,7 +64,11 @@ export function appendEntry(core: Core, picoId: string, entry: LogEntry): [strin
 }
 
 /** Tells a pico's log about something that went wrong outside its transactions. */
-export function logMishap(core: Core, picoId: string, what: Pick<LogEntry, 'title' | 'error' | 'attrs' | 'cause'>): void {
+export function logMishap(
+  core: Core,
+  picoId: string,
+  what: Pick<LogEntry, 'title' | 'error' | 'attrs' | 'cause'>,
+): void {
   core.logger.warn({ picoId, code: what.error?.code }, what.title);
   const pico = readPico(core.store, picoId);
   if (!pico) return;
@@ -74,7 +79,13 @@ export function logMishap(core: Core, picoId: string, what: Pick<LogEntry, 'titl
 }
 
 /** Newest first. */
-export function readLog(reader: Reader, ringSize: number, picoId: string, limit: number, before = Number.POSITIVE_INFINITY): LogEntry[] {
+export function readLog(
+  reader: Reader,
+  ringSize: number,
+  picoId: string,
+  limit: number,
+  before = Number.POSITIVE_INFINITY,
+): LogEntry[] {
   const entries: LogEntry[] = [];
   const newest = Math.min(reader.read<number>(keys.logHead(picoId)) ?? 0, before - 1);
   for (let seq = newest; seq > 0 && entries.length < limit; seq--) {
@@ -90,7 +101,8 @@ export function entryAsText(entry: LogEntry): { txnId: string; time: string; hea
   const time = new Date(entry.time).toISOString();
   const lines = [
     ...(entry.outcomes ?? []).map(
-      ({ rid, rule, status, reason }) => `[debug] ${rid} ${rule}: ${status.replace('_', ' ')}${reason ? ` (${reason})` : ''}`,
+      ({ rid, rule, status, reason }) =>
+        `[debug] ${rid} ${rule}: ${status.replace('_', ' ')}${reason ? ` (${reason})` : ''}`,
     ),
     ...(entry.lines ?? []).map(({ level, text }) => `[${level}] ${text}`),
     ...(entry.error ? [`[error] ${entry.error.error}`] : []),

@@ -13,7 +13,12 @@ import type { Turn } from './turn.ts';
 const CALL_HEADER = 'x-pico-call';
 
 /** Refuses the call, answers it in a dry run, or waits until all it may rest on is durable and gives nothing. */
-export function* beginOutsideCall(turn: Turn, call: string, args: JsonMap, url?: string): Work<{ result: Json } | undefined> {
+export function* beginOutsideCall(
+  turn: Turn,
+  call: string,
+  args: JsonMap,
+  url?: string,
+): Work<{ result: Json } | undefined> {
   const { mode } = turn;
   const { outsideCalls } = turn.core.limits;
   if (++turn.txn.chain.spent.outsideCalls > outsideCalls) {
@@ -27,7 +32,11 @@ export function* beginOutsideCall(turn: Turn, call: string, args: JsonMap, url?:
 
 export function requireOutside(turn: Turn, call: string): void {
   if (turn.mode.outside) return;
-  throw new PicoError('forbidden', 'read_only', `${call} calls outside the engine, which the console does not allow. Use a query.`);
+  throw new PicoError(
+    'forbidden',
+    'read_only',
+    `${call} calls outside the engine, which the console does not allow. Use a query.`,
+  );
 }
 
 /** The rest of the URL, if it points at this engine. */
@@ -39,7 +48,12 @@ export function ownPath({ settings }: Core, url: string): string | undefined {
 }
 
 /** A request to our own base URL goes straight to our own port, whatever proxy or DNS stands in front of it. */
-export function fetchForKrl(core: Core, request: OutsideRequest, callId = '1', maxBytes?: number): Promise<OutsideResponse> {
+export function fetchForKrl(
+  core: Core,
+  request: OutsideRequest,
+  callId = '1',
+  maxBytes?: number,
+): Promise<OutsideResponse> {
   const { baseUrl, localUrl } = core.settings;
   const path = ownPath(core, request.url);
   const headers: Record<string, string> = { ...request.headers, [CALL_HEADER]: path === undefined ? '1' : callId };
@@ -49,7 +63,11 @@ export function fetchForKrl(core: Core, request: OutsideRequest, callId = '1', m
 }
 
 /** Makes the request and waits. If it comes back to this engine, it joins this transaction's chain of waits. */
-export function* awaitFetch({ core, txn, mode }: Turn, request: OutsideRequest, maxBytes?: number): Work<OutsideResponse> {
+export function* awaitFetch(
+  { core, txn, mode }: Turn,
+  request: OutsideRequest,
+  maxBytes?: number,
+): Work<OutsideResponse> {
   const callId = newId();
   core.ownCalls.set(callId, { chain: txn.chain, mode });
   try {

@@ -51,7 +51,8 @@ export function reportOf(txn: Transaction): EventReport {
       changes ??= new Map();
       const earlier = changes.get(slot);
       if (earlier) earlier.after = after;
-      else if (changes.size < MAX_CHANGES) changes.set(slot, { rid, name, ...(key !== undefined && { key }), before, after });
+      else if (changes.size < MAX_CHANGES)
+        changes.set(slot, { rid, name, ...(key !== undefined && { key }), before, after });
     }
   }
   if (changes) report.changes = [...changes.values()];
@@ -81,7 +82,12 @@ export function eventResponse(report: EventReport, caller: Pick<Caller, 'kind'>)
   if (!isOwner) return response;
   const events = distinct(report.raised.slice(0, MAX_EVENTS));
   if (events.length > 0) {
-    response.events = events.map(({ domain, name, attrs: { _headers, ...attrs } }) => ({ domain, name, attrs, data: { attrs } }));
+    response.events = events.map(({ domain, name, attrs: { _headers, ...attrs } }) => ({
+      domain,
+      name,
+      attrs,
+      data: { attrs },
+    }));
   }
   if (report.changes.length > 0) response.changes = report.changes;
   return response;

@@ -3,7 +3,7 @@ import { PicoError } from '../../errors.ts';
 import { limitError } from '../../krl/runtime/limits.ts';
 import type { Meter } from '../../krl/runtime/meter.ts';
 import { PAUSE, type Work } from '../../krl/runtime/types.ts';
-import type { Reader, Store } from "../../store/store.ts";
+import type { Reader, Store } from '../../store/store.ts';
 import { Queue } from '../queue.ts';
 
 /** Time spent running jobs before the event loop gets a turn. */

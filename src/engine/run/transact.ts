@@ -16,7 +16,12 @@ import { Turn } from './turn.ts';
 export type Finished<T> = { report: EventReport } & ({ value: T; fault?: undefined } | { fault: PicoError });
 
 /** Runs `body` as one transaction of the actor's pico. A fault is part of the result; only a stopping engine throws. */
-export function* transact<T>(core: Core, actor: Actor, spec: TransactionSpec, body: (turn: Turn) => Work<T>): Work<Finished<T>> {
+export function* transact<T>(
+  core: Core,
+  actor: Actor,
+  spec: TransactionSpec,
+  body: (turn: Turn) => Work<T>,
+): Work<Finished<T>> {
   const txn = new Transaction(core, spec, actor);
   const turn = new Turn(txn, spec.picoId, spec.eci, spec.origin);
   actor.metered = txn;

@@ -136,14 +136,22 @@ export class Transaction {
   countEffect(): void {
     const { effects } = this.core.limits;
     if (++this.counted > effects) {
-      throw limitError('effects', effects, 'the transaction made too many directives, sends, timers, channels or children');
+      throw limitError(
+        'effects',
+        effects,
+        'the transaction made too many directives, sends, timers, channels or children',
+      );
     }
   }
 
   countRaise(): void {
     const { raisedEvents } = this.core.limits;
     if (++this.raised > raisedEvents) {
-      throw limitError('raisedEvents', raisedEvents, 'too many events were raised; do rules raise one another for ever?');
+      throw limitError(
+        'raisedEvents',
+        raisedEvents,
+        'too many events were raised; do rules raise one another for ever?',
+      );
     }
   }
 
