@@ -2,10 +2,13 @@
 import { z } from 'zod';
 import type { OutsideCall } from '../engine/records.ts';
 import { PicoError } from '../errors.ts';
+import type { KrlEvent } from '../krl/runtime/types.ts';
+import type { OperationContext } from './context.ts';
 import { defineOperation } from './define.ts';
 import { anyJson, picoEci, record, rid, text } from './fields.ts';
+import { callsOf } from './findings.ts';
 import { invalidArguments } from './input.ts';
-import { respond, responseFields } from './response.ts';
+import { respond, responseFields, showResponse } from './response.ts';
 
 const callEci = text(
   "The channel to call. A pico's UI channel, or its name, admits every call; on any other channel its policy applies. Default: the root pico.",
@@ -21,6 +24,17 @@ export const answers = z
   )
   .optional()
   .describe('For a dry run: results for its outside calls. It stops at a call that none of them fits.');
+
+/** An event that no rule names is no error, but it is usually a slip, and the answer would otherwise be silent about it. */
+function hintFor({ engine, pico }: OperationContext, { domain, name }: KrlEvent): { hint?: string } {
+  const rulesets = engine.rulesets(pico.id).flatMap(({ compiled }) => compiled ?? []);
+  if (rulesets.some(({ program }) => program.listensTo(domain, name))) return {};
+  const own = rulesets.filter(({ bundled }) => !bundled).flatMap(callsOf);
+  const known = [...new Set(own.flatMap((call) => (call.kind === 'event' ? `${call.domain}:${call.name}` : [])))];
+  const advice =
+    known.length > 0 ? `Its rules select ${known.slice(0, 20).join(', ')}.` : 'Is `eci` the pico you meant?';
+  return { hint: `No rule on the pico "${pico.name}" selects ${domain}:${name}. ${advice}` };
+}
 
 const raiseEvent = defineOperation({
   name: 'raise_event',
@@ -48,21 +62,40 @@ const raiseEvent = defineOperation({
       .describe('The outside calls that a dry run met.'),
     error: z.string().optional().describe('The fault, or the unanswered outside call, that ended a dry run.'),
     code: z.string().optional(),
+    hint: z.string().optional().describe('Present when no rule selects this event.'),
   }),
   failed: (output) => output.error !== undefined,
+  show(output) {
+    const { events = [], sent = [], timers = [], outsideCalls = [], error, dryRun } = output;
+    const lines = [
+      ...showResponse(output, () => true),
+      ...events.map(({ domain, name }) => `raised       ${domain}:${name}`),
+      ...sent.map(({ domain, name, eci }) => `sent         ${domain}:${name} to ${eci}`),
+      ...timers.map(({ event }) => `scheduled    ${event.domain}:${event.name}`),
+      ...outsideCalls.map(({ call, url = '' }) => `outside      ${call} ${url}`),
+      ...[error, output.hint].filter((line) => line !== undefined),
+    ];
+    return [...lines, ...(dryRun ? ['This was a dry run: nothing changed.'] : [])].join('\n');
+  },
   async run({ domain, name, attrs = {}, dryRun, source, answers }, context) {
     const { engine, channel, caller } = context;
     const event = { eci: channel.id, domain, name, attrs };
     if (dryRun) {
       const rehearsal = await engine.rehearse(event, caller, { source, answers });
       const { outsideCalls, error = rehearsal.failure } = rehearsal;
-      return { ...(await respond(rehearsal, context)), dryRun, outsideCalls, ...error };
+      return {
+        ...(await respond(rehearsal, context)),
+        ...(source === undefined && hintFor(context, event)),
+        dryRun,
+        outsideCalls,
+        ...error,
+      };
     }
     const argument = source !== undefined ? 'source' : answers && 'answers';
     if (argument) throw invalidArguments('raise_event', [{ argument, problem: 'needs dryRun to be true' }]);
     const report = await engine.event(event, caller);
     const response = await respond(report, context);
-    if (!report.failure) return response;
+    if (!report.failure) return { ...response, ...(report.outcomes.length === 0 && hintFor(context, event)) };
     const { error, code, ...details } = report.failure;
     throw new PicoError('failed', code, error, { ...response, ...details });
   },

@@ -27,7 +27,7 @@ const MAKES_CHANNELS = [
 const knownCalls = new WeakMap<CompiledRuleset, Call[]>();
 
 /** Every event that a ruleset selects and every name that it shares, annotated or not. */
-function callsOf(ruleset: CompiledRuleset): Call[] {
+export function callsOf(ruleset: CompiledRuleset): Call[] {
   const known = knownCalls.get(ruleset);
   if (known) return known;
   const { rid, ast } = ruleset;

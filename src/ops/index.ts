@@ -13,6 +13,7 @@ import { parseInput } from './input.ts';
 import { installOperations } from './install.ts';
 import { logOperations } from './log.ts';
 import { mailboxOperations } from './mailbox.ts';
+import { manualOperations } from './manual.ts';
 import { picoOperations } from './picos.ts';
 import { policyOperations } from './policy.ts';
 import { rulesetOperations } from './rulesets.ts';
@@ -26,6 +27,7 @@ export { describeOperation, type Operation, type OperationInfo } from './define.
 const LIST = [
   // In the order of the reference page and of `engine --help`.
   ...statusOperations,
+  ...manualOperations,
   ...picoOperations,
   ...installOperations,
   ...rulesetOperations,

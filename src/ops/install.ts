@@ -1,18 +1,13 @@
 // Checking, installing and removing rulesets.
 import { z } from 'zod';
-import type { Diagnostic } from '../krl/diagnostics.ts';
 import type { OperationContext } from './context.ts';
 import { defineOperation } from './define.ts';
+import { diagnostics, framed, showDiagnostics } from './diagnostics.ts';
 import { picoEci, record, rid, text } from './fields.ts';
 import { invalidArguments } from './input.ts';
 import { installedRuleset } from './installed.ts';
-import { respond, responseFields } from './response.ts';
+import { respond, responseFields, showResponse } from './response.ts';
 import { briefTools } from './tools.ts';
-
-export const diagnostics = (description: string) =>
-  z
-    .array(record<Diagnostic & { file?: string; frame?: string }>('{code, message, line, column, hint?}'))
-    .describe(description);
 
 const validateKrl = defineOperation({
   name: 'validate_krl',
@@ -32,10 +27,19 @@ const validateKrl = defineOperation({
     warnings: diagnostics('What is probably a mistake.'),
   }),
   failed: (output) => !output.ok,
-  async runAlone({ source, filename }) {
+  show: ({ ok, rid, errors, warnings }) =>
+    [...showDiagnostics([...errors, ...warnings]), ...(ok ? [`${rid} is valid.`] : [])].join('\n'),
+  async runAlone({ source, filename = null }) {
     const { analyze } = await import('../surface/analyze.ts');
-    const { rid, errors, warnings } = analyze(source, filename);
-    return { ok: errors.length === 0, rid, errors, warnings };
+    const { bundledMembers } = await import('../bundled-modules.ts');
+    const { ok, rid, diagnostics } = analyze(source, { moduleMembers: bundledMembers });
+    const ofSeverity = (severity: string) =>
+      framed(
+        diagnostics.filter((each) => each.severity === severity),
+        source,
+        filename,
+      );
+    return { ok, rid, errors: ofSeverity('error'), warnings: ofSeverity('warning') };
   },
 });
 
@@ -64,6 +68,19 @@ const installed = z.object({
   ...responseFields,
 });
 
+const showTools = ({ added, removed }: z.output<typeof tools>) => [
+  ...(added.length > 0 ? [`New tools: ${added.join(', ')}`] : []),
+  ...(removed.length > 0 ? [`Tools that went: ${removed.join(', ')}`] : []),
+];
+
+export const showInstalled = (output: z.output<typeof installed>) =>
+  [
+    ...showDiagnostics(output.warnings),
+    `Installed ${output.rid}`,
+    ...showTools(output.tools),
+    ...showResponse(output),
+  ].join('\n');
+
 const installRuleset = defineOperation({
   name: 'install_ruleset',
   description:
@@ -80,12 +97,14 @@ const installRuleset = defineOperation({
   },
   positional: ['url'],
   output: installed,
+  show: showInstalled,
   async run({ url, source, config }, context) {
     if (url === undefined && source === undefined)
       throw invalidArguments('install_ruleset', [{ argument: 'url', problem: 'or "source" is required' }]);
     const install = () => context.engine.install(context.pico.id, { url, source, config });
     const { report, ...result } = await trackingTools(context, install);
-    return { ...result, ...(await respond(report, context)) };
+    const warnings = framed(result.warnings, context.engine.source(result.hash) ?? '', url ?? null);
+    return { ...result, warnings, ...(await respond(report, context)) };
   },
 });
 
@@ -99,10 +118,12 @@ const flushRuleset = defineOperation({
   input: { eci: picoEci, url: text('The URL or file path that it was installed from.') },
   positional: ['url'],
   output: installed.extend({ url: z.string() }),
+  show: showInstalled,
   async run(input, context) {
     const flush = () => context.engine.flush(context.pico.id, input.url);
     const { url, ruleset, report, tools } = await trackingTools(context, flush);
-    const { rid, hash, warnings } = ruleset;
+    const { rid, hash, source } = ruleset;
+    const warnings = framed(ruleset.warnings, source, url);
     return { rid, url, hash, warnings, tools, ...(await respond(report, context)) };
   },
 });
@@ -115,6 +136,7 @@ const uninstallRuleset = defineOperation({
   input: { eci: picoEci, rid },
   positional: ['rid'],
   output: z.object({ rid: z.string(), tools, ...responseFields }),
+  show: ({ rid, tools }) => [`Uninstalled ${rid}`, ...showTools(tools)].join('\n'),
   async run({ rid }, context) {
     installedRuleset(context, rid);
     const uninstall = async () => ({ report: await context.engine.uninstall(context.pico.id, rid) });

@@ -46,15 +46,20 @@ function boxOf(engine: Engine, pico: PicoInfo): z.output<typeof box> {
   };
 }
 
+const CHILDREN_SHOWN = 500;
+
 export const familyFields = {
   parent: z.string().nullable().describe("The parent's UI channel."),
-  children: z.array(z.string()).describe("The children's UI channels, oldest first."),
+  children: z.array(z.string()).describe(`The UI channels of its ${CHILDREN_SHOWN} oldest children.`),
+  childCount: z.int(),
 };
 
 export function familyOf(engine: Engine, pico: PicoInfo) {
+  const children = engine.children(pico.id);
   return {
     parent: (pico.parentId && engine.pico(pico.parentId)?.uiEci) ?? null,
-    children: engine.children(pico.id).map((child) => child.uiEci),
+    children: children.slice(0, CHILDREN_SHOWN).map((child) => child.uiEci),
+    childCount: children.length,
   };
 }
 
@@ -131,7 +136,7 @@ const meshMap = defineOperation({
   effect: 'read',
   input: { eci: topEci, ...paging(2000, 10_000) },
   output: z.object({
-    picos: z.array(box.extend({ parentId: z.string().nullable() })).describe('Depth first.'),
+    picos: z.array(box.extend({ parentId: z.string().nullable(), rids: z.array(z.string()) })).describe('Depth first.'),
     relationships: z.array(relationship),
     ...paged,
   }),
@@ -139,7 +144,7 @@ const meshMap = defineOperation({
     const { engine } = context;
     const { items, ...position } = page(picosUnder(input.eci, context), input);
     return {
-      picos: items.map((pico) => ({ ...boxOf(engine, pico), parentId: pico.parentId })),
+      picos: items.map((pico) => ({ ...boxOf(engine, pico), parentId: pico.parentId, rids: pico.rids })),
       relationships: items.flatMap((pico) => relationshipsOf(engine, pico)),
       ...position,
     };
@@ -248,6 +253,7 @@ const deletePico = defineOperation({
   input: { eci: requiredPicoEci },
   positional: ['eci'],
   output: z.object({ name: z.string(), deleted: z.int().describe('How many picos went.'), ...responseFields }),
+  show: ({ name, deleted }) => `Deleted "${name}"${deleted > 1 ? ` and ${deleted - 1} below it` : ''}.`,
   async run(_, context) {
     const { engine, pico } = context;
     const deleted = [...subtree(engine, [pico])].length;

@@ -17,7 +17,7 @@ export const responseFields = {
   eid: z.string().describe("The transaction's id."),
   directives: z.array(record<Directive>('{name, options, meta}')).describe('What the rules sent back to the caller.'),
   ruleOutcomes: z
-    .array(record<Outcome>('{rid, rule, status, reason?, values?}'))
+    .array(record<Omit<Outcome, 'annotated'>>('{rid, rule, status, reason?, values?}'))
     .optional()
     .describe('Each rule concerned: fired, not_fired or not_selected, and why.'),
   events: z
@@ -38,4 +38,26 @@ export type OwnerResponse = z.output<z.ZodObject<typeof responseFields>>;
 export async function respond(report: EventReport, { caller }: OperationContext): Promise<OwnerResponse> {
   const { eventResponse } = await import('../engine/index.ts');
   return eventResponse(report, caller);
+}
+
+/** What the user's own rulesets did, as lines for people. */
+export function showResponse(
+  response: OwnerResponse,
+  isShown = (rid: string) => !rid.startsWith('io.picolabs.'),
+): string[] {
+  const { ruleOutcomes = [], lines = [], directives, changes = [] } = response;
+  const json = (value: unknown) => JSON.stringify(value).replace(/(?<=^.{200}).+/, '…');
+  const shown = <Part extends { rid: string }>(parts: Part[]) => parts.filter(({ rid }) => isShown(rid));
+  return [
+    ...shown(ruleOutcomes).map(
+      ({ rid, rule, status, reason, values }) =>
+        `${status.padEnd(12)} ${rid}/${rule}${reason ? `: ${reason}` : ''}${values ? ` ${json(values)}` : ''}`,
+    ),
+    ...shown(lines).map(({ level, text }) => `${level.padEnd(12)} ${text}`),
+    ...directives.map(({ name, options }) => `directive    ${json(name)} ${json(options)}`),
+    ...shown(changes).map(
+      ({ name, key, before, after }) =>
+        `changed      ent:${name}${key === undefined ? '' : `{${json(key)}}`}: ${json(before)} -> ${json(after)}`,
+    ),
+  ];
 }

@@ -4,8 +4,8 @@ import type { InstalledRuleset } from '../engine/api.ts';
 import { PicoError } from '../errors.ts';
 import type { PicoSchema, RulesetSchema, ToolDefinition } from '../surface/index.ts';
 import { defineOperation } from './define.ts';
+import { diagnostics, framed } from './diagnostics.ts';
 import { anyJson, picoEci, record, rid } from './fields.ts';
-import { diagnostics } from './install.ts';
 import { installedRuleset, isBundled } from './installed.ts';
 
 export const rulesetSummary = z.object({
@@ -66,7 +66,13 @@ const getRuleset = defineOperation({
   run({ rid }, context) {
     const ruleset = installedRuleset(context, rid);
     const { warnings = [], schema = null, testing = null } = ruleset.compiled ?? {};
-    return { ...summarizeRuleset(ruleset), source: ruleset.source, warnings, schema, testing };
+    return {
+      ...summarizeRuleset(ruleset),
+      source: ruleset.source,
+      warnings: framed(warnings, ruleset.source, ruleset.url),
+      schema,
+      testing,
+    };
   },
 });
 

@@ -19,7 +19,7 @@ const engineStatus = defineOperation({
     devLocal: record('{version, hasRoots, rootUiEci, baseUrl}'),
     uiContext: record('{version, hasRoots, eci}'),
     env: record('The PICO_ENGINE_ variables that steer the developer server.'),
-    hint: z.string().optional(),
+    home: z.string().optional().describe("The engine's home. Only the developer server gives it."),
   }),
   show: ({ version, baseUrl, uiEci }) => `picomesh ${version} at ${baseUrl}\nRoot pico: ${uiEci}`,
   run(_, { engine, pico }) {

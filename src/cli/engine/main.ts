@@ -1,0 +1,92 @@
+// The `engine` command. Each command's code is loaded only when it runs, which keeps every one of them quick to start.
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { VERSION } from '../../package.ts';
+import { fail, print } from './output.ts';
+import type { GlobalFlags } from './settings.ts';
+
+function parsePort(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
+  throw new InvalidArgumentError('A port is a whole number from 0 to 65535.');
+}
+
+function withGlobalFlags(program: Command): Command {
+  return program
+    .option('-c, --config <file>', 'the config file')
+    .option('--home <folder>', 'where the engine keeps its data (default: ~/.pico-engine)')
+    .option('--port <n>', 'the port to listen on; 0 picks a free one (default: 3000)', parsePort)
+    .option('--host <address>', 'the address to listen on (default: 127.0.0.1)')
+    .option('--json', 'print results and errors as JSON');
+}
+
+function addCommands(program: Command): void {
+  const flags = <Own>(own?: Own) => ({ ...program.opts<GlobalFlags>(), ...(own as Own) });
+  const command = (name: string, summary: string) => program.command(name).description(summary);
+
+  command('start', 'Run the engine. This is the default command.')
+    .option('--background', 'leave it running in the background, and return')
+    .option('--any-port', 'if the port is busy, take another')
+    .addOption(new Option('--report').hideHelp())
+    .action(async (own: object) => (await import('./start.ts')).start(flags(own)));
+  command('demo', 'Run the freezer example in a home of its own, and say how to connect an agent.').action(async () =>
+    (await import('./demo.ts')).demo(flags()),
+  );
+  command('status', "Say whether the home's engine is running. Exits 1 if not.").action(async () =>
+    (await import('./status.ts')).status(flags()),
+  );
+  command('stop', "Stop the home's engine, and wait until it has.").action(async () =>
+    (await import('./background.ts')).stop(flags()),
+  );
+  command('open', 'Open the UI with a link that signs you in once. This also recovers a lost passkey.')
+    .option('--print', 'only print the link')
+    .action(async (own: object) => (await import('./status.ts')).open(flags(own)));
+  command('init', 'Add a starter ruleset, AGENTS.md, .mcp.json and a CI workflow to a project.')
+    .argument('[folder]', 'the project', '.')
+    .action(async (folder: string) => (await import('./init.ts')).init(folder, flags()));
+  command('dev', 'Install rulesets, and again whenever one is saved. Starts the engine if need be.')
+    .argument('<files...>', 'KRL files, folders or globs')
+    .option('--eci <text>', 'the pico: any channel of it, or its name (default: the root)')
+    .action(async (files: string[], own: object) => (await import('./dev.ts')).dev(files, flags(own)));
+  command('mcp', 'Serve the operations to a coding agent over MCP. Starts the engine if need be.')
+    .option('--stdio', 'over standard input and output (the only way, and the default)')
+    .action(async () => (await import('./mcp.ts')).mcp(flags()));
+  command('backup', 'Write everything the engine stores to a file, whether or not it is running.')
+    .argument('[file]', 'default: picomesh-<time>.backup')
+    .action(async (file?: string) => (await import('./backup.ts')).backup(file, flags()));
+  command('restore', 'Fill a home from a backup. Its engine must not be running.')
+    .argument('<file>')
+    .option('--force', 'if the home holds data, move that aside first')
+    .action(async (file: string, own: object) => (await import('./backup.ts')).restore(file, flags(own)));
+  command('config', 'Show where the configuration comes from.')
+    .command('path')
+    .description("Print the config file's path, whether or not the file exists.")
+    .action(async () => {
+      const path = (await import('../../config/index.ts')).configPath(flags().config);
+      print(flags(), { path }, path);
+    });
+}
+
+async function run(program: Command, args: string[]): Promise<unknown> {
+  const { operands, unknown } = withGlobalFlags(new Command()).parseOptions(args);
+  const [first, second] = operands;
+  const wantsHelp = unknown.includes('-h') || unknown.includes('--help');
+  // An operation may have an argument called version.
+  if (first === undefined) program.version(VERSION, '-v, --version', 'print the version');
+  if (first === undefined && !wantsHelp) return program.parseAsync(['start', ...args], { from: 'user' });
+  if (program.commands.some((command) => command.name() === first)) return program.parseAsync(args, { from: 'user' });
+  const { addOperations } = await import('./operations.ts');
+  return program.parseAsync(addOperations(program, first === 'help' ? second : first, args), { from: 'user' });
+}
+
+export async function main(args: string[]): Promise<void> {
+  // A reader such as `head` may close the pipe early. That must stop neither a command nor an engine.
+  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+  const program = withGlobalFlags(new Command('engine'))
+    .description('Runs picos, and works on those of a running engine.')
+    .configureHelp({ showGlobalOptions: true, subcommandTerm: (command) => command.name() });
+  addCommands(program);
+  try {
+    await run(program, args);
+  } catch (error) {
+    fail(program.opts(), error);
+  }
+}

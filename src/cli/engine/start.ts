@@ -1,0 +1,71 @@
+// Running the engine in this process.
+import type { Config } from '../../config/index.ts';
+import { PicoError } from '../../errors.ts';
+import { errorBody, post } from '../../ops/client/connection.ts';
+import type { RunningEngine } from '../../start.ts';
+import { fail, print } from './output.ts';
+import { configOf, type GlobalFlags, runningEngine } from './settings.ts';
+
+const PORTS_TRIED = 10;
+
+/** Gives the config, with another port if one is given. */
+type ConfigAt = (port?: number) => Config;
+
+/** Tries the ports after a busy one in order, so that the same one, and with it every URL, is likely next time. */
+async function listen(configAt: ConfigAt, anyPort: boolean): Promise<RunningEngine> {
+  const { startEngine } = await import('../../start.ts');
+  const wanted = configAt().port;
+  // A base URL that does not follow the port would send callers to whatever holds it.
+  const mayMove = anyPort && configAt(0).baseUrl === undefined;
+  for (let step = 0; ; step++) {
+    const port = step < PORTS_TRIED && wanted + step <= 65_535 ? wanted + step : 0;
+    try {
+      return await startEngine(configAt(step === 0 ? undefined : port));
+    } catch (error) {
+      if (!(error instanceof PicoError && error.code === 'port_in_use' && mayMove && port !== 0)) throw error;
+    }
+  }
+}
+
+/** Starts an engine that lasts until SIGINT or SIGTERM, and ends the process with it. */
+export async function serve(flags: GlobalFlags, configAt: ConfigAt, anyPort: boolean): Promise<RunningEngine> {
+  // These stay installed: npm and the terminal each send the signal, and the second must not cut the drain short.
+  const signalled = new Promise((resolve) => process.on('SIGINT', resolve).on('SIGTERM', resolve));
+  const running = await listen(configAt, anyPort);
+  void Promise.race([signalled, running.closed])
+    .then(() => running.close())
+    .then(() => running.closed)
+    .then(
+      (failure) => failure && fail(flags, failure),
+      (error: unknown) => fail(flags, error),
+    )
+    .then(() => process.exit());
+  return running;
+}
+
+async function startInBackground(flags: GlobalFlags, anyPort: boolean): Promise<void> {
+  const { ensureEngine } = await import('./background.ts');
+  const already = await runningEngine(flags);
+  const connection = already ?? (await ensureEngine(flags, { anyPort }));
+  const baseUrl = (await post(connection, 'engine_status', {})).baseUrl as string;
+  const note = already ? 'It was already running.' : '`engine stop` ends it.';
+  print(flags, { baseUrl, pid: connection.pid, started: !already }, `Listening at ${baseUrl}\n${note}`);
+}
+
+export async function start(
+  flags: GlobalFlags & { background?: boolean; anyPort?: boolean; report?: boolean },
+): Promise<void> {
+  const { anyPort = false } = flags;
+  if (flags.background) return startInBackground(flags, anyPort);
+  // The process that spawned this one may be gone by now, which is no reason to stop.
+  const report = (message: object) =>
+    flags.report && process.send?.(message, () => process.connected && process.disconnect?.());
+  try {
+    const { baseUrl } = await serve(flags, (port = flags.port) => configOf({ ...flags, port }), anyPort);
+    print(flags, { baseUrl, pid: process.pid, started: true }, `Listening at ${baseUrl}`);
+    report({});
+  } catch (error) {
+    report({ failure: errorBody(error) });
+    throw error;
+  }
+}

@@ -1,0 +1,52 @@
+// The manual that ships in the package, for agents whose client shows no MCP resources.
+import { readdirSync, readFileSync } from 'node:fs';
+import { z } from 'zod';
+import { PicoError } from '../errors.ts';
+import { packagePath } from '../package.ts';
+import { defineOperation } from './define.ts';
+import { text } from './fields.ts';
+
+const PAGE_SIZE = 30_000;
+
+/** Such as `krl` and `reference/operations`. */
+export function manualPages(): string[] {
+  return readdirSync(packagePath('docs'), { recursive: true, encoding: 'utf8' })
+    .flatMap((file) => (file.endsWith('.md') ? file.slice(0, -3).replaceAll('\\', '/') : []))
+    .sort();
+}
+
+export function manualPage(page: string): string {
+  const pages = manualPages();
+  const name = page.replace(/^docs\/|\.md$/g, '');
+  const found = pages.find((each) => each === name) ?? pages.find((each) => each.endsWith(`/${name}`));
+  if (found) return readFileSync(packagePath('docs', `${found}.md`), 'utf8');
+  throw new PicoError('notFound', 'unknown_page', `The manual has no page "${page}". It has: ${pages.join(', ')}.`);
+}
+
+const readDocs = defineOperation({
+  name: 'read_docs',
+  description:
+    'Read a page of the manual. Before writing KRL read "agent-guide"; "krl" has the whole language and library. Without a page, it lists them.',
+  effect: 'read',
+  listing: 'everyday',
+  input: {
+    page: text("The page's name, such as krl.").optional(),
+    offset: z.int().min(0).default(0).describe('How many characters to skip. Give `next` from the part before.'),
+  },
+  positional: ['page'],
+  output: z.object({
+    result: z.string().describe('Markdown.'),
+    next: z.int().optional().describe('The `offset` of the next part of a long page.'),
+  }),
+  runAlone({ page, offset }) {
+    if (page === undefined) return { result: manualPages().join('\n') };
+    const whole = manualPage(page);
+    const most = offset + PAGE_SIZE;
+    if (whole.length <= most) return { result: whole.slice(offset) };
+    const lineEnd = whole.lastIndexOf('\n', most) + 1;
+    const next = lineEnd > offset ? lineEnd : most;
+    return { result: whole.slice(offset, next), next };
+  },
+});
+
+export const manualOperations = [readDocs];
