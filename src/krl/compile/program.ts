@@ -32,7 +32,6 @@ export class CompiledProgram implements Program {
   readonly aliases: readonly string[];
   readonly shares = new Map<string, Exposed>();
   private readonly provides = new Map<string, Exposed>();
-  private readonly moduleScope: Scope;
   private readonly initialize: Initializer;
 
   constructor(ast: Ruleset, unit: Unit, generated: GeneratedRuleset) {
@@ -42,7 +41,6 @@ export class CompiledProgram implements Program {
     this.uses = ast.meta.flatMap((item) => (item.kind === 'MetaUse' ? [item.rid.text] : []));
     this.branches = unit.branches;
     this.scope = { rid, isModule: false };
-    this.moduleScope = { rid, isModule: true };
     this.rules = new RuleIndex(generated.plans, unit.traced);
     this.globals = generated.globals;
     this.aliases = generated.aliases;
@@ -70,7 +68,7 @@ export class CompiledProgram implements Program {
   private evaluate(host: Host, scope: Scope, config: KrlMap, moduleProgram: ModuleProgram): Work<Evaluated> {
     return this.initialize(host, scope, config, function* (rid, moduleConfig) {
       const module = moduleProgram(rid) as CompiledProgram;
-      const { globals } = yield* module.evaluate(host, module.moduleScope, moduleConfig, moduleProgram);
+      const { globals } = yield* module.evaluate(host, { rid, isModule: true }, moduleConfig, moduleProgram);
       return { rid, provided: new Map([...module.provides].map(([name, { position }]) => [name, globals[position]])) };
     });
   }

@@ -14,42 +14,8 @@ import * as support from '../runtime/support.ts';
 import type { Program } from '../runtime/types.ts';
 import * as values from '../values/index.ts';
 
-const {
-  add,
-  compare,
-  compareText,
-  concat,
-  contains,
-  divide,
-  equal,
-  getKey,
-  getPath,
-  like,
-  modulo,
-  multiply,
-  negate,
-  subtract,
-} = values;
-const HELPERS = {
-  ...support,
-  ...{
-    add,
-    compare,
-    compareText,
-    concat,
-    contains,
-    divide,
-    equal,
-    getKey,
-    getPath,
-    like,
-    modulo,
-    multiply,
-    negate,
-    subtract,
-  },
-  ...{ enter, hop, fault, labelled, U: UNSET },
-};
+/** In scope, by name, throughout generated code. */
+const HELPERS = { ...values, ...support, enter, hop, fault, labelled, U: UNSET };
 
 export function literal(text: string): string {
   return JSON.stringify(text);

@@ -85,9 +85,10 @@ export class TestPico implements krl.Host {
     return toJson(this.meter, this.run(this.instances.get('t')!.evaluate(this, source, names)));
   }
 
-  /** Sends `e:<name>`, and gives the names of the directives. */
-  send(name: string, attrs: JsonMap = {}): Json[] {
-    this.run(this.transaction({ domain: 'e', name, attrs }));
+  /** Sends `domain:name`, or a bare name in the domain `e`, and gives the names of the directives. */
+  send(event: string, attrs: JsonMap = {}): Json[] {
+    const [name, domain = 'e'] = event.split(':').reverse();
+    this.run(this.transaction({ domain, name: name!, attrs }));
     return this.directives.map(([directive]) => directive);
   }
 
