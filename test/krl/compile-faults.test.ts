@@ -86,6 +86,14 @@ describe('run-time errors', () => {
       expect(original.toJSON()).toEqual({ error: 'No.', code: 'denied', eci: 'c1' });
     });
 
+    test('do not gather frames when thrown again', () => {
+      const first = thrownBy(new PicoError('failed', 'broken', 'Broken.'));
+      const depths = [thrownBy(first), thrownBy(first), first].map(
+        ({ details }) => (details.stack as unknown[]).length,
+      );
+      expect(depths).toEqual([2, 2, 1]);
+    });
+
     test('stay the same object when of a subclass', () => {
       const original = new (class Halt extends PicoError {})('failed', 'halt', 'Halted.');
       expect(thrownBy(original)).toBe(original);

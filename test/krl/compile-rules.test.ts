@@ -49,6 +49,15 @@ describe('rule bodies', () => {
     expect(ruleset('meta { shares x } global { x = [ent:x] }').query('x')).toEqual([null]);
   });
 
+  test('an instance keeps nothing of the pico that made it', () => {
+    const maker = ruleset('meta { shares read } global { make = function() { function() { ent:x } } read = make() }');
+    const other = new TestPico();
+    other.instances.set('t', maker.instances.get('t')!);
+    maker.entities.set('t/x', 'maker');
+    other.entities.set('t/x', 'other');
+    expect([maker.query('read'), other.query('read')]).toEqual(['maker', 'other']);
+  });
+
   test('`sample` picks by chance', () => {
     const pico = ruleset(
       'rule r { select when e a sample { send_directive("x") send_directive("y") send_directive("z") } }',

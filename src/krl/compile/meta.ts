@@ -6,7 +6,10 @@ import { str } from '../values/index.ts';
 
 export function metaOf(ruleset: Ruleset): JsonMap {
   const meta: JsonMap = ruleset.version ? { version: ruleset.version.value } : {};
-  const append = (key: string, items: Json[]) => (meta[key] = [...((meta[key] as Json[] | undefined) ?? []), ...items]);
+  const append = (key: string, items: Json[]) => {
+    const list = (meta[key] ??= []) as Json[];
+    for (const item of items) list.push(item);
+  };
   const texts = (names: Name[]) => names.map(({ text }) => text);
   for (const item of ruleset.meta) {
     switch (item.kind) {

@@ -6,7 +6,7 @@ import type { Context } from './frame.ts';
 import { Block } from './functions.ts';
 import { literal } from './unit.ts';
 
-/** `isFinal` is the code for "every `foreach` is on its last item". */
+/** `isFinal` is the variable that is true when every `foreach` is on its last item. */
 export function statements(cx: Context, nodes: Statement[], isFinal: string): string {
   const declared = nodes.flatMap(({ effect }) => (effect.kind === 'Declaration' ? [effect] : []));
   const block = new Block(cx, declared, false);

@@ -2,13 +2,16 @@
 import { quoted } from '../runtime/explain.ts';
 import type { RulePlan } from '../runtime/rules.ts';
 import { Selector } from '../select/selector.ts';
-import type { Expression, Foreach, Range, Rule, TimeUnit, Within } from '../syntax/ast.ts';
+import type { Expression, Foreach, Rule, TimeUnit, Within } from '../syntax/ast.ts';
 import { actionBlock } from './actions.ts';
 import { explainedCondition, expression, NULL, operands } from './expressions.ts';
 import { type Context, Frame } from './frame.ts';
 import { declarations } from './functions.ts';
+import { type Binding, Names } from './names.ts';
 import { statements } from './postlude.ts';
 import { literal } from './unit.ts';
+
+type Slots = Selector['slots'];
 
 const DAY_MS = 86_400_000;
 const UNIT_MS: Record<TimeUnit, number> = {
@@ -26,48 +29,54 @@ export function rule(globals: Context, node: Rule): { plan: RulePlan; code: stri
   const { select } = node;
   const name = node.name.text;
   const selector = select?.kind === 'SelectWhen' ? new Selector(name, select) : undefined;
-  const settings = selector?.names ?? [];
+  const slots = selector?.slots ?? new Map<string, number>();
   const conditions =
     select?.kind === 'SelectWhere' ? [select.condition] : (selector?.events.map(({ where }) => where) ?? []);
 
-  const filters = conditions.map((condition) => (condition ? filter(globals, name, settings, condition) : NULL));
+  const filters = conditions.map((condition) => (condition ? filter(globals, name, slots, condition) : NULL));
   const withinMs = select?.kind === 'SelectWhen' && select.within ? within(globals, select.within) : NULL;
   const { line, column } = node.range;
   return {
     plan: { name, selector, site: { rid: globals.frame.unit.rid, rule: name, line, column } },
-    code: `{filters:[${filters.join()}],withinMs:${withinMs},body:${body(globals, node, settings)}}`,
+    code: `{filters:[${filters.join()}],withinMs:${withinMs},body:${body(globals, node, slots)}}`,
   };
 }
 
-function open(globals: Context, ruleName: string, settings: string[], range: Range) {
-  const frame = new Frame(globals.frame.unit, { rule: ruleName }, range);
-  const cx: Context = { frame, names: globals.names.child() };
-  const bindings = settings.map((name) => cx.names.declare(frame.newBinding(name)));
-  return { cx, bindings, start: bindings.map(({ code }, index) => `${code}=s[${index}];`).join('') };
-}
-
-function filter(globals: Context, ruleName: string, settings: string[], condition: Expression): string {
-  const { cx, start } = open(globals, ruleName, settings, condition.range);
-  const test = explainedCondition(cx, condition, (source) => `the \`where\` condition ${source} was false`);
-  return cx.frame.generator(['s', 'r'], `${start}${cx.frame.charge()}return ${test}`);
+function filter(globals: Context, ruleName: string, slots: Slots, condition: Expression): string {
+  const frame = new Frame(globals.frame.unit, { rule: ruleName }, condition.range);
+  // A selector may have many filters and many names, so each filter binds only those it reads.
+  const read = new Map<string, Binding>();
+  const names = new Names((name) => {
+    if (!slots.has(name)) return globals.names.resolve(name);
+    const binding = read.get(name) ?? frame.newBinding(name, `s[${slots.get(name)}]`);
+    read.set(name, binding);
+    return { binding, mayBeUnset: false };
+  });
+  const test = explainedCondition(
+    { frame, names },
+    condition,
+    (source) => `the \`where\` condition ${source} was false`,
+  );
+  return frame.generator(['s', 'r'], `${frame.charge()}return ${test}`);
 }
 
 function within(cx: Context, node: Within): string {
   return operands(cx, [node.amount], ([amount]) => `${cx.frame.at(node)},duration(${amount},${UNIT_MS[node.unit]})`);
 }
 
-function body(globals: Context, node: Rule, settings: string[]): string {
-  const { cx, bindings, start } = open(globals, node.name.text, settings, node.range);
-  const traces = bindings.map((binding) => cx.frame.traceBinding(binding, (node.select ?? node).range));
+function body(globals: Context, node: Rule, slots: Slots): string {
+  const frame = new Frame(globals.frame.unit, { rule: node.name.text }, node.range);
+  const cx: Context = { frame, names: globals.names.child() };
+  const settings = [...slots].map(([name, slot]) => {
+    const binding = cx.names.declare(frame.newBinding(name));
+    return `${binding.code}=s[${slot}];${frame.traceBinding(binding, (node.select ?? node).range)}`;
+  });
   const loops = node.foreach.map((loop) => foreach(cx, loop));
-  const isFinal = `(${loops.map((loop) => loop.isLast).join('&&') || 'true'})`;
-  const once = pass(cx, node, isFinal);
-  const charge = cx.frame.charge();
+  const isFinal = frame.newVariable();
+  const once = `${isFinal}=${loops.map((loop) => loop.isLast).join('&&') || 'true'};${pass(cx, node, isFinal)}`;
+  const charge = frame.charge();
   const heads = loops.map(({ head }) => head + charge).join('');
-  return cx.frame.generator(
-    ['s', 'r'],
-    `${start}${traces.join('')}${charge}${heads}${once}${'}'.repeat(loops.length)}`,
-  );
+  return frame.generator(['s', 'r'], `${settings.join('')}${charge}${heads}${once}${'}'.repeat(loops.length)}`);
 }
 
 /** `head` leaves the loop's brace open. */

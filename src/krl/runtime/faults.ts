@@ -30,7 +30,8 @@ interface Trail {
   cause: string;
   origin: Site;
   stack: StackFrame[];
-  hasRule: boolean;
+  /** The innermost place that is in a rule. */
+  ruleSite: Site | undefined;
 }
 
 const trails = new WeakMap<object, Trail>();
@@ -43,29 +44,18 @@ export function fault(
   names?: readonly string[],
   slots?: readonly Slot[],
 ): PicoError {
-  const error = isLocated(thrown) ? thrown : locate(asPicoError(thrown, host), site);
-  const trail = trails.get(error) as Trail;
-  const isFirstRule = site.rule !== undefined && !trail.hasRule;
+  const error = asPicoError(thrown, host);
+  const trail = trails.get(error) ?? { cause: error.message, origin: site, stack: [], ruleSite: undefined };
+  const ruleSite = trail.ruleSite ?? (site.rule === undefined ? undefined : site);
   // The last place is kept for the rule, which a deep recursion would otherwise crowd out.
-  if (trail.stack.length < MAX_FRAMES - 1 || isFirstRule) {
-    trail.stack.push(names && slots ? { ...site, locals: labelled(names, slots) } : { ...site });
-  }
-  if (isFirstRule) {
-    trail.hasRule = true;
-    error.details.rule = site.rule;
-    const { cause, origin } = trail;
-    const place =
-      site.rid === origin.rid
-        ? placeOf({ ...origin, rule: site.rule })
-        : `${placeOf(origin)}; called from ${placeOf(site)}`;
-    error.message = `${cause} (${place})`;
-  }
-  return error;
+  if (trail.stack.length >= MAX_FRAMES - 1 && ruleSite === trail.ruleSite) return error;
+  const frame = names && slots ? { ...site, locals: labelled(names, slots) } : { ...site };
+  return withTrail(error, { ...trail, ruleSite, stack: [...trail.stack, frame] });
 }
 
 /** As `fault`, for the runtime's own steps around compiled code: it adds no frame to an error that has a place. */
 export function placed(thrown: unknown, host: Host, site: Site): PicoError {
-  return isLocated(thrown) ? thrown : fault(thrown, host, site);
+  return thrown instanceof PicoError && trails.has(thrown) ? thrown : fault(thrown, host, site);
 }
 
 export function runError(code: string, message: string): PicoError {
@@ -76,17 +66,8 @@ export function callDepthError(host: Host): PicoError {
   return limitError('callDepth', host.meter.limits.callDepth, 'calls nest too deeply');
 }
 
-function isLocated(thrown: unknown): thrown is PicoError {
-  return thrown instanceof PicoError && trails.has(thrown);
-}
-
 function asPicoError(thrown: unknown, host: Host): PicoError {
-  if (thrown instanceof PicoError) {
-    // The engine knows its own subclasses by identity. Any other error may be thrown again, so it is left as it was.
-    return thrown.constructor === PicoError
-      ? new PicoError(thrown.kind, thrown.code, thrown.message, { ...thrown.details })
-      : thrown;
-  }
+  if (thrown instanceof PicoError) return thrown;
   const message = messageOf(thrown);
   if (thrown instanceof RangeError) {
     const { valueSize, collectionSize } = host.meter.limits;
@@ -98,11 +79,18 @@ function asPicoError(thrown: unknown, host: Host): PicoError {
   return Object.assign(runError('runtime_error', `The call failed: ${message}`), { cause: thrown });
 }
 
-function locate(error: PicoError, origin: Site): PicoError {
-  const trail: Trail = { cause: error.message, origin, stack: [], hasRule: false };
+function withTrail(original: PicoError, trail: Trail): PicoError {
+  // The engine knows its own subclasses by identity. Any other error may be thrown again, so it is left as it was.
+  const { kind, code, details } = original;
+  const error = original.constructor === PicoError ? new PicoError(kind, code, '', { ...details }) : original;
+  const { cause, origin, stack, ruleSite } = trail;
+  const site = ruleSite ? { ...origin, rule: ruleSite.rule } : origin;
+  const place =
+    ruleSite && ruleSite.rid !== origin.rid ? `${placeOf(origin)}; called from ${placeOf(ruleSite)}` : placeOf(site);
+  error.message = `${cause} (${place})`;
+  if (original.cause !== undefined) error.cause = original.cause;
+  Object.assign(error.details, site, { stack });
   trails.set(error, trail);
-  Object.assign(error.details, origin, { stack: trail.stack });
-  error.message = `${trail.cause} (${placeOf(origin)})`;
   return error;
 }
 

@@ -1,7 +1,19 @@
 /** What generated code calls, beside the operators of `values/`. */
 import type { JsonMap } from '../../json.ts';
 import { nearest } from '../../nearest.ts';
-import { describe, hasKey, isArray, isCallable, isMap, isNull, num, str, toJson, valueError } from '../values/index.ts';
+import {
+  chargeText,
+  describe,
+  hasKey,
+  isArray,
+  isCallable,
+  isMap,
+  isNull,
+  num,
+  str,
+  toJson,
+  valueError,
+} from '../values/index.ts';
 import { runError } from './faults.ts';
 import type { Callable, Host, KrlEvent, KrlMap, Scope, Value } from './types.ts';
 
@@ -124,6 +136,7 @@ export function eventOf(host: Host, domain: string | null, name: Value, attribut
   if (!isNull(attributes) && !isMap(attributes))
     throw valueError(`An event's attributes must be a Map, but got ${describe(attributes)}.`);
   const attrs = isNull(attributes) ? {} : (toJson(host.meter, attributes) as JsonMap);
+  if (typeof name === 'string') chargeText(host.meter, name.length);
   if (domain === null) {
     const text = str(name).replace(/\s+/g, '');
     const colon = text.indexOf(':');

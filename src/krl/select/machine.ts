@@ -40,13 +40,17 @@ export function advance(
   states: readonly State[],
   input: Input,
 ): { completed: boolean; states: State[] } | undefined {
-  const moves = states.flatMap((state) => step(pattern, state, input));
-  if (moves.length === 0) return undefined;
-  const done = moves.filter((move) => move.outcome === 'completed');
-  if (done.length === 0) return { completed: false, states: distinct(moves) };
+  const underWay = new Map<string, State>();
+  const done = new Map<string, State>();
+  const keep = (target: Map<string, State>, state: State) =>
+    target.size < MAX_STATES && target.set(JSON.stringify(state), state);
+  for (const state of states) {
+    for (const move of step(pattern, state, input)) keep(move.outcome === 'completed' ? done : underWay, move.state);
+  }
+  if (done.size === 0) return underWay.size === 0 ? undefined : { completed: false, states: [...underWay.values()] };
   // A `repeat` never ends, and must not shut out the other branches of an `or` for ever.
-  if (pattern.kind === 'either') done.push(completed(START));
-  return { completed: true, states: distinct(done) };
+  if (pattern.kind === 'either') keep(done, START);
+  return { completed: true, states: [...done.values()] };
 }
 
 /** The simple events that could move the machine now. */
@@ -55,11 +59,6 @@ export function awaited(pattern: Pattern, states: readonly State[]): Set<SimpleE
   const input: Input = { match: (event) => void events.add(event), aggregate() {} };
   for (const state of states) step(pattern, state, input);
   return events;
-}
-
-function distinct(moves: Move[]): State[] {
-  if (moves.length === 1) return moves.map((move) => move.state);
-  return [...new Map(moves.map(({ state }) => [JSON.stringify(state), state])).values()].slice(0, MAX_STATES);
 }
 
 function step(pattern: Pattern, state: State, input: Input): Move[] {

@@ -3,12 +3,15 @@ import { createHash } from 'node:crypto';
 import type { Json, JsonMap } from '../../json.ts';
 import { quoted, summary, type Verdict } from '../runtime/explain.ts';
 import type { Host, KrlEvent, Value, Work } from '../runtime/types.ts';
-import type { Aggregate, SelectWhen, SimpleEvent } from '../syntax/ast.ts';
+import type { Aggregate, Name, SelectWhen, SimpleEvent } from '../syntax/ast.ts';
 import { printSelect } from '../syntax/print.ts';
 import { findAll, walk } from '../syntax/walk.ts';
 import { num, regexExec, str, toJson } from '../values/index.ts';
 import { advance, awaited, type Captures, START, type State } from './machine.ts';
 import { isStateless, type Pattern, patternOf } from './pattern.ts';
+
+/** The steps that one transition from one state costs. */
+const MOVE_COST = 10;
 
 /** A compiled `where`. When false, it says why in `verdict`. */
 export type Filter = (host: Host, settings: readonly Value[], verdict: Verdict) => Work<boolean>;
@@ -22,7 +25,7 @@ export interface SelectorCode {
 
 interface Progress {
   states: State[];
-  /** By position in `Selector.names`. */
+  /** By position in `Selector.slots`. */
   settings: Value[];
   /** When the machine left its start. */
   since: number;
@@ -32,14 +35,14 @@ interface Trigger {
   node: SimpleEvent;
   index: number;
   matches: { attribute: string; regex: RegExp; reason: string }[];
-  /** For each `setting` name, its position in `Selector.names`. */
+  /** For each `setting` name, its position among the settings. */
   slots: number[];
 }
 
 export class Selector {
   readonly events: SimpleEvent[];
-  /** Every name that `setting` or an aggregator binds, once each. */
-  readonly names: string[];
+  /** Every name that `setting` or an aggregator binds, with its position among the settings. */
+  readonly slots: ReadonlyMap<string, number>;
   private readonly pattern: Pattern;
   private readonly triggers: Trigger[];
   /** Tells this selector's saved state from that of an earlier version. Undefined when it saves nothing. */
@@ -50,12 +53,12 @@ export class Selector {
     node: SelectWhen,
   ) {
     this.events = findAll(node.event, 'SimpleEvent');
-    this.names = settingNames(node);
+    this.slots = new Map(settingNames(node).map((name, slot) => [name, slot]));
     this.pattern = patternOf(node.event);
     this.triggers = this.events.map((event, index) => ({
       node: event,
       index,
-      slots: event.setting.map((name) => this.names.indexOf(name.text)),
+      slots: event.setting.map((name) => this.slotOf(name)),
       matches: event.matches.map(({ name, pattern }) => ({
         attribute: name.text,
         regex: new RegExp(pattern.pattern, pattern.flags),
@@ -66,7 +69,7 @@ export class Selector {
       this.fingerprint = createHash('sha256').update(printSelect(node)).digest('base64url').slice(0, 16);
   }
 
-  /** The values of `names` if the rule is selected. The event's domain and name must be among `events`. */
+  /** The settings, if the rule is selected. The event's domain and name must be among `events`. */
   select(host: Host, event: KrlEvent, code: SelectorCode, verdict: Verdict): Work<Value[] | undefined> {
     return this.fingerprint === undefined
       ? this.selectAtOnce(host, event, code, verdict)
@@ -77,7 +80,7 @@ export class Selector {
     const settings: Value[] = [];
     let selected = false;
     for (const trigger of this.triggers) {
-      if (!names(trigger.node, event)) continue;
+      if (!isAbout(trigger.node, event)) continue;
       const isBare = trigger.matches.length === 0 && !trigger.node.where;
       if (isBare || (yield* test(host, event, trigger, code, settings, verdict))) selected = true;
     }
@@ -97,13 +100,16 @@ export class Selector {
     const matched = new Map<SimpleEvent, Captures>();
     let filterFailed = false;
     for (const trigger of this.triggers) {
-      if (!candidates.has(trigger.node) || !names(trigger.node, event)) continue;
+      if (!candidates.has(trigger.node) || !isAbout(trigger.node, event)) continue;
       const captures = yield* test(host, event, trigger, code, settings, verdict);
       if (captures) matched.set(trigger.node, captures);
       else filterFailed = true;
     }
     const result = advance(this.pattern, states, {
-      match: (node) => matched.get(node),
+      match: (node) => {
+        host.meter.spend(MOVE_COST);
+        return matched.get(node);
+      },
       aggregate: (aggregate, window) => this.aggregate(aggregate, window, settings),
     });
 
@@ -127,10 +133,14 @@ export class Selector {
     return undefined;
   }
 
-  private aggregate({ operator, names: targets }: Aggregate, window: Captures[], settings: Value[]): void {
-    targets.forEach((name, group) => {
+  private slotOf({ text }: Name): number {
+    return this.slots.get(text) as number;
+  }
+
+  private aggregate({ operator, names }: Aggregate, window: Captures[], settings: Value[]): void {
+    names.forEach((name, group) => {
       const column = window.map((captures) => captures[group] ?? null);
-      settings[this.names.indexOf(name.text)] =
+      settings[this.slotOf(name)] =
         operator === 'push' ? column : AGGREGATORS[operator](column.map((text) => num(text) ?? 0));
     });
   }
@@ -166,7 +176,7 @@ function settingNames(node: SelectWhen): string[] {
   return [...found];
 }
 
-function names(node: SimpleEvent, event: KrlEvent): boolean {
+function isAbout(node: SimpleEvent, event: KrlEvent): boolean {
   return node.name.text === event.name && node.domain.text === event.domain;
 }
 
@@ -197,6 +207,7 @@ function* test(
     return target;
   };
   const filter = code.filters[trigger.index];
+  host.meter.spend(1 + (settings.length >> 3));
   if (filter && !(yield* filter(host, bind([...settings]), verdict))) return undefined;
   bind(settings);
   return captures;
