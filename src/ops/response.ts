@@ -37,7 +37,13 @@ export type OwnerResponse = z.output<z.ZodObject<typeof responseFields>>;
 
 export async function respond(report: EventReport, { caller }: OperationContext): Promise<OwnerResponse> {
   const { eventResponse } = await import('../engine/index.ts');
-  return eventResponse(report, caller);
+  const { sent, timers, lines } = report;
+  return {
+    ...eventResponse(report, caller),
+    ...(sent.length > 0 && { sent }),
+    ...(timers.length > 0 && { timers }),
+    ...(lines.length > 0 && { lines }),
+  };
 }
 
 /** What the user's own rulesets did, as lines for people. */
