@@ -83,6 +83,8 @@ export class Accounts {
 
   /** As `owner`, but whichever page caused the request: enough to show a page, never to change anything. */
   visitor(headers: RequestHeaders): Owner | undefined {
+    // KRL's own requests carry this header, and are nobody's whatever else they carry.
+    if (headers['x-pico-call'] !== undefined) return undefined;
     const internal = header(headers, 'x-pico-internal');
     if (internal && matchesDigest(internal, this.internalDigest)) return { kind: 'internal' };
     const account = this.signedIn(headers);

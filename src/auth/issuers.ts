@@ -113,9 +113,9 @@ export class Issuers {
     const issuedAt = claims.iat * 1000;
     // No token outlives the record of a revocation that would refuse it.
     const expiresAt = Math.min(claims.exp * 1000, issuedAt + ENDED_GRANTS_KEPT_MS);
-    if (!pico || expiresAt <= now) return undefined;
     const words = typeof claims.scope === 'string' ? claims.scope.split(' ') : [];
     const scopes = SCOPES.filter((scope) => words.includes(scope));
+    if (!pico || expiresAt <= now || scopes.length === 0) return undefined;
     const id = `grant_${digest(JSON.stringify([claims.iss, claims.sub, claims.client_id, channel.id])).slice(0, 24)}`;
     const known = this.grants.get(id);
     const notBefore = known?.revokedAt ?? known?.notBefore;
