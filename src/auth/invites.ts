@@ -70,9 +70,10 @@ export class Invites {
       );
     }
     const { url, source } = await engine.fetchSource(bootstrapUrl);
-    const { rid, errors } = analyze(source, url);
-    const [first] = errors;
-    if (first || rid === null) {
+    const { rid, diagnostics } = analyze(source, { purpose: 'install' });
+    if (rid === null) {
+      const errors = diagnostics.filter(({ severity }) => severity === 'error');
+      const [first] = errors;
       const message = `The bootstrap ruleset has errors, the first at line ${first?.line}: ${first?.message}`;
       throw new PicoError('invalid', 'invalid_bootstrap', message, { errors });
     }

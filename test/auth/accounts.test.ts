@@ -1,4 +1,8 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { tempFolder } from '../support/cleanup.ts';
 import type { TestEngine } from '../support/engine.ts';
 import { startMockServer } from '../support/mock-server.ts';
 import { Authenticator } from './authenticator.ts';
@@ -248,6 +252,21 @@ test("an account reaches none of another's credentials", async () => {
       refusal(401, 'owner_required'),
     );
   }
+});
+
+test("only the first account may install the host's files", async () => {
+  const file = join(tempFolder(), 'lamp.krl');
+  writeFileSync(file, LAMP);
+  const url = pathToFileURL(file).href;
+  const { guest, root } = await invited(engine);
+  const tryAsGuest = async () => {
+    expect((await guest.op('install_ruleset', { url })).status).toBeGreaterThanOrEqual(400);
+    await guest.post(`/c/${root.uiEci}/event-wait/engine_ui/install`, { url });
+    expect(engine.engine.pico(root.id)!.rids).not.toContain('lamp');
+  };
+  await tryAsGuest();
+  expect((await (await signedIn(engine)).op('install_ruleset', { url })).body).toMatchObject({ rid: 'lamp' });
+  await tryAsGuest();
 });
 
 test('sign-in, token and registration requests are limited for a minute', async () => {

@@ -99,6 +99,7 @@ describe('a grant', () => {
       status: 403,
       body: { error: 'insufficient_scope', scope: 'mesh:act' },
     });
+    await sky(`query/${lamp.eci}/other/thing`, access_token);
     await engine.restart();
     const [listed] = (await engine.op('list_grants', { eci: lamp.uiEci })).grants;
     expect(listed).toMatchObject({ id, clientName: 'Report', eci: lamp.eci, lastUsedAt: engine.engine.clock.now() });
@@ -108,7 +109,7 @@ describe('a grant', () => {
     expect((await engine.op('list_grants', { channel: lamp.eci })).grants).toEqual([]);
     expect((await engine.op('list_grants', { channel: lamp.eci, ended: true })).grants).toMatchObject([{ id }]);
     expect((await engine.op('grant_calls', { id })).calls).toMatchObject([
-      { kind: 'event', name: 'lamp:on', error: 'insufficient_scope' },
+      { kind: 'query', name: 'other/thing', error: expect.any(String) },
       { kind: 'query', name: 'lamp/isOn' },
     ]);
   });
