@@ -243,6 +243,10 @@ export interface LimitsConfig {
    */
   valueDepth?: number;
   /**
+   * A transaction that keeps taking memory is stopped when the heap is this full.
+   */
+  heapPercent?: number;
+  /**
    * Time for one regular expression match.
    */
   regexMs?: number;

@@ -8,9 +8,6 @@ import { runEvent } from './run/dispatch.ts';
 import { submit } from './run/transact.ts';
 import { ENGINE, NORMAL, type TransactionSpec } from './run/transaction.ts';
 
-/** How long a stop waits for running work before it interrupts it. Interrupted mail stays stored. */
-const GRACE_MS = 8_000;
-
 /** Nothing is queued until all is read, because a job may add to any of these. */
 export async function recover(core: Core): Promise<void> {
   for (const [, picoId] of await core.store.scan<string>({ prefix: keys.pausedPrefix }))
@@ -45,12 +42,13 @@ export async function idle(core: Core): Promise<void> {
   } while (!core.scheduler.isIdle || core.chores.size > 0);
 }
 
+/** Running work gets `limits.drainMs` before it is interrupted. Interrupted mail stays stored. */
 export async function close(core: Core): Promise<void> {
   core.closing = true;
   core.timers.stop();
   core.scheduler.drain();
   const drained = new AbortController();
-  await Promise.race([idle(core), sleep(GRACE_MS, undefined, { signal: drained.signal })]);
+  await Promise.race([idle(core), sleep(core.limits.drainMs, undefined, { signal: drained.signal })]);
   drained.abort();
   core.stopped.abort();
   core.scheduler.stop();

@@ -7,13 +7,13 @@ import type { Turn } from '../run/turn.ts';
 
 type Signatures<Module extends BuiltinModuleName> = (typeof BUILTIN_SIGNATURES)[Module];
 
-/** One function for each member in the signature table; those that wait are generators. */
+/** One function for each member in the signature table; those that wait are generators. No result is KRL's null. */
 export type Implementation<Module extends BuiltinModuleName> = {
   [Name in keyof Signatures<Module>]: (
     turn: Turn,
     scope: Scope,
     ...args: Value[]
-  ) => Signatures<Module>[Name] extends { waits: true } ? Work<Value> : Value;
+  ) => Signatures<Module>[Name] extends { waits: true } ? Work<Value> : Value | void;
 };
 
 /** `what` names the argument, as in "ctx:query's eci". */

@@ -57,7 +57,7 @@ export const rulesetMembers = {
     const request = { url: text(url, "ctx:install's url"), config: jsonMap(turn, config, "A ruleset's config") };
     return (yield* install(turn, request)).compiled.rid;
   },
-  uninstall: (turn, _scope, rid) => void uninstall(turn, text(rid, "ctx:uninstall's rid")),
+  uninstall: (turn, _scope, rid) => uninstall(turn, text(rid, "ctx:uninstall's rid")),
   *flush(turn, _scope, url) {
     return (yield* flush(turn, text(url, "ctx:flush's url"))).compiled.rid;
   },

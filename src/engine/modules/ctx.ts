@@ -95,7 +95,7 @@ export const ctxModule: Implementation<'ctx'> = {
     channelKind: origin.channelKind ?? null,
     raised: typeof subject === 'object' && subject !== arrived,
   }),
-  setName: (turn, _scope, name) => void rename(turn, str(name)),
+  setName: (turn, _scope, name) => rename(turn, str(name)),
   logs: (turn) =>
     readLog(turn.core.store, turn.core.limits.logEntries, turn.picoId, turn.core.limits.logEntries)
       .filter(({ time }) => time > turn.now() - LOG_AGE_MS)
@@ -129,7 +129,7 @@ export const ctxModule: Implementation<'ctx'> = {
     };
     return (yield* createChild(turn, request)).familyEci;
   },
-  delPico: (turn, _scope, eci) => void deleteChild(turn, text(eci, "ctx:delPico's eci")),
+  delPico: (turn, _scope, eci) => deleteChild(turn, text(eci, "ctx:delPico's eci")),
 
   channels(turn) {
     const all = channels.listChannels(turn.overlay, turn.picoId);
@@ -148,7 +148,7 @@ export const ctxModule: Implementation<'ctx'> = {
   },
   upsertChannel: (turn, _scope, tags, eventPolicy, queryPolicy) =>
     shown(channels.upsertChannel(turn, channelRequest(turn, { tags, eventPolicy, queryPolicy }))),
-  delChannel: (turn, _scope, eci) => void channels.deleteChannel(turn, text(eci, "ctx:delChannel's eci")),
+  delChannel: (turn, _scope, eci) => channels.deleteChannel(turn, text(eci, "ctx:delChannel's eci")),
   allowsEvent: (turn, _scope, eci, domain, name) =>
     allows(turn, eci, { kind: 'event', domain: str(domain), name: str(name) }),
   allowsQuery: (turn, _scope, eci, rid, name) => allows(turn, eci, { kind: 'query', rid: str(rid), name: str(name) }),

@@ -84,7 +84,7 @@ export const scheduleModule: Implementation<'schedule'> = {
     removeTimer(turn.overlay, turn.picoId, rid, jobId(id));
     return existed;
   },
-  clear: (turn, { rid }) => void clearTimers(turn.overlay, turn.picoId, rid),
+  clear: (turn, { rid }) => clearTimers(turn.overlay, turn.picoId, rid),
 };
 
 /** `setting` gives a job's record, so that is accepted wherever its id is. */

@@ -29,7 +29,7 @@ export class Modules {
   private readonly modules = new Map<string, Map<string, Builtin>>();
 
   constructor(custom: CustomModules) {
-    const implementations: Record<BuiltinModuleName, Record<string, Run>> = {
+    const implementations: Record<BuiltinModuleName, Record<string, unknown>> = {
       event: eventModule,
       meta: metaModule,
       schedule: scheduleModule,

@@ -15,6 +15,8 @@ export interface KrlLimits {
   valueDepth: number;
   /** Time for one regular expression match. */
   regexMs: number;
+  /** A transaction that keeps taking memory is stopped when the heap is this full. */
+  heapPercent: number;
 }
 
 export const DEFAULT_KRL_LIMITS: KrlLimits = {
@@ -25,6 +27,7 @@ export const DEFAULT_KRL_LIMITS: KrlLimits = {
   collectionSize: 2_000_000,
   valueDepth: 200,
   regexMs: 500,
+  heapPercent: 60,
 };
 
 /** `what` completes "Stopped: …", as in "calls nest too deeply". */

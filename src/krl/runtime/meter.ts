@@ -1,3 +1,4 @@
+import { getHeapStatistics } from 'node:v8';
 import { type KrlLimits, limitError } from './limits.ts';
 
 const STEPS_PER_CHECK = 10_000;
@@ -16,6 +17,7 @@ export class Meter {
   depth = 0;
   private steps = 0;
   private spentMs = 0;
+  private lowestHeap = Number.POSITIVE_INFINITY;
   private sliceStart = performance.now();
 
   constructor(readonly limits: KrlLimits) {}
@@ -29,7 +31,19 @@ export class Meter {
     const sliceMs = performance.now() - this.sliceStart;
     if (this.spentMs + sliceMs > computeMs)
       throw limitError('computeMs', computeMs, 'the transaction computed too long');
-    return sliceMs > SLICE_MS;
+    if (sliceMs <= SLICE_MS) return false;
+    this.checkHeap();
+    return true;
+  }
+
+  /** Each value is bounded, but many large ones together could still exhaust the process. */
+  private checkHeap(): void {
+    const { used_heap_size: used, heap_size_limit: capacity } = getHeapStatistics();
+    const { heapPercent } = this.limits;
+    this.lowestHeap = Math.min(this.lowestHeap, used);
+    if (used > (capacity * heapPercent) / 100 && used - this.lowestHeap > capacity / 10) {
+      throw limitError('heapPercent', heapPercent, 'the transaction took too much memory');
+    }
   }
 
   /** Charges work done without yielding. An overdue pause is left for the next code that can take it. */
