@@ -32,7 +32,7 @@ export function text(value: string): string {
     .map((part, index) => (index % 2 === 1 ? part : escapePlain(part)))
     .join('')
     .replace(/^[#+=-]/, '\\$&')
-    .replace(/^(\d+)([.)])/, '$1\\$2');
+    .replace(/^(\d+)([.)])(?= |$)/, '$1\\$2');
 }
 
 /** The same, keeping paragraphs apart. */

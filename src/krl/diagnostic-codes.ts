@@ -44,6 +44,7 @@ export const CHECK_CODES = {
   argument_order: error('A positional argument follows a named one.'),
   not_an_action: error('A function is used as an action.'),
   not_a_function: error('An action is called in an expression.'),
+  attrs_called: error('`event:attrs` is called, as engine 0.x allowed. It is a map.'),
   missing_select: error('An active rule has no `select`.'),
   missing_label: error('An action in `choose` has no label.'),
   not_an_entity_variable: error('Something other than an `ent:` variable is assigned or cleared.'),

@@ -18,7 +18,7 @@ export interface Job {
 
 interface Format {
   /** Everything as one text. */
-  whole(job: Job): string | Promise<string>;
+  whole: (job: Job) => string | Promise<string>;
   /** In a folder: the name that the one text gets, or several files in its place. */
   inFolder: string | ((job: Job) => docs.Files);
 }

@@ -211,7 +211,14 @@ export class NameCheck {
     const label = () =>
       isModule || node.callee.kind === 'Identifier' ? `\`${printExpression(node.callee)}\`` : 'This';
     const { range } = node.callee;
-    if (callee.kind === 'property') {
+    if (callee.kind === 'property' && label() === '`event:attrs`') {
+      this.report.add(
+        'attrs_called',
+        range,
+        '`event:attrs` is a map, not a function.',
+        'Write `event:attrs`, or `event:attrs{"name"}` for one.',
+      );
+    } else if (callee.kind === 'property') {
       this.report.add(
         'member_misuse',
         range,

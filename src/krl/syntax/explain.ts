@@ -264,6 +264,7 @@ const actions: Slip = (s) => {
       return s.report('section_order', 0, 'An action cannot follow the postlude.', RULE_ORDER);
     return s.report('several_actions', 0, 'Only one action can stand here.', 'Put several actions in `every { }`.');
   }
+  if (body && s.is(0, T.Keyword.with)) return s.plain('Pass arguments inside the parentheses: `action(name = value)`.');
   if (body && s.text() === ';') return s.plain('Remove the `;`.');
   if (misplaced && s.expected === '`(`') {
     if (s.is(0, T.Equals)) return s.plain('Declarations go in `pre { }`, before the action.');
@@ -301,6 +302,7 @@ const statements: Slip = (s) => {
   if (s.expected !== 'a statement') return false;
   if (s.is(1, T.Assign))
     return s.plain(`Write \`ent:${s.text()} :=\` to store a value, or \`${s.text()} =\` to name one.`);
+  if (s.is(0, T.Id, T.Dot)) return s.plain(`To evaluate an expression here, give it a name: \`x = ${s.text()}...\`.`);
   if (s.is(0, T.Keyword.on)) return s.plain('A statement takes `if` or `on final`, not both.');
   if (s.is(0, T.Keyword.with)) return s.plain('Give attributes as a map: `attributes {"key": value}`.');
   return s.plain(didYouMean(s.text(), ['raise', 'clear', 'schedule', 'log', 'error', 'last', 'attributes']));
@@ -324,6 +326,8 @@ const expressions: Slip = (s) => {
   if (s.in('map') && s.oneOf(-1, '{ ,') && (s.is(0, T.Word) || s.is(0, T.NumberToken)))
     return s.plain(`A map key is a string in quotes: \`"${s.text()}"\`.`);
   if (s.in('params') && s.is(0, T.Word) && !s.is(0, T.Id)) return s.plain(`\`${s.text()}\` is a reserved word.`);
+  if (s.in('map') && s.oneOf(-1, '{ ,') && s.text() !== ',')
+    return s.plain('A map key is a string in quotes. For a computed key, use `{}.put(key, value)`.');
   if (s.in('entry')) return s.plain('A map entry is `"key": value`. For a computed key, use `{}.put(key, value)`.');
   if (s.is(0, T.Equals) && s.oneOf(-1, '== !=')) return s.plain(`Write \`${s.text(-1)}\`. It never converts types.`);
   if (s.is(0, T.Equals) && (s.expected === '`then`' || s.under('select') || s.in('ruleDefinition')))

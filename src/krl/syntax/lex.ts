@@ -13,6 +13,8 @@ export interface Lexed {
   /** Each doc comment, under the offset of the token it stands before. */
   docs: Map<number, DocComment>;
   diagnostics: Diagnostic[];
+  /** Lines from which a stray character was dropped. A parse error on one of them says nothing new. */
+  damagedLines: Set<number>;
   /** True if something was left open. `tokens` then stops there, since all that follows was misread. */
   cutShort: boolean;
 }
@@ -127,6 +129,7 @@ export function lex(source: string): Lexed {
     (error) => error.message === 'stray' && error.offset < (culprit?.startOffset ?? Infinity),
   );
   const diagnostics = strays.slice(0, MAX_ERRORS).map((error) => strayCharacter(source, lines, error));
+  const damagedLines = new Set(diagnostics.map(({ line }) => line));
   for (const token of tokens) {
     const keyword = token.tokenType === T.PlainWord ? T.KEYWORDS.get(token.image) : undefined;
     if (keyword) {

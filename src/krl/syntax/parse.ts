@@ -50,7 +50,11 @@ function tooDeep(root: Node): Diagnostic | null {
       return diagnosticAt('nesting_too_deep', level[0].range, message, 'Split it into several declarations.');
     }
     const next: Node[] = [];
-    for (const node of level) for (const child of childrenOf(node)) next.push(child);
+    for (const node of level) {
+      // No character adds more than two levels, so most nodes are too short to need a look inside.
+      if (depth + 2 * (node.range.end - node.range.start) <= MAX_TREE_DEPTH) continue;
+      for (const child of childrenOf(node)) next.push(child);
+    }
     level = next;
   }
   return null;

@@ -16,6 +16,7 @@ export function lastAtOrBefore(count: number, valueAt: (index: number) => number
 /** Turns offsets in one source into lines and columns. LF, CRLF and a lone CR each end a line. */
 export class LineMap {
   private readonly starts = [0];
+  private recent = 1;
   private readonly startOf = (index: number): number => this.starts[index] ?? 0;
 
   constructor(private readonly source: string) {
@@ -23,7 +24,11 @@ export class LineMap {
   }
 
   lineAt(offset: number): number {
-    return lastAtOrBefore(this.starts.length, this.startOf, offset) + 1;
+    // The parser asks about one line many times in a row.
+    if (offset < this.startOf(this.recent - 1) || offset >= (this.starts[this.recent] ?? Infinity)) {
+      this.recent = lastAtOrBefore(this.starts.length, this.startOf, offset) + 1;
+    }
+    return this.recent;
   }
 
   range(start: number, end: number): Range {
@@ -44,11 +49,6 @@ export class LineMap {
     const start = this.starts[line - 1];
     return start === undefined ? null : this.source.slice(start, this.starts[line]).replace(/\r?\n?$/, '');
   }
-}
-
-/** From the start of one range to the end of a later one. */
-export function spanning(first: Range, last: Range): Range {
-  return { ...first, end: last.end, endLine: last.endLine, endColumn: last.endColumn };
 }
 
 export function byPosition(a: Diagnostic, b: Diagnostic): number {

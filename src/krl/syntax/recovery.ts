@@ -1,4 +1,5 @@
 import { type IToken, tokenMatcher, type TokenType } from 'chevrotain';
+import { nearest } from '../../nearest.ts';
 import { endOf, type Lexed } from './lex.ts';
 import * as T from './tokens.ts';
 
@@ -26,21 +27,29 @@ export const isDeclarationStart: StartsItem = (tokens, index) => matches(tokens,
 
 export const isStatementKeyword = startsWithWord('clear raise schedule log error last');
 
-export const isStatementStart: StartsItem = (tokens, index) =>
-  isStatementKeyword(tokens, index) || isDeclarationStart(tokens, index) || matches(tokens, index, T.Id, T.Colon);
-
 export const isActionStart: StartsItem = (tokens, index) =>
   [T.Arrow, T.LeftParen, T.Colon].some((type) => matches(tokens, index, T.Id, type));
+
+/** Takes in actions, which are a common slip among statements. */
+export const isStatementStart: StartsItem = (tokens, index) =>
+  [isStatementKeyword, isDeclarationStart, isActionStart].some((starts) => starts(tokens, index));
 
 export const META_WORDS = 'name description author version logging share shares provide provides use configure';
 
 export const isMetaItemStart = startsWithWord(META_WORDS);
 
-export const isPostludeStart: StartsItem = (tokens, index) =>
-  [T.Keyword.always, T.Keyword.fired, T.Keyword.notfired].some((type) => matches(tokens, index, type, T.LeftBrace));
+const BLOCK_WORDS = ['pre', 'always', 'fired', 'notfired'];
+const isActionBlockKeyword = startsWithWord('if every sample choose');
 
-export const isRulePartStart: StartsItem = (tokens, index) =>
-  isPostludeStart(tokens, index) || matches(tokens, index, T.Keyword.pre, T.LeftBrace);
+/** `pre` or a postlude, even misspelled. */
+export const isRuleBlockStart: StartsItem = (tokens, index) =>
+  matches(tokens, index, T.Id, T.LeftBrace) && nearest(tokens[index]?.image ?? '', BLOCK_WORDS, 1) !== undefined;
+
+/** Anything that may follow a rule's `select`. */
+export const isRuleBodyStart: StartsItem = (tokens, index) =>
+  isRuleBlockStart(tokens, index) ||
+  isActionBlockKeyword(tokens, index) ||
+  matches(tokens, index, T.PlainWord, T.LeftParen);
 
 export const isSectionStart: StartsItem = (tokens, index) =>
   matches(tokens, index, T.Keyword.global, T.LeftBrace) || matches(tokens, index, T.Keyword.rule, T.Word);
@@ -52,9 +61,58 @@ export function startsLine({ tokens, lines }: Lexed, index: number): boolean {
   return !before || !token || lines.lineAt(endOf(before)) < lines.lineAt(token.startOffset);
 }
 
+const OPENERS = new Map([
+  [T.RightBrace, T.LeftBrace],
+  [T.RightParen, T.LeftParen],
+]);
+
+/** True if a `}` comes before the next line does. */
+function braceFollows(lexed: Lexed, index: number): boolean {
+  const last = Math.min(index + 20, lexed.tokens.length - 1);
+  for (let next = index + 1; next <= last && !startsLine(lexed, next); next++)
+    if (matches(lexed.tokens, next, T.RightBrace)) return true;
+  return false;
+}
+
+/** The braces and parentheses that are open, for text in which they may not balance. */
+class OpenBrackets {
+  private readonly stack: IToken[] = [];
+  braces = 0;
+
+  constructor(private readonly lexed: Lexed) {}
+
+  get isEmpty(): boolean {
+    return this.stack.length === 0;
+  }
+
+  pass(token: IToken, index: number): void {
+    const type = token.tokenType;
+    if (type === T.LeftBrace) this.braces++;
+    if (type === T.LeftBrace || type === T.LeftParen) this.stack.push(token);
+    const opener = OPENERS.get(type);
+    if (!opener || (type === T.RightParen && !this.closesSomething(token, index))) return;
+    for (let open = this.stack.pop(); open; open = this.stack.pop()) {
+      if (open.tokenType === T.LeftBrace) this.braces--;
+      if (open.tokenType === opener) return;
+    }
+  }
+
+  /** A `)` that meets a `{` is one too many, unless that `{` was opened on this line and is not closed on it: `f({"a": 1)`. */
+  private closesSomething(token: IToken, index: number): boolean {
+    const { lines } = this.lexed;
+    const [outer, top] = [this.stack.at(-2), this.stack.at(-1)];
+    if (top?.tokenType !== T.LeftBrace) return true;
+    return (
+      outer?.tokenType === T.LeftParen &&
+      lines.lineAt(top.startOffset) === lines.lineAt(token.startOffset) &&
+      !braceFollows(this.lexed, index)
+    );
+  }
+}
+
 /**
  * Where to go on after the item that began at `start` failed at `failed`: the next item of the same list, the `}` that ends
- * the list, or the next rule. Only braces are trusted to balance; an open parenthesis is overruled by indentation.
+ * the list, or the next rule. A parenthesis that is still open is overruled by indentation.
  */
 export function resumePoint(lexed: Lexed, start: number, failed: number, startsItem: StartsItem): number {
   const { tokens, lines } = lexed;
@@ -62,28 +120,21 @@ export function resumePoint(lexed: Lexed, start: number, failed: number, startsI
     const offset = tokens[index]?.startOffset ?? 0;
     return lines.range(offset, offset).column;
   };
-  let braces = 0;
-  let parentheses = 0;
-  for (let index = start; index < tokens.length; index++) {
-    const type = tokens[index]?.tokenType;
+  const open = new OpenBrackets(lexed);
+  const isNextItem = (index: number): boolean => {
+    if (index === start || open.braces > 0 || !startsItem(tokens, index)) return false;
+    if (!open.isEmpty) return startsLine(lexed, index) && columnOf(index) <= columnOf(start);
+    return (
+      startsLine(lexed, index) || matches(tokens, index - 1, T.Semicolon) || matches(tokens, index + 1, T.LeftBrace)
+    );
+  };
+  for (let index = start, token = tokens[index]; token; token = tokens[++index]) {
     if (index >= failed) {
-      if (braces <= 0 && type === T.RightBrace) return index;
-      if (index > start && isRuleStart(tokens, index)) return index;
-      if (index > start && braces <= 0 && startsItem(tokens, index)) {
-        if (parentheses <= 0 || (startsLine(lexed, index) && columnOf(index) <= columnOf(start))) {
-          if (
-            startsLine(lexed, index) ||
-            matches(tokens, index - 1, T.Semicolon) ||
-            matches(tokens, index + 1, T.LeftBrace)
-          )
-            return index;
-        }
-      }
+      const endsList = token.tokenType === T.RightBrace && open.braces === 0;
+      const isNextRule = isRuleStart(tokens, index) && (index > start || !startsItem(tokens, index));
+      if (endsList || isNextRule || isNextItem(index)) return index;
     }
-    if (type === T.LeftBrace) braces++;
-    else if (type === T.RightBrace) braces--;
-    else if (type === T.LeftParen) parentheses++;
-    else if (type === T.RightParen) parentheses--;
+    open.pass(token, index);
   }
   return tokens.length;
 }

@@ -9,6 +9,7 @@ export const Word = category('Word', 'a name');
 export const Id = category('Id', 'a name', Word);
 export const BinaryOperator = category('BinaryOperator', 'an operator');
 export const UnaryOperator = category('UnaryOperator', 'an operator');
+export const PostfixStart = category('PostfixStart', 'a call or a lookup');
 export const Constant = category('Constant', '`true`, `false` or `null`');
 export const EventOperator = category('EventOperator', 'an event operator');
 export const GroupOperator = category('GroupOperator', '`count` or `repeat`');
@@ -64,7 +65,7 @@ const WORD_GROUPS: [TokenType, string][] = [
 ];
 
 function keywordType(word: string): [string, TokenType] {
-  const groups = WORD_GROUPS.filter(([, words]) => words.split(' ').includes(word)).map(([group]) => group);
+  const groups = WORD_GROUPS.filter(([, words]) => ` ${words} `.includes(` ${word} `)).map(([group]) => group);
   const base = (RESERVED as readonly string[]).includes(word) ? Word : Id;
   return [word, category(`keyword_${word}`, `\`${word}\``, base, ...groups)];
 }
@@ -141,11 +142,11 @@ export const Misquoted = createToken({
   categories: [StringToken],
 });
 
-export const LeftBrace = mark('{', { push_mode: 'code' });
+export const LeftBrace = mark('{', { push_mode: 'code', categories: [PostfixStart] });
 export const RightBrace = mark('}', { pop_mode: true });
-export const LeftParen = mark('(');
+export const LeftParen = mark('(', { categories: [PostfixStart] });
 export const RightParen = mark(')');
-export const LeftBracket = mark('[');
+export const LeftBracket = mark('[', { categories: [PostfixStart] });
 export const RightBracket = mark(']');
 export const Arrow = mark('=>');
 export const Assign = mark(':=');
@@ -153,7 +154,7 @@ export const Equals = mark('=');
 export const Bar = mark('|');
 export const Colon = mark(':');
 export const Comma = mark(',');
-export const Dot = mark('.');
+export const Dot = mark('.', { categories: [PostfixStart] });
 export const Semicolon = mark(';');
 export const Minus = mark('-', { categories: [BinaryOperator, UnaryOperator] });
 const Plus = mark('+', { categories: [BinaryOperator, UnaryOperator] });

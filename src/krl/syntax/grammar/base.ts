@@ -36,6 +36,7 @@ const NOTHING: Lexed = {
   tokens: [],
   docs: new Map(),
   diagnostics: [],
+  damagedLines: new Set(),
   cutShort: false,
 };
 
@@ -79,6 +80,11 @@ export abstract class GrammarBase extends EmbeddedActionsParser {
 
   protected at(type: TokenType, ahead = 1): boolean {
     return tokenMatcher(this.LA(ahead), type);
+  }
+
+  /** Guards an optional part on the hottest paths, where a look at one token costs far less than entering it. */
+  protected mayStart(type: TokenType): boolean {
+    return this.RECORDING_PHASE || this.at(type);
   }
 
   protected readonly atDeclaration = (): boolean => this.at(T.Equals, 2) && this.at(T.Id);
@@ -175,12 +181,11 @@ export abstract class GrammarBase extends EmbeddedActionsParser {
   }
 
   private followsFromEarlierError(index: number): boolean {
-    const { tokens, lines, diagnostics, cutShort } = this.lexed;
+    const { tokens, lines, damagedLines, cutShort } = this.lexed;
     const token = tokens[index];
     if (!token) return cutShort || index === this.resumedAt;
     if (index === this.resumedAt && (token.tokenType === T.RightBrace || isRuleStart(tokens, index))) return true;
-    const line = lines.lineAt(token.startOffset);
-    return diagnostics.some((earlier) => earlier.line === line && earlier.code !== 'wrong_quote');
+    return damagedLines.has(lines.lineAt(token.startOffset));
   }
 
   /** Parses `rule` for as long as `more` holds, recovering from each one that fails. */

@@ -12,15 +12,16 @@ export abstract class ExpressionGrammar extends LiteralGrammar {
   protected abstract readonly defaction: Rule<Ast.DefactionLiteral>;
 
   protected readonly expression: Rule<Ast.Expression> = this.RULE('expression', () => {
-    const branches: [first: IToken, test: Ast.Expression, consequent: Ast.Expression][] = [];
     let first = this.LA(1);
-    let result = this.SUBRULE(this.binary, { ARGS: [1] });
+    let result = this.SUBRULE(this.binary);
+    if (!this.mayStart(T.Arrow)) return result;
+    const branches: [first: IToken, test: Ast.Expression, consequent: Ast.Expression][] = [];
     this.MANY(() => {
       this.CONSUME(T.Arrow);
-      branches.push([first, result, this.SUBRULE1(this.binary, { ARGS: [1] })]);
+      branches.push([first, result, this.SUBRULE1(this.binary)]);
       this.CONSUME(T.Bar);
       first = this.LA(1);
-      result = this.SUBRULE2(this.binary, { ARGS: [1] });
+      result = this.SUBRULE2(this.binary);
     });
     for (const [start, test, consequent] of branches.reverse()) {
       result = { kind: 'Conditional', range: this.since(start), test, consequent, alternate: result };
@@ -28,18 +29,20 @@ export abstract class ExpressionGrammar extends LiteralGrammar {
     return result;
   });
 
-  private readonly binary: Rule<Ast.Expression, [number]> = this.RULE('binary', (loosest: number) => {
+  private readonly binary: Rule<Ast.Expression, [number?]> = this.RULE('binary', (loosest: number = 1) => {
     this.descend();
     const first = this.LA(1);
     let left = this.SUBRULE(this.operand);
-    this.MANY({
-      GATE: () => this.atOperator(loosest),
-      DEF: () => {
-        const operator = this.CONSUME(T.BinaryOperator).image as Ast.BinaryOperator;
-        const right = this.SUBRULE(this.binary, { ARGS: [PRECEDENCE[operator] + 1] });
-        left = { kind: 'Binary', range: this.since(first), operator, left, right };
-      },
-    });
+    if (this.mayStart(T.BinaryOperator)) {
+      this.MANY({
+        GATE: () => this.atOperator(loosest),
+        DEF: () => {
+          const operator = this.CONSUME(T.BinaryOperator).image as Ast.BinaryOperator;
+          const right = this.SUBRULE(this.binary, { ARGS: [PRECEDENCE[operator] + 1] });
+          left = { kind: 'Binary', range: this.since(first), operator, left, right };
+        },
+      });
+    }
     this.ascend();
     return left;
   });
@@ -52,12 +55,14 @@ export abstract class ExpressionGrammar extends LiteralGrammar {
 
   private readonly operand: Rule<Ast.Expression> = this.RULE('operand', () => {
     const signs: IToken[] = [];
-    this.MANY(() => signs.push(this.CONSUME(T.UnaryOperator)));
+    if (this.mayStart(T.UnaryOperator)) this.MANY(() => signs.push(this.CONSUME(T.UnaryOperator)));
     const first = this.LA(1);
     let result = this.SUBRULE(this.primary);
-    this.MANY1(() => {
-      result = this.SUBRULE(this.postfix, { ARGS: [result, first] });
-    });
+    if (this.mayStart(T.PostfixStart)) {
+      this.MANY1(() => {
+        result = this.SUBRULE(this.postfix, { ARGS: [result, first] });
+      });
+    }
     for (const sign of signs.reverse()) {
       result = {
         kind: 'Unary',

@@ -39,10 +39,11 @@ export abstract class LiteralGrammar extends GrammarBase {
 
   protected readonly reference = this.RULE('reference', (): Reference => {
     const first = this.CONSUME(T.Id);
-    const member = this.OPTION(() => {
+    const qualified = () => {
       this.CONSUME(T.Colon);
       return this.nameOf(this.CONSUME1(T.Id));
-    });
+    };
+    const member = this.mayStart(T.Colon) && this.OPTION(qualified);
     const range = this.since(first);
     if (!member) return { kind: 'Identifier', range, name: first.image };
     return { kind: 'QualifiedName', range, module: this.nameOf(first), member };

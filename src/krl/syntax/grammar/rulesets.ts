@@ -1,7 +1,14 @@
 import { EOF, type IToken } from 'chevrotain';
 import type * as Ast from '../ast.ts';
 import { endOf, type Lexed } from '../lex.ts';
-import { isDeclarationStart, isMetaItemStart, isRulePartStart, isSectionStart, never } from '../recovery.ts';
+import {
+  isDeclarationStart,
+  isMetaItemStart,
+  isRuleBlockStart,
+  isRuleBodyStart,
+  isSectionStart,
+  never,
+} from '../recovery.ts';
 import * as T from '../tokens.ts';
 import { PostludeGrammar } from './postludes.ts';
 
@@ -187,20 +194,16 @@ export class KrlParser extends PostludeGrammar {
       return this.either('active', 'inactive').image;
     });
     this.CONSUME(T.LeftBrace);
-    const part = <Value>(parse: () => Value) => this.recovering(isRulePartStart, parse);
     const { failures } = this;
-    const select = this.OPTION1(() => part(() => this.SUBRULE(this.select))) ?? null;
+    const select = this.OPTION1(() => this.recovering(isRuleBodyStart, () => this.SUBRULE(this.select))) ?? null;
     const foreach: Ast.Foreach[] = [];
-    part(() => this.MANY(() => foreach.push(this.SUBRULE(this.foreach))));
-    const pre = this.OPTION2(() => part(() => this.SUBRULE(this.pre))) ?? [];
+    this.recovering(isRuleBodyStart, () => this.MANY(() => foreach.push(this.SUBRULE(this.foreach))));
+    const pre = this.OPTION2(() => this.recovering(isRuleBodyStart, () => this.SUBRULE(this.pre))) ?? [];
     const GATE = () => !this.atPostlude() && !this.atRule();
-    const actions = this.OPTION3({ GATE, DEF: () => part(() => this.SUBRULE(this.actionBlock)) }) ?? null;
-    // Something stray before the postlude is reported here, so that the postlude is still read.
-    if (!this.RECORDING_PHASE && !this.at(T.RightBrace) && !isRulePartStart([this.LA(1), this.LA(2)], 0)) {
-      const ERR_MSG = actions ? 'a postlude or `}`' : 'an action, a postlude or `}`';
-      if (this.failures === failures || this.at(T.Word)) part(() => this.CONSUME1(T.RightBrace, { ERR_MSG }));
-      else this.skipTo(isRulePartStart);
-    }
+    const actions =
+      this.OPTION3({ GATE, DEF: () => this.recovering(isRuleBlockStart, () => this.SUBRULE(this.actionBlock)) }) ??
+      null;
+    if (!this.RECORDING_PHASE) this.skipToPostlude(actions !== null, this.failures > failures);
     const postlude = this.OPTION4(() => this.SUBRULE(this.postlude)) ?? null;
     this.CONSUME(T.RightBrace);
     const doc = this.docBefore(first);
@@ -217,6 +220,16 @@ export class KrlParser extends PostludeGrammar {
       doc,
     };
   });
+
+  /** Reports and skips whatever stands before the postlude, so that the postlude is still read. */
+  private skipToPostlude(hasActions: boolean, afterError: boolean): void {
+    const { always, fired, notfired } = T.Keyword;
+    const ERR_MSG = hasActions ? 'a postlude or `}`' : 'an action, a postlude or `}`';
+    while (![T.RightBrace, EOF, always, fired, notfired].some((type) => this.at(type)) && !this.atRule()) {
+      if (afterError && !this.at(T.Word)) this.skipTo(isRuleBlockStart);
+      else this.recovering(isRuleBlockStart, () => this.CONSUME1(T.RightBrace, { ERR_MSG }));
+    }
+  }
 
   private readonly foreach = this.RULE('foreach', (): Ast.Foreach => {
     const first = this.CONSUME(T.Keyword.foreach);
