@@ -145,6 +145,7 @@ export function lex(source: string): Lexed {
     tokens,
     docs: attachDocs(groups.comments ?? [], tokens, lines),
     diagnostics,
+    damagedLines,
     cutShort: isOpen,
   };
 }
