@@ -5,6 +5,7 @@ import type { HttpContext } from '../../src/http/context.ts';
 import { AUTH_ROUTES, CHANNEL_ROUTES } from '../../src/http/docs/other-routes.ts';
 import { ROUTES } from '../../src/http/routes.ts';
 import { describeOperation, operations } from '../../src/ops/index.ts';
+import { memoryBackend } from '../../src/store/index.ts';
 import { startTestEngine, type TestEngine, type TestPico } from '../support/engine.ts';
 import { send, signIn, WEB } from './support.ts';
 
@@ -67,12 +68,13 @@ const ROUTE_ROWS: Record<string, readonly Caller[]> = {
   '/auth/invites/:token': ANYONE,
   '/.well-known/oauth-authorization-server{/*path}': ANYONE,
   '/.well-known/openid-configuration{/*path}': ANYONE,
-  '/.well-known/oauth-protected-resource/mcp/:eci': ANYONE,
-  '/.well-known/oauth-protected-resource/sky': ANYONE,
+  '/.well-known/oauth-protected-resource{/*base}/mcp/:eci': ANYONE,
+  '/.well-known/oauth-protected-resource{/*base}/sky': ANYONE,
   '/oauth/jwks': ANYONE,
   '/oauth/authorize': ANYONE,
-  '/oauth/approve': ACCOUNTS,
-  '/oauth/token': NONE,
+  // Nobody has the consent form's one-use secret.
+  '/oauth/approve': NONE,
+  '/oauth/token': ANYONE,
   '/oauth/revoke': ANYONE,
   '/oauth/register': ANYONE,
   '/oauth/apps': ACCOUNTS,
@@ -90,13 +92,13 @@ const ON_A_PICO = words(`
   uninstall_ruleset list_rulesets get_ruleset pico_schema ruleset_schema ruleset_docs raise_event query eval_krl
   tail_events list_entities get_entity list_timers list_channels create_channel update_channel delete_channel
   channel_schema preview_channel explain_policy audit create_token list_grants create_sign_in_link pause_pico
-  resume_pico clear_mailbox krl_completions
+  resume_pico clear_mailbox krl_completions ruleset_page
 `);
 
 /** Operations that name none, and show an account only its own mesh. */
 const ON_OWN_MESH = words(`
-  engine_status engine_stats validate_krl list_bundled_rulesets revoke_grant grant_calls create_invite list_invites
-  revoke_invite
+  engine_status engine_stats read_docs validate_krl list_bundled_rulesets revoke_grant grant_calls create_invite
+  list_invites revoke_invite
 `);
 
 const DESCRIBED = [...CHANNEL_ROUTES, ...ROUTES, ...AUTH_ROUTES];
@@ -105,7 +107,7 @@ let engine: TestEngine;
 let strangerMesh: string;
 
 beforeAll(async () => {
-  engine = await startTestEngine({ rateLimits: { signIn: 10_000 } });
+  engine = await startTestEngine({ backend: memoryBackend(), rateLimits: { signIn: 10_000 } });
   strangerMesh = (await engine.engine.createRoot('Stranger')).id;
 });
 

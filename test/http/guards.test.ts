@@ -50,7 +50,7 @@ describe('the local bypass', () => {
 
   test('opens neither the operations nor the console', async () => {
     expect((await send(engine, '/api/ops/list_picos', { method: 'POST' })).status).toBe(401);
-    const path = `/c/${engine.root.uiEci}/query/io.picolabs.wrangler/__consoleEval?expression=1`;
+    const path = `/c/${engine.root.uiEci}/query/io.picolabs.wrangler/__consoleEval?expr=1`;
     expect((await send(engine, path)).status).toBe(401);
     expect((await send(engine, path.replace('?', '.txt?'))).status).toBe(401);
     expect((await send(engine, path, { headers: engine.ownerHeaders })).status).toBe(200);
@@ -85,6 +85,9 @@ describe('tokens on channel routes', () => {
     const owner = { kind: 'internal' } as const;
     const grant = engine.auth.listGrants(owner, { eci: pico.eci }).find(({ surfaces }) => surfaces.includes('sky'))!;
     expect(engine.auth.grantCalls(owner, grant.id)).toContainEqual(expect.objectContaining({ name: 'web/echo' }));
+    expect(engine.auth.grantCalls(owner, grant.id)).toContainEqual(
+      expect.objectContaining({ error: 'insufficient_scope' }),
+    );
     await engine.auth.revokeGrant(owner, grant.id);
     expect((await call('query/web/echo', reader)).status).toBe(401);
   });

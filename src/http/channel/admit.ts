@@ -1,6 +1,6 @@
 // Who may use a channel over HTTP. What they may then call is the channel's policy, which the engine applies.
 import type { IncomingMessage } from 'node:http';
-import { ownsMesh, type Scope } from '../../auth/api.ts';
+import { type Access, ownsMesh } from '../../auth/api.ts';
 import type { Caller } from '../../engine/api.ts';
 import { PicoError } from '../../errors.ts';
 import type { Channel } from '../../policy/index.ts';
@@ -34,16 +34,9 @@ export function admit(context: HttpContext, request: IncomingMessage, channel: C
   return undefined;
 }
 
-export async function admitToken(
-  { auth }: HttpContext,
-  { headers }: IncomingMessage,
-  channel: Channel,
-  scopes: Scope[],
-): Promise<Caller> {
-  const access = await auth.checkBearer(headers, channel, 'sky');
-  for (const scope of scopes) auth.requireScope(access, scope, channel, 'sky');
+export function tokenCaller({ grantId, scopes }: Access, { headers }: IncomingMessage): Caller {
   const callId = headers['x-pico-call'] as string | undefined;
-  return { kind: 'outside', grantId: access.grantId, readOnly: !access.scopes.includes('mesh:act'), callId };
+  return { kind: 'outside', grantId, readOnly: !scopes.includes('mesh:act'), callId };
 }
 
 /** A refused credential, as opposed to a refusal by policy. */

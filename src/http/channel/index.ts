@@ -1,12 +1,12 @@
 // `/c/*` and `/sky/*`, on bare node:http: Express would cost more than the call itself.
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import type { Scope } from '../../auth/api.ts';
 import type { Caller } from '../../engine/api.ts';
 import { PicoError } from '../../errors.ts';
 import type { JsonMap } from '../../json.ts';
+import { CONSOLE_QUERY } from '../../policy/standard.ts';
 import { hasBody } from '../body.ts';
 import { type HttpContext, unknownRoute } from '../context.ts';
-import { admit, admitToken, channelOf } from './admit.ts';
+import { admit, channelOf, tokenCaller } from './admit.ts';
 import { answerError, answerEvent, answerJson, answerPreflight, answerQuery } from './answer.ts';
 import { attributesOf, bodyKind } from './attributes.ts';
 import { parseTarget, type Target } from './target.ts';
@@ -22,10 +22,6 @@ export function isChannelCall(url: string): boolean {
   return url.startsWith('/sky/') || (url.startsWith('/c/') && !DOCUMENT.test(url));
 }
 
-function scopesFor({ event, query }: Target): Scope[] {
-  return [...(event ? ['mesh:act' as const] : []), ...(query ? ['mesh:read' as const] : [])];
-}
-
 function record({ auth }: HttpContext, grantId: string, { eci, event, query }: Target, error?: string): void {
   if (event) auth.recordCall(grantId, { eci, kind: 'event', name: `${event.domain}:${event.name}`, error });
   if (query) auth.recordCall(grantId, { eci, kind: 'query', name: `${query.rid}/${query.name}`, error });
@@ -39,7 +35,7 @@ function withEid(attrs: JsonMap, eid: string | undefined): JsonMap {
 /** Answers every request, and never rejects. */
 export async function serveChannel(context: HttpContext, request: IncomingMessage, response: ServerResponse) {
   if (request.method === 'OPTIONS') return answerPreflight(response);
-  const { engine, bodies } = context;
+  const { engine, auth, bodies } = context;
   const { url = '', headers } = request;
   const mark = url.indexOf('?');
   let target: Target | undefined;
@@ -53,9 +49,13 @@ export async function serveChannel(context: HttpContext, request: IncomingMessag
     // The body comes first, so that a slow upload cannot outlast a revocation.
     const body = hasBody(request) && bodyKind(headers['content-type']) ? await bodies.text(request) : '';
     const channel = channelOf(context, eci);
-    caller =
-      admit(context, request, channel, query?.name === '__consoleEval') ??
-      (await admitToken(context, request, channel, scopesFor(target)));
+    caller = admit(context, request, channel, query?.name === CONSOLE_QUERY);
+    if (!caller) {
+      const access = await auth.checkBearer(headers, channel, 'sky');
+      caller = tokenCaller(access, request);
+      if (event) auth.requireScope(access, 'mesh:act', channel, 'sky');
+      if (query) auth.requireScope(access, 'mesh:read', channel, 'sky');
+    }
     const attrs = attributesOf(context, headers, mark < 0 ? '' : url.slice(mark + 1), body);
 
     const eventCall = event && { eci, domain: event.domain, name: event.name, attrs: withEid(attrs, event.eid) };

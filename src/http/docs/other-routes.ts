@@ -84,8 +84,13 @@ export const AUTH_ROUTES: readonly RouteInfo[] = [
 
   route('get /.well-known/oauth-authorization-server{/*path}', 'none', 'Server metadata (RFC 8414).', server),
   route('get /.well-known/openid-configuration{/*path}', 'none', 'The same metadata, where some clients look.', server),
-  route('get /.well-known/oauth-protected-resource/mcp/:eci', 'none', "Metadata of a channel's MCP URL.", metadata),
-  route('get /.well-known/oauth-protected-resource/sky', 'none', 'Metadata of the channel routes.', metadata),
+  route(
+    'get /.well-known/oauth-protected-resource{/*base}/mcp/:eci',
+    'none',
+    "Metadata of a channel's MCP URL.",
+    metadata,
+  ),
+  route('get /.well-known/oauth-protected-resource{/*base}/sky', 'none', 'Metadata of the channel routes.', metadata),
   route('get /oauth/jwks', 'none', 'The key that signs access tokens.', shape({ keys: listOf(anObject) })),
   {
     ...route('get /oauth/authorize', 'none', 'The consent page, or a redirect to sign in first.', 'text/html'),

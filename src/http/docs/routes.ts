@@ -1,8 +1,7 @@
 // What the engine says about itself and about a channel. The generators load at their first use.
-import { BearerError } from '../../auth/api.ts';
 import { PicoError } from '../../errors.ts';
 import { PAGE_HEADERS } from '../api/ui.ts';
-import { admit, admitToken, channelOf } from '../channel/admit.ts';
+import { admit, channelOf } from '../channel/admit.ts';
 import type { HttpContext } from '../context.ts';
 import { sendText } from '../respond.ts';
 import type { Exchange, Route, RouteInfo } from '../route.ts';
@@ -15,10 +14,11 @@ async function usableChannel(context: HttpContext, { request }: Exchange) {
     throw new PicoError('forbidden', 'family_channel', 'A family channel serves only the pico it was made for.');
   }
   if (!admit(context, request, channel)) {
-    await admitToken(context, request, channel, ['mesh:read']).catch(async (error: unknown) => {
-      if (!(error instanceof BearerError) || error.code !== 'invalid_token') throw error;
-      auth.requireScope(await auth.checkBearer(request.headers, channel, 'mcp'), 'mesh:read', channel, 'mcp');
-    });
+    const { headers } = request;
+    const access = await auth
+      .checkBearer(headers, channel, 'sky')
+      .catch(() => auth.checkBearer(headers, channel, 'mcp'));
+    auth.requireScope(access, 'mesh:read', channel, 'mcp');
   }
   return { schema: engine.channelSchema(channel), address: { baseUrl: config.baseUrl, eci: channel.id } };
 }
