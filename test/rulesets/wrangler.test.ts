@@ -1,10 +1,10 @@
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { describe, expect, test } from 'vitest';
 import { tempFolder } from '../support/cleanup.ts';
 import { startTestEngine, TestPico } from '../support/engine.ts';
-import { heard, RECORDER, SUBSCRIPTION, WRANGLER } from './support.ts';
+import { heard, RECORDER, SUBSCRIPTION, WRANGLER, wellKnown } from './support.ts';
 
 const UI = 'io.picolabs.pico-engine-ui';
 const PDS = 'io.picolabs.pds';
@@ -180,7 +180,7 @@ test('picoQuery does not lend a UI channel to its caller', async () => {
   const pico = await engine.pico();
   await expect(
     pico.query(WRANGLER, 'picoQuery', { eci: engine.root.uiEci, mod: UI, func: 'pico' }),
-  ).rejects.toMatchObject({ status: 403 });
+  ).rejects.toMatchObject({ message: expect.stringMatching(/UI channel/) });
 });
 
 test.each([['myDid'], ['establishRelationship'], ['picoQuery', { eci: 'did:peer:1', mod: 'm', func: 'f' }]])(
@@ -266,4 +266,24 @@ describe('the personal data store', () => {
     });
     expect(await pico.query(PDS, 'get_config_value', { setKey: 'units', rid: 'two' })).toBe('imperial');
   });
+});
+
+test('the rulesets on the platform page work together', async () => {
+  const page = readFileSync(new URL('../../docs/platform.md', import.meta.url), 'utf8');
+  const [hubUrl, , lampUrl] = [...page.matchAll(/```krl\n(ruleset (\S+)[^`]*)```/g)].map(([, source, rid]) =>
+    saved(`${rid}.krl`, source!),
+  );
+  const hub = await engine.pico(RECORDER);
+  for (const url of [hubUrl, lampUrl]) await hub.event('wrangler:install_ruleset_request', { url });
+  await hub.event('hub:add_sensor', { name: 'Freezer' });
+  await engine.idle();
+  const sensor = await TestPico.open(engine, engine.engine.children(hub.id)[0]!.id);
+  await hub.event('wrangler:subscription', {
+    wellKnown_Tx: await wellKnown(sensor),
+    Rx_role: 'hub',
+    Tx_role: 'sensor',
+  });
+  await sensor.event('sensor:reading', { celsius: -18 });
+  expect(await heard(hub, 'hub:reading')).toEqual([{ celsius: -18 }]);
+  expect(names((await hub.event('discovery:capabilities')).directives[0].options.bindings.events)).toEqual(['on']);
 });
