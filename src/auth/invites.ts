@@ -60,16 +60,7 @@ export class Invites {
   };
 
   private async readBootstrap(meshId: string, bootstrapUrl: string) {
-    const { engine } = this.context;
-    // Diagnostics quote the file, which would let any account read the host's files, the internal token among them.
-    if (meshId !== engine.roots()[0]?.id && !/^https?:\/\//i.test(bootstrapUrl)) {
-      throw new PicoError(
-        'forbidden',
-        'file_not_allowed',
-        "bootstrapUrl must be an http or https URL. Only the engine's first account may name a file.",
-      );
-    }
-    const { url, source } = await engine.fetchSource(bootstrapUrl);
+    const { url, source } = await this.context.engine.fetchSource(bootstrapUrl, meshId);
     const { rid, diagnostics } = analyze(source, { purpose: 'install' });
     if (rid === null) {
       const errors = diagnostics.filter(({ severity }) => severity === 'error');

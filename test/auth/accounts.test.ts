@@ -205,12 +205,9 @@ describe('invites', () => {
     expect(await signUp(old)).toMatchObject(refusal(403, 'invalid_invite'));
   });
 
-  test("a bootstrap ruleset may not be broken, nor a guest's be a file", async () => {
+  test("a bootstrap ruleset may not be broken", async () => {
     const bootstrapUrl = (await startMockServer()).serve('/bad.krl', 'ruleset bad {\n rule }');
     await expect(engine.op('create_invite', { bootstrapUrl })).rejects.toThrow(/line 2/);
-    const { guest } = await invited(engine);
-    const answer = await guest.op('create_invite', { bootstrapUrl: `file://${engine.home}/lamp.krl` });
-    expect(answer).toMatchObject(refusal(403, 'file_not_allowed'));
   });
 
   test('allowSelfSignup needs none, and still never gives the first mesh away', async () => {
@@ -261,6 +258,7 @@ test("only the first account may install the host's files", async () => {
   const { guest, root } = await invited(engine);
   const tryAsGuest = async () => {
     expect((await guest.op('install_ruleset', { url })).status).toBeGreaterThanOrEqual(400);
+    expect((await guest.op('create_invite', { bootstrapUrl: url })).status).toBe(403);
     await guest.post(`/c/${root.uiEci}/event-wait/engine_ui/install`, { url });
     expect(engine.engine.pico(root.id)!.rids).not.toContain('lamp');
   };
