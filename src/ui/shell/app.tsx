@@ -1,6 +1,7 @@
 import { Compass, Menu, WifiOff } from 'lucide-preact';
-import type { ComponentChildren } from 'preact';
-import { useEffect, useErrorBoundary, useState } from 'preact/hooks';
+import { Component, type ComponentChildren } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
+import type { ErrorBody } from '../../errors.ts';
 import { Join, SignIn } from '../account/gate.tsx';
 import { context, isSignedIn, loadContext, oauthReturn } from '../account/session.ts';
 import { Button } from '../kit/button.tsx';
@@ -10,7 +11,7 @@ import { Toasts } from '../kit/toast.tsx';
 import { useLoad } from '../lib/hooks.ts';
 import { errorBody } from '../lib/http.ts';
 import { connect, connection } from '../lib/live.ts';
-import { href, route } from '../lib/router.ts';
+import { href, type Route, route } from '../lib/router.ts';
 import { MeshPage } from '../mesh/page.tsx';
 import { watchMesh } from '../mesh/store.ts';
 import { PicoPage } from '../pico/page.tsx';
@@ -32,10 +33,17 @@ function View() {
 }
 
 /** Keeps a fault in one view from blanking the whole workspace. */
-function Contained({ children }: { children: ComponentChildren }) {
-  const [error, reset]: [unknown, () => void] = useErrorBoundary(reportError);
-  useEffect(reset, [route.value]);
-  return error ? <Await loaded={{ error: errorBody(error), reload: reset }}>{() => null}</Await> : <>{children}</>;
+class Contained extends Component<{ children: ComponentChildren }, { error?: ErrorBody; at?: Route }> {
+  override componentDidCatch(fault: unknown) {
+    reportError(fault);
+    this.setState({ error: errorBody(fault), at: route.peek() });
+  }
+
+  render() {
+    const error = this.state.at === route.value ? this.state.error : undefined;
+    if (!error) return this.props.children;
+    return <Await loaded={{ error, reload: () => this.setState({ error: undefined }) }}>{() => null}</Await>;
+  }
 }
 
 function Workspace() {
