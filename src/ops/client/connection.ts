@@ -40,8 +40,8 @@ function readRunFile(home: string): RunFile | undefined {
 
 export function isAlive(pid: number): boolean {
   try {
-    // On Linux, state Z is a process that has ended but that its parent has not yet reaped.
-    return process.kill(pid, 0) && !/\) Z /.test(readIfThere(`/proc/${pid}/stat`) ?? '');
+    // On Linux this is a process that has ended, threads and all, but that its parent has not yet reaped.
+    return process.kill(pid, 0) && !/^State:\s+Z.*^Threads:\s+1$/ms.test(readIfThere(`/proc/${pid}/status`) ?? '');
   } catch (error) {
     return (error as NodeJS.ErrnoException).code === 'EPERM';
   }
@@ -56,7 +56,9 @@ export async function send(
 ): Promise<IncomingMessage> {
   const { request } = await (url.startsWith('https:') ? import('node:https') : import('node:http'));
   return new Promise((resolve, reject) => {
-    const headers = { 'x-pico-internal': token, ...(body && { 'content-type': 'application/json' }) };
+    // The body waits for the engine's go-ahead, so an engine that dies before giving it has surely not run the call.
+    const headers = { 'x-pico-internal': token, ...(body && { 'content-type': 'application/json', expect: '100-continue' }) };
+    let sent = false;
     // A connection of its own for each request, so that none is left over from before a restart.
     const outgoing = request(
       url + path,
@@ -69,11 +71,16 @@ export async function send(
       );
       outgoing.destroy();
     });
-    outgoing.on('error', (error: NodeJS.ErrnoException) => {
-      const neverSent = error.code === 'ECONNREFUSED' || error.syscall === 'connect' || error.syscall === 'getaddrinfo';
-      reject(neverSent ? new PicoError('unavailable', 'engine_unreachable', `Nothing answers at ${url}.`) : lost(url));
+    outgoing.on('error', ({ message }) => {
+      reject(sent ? lost(url) : new PicoError('unavailable', 'engine_unreachable', `Nothing answers at ${url} (${message}).`));
     });
-    outgoing.end(body && JSON.stringify(body));
+    outgoing.once('continue', () => {
+      sent = true;
+      outgoing.end(JSON.stringify(body));
+    });
+    // An answer that comes in place of the go-ahead would otherwise leave the connection open.
+    outgoing.once('response', (response) => response.once('end', () => outgoing.destroy()));
+    if (!body) outgoing.end();
   });
 }
 
