@@ -2,12 +2,11 @@
 import { z } from 'zod';
 import type { OutsideCall } from '../engine/records.ts';
 import { PicoError } from '../errors.ts';
-import type { KrlEvent } from '../krl/runtime/types.ts';
-import type { OperationContext } from './context.ts';
 import { defineOperation } from './define.ts';
 import { anyJson, picoEci, record, rid, text } from './fields.ts';
-import { callsOf } from './findings.ts';
+import { hintFor } from './hints.ts';
 import { invalidArguments } from './input.ts';
+import { installedRuleset } from './installed.ts';
 import { respond, responseFields, showResponse } from './response.ts';
 
 const callEci = text(
@@ -24,17 +23,6 @@ export const answers = z
   )
   .optional()
   .describe('For a dry run: results for its outside calls. It stops at a call that none of them fits.');
-
-/** An event that no rule names is no error, but it is usually a slip, and the answer would otherwise be silent about it. */
-function hintFor({ engine, pico }: OperationContext, { domain, name }: KrlEvent): { hint?: string } {
-  const rulesets = engine.rulesets(pico.id).flatMap(({ compiled }) => compiled ?? []);
-  if (rulesets.some(({ program }) => program.listensTo(domain, name))) return {};
-  const own = rulesets.filter(({ bundled }) => !bundled).flatMap(callsOf);
-  const known = [...new Set(own.flatMap((call) => (call.kind === 'event' ? `${call.domain}:${call.name}` : [])))];
-  const advice =
-    known.length > 0 ? `Its rules select ${known.slice(0, 20).join(', ')}.` : 'Is `eci` the pico you meant?';
-  return { hint: `No rule on the pico "${pico.name}" selects ${domain}:${name}. ${advice}` };
-}
 
 const raiseEvent = defineOperation({
   name: 'raise_event',
@@ -62,7 +50,10 @@ const raiseEvent = defineOperation({
       .describe('The outside calls that a dry run met.'),
     error: z.string().optional().describe('The fault, or the unanswered outside call, that ended a dry run.'),
     code: z.string().optional(),
-    hint: z.string().optional().describe('Present when no rule selects this event.'),
+    hint: z
+      .string()
+      .optional()
+      .describe('Present when no rule selects this event, or its attributes are not as documented.'),
   }),
   failed: (output) => output.error !== undefined,
   show(output) {
@@ -95,7 +86,7 @@ const raiseEvent = defineOperation({
     if (argument) throw invalidArguments('raise_event', [{ argument, problem: 'needs dryRun to be true' }]);
     const report = await engine.event(event, caller);
     const response = await respond(report, context);
-    if (!report.failure) return { ...response, ...(report.outcomes.length === 0 && hintFor(context, event)) };
+    if (!report.failure) return { ...response, ...hintFor(context, event) };
     const { error, code, ...details } = report.failure;
     throw new PicoError('failed', code, error, { ...response, ...details });
   },
@@ -114,9 +105,12 @@ const query = defineOperation({
   },
   positional: ['rid', 'name', 'args'],
   output: z.object({ result: anyJson('The value.') }),
-  run: async ({ rid, name, args = {} }, { engine, channel, caller }) => ({
-    result: await engine.query({ eci: channel.id, rid, name, args }, caller),
-  }),
+  async run({ rid, name, args = {} }, context) {
+    const { engine, channel, caller } = context;
+    // On any other channel the policy's refusal comes first.
+    if (channel.kind === 'ui') installedRuleset(context, rid);
+    return { result: await engine.query({ eci: channel.id, rid, name, args }, caller) };
+  },
 });
 
 const evalKrl = defineOperation({
@@ -133,7 +127,10 @@ const evalKrl = defineOperation({
   },
   positional: ['rid', 'expression'],
   output: z.object({ result: anyJson('The value.') }),
-  run: async ({ rid, expression }, { engine, pico }) => ({ result: await engine.evaluate(pico.id, rid, expression) }),
+  async run({ rid, expression }, context) {
+    installedRuleset(context, rid);
+    return { result: await context.engine.evaluate(context.pico.id, rid, expression) };
+  },
 });
 
 export const callOperations = [raiseEvent, query, evalKrl];

@@ -12,7 +12,7 @@ export interface Services {
   auth: Auth;
   store: Store;
   /** Calls of channel tools since the start. */
-  mcpCalls?(): { meshId: string; tool: string; calls: number; errors: number }[];
+  mcpCalls?: () => { meshId: string; tool: string; calls: number; errors: number }[];
 }
 
 export interface OperationContext extends Services {

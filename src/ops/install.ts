@@ -1,6 +1,7 @@
 // Checking, installing and removing rulesets.
 import { z } from 'zod';
-import type { OperationContext } from './context.ts';
+import type { PicoInfo } from '../engine/records.ts';
+import { type OperationContext, subtree } from './context.ts';
 import { defineOperation } from './define.ts';
 import { diagnostics, framed, showDiagnostics } from './diagnostics.ts';
 import { picoEci, record, rid, text } from './fields.ts';
@@ -16,7 +17,9 @@ const validateKrl = defineOperation({
   effect: 'read',
   listing: 'everyday',
   input: {
-    source: z.string().describe('The whole ruleset.'),
+    source: z
+      .string()
+      .describe('The whole ruleset. The command and the developer server also take the path of a .krl file.'),
     filename: text('The name to show in messages.').optional(),
   },
   positional: ['source'],
@@ -117,14 +120,24 @@ const flushRuleset = defineOperation({
   listing: 'everyday',
   input: { eci: picoEci, url: text('The URL or file path that it was installed from.') },
   positional: ['url'],
-  output: installed.extend({ url: z.string() }),
-  show: showInstalled,
+  output: installed.extend({ url: z.string(), picos: z.int().describe('How many picos run it from this URL.') }),
+  show: (output) =>
+    output.picos > 0 ? showInstalled(output) : `No pico has a ruleset from ${output.url}. Use install_ruleset.`,
   async run(input, context) {
     const flush = () => context.engine.flush(context.pico.id, input.url);
     const { url, ruleset, report, tools } = await trackingTools(context, flush);
     const { rid, hash, source } = ruleset;
     const warnings = framed(ruleset.warnings, source, url);
-    return { rid, url, hash, warnings, tools, ...(await respond(report, context)) };
+    const { engine, pico } = context;
+    const usesIt = ({ id, rids }: PicoInfo) =>
+      rids.includes(rid) && engine.rulesets(id).some((each) => each.url === url);
+    const picos = [
+      ...subtree(
+        engine,
+        context.roots().filter(({ id }) => id === pico.meshId),
+      ),
+    ].filter(usesIt).length;
+    return { rid, url, picos, hash, warnings, tools, ...(await respond(report, context)) };
   },
 });
 

@@ -7,7 +7,7 @@ export function installedRuleset({ engine, pico }: OperationContext, rid: string
   const found = engine.rulesets(pico.id).find((ruleset) => ruleset.rid === rid);
   if (found) return found;
   const message = `The ruleset ${rid} is not installed on the pico "${pico.name}". It has: ${pico.rids.join(', ')}.`;
-  throw new PicoError('notFound', 'ruleset_not_installed', message);
+  throw new PicoError('notFound', 'unknown_ruleset', message);
 }
 
 export const isBundled = (ruleset: InstalledRuleset) => ruleset.url.startsWith('bundled:');

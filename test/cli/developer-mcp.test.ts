@@ -136,6 +136,7 @@ describe('attached to a running engine', () => {
   test('the tools that are not listed are found, read and called', async () => {
     for (const [query, name] of [
       ['scheduled timers', 'list_timers'],
+      ['see state variables', 'list_entities'],
       ['revoke a token', 'revoke_grant'],
       ['why was a call denied by policy', 'explain_policy'],
     ])

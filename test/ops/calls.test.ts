@@ -44,6 +44,15 @@ test('an event that no rule selects gets a hint with those that are', async () =
   expect(hint).toMatch(/selects freezer:raeding\. Its rules select freezer:reading, /);
 });
 
+test('attributes that are not as documented get a hint, and the event still runs', async () => {
+  const eci = await picoWith(FREEZER);
+  expect((await reading(eci, -20)).hint).toBeUndefined();
+  expect((await reading(eci, '-20')).hint).toContain('"celsius" is documented as a Number');
+  const slip = await op('raise_event', { eci, domain: 'freezer', name: 'reading', attrs: { celcius: -20 } });
+  expect(slip).toMatchObject({ hint: expect.stringContaining('Was "celcius" meant'), ruleOutcomes: [{}, {}] });
+  await expect(op('query', { eci, rid: 'freezer', name: 'alarm' })).rejects.toThrow(/It has: .*example\.freezer/);
+});
+
 test('a dry run predicts an event, also with candidate source, and changes nothing', async () => {
   const eci = await picoWith(FREEZER);
   expect(await reading(eci, -2, { dryRun: true })).toMatchObject({ dryRun: true, directives: [{ name: 'too_warm' }] });

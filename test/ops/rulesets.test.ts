@@ -62,7 +62,7 @@ test('an install gives its warnings and the tools that came and went', async () 
   expect(second.warnings).toMatchObject([{ frame: expect.stringContaining('@destrutive') }]);
 
   expect((await op('uninstall_ruleset', { eci, rid })).tools.removed).toContain('freezer_reading');
-  await expect(op('uninstall_ruleset', { eci, rid })).rejects.toMatchObject({ code: 'ruleset_not_installed' });
+  await expect(op('uninstall_ruleset', { eci, rid })).rejects.toMatchObject({ code: 'unknown_ruleset' });
   await expect(op('install_ruleset', { eci })).rejects.toThrow('"url" or "source" is required');
 });
 
@@ -90,7 +90,10 @@ test('a broken install or flush says where, and leaves the old version running',
   expect(await watts()).toBe(40);
 
   save('60');
-  expect(await op('flush_ruleset', { eci, url })).toMatchObject({ rid: 'lamp', url });
+  const unused = join(tempFolder(), 'unused.krl');
+  writeFileSync(unused, 'ruleset lamp {}');
+  expect((await op('flush_ruleset', { url: pathToFileURL(unused).href })).picos).toBe(0);
+  expect(await op('flush_ruleset', { eci, url })).toMatchObject({ rid: 'lamp', url, picos: 1 });
   expect(await watts()).toBe(60);
 });
 

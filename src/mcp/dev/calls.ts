@@ -63,7 +63,10 @@ export async function callTool(session: DeveloperSession, name: string, given: J
     if (name === toolCall.name) return await callTool(session, output.name as string, output.arguments as JsonMap);
     if (name !== 'engine_status') return resultOf(operation, output, options);
     const env = Object.fromEntries(STEERING.map((variable) => [variable, process.env[variable] ?? null]));
-    return objectResult({ ...output, uiEci: env.PICO_ENGINE_UI_ECI || (output.uiEci as string), home: session.home, env }, options);
+    return objectResult(
+      { ...output, uiEci: env.PICO_ENGINE_UI_ECI || (output.uiEci as string), home: session.home, env },
+      options,
+    );
   } catch (error) {
     return errorResult(errorBody(error) as JsonMap, options);
   }

@@ -9,7 +9,7 @@ const offered = operations.filter((operation) => operation.listing !== 'hidden')
 
 /** The words of a text without their endings, so that "timers" finds "timer" and "scheduled" finds "schedule". */
 const stemsOf = (words: string) =>
-  (words.toLowerCase().match(/[a-z0-9]+/g) ?? []).map((word) => word.replace(/(?<=...)(ing|e?d|e?s|e)$/, ''));
+  (words.toLowerCase().match(/[a-z0-9]+/g) ?? []).map((word) => word.replace(/(?<=.{5})(ing|ed|es|e)$|(?<=...)s$/, ''));
 
 function search(query: string): Operation[] {
   const entries = offered.map((operation) => ({
@@ -19,7 +19,7 @@ function search(query: string): Operation[] {
     score: 0,
   }));
   for (const word of stemsOf(query)) {
-    const has = (stems: string[]) => stems.some((stem) => stem === word || (word.length > 2 && stem.startsWith(word)));
+    const has = (stems: string[]) => stems.some((stem) => stem === word || (word.length > 3 && stem.startsWith(word)));
     const matches = entries.filter(({ text }) => has(text));
     // A word that few tools have says more than one that most have.
     for (const entry of matches) entry.score += (has(entry.name) ? 3 : 1) / matches.length;

@@ -57,7 +57,10 @@ export async function send(
   const { request } = await (url.startsWith('https:') ? import('node:https') : import('node:http'));
   return new Promise((resolve, reject) => {
     // The body waits for the engine's go-ahead, so an engine that dies before giving it has surely not run the call.
-    const headers = { 'x-pico-internal': token, ...(body && { 'content-type': 'application/json', expect: '100-continue' }) };
+    const headers = {
+      'x-pico-internal': token,
+      ...(body && { 'content-type': 'application/json', expect: '100-continue' }),
+    };
     let sent = false;
     // A connection of its own for each request, so that none is left over from before a restart.
     const outgoing = request(
@@ -72,7 +75,11 @@ export async function send(
       outgoing.destroy();
     });
     outgoing.on('error', ({ message }) => {
-      reject(sent ? lost(url) : new PicoError('unavailable', 'engine_unreachable', `Nothing answers at ${url} (${message}).`));
+      reject(
+        sent
+          ? lost(url)
+          : new PicoError('unavailable', 'engine_unreachable', `Nothing answers at ${url} (${message}).`),
+      );
     });
     outgoing.once('continue', () => {
       sent = true;

@@ -1,0 +1,40 @@
+// The engine takes any event with any attributes. Most surprises in development are slips of that kind, so the owner is told.
+import type { KrlEvent } from '../krl/runtime/types.ts';
+import { nearest } from '../nearest.ts';
+import { hasType } from '../surface/constraints.ts';
+import type { OperationContext } from './context.ts';
+import { callsOf } from './findings.ts';
+
+function unselected({ engine, pico }: OperationContext, { domain, name }: KrlEvent): string[] {
+  const rulesets = engine.rulesets(pico.id).flatMap(({ compiled }) => compiled ?? []);
+  if (rulesets.some(({ program }) => program.listensTo(domain, name))) return [];
+  const own = rulesets.filter(({ bundled }) => !bundled).flatMap(callsOf);
+  const known = [...new Set(own.flatMap((call) => (call.kind === 'event' ? `${call.domain}:${call.name}` : [])))];
+  const advice =
+    known.length > 0 ? `Its rules select ${known.slice(0, 20).join(', ')}.` : 'Is `eci` the pico you meant?';
+  return [`No rule on the pico "${pico.name}" selects ${domain}:${name}. ${advice}`];
+}
+
+/** One event name may have several documented forms, and fitting any of them is enough. */
+function misfits({ engine, pico }: OperationContext, { domain, name, attrs }: KrlEvent): string[] {
+  const forms = engine.picoSchema(pico.id).events.filter((event) => event.domain === domain && event.name === name);
+  const problems = forms.map((form) =>
+    form.attrs.flatMap((attr) => {
+      const value = Object.hasOwn(attrs, attr.name) ? (attrs[attr.name] ?? null) : null;
+      if (value !== null)
+        return hasType(value, attr.type)
+          ? []
+          : [`The attribute "${attr.name}" is documented as a ${attr.type}, and this is not one.`];
+      if (!attr.required) return [];
+      const spare = Object.keys(attrs).filter((given) => !form.attrs.some((known) => known.name === given));
+      const meant = nearest(attr.name, spare, attr.name.length);
+      return [`The required attribute "${attr.name}" is missing.${meant ? ` Was "${meant}" meant for it?` : ''}`];
+    }),
+  );
+  return problems.toSorted((a, b) => a.length - b.length)[0] ?? [];
+}
+
+export function hintFor(context: OperationContext, event: KrlEvent): { hint?: string } {
+  const hint = [...unselected(context, event), ...misfits(context, event)].join(' ');
+  return hint ? { hint } : {};
+}
