@@ -7,6 +7,17 @@ import { channelEci, picoEci, record, text } from './fields.ts';
 const grantId = text("The grant's id, from list_grants or create_token.");
 const expiresAt = z.number().describe('Epoch milliseconds.');
 
+const when = (time: number) => new Date(time).toISOString().replace(/\.\d+/, '');
+
+function showGrant({ id, clientName, eci, scopes, expiresAt, revokedAt, callCount }: GrantInfo): string {
+  const end = expiresAt === null ? 'no end' : `until ${when(expiresAt)}`;
+  const state = revokedAt === null ? end : `revoked ${when(revokedAt)}`;
+  return `${id}  ${clientName}\n  on ${eci ?? 'the whole mesh'}, ${scopes.join(' ')}, ${state}, calls: ${callCount}`;
+}
+
+const showCall = ({ time, kind, name, error }: GrantCall) =>
+  `${when(time)}  ${kind}  ${name}${error ? `  (${error})` : ''}`;
+
 const createToken = defineOperation({
   name: 'create_token',
   description: "Make a bearer token for one channel's MCP URL. It is shown only once, and revoke_grant ends it.",
@@ -54,6 +65,7 @@ const listGrants = defineOperation({
       record<GrantInfo>('{id, kind, clientName, eci, scopes, createdAt, expiresAt, revokedAt, lastUsedAt, callCount}'),
     ),
   }),
+  show: ({ grants }) => grants.map(showGrant).join('\n') || 'No grants.',
   run({ eci, channel, ended }, { auth, owner, pico }) {
     const onChannel = { eci: channel, ended };
     if (eci === undefined) return { grants: auth.listGrants(owner, onChannel) };
@@ -85,6 +97,7 @@ const grantCalls = defineOperation({
   input: { id: grantId },
   positional: ['id'],
   output: z.object({ calls: z.array(record<GrantCall>('{time, eci, kind, name, tool?, error?}')) }),
+  show: ({ calls }) => calls.map(showCall).join('\n') || 'No calls.',
   run: ({ id }, { auth, owner }) => ({ calls: auth.grantCalls(owner, id) }),
 });
 

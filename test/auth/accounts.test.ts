@@ -205,7 +205,7 @@ describe('invites', () => {
     expect(await signUp(old)).toMatchObject(refusal(403, 'invalid_invite'));
   });
 
-  test("a bootstrap ruleset may not be broken", async () => {
+  test('a bootstrap ruleset may not be broken', async () => {
     const bootstrapUrl = (await startMockServer()).serve('/bad.krl', 'ruleset bad {\n rule }');
     await expect(engine.op('create_invite', { bootstrapUrl })).rejects.toThrow(/line 2/);
   });

@@ -25,7 +25,7 @@ function newProvider(redirectUrl: string) {
     discoveryState: () => kept.discovery,
     saveDiscoveryState: (state: unknown) => void (kept.discovery = state),
     redirectToAuthorization: (url: URL) => void (kept.authorizationUrl = url.href),
-    invalidateCredentials: () => void delete kept.tokens,
+    invalidateCredentials: () => void (kept.tokens = undefined),
   };
 }
 

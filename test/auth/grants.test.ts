@@ -99,7 +99,6 @@ describe('a grant', () => {
       status: 403,
       body: { error: 'insufficient_scope', scope: 'mesh:act' },
     });
-    await sky(`query/${lamp.eci}/other/thing`, access_token);
     await engine.restart();
     const [listed] = (await engine.op('list_grants', { eci: lamp.uiEci })).grants;
     expect(listed).toMatchObject({ id, clientName: 'Report', eci: lamp.eci, lastUsedAt: engine.engine.clock.now() });
@@ -109,7 +108,7 @@ describe('a grant', () => {
     expect((await engine.op('list_grants', { channel: lamp.eci })).grants).toEqual([]);
     expect((await engine.op('list_grants', { channel: lamp.eci, ended: true })).grants).toMatchObject([{ id }]);
     expect((await engine.op('grant_calls', { id })).calls).toMatchObject([
-      { kind: 'query', name: 'other/thing', error: expect.any(String) },
+      { kind: 'event', name: 'lamp:on', error: 'insufficient_scope' },
       { kind: 'query', name: 'lamp/isOn' },
     ]);
   });
@@ -258,6 +257,23 @@ describe(OAUTH, () => {
     expect((await exchange(credentials)).status).toBe(200);
     await query('revokeChannelSecret');
     expect((await exchange(credentials)).status).toBe(401);
+  });
+
+  test('serves a rule as a module, under the usual alias', async () => {
+    const { root } = await invited(engine);
+    const { eci } = await newLamp(root, ['oauth-webhook']);
+    await install(root);
+    await root.install(`ruleset enrol {
+      meta { use module io.picolabs.oauth alias oauth }
+      rule device { select when device enrol  send_directive("secret", oauth:createChannelSecret(event:attrs{"eci"})) }
+    }`);
+    const { directives } = await engine.op('raise_event', {
+      eci: root.uiEci,
+      domain: 'device',
+      name: 'enrol',
+      attrs: { eci },
+    });
+    expect((await exchange(directives[0].options)).status).toBe(200);
   });
 
   test('removes itself from a pico that is not a root', async () => {
