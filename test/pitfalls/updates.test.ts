@@ -77,6 +77,6 @@ test('stored source that no longer compiles stops only itself, keeps its state a
   await expect(pico.query('tally', 'total')).rejects.toThrow(/tally.*compile/);
   await pico.event('wrangler:name_changed', { name: 'still here' });
   expect(await pico.query(WRANGLER, 'name')).toBe('still here');
-  await pico.install(`// Mended.\n${tally}`);
+  await pico.install(tally);
   expect(await pico.query('tally', 'total')).toBe(7);
 });

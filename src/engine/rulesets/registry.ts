@@ -84,7 +84,9 @@ export class Registry {
         0,
       );
       loadout = new Loadout(slots);
-      this.loadouts.set(signature, loadout, ownCode * EXPANSION + SMALLEST_WEIGHT);
+      // A damaged source is mended under the same hash, so a loadout with a problem must not be found by it.
+      if (slots.every(({ compiled }) => compiled))
+        this.loadouts.set(signature, loadout, ownCode * EXPANSION + SMALLEST_WEIGHT);
     }
     this.loadoutOfList.set(rulesets, loadout);
     return loadout;
