@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import type { Limits } from '../config/limits.ts';
 import type { Tracer } from '../krl/runtime/types.ts';
 import type { Store } from '../store/index.ts';
@@ -45,6 +46,8 @@ export class Core {
   closing = false;
 
   constructor(options: EngineOptions) {
+    // Every outside call in flight listens to it.
+    setMaxListeners(0, this.stopped.signal);
     this.settings = options.settings;
     this.limits = options.settings.limits;
     this.store = options.store;

@@ -1,0 +1,123 @@
+// What a pico, or a stranger who holds one of its channels, must not be able to reach.
+import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { expect, test } from 'vitest';
+import { tempFolder } from '../support/cleanup.ts';
+import { startTestEngine, TestPico } from '../support/engine.ts';
+
+const WRANGLER = 'io.picolabs.wrangler';
+const only = (domain: string) => ({
+  eventPolicy: { allow: [{ domain, name: '*' }], deny: [] },
+  queryPolicy: { allow: [{ rid: 'relay', name: '*' }], deny: [] },
+});
+
+const RELAY = `ruleset relay {
+  meta { shares ask }
+  global { ask = function(eci, rid, name) { ctx:query(eci || ctx:parent, rid, name) } }
+  rule tell {
+    select when relay tell
+    ctx:event(event:attr("eci") || ctx:parent, event:attr("domain"), event:attr("name"), event:attr("attrs"))
+  }
+  rule open { select when relay open ctx:newChannel(event:attr("tags")) }
+  rule bear { select when relay bear ctx:newPico([], event:attr("ceiling")) }
+}`;
+
+async function confinedChild() {
+  const host = await startTestEngine();
+  const { pico } = await host.engine.createPico(host.root.id, { name: 'confined', policyCeiling: only('relay') });
+  const child = await TestPico.open(host, pico.id, only('relay'));
+  await child.install(RELAY);
+  return { host, child };
+}
+
+test.each([[['discovery']], [['engine', 'ui']], [['didcomm', 'ingress']]])(
+  'the tags %j do not lift a ceiling',
+  async (tags) => {
+    const { child } = await confinedChild();
+    await expect(child.event('relay:open', { tags })).rejects.toMatchObject({
+      code: 'exceeds_ceiling',
+      body: { example: { kind: 'event' } },
+    });
+  },
+);
+
+test('a child inherits the ceiling and cannot be given a wider one', async () => {
+  const { host, child } = await confinedChild();
+  await expect(child.event('relay:bear', { ceiling: only('other') })).rejects.toMatchObject({
+    code: 'exceeds_ceiling',
+  });
+  await child.event('relay:bear');
+  expect(host.engine.children(child.id).map(({ ceiling }) => ceiling)).toEqual([only('relay')]);
+});
+
+test('a child under a narrower ceiling cannot manage its parent, but may talk to it', async () => {
+  const { host, child } = await confinedChild();
+  const sibling = host.engine.pico((await host.pico()).id)!;
+  const tell = (domain: string, name: string, attrs = {}) => child.event('relay:tell', { domain, name, attrs });
+  for (const name of ['install_ruleset_request', 'new_channel_request', 'new_child_request', 'subscription']) {
+    await expect(tell('wrangler', name)).rejects.toMatchObject({ code: 'policy_denied' });
+  }
+  await expect(tell('wrangler', 'child_deletion_request', { eci: sibling.familyEci })).rejects.toMatchObject({
+    code: 'policy_denied',
+  });
+  await expect(child.query('relay', 'ask', { rid: WRANGLER, name: 'channels' })).rejects.toMatchObject({
+    code: 'policy_denied',
+  });
+  await tell('app', 'hello');
+  await host.idle();
+  expect(host.engine.log(host.root.id)[0]?.title).toBe('app:hello');
+});
+
+test('KRL cannot use a UI channel, its own or through wrangler', async () => {
+  const host = await startTestEngine();
+  const [pico, other] = [await host.pico(RELAY), await host.pico()];
+  const refused = { code: 'ui_channel' };
+  await expect(pico.event('relay:tell', { eci: pico.uiEci, domain: 'engine_ui', name: 'box' })).rejects.toMatchObject(
+    refused,
+  );
+  const query = { eci: other.uiEci, mod: 'io.picolabs.pico-engine-ui', func: 'pico' };
+  await expect(pico.query(WRANGLER, 'picoQuery', query)).rejects.toMatchObject(refused);
+});
+
+function krlFile(folder: string, rid: string, body = ''): string {
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, `${rid}.krl`), `ruleset ${rid} { ${body} }`);
+  return pathToFileURL(join(folder, `${rid}.krl`)).href;
+}
+
+test('KRL installs files only from the configured roots and the folders the owner has used', async () => {
+  const base = tempFolder();
+  const [open, own, secret] = ['open', 'own', 'open-not'].map((name) => join(base, name)) as [string, string, string];
+  const host = await startTestEngine({ rulesetRoots: [open] });
+  const install = (url: string) => host.root.event('wrangler:install_ruleset_request', { url });
+  const refused = { body: { errors: [{ code: 'file_not_allowed' }] } };
+  await install(krlFile(join(open, 'deeper'), 'offered'));
+  await expect(install(krlFile(secret, 'hidden'))).rejects.toMatchObject(refused);
+  symlinkSync(join(secret, 'hidden.krl'), join(open, 'link.krl'));
+  await expect(install(pathToFileURL(join(open, 'link.krl')).href)).rejects.toMatchObject(refused);
+
+  await expect(install(krlFile(own, 'sibling'))).rejects.toMatchObject(refused);
+  await host.engine.install(host.root.id, { url: krlFile(own, 'main') });
+  await install(krlFile(own, 'sibling'));
+  expect(host.engine.pico(host.root.id)?.rids.slice(4)).toEqual(['offered', 'main', 'sibling']);
+
+  const guest = await host.engine.createRoot('guest');
+  await expect(host.engine.install(guest.id, { url: krlFile(own, 'main') })).rejects.toMatchObject({
+    details: refused.body,
+  });
+});
+
+test("a flush reaches only the caller's mesh", async () => {
+  const folder = tempFolder();
+  const host = await startTestEngine({ rulesetRoots: [folder] });
+  const edition = (n: number) => krlFile(folder, 'book', `meta { shares edition } global { edition = ${n} }`);
+  const picos = [
+    await host.pico(),
+    await host.pico(),
+    await TestPico.open(host, (await host.engine.createRoot('guest')).id),
+  ];
+  for (const pico of picos) await host.engine.install(pico.id, { url: edition(1) });
+  await host.engine.flush(picos[0]!.id, edition(2));
+  expect(await Promise.all(picos.map((pico) => pico.query('book', 'edition')))).toEqual([2, 2, 1]);
+});
