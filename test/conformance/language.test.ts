@@ -70,6 +70,7 @@ describe('rules', () => {
   test.each(scenarios())('$id', async ({ rulesets, steps }) => {
     const pico = await engine.pico();
     for (const lines of rulesets) await install(pico, lines.join('\n'));
-    for (const [index, step] of steps.entries()) await expectOutcome(`step ${index + 1}`, step, () => runStep(pico, step));
+    for (const [index, step] of steps.entries())
+      await expectOutcome(`step ${index + 1}`, step, () => runStep(pico, step));
   });
 });

@@ -157,7 +157,7 @@ describe('outcomes', () => {
     const pico = new TestPico().with(body);
     pico.send('a');
     expect(pico.outcomes).toEqual([{ rule: 'r', status: 'not_fired', reason: 'the condition `xs == []` was false' }]);
-    expect((outcomes(body)[0]!.values!.xs as unknown[]).slice(-2)).toEqual([50, '… 9950 more']);
+    expect((outcomes(body)[0]!.values!.xs as unknown[]).slice(-2)).toEqual([49, '… (9951 more)']);
   });
 
   test('a `foreach` has fired if any pass fired', () => {

@@ -3,7 +3,7 @@ import type { Json, JsonMap } from '../../json.ts';
 import type { Tracer } from '../../krl/runtime/types.ts';
 import type { RehearseOptions } from '../api.ts';
 import type { OutsideCall, TraceStep } from '../records.ts';
-import { brief } from './brief.ts';
+import { brief } from '../../krl/runtime/brief.ts';
 
 const MAX_STEPS = 5_000;
 

@@ -15,7 +15,7 @@ import {
 import { keys } from '../../store/keys.ts';
 import type { Reader, Writer } from '../../store/store.ts';
 import { Table, WritableTable } from '../../store/table.ts';
-import { brief } from './brief.ts';
+import { brief } from '../../krl/runtime/brief.ts';
 import type { Turn } from './turn.ts';
 
 /** What the store's work on one document costs, in steps. */

@@ -7,7 +7,7 @@ import type { Core } from '../core.ts';
 import { newId } from '../ids.ts';
 import { readPico } from '../picos/records.ts';
 import type { EventReport, LogEntry } from '../records.ts';
-import { brief } from './brief.ts';
+import { brief } from '../../krl/runtime/brief.ts';
 import type { Transaction } from './transaction.ts';
 
 const MAX_LISTED = 100;

@@ -5,7 +5,7 @@ import type { JsonMap } from '../../json.ts';
 import type { KrlEvent, RuleOutcome } from '../../krl/runtime/types.ts';
 import type { Caller } from '../api.ts';
 import type { Directive, EventReport, Outcome, StateChange } from '../records.ts';
-import { brief } from './brief.ts';
+import { brief } from '../../krl/runtime/brief.ts';
 import type { Transaction } from './transaction.ts';
 import type { Turn } from './turn.ts';
 

@@ -24,7 +24,7 @@ import { type PicoRecord, requirePico } from '../picos/records.ts';
 import type { Directive } from '../records.ts';
 import type { Tape } from '../rulesets/instances.ts';
 import type { Loadout } from '../rulesets/loadout.ts';
-import { brief } from './brief.ts';
+import { brief } from '../../krl/runtime/brief.ts';
 import * as entities from './entities.ts';
 import { recordOutcome } from './report.ts';
 import type { Mode, Origin, Transaction } from './transaction.ts';

@@ -1,60 +1,34 @@
 /** Short accounts of code and values, for rule outcomes and stack traces. */
-import type { Json, JsonMap } from '../../json.ts';
+import type { JsonMap } from '../../json.ts';
 import type { Expression } from '../syntax/ast.ts';
 import { printExpression } from '../syntax/print.ts';
-import { isArray, isCollection, isNull, setOwn, str } from '../values/index.ts';
+import { setOwn } from '../values/index.ts';
+import { brief } from './brief.ts';
 import type { KrlMap, Value } from './types.ts';
 
 const TEXT_LENGTH = 200;
-const SUMMARY_ENTRIES = 50;
-const SUMMARY_DEPTH = 5;
+const VALUE_ROOM = 300;
 
 /** Held by a variable that has no value yet. It never becomes a KRL value. */
 export const UNSET = Symbol('unset');
 export type Slot = Value | typeof UNSET;
 
-function shortened(text: string): string {
-  return text.length > TEXT_LENGTH ? `${text.slice(0, TEXT_LENGTH)}…` : text;
-}
-
 /** Source text on one line and of bounded length. */
 export function excerpt(node: Expression): string {
-  return shortened(printExpression(node).replace(/\s*\n\s*/g, ' '));
+  const text = printExpression(node);
+  return text.slice(0, TEXT_LENGTH).replace(/\s*\n\s*/g, ' ') + (text.length > TEXT_LENGTH ? '…' : '');
 }
 
 export function quoted(node: Expression): string {
   return `\`${excerpt(node)}\``;
 }
 
-/** The value as JSON, with `…` for whatever would make it large. */
-export function summary(value: Value): Json {
-  let room = SUMMARY_ENTRIES;
-  const summarize = (part: Value, depth: number): Json => {
-    if (isNull(part)) return null;
-    if (typeof part === 'boolean' || (typeof part === 'number' && Number.isFinite(part))) return part;
-    if (!isCollection(part) || depth === SUMMARY_DEPTH) return shortened(str(part));
-    if (isArray(part)) {
-      const items: Json[] = [];
-      while (items.length < part.length && room-- > 0) items.push(summarize(part[items.length], depth + 1));
-      return items.length < part.length ? [...items, `… ${part.length - items.length} more`] : items;
-    }
-    const keys = Object.keys(part);
-    const map: JsonMap = {};
-    for (const [index, key] of keys.entries()) {
-      if (room-- <= 0) return { ...map, '…': `${keys.length - index} more` };
-      setOwn(map, shortened(key), summarize(part[key], depth + 1));
-    }
-    return map;
-  };
-  return summarize(value, 0);
-}
-
-/** Summaries by label, leaving out the slots that were never reached. */
+/** Shortened values by label, leaving out the slots that were never reached. */
 export function labelled(labels: readonly string[], slots: readonly Slot[]): JsonMap {
   const map: JsonMap = {};
   labels.forEach((label, index) => {
     const slot = slots[index];
-    if (slot !== UNSET) setOwn(map, label, summary(slot));
+    if (slot !== UNSET) setOwn(map, label, brief(slot, VALUE_ROOM));
   });
   return map;
 }

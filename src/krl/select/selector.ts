@@ -1,7 +1,7 @@
 /** Decides whether a `select when` takes an event: filters, `setting`, aggregators, `within` and saved state. */
 import { createHash } from 'node:crypto';
 import type { Json, JsonMap } from '../../json.ts';
-import { quoted, summary, type Verdict } from '../runtime/explain.ts';
+import { labelled, quoted, type Verdict } from '../runtime/explain.ts';
 import type { Host, KrlEvent, Value, Work } from '../runtime/types.ts';
 import type { Aggregate, Name, SelectWhen, SimpleEvent } from '../syntax/ast.ts';
 import { printSelect } from '../syntax/print.ts';
@@ -196,7 +196,7 @@ function* test(
     if (!match) {
       verdict.miss(
         reason,
-        host.wantsValues ? { [attribute]: isPresent ? summary(event.attrs[attribute]) : null } : undefined,
+        host.wantsValues ? labelled([attribute], [isPresent ? event.attrs[attribute] : null]) : undefined,
       );
       return undefined;
     }

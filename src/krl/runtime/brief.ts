@@ -1,6 +1,6 @@
 import type { Json } from '../../json.ts';
-import type { Value } from '../../krl/runtime/types.ts';
-import { isArray, isCollection, isNull, str } from '../../krl/values/index.ts';
+import type { Value } from './types.ts';
+import { isArray, isCollection, isNull, str } from '../values/index.ts';
 
 /** A value for a person to read: JSON of about `room` characters at most, with a note wherever something was cut. */
 export function brief(value: Value, room = 4_000): Json {
