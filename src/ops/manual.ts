@@ -38,6 +38,7 @@ const readDocs = defineOperation({
     result: z.string().describe('Markdown.'),
     next: z.int().optional().describe('The `offset` of the next part of a long page.'),
   }),
+  show: ({ result, next }) => (next === undefined ? result : `${result}\nMore with --offset ${next}`),
   runAlone({ page, offset }) {
     if (page === undefined) return { result: manualPages().join('\n') };
     const whole = manualPage(page);
