@@ -11,7 +11,7 @@ import {
   statSync,
   writeFileSync,
 } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { messageOf, PicoError } from '../../errors.ts';
 import { MAX_SOURCE_CHARACTERS } from '../../krl/syntax/bounds.ts';
 import { usageError } from './tool.ts';
@@ -66,6 +66,16 @@ export function filesUnder(folder: string, extension: string): string[] {
   }
 }
 
+async function filesMatching(glob: string): Promise<string[]> {
+  const { globSync } = await import('tinyglobby');
+  const pattern = process.platform === 'win32' ? glob.replaceAll('\\', '/') : glob;
+  const skipsPackages = !pattern.includes('node_modules');
+  // `ignore` saves the walk, but only applies under the working directory.
+  return globSync(pattern, { ignore: skipsPackages ? ['**/node_modules/**'] : [], absolute: isAbsolute(glob) })
+    .filter((path) => path.toLowerCase().endsWith('.krl') && !(skipsPackages && path.includes('/node_modules/')))
+    .sort();
+}
+
 export interface Inputs {
   paths: string[];
   /** True when one file was named outright. A folder or a glob is never single, however few files it holds today. */
@@ -80,13 +90,7 @@ export async function findInputs(args: string[]): Promise<Inputs> {
     let paths = [arg];
     if (isFolder(arg)) paths = filesUnder(arg, '.krl');
     else if (/[*?{[]/.test(arg) && !statOf(arg)) {
-      const { globSync } = await import('tinyglobby');
-      const pattern = process.platform === 'win32' ? arg.replaceAll('\\', '/') : arg;
-      const matches = globSync(pattern, {
-        ignore: pattern.includes('node_modules') ? [] : ['**/node_modules/**'],
-        absolute: resolve(arg) === arg,
-      });
-      paths = matches.filter((path) => path.toLowerCase().endsWith('.krl')).sort();
+      paths = await filesMatching(arg);
     }
     if (paths.length === 0) throw usageError(`There is no .krl file in ${arg}.`);
     if (paths[0] !== arg) single = false;

@@ -14,6 +14,9 @@ export interface CheckOptions {
   customModules?: readonly string[];
 }
 
+/** Every engine has these, but they have no list of members here. */
+const UNCHECKED_MODULES = ['ent', 'oauth'];
+
 const DIDS = 'DIDs and DIDComm are not supported.';
 const MODULE_HINTS = new Map([
   ['wrangler', 'Add `use module io.picolabs.wrangler alias wrangler` to `meta`.'],
@@ -58,7 +61,7 @@ export class Modules {
       if (members && !members.has(member.text)) missing(`The module \`${rid}\``, members.keys());
       return members?.get(member.text);
     }
-    if (module.text === 'ent' || customModules.includes(module.text)) return undefined;
+    if (UNCHECKED_MODULES.includes(module.text) || customModules.includes(module.text)) return undefined;
     if (Object.hasOwn(BUILTIN_SIGNATURES, module.text)) {
       const signature = builtinSignature(module.text, member.text);
       if (!signature)
@@ -67,7 +70,12 @@ export class Modules {
     }
     const hint = () =>
       MODULE_HINTS.get(module.text) ??
-      didYouMean(module.text, ['ent', ...this.rids.keys(), ...customModules, ...Object.keys(BUILTIN_SIGNATURES)]) ??
+      didYouMean(module.text, [
+        ...UNCHECKED_MODULES,
+        ...this.rids.keys(),
+        ...customModules,
+        ...Object.keys(BUILTIN_SIGNATURES),
+      ]) ??
       `Add \`use module <rid> alias ${module.text}\` to \`meta\`.`;
     this.report.add('unknown_module', module.range, `There is no module \`${module.text}\`.`, hint);
     return undefined;

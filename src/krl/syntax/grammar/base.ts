@@ -66,7 +66,8 @@ export abstract class GrammarBase extends EmbeddedActionsParser {
   ): { value: Value | null; diagnostics: Diagnostic[] } {
     const diagnostics = [...lexed.diagnostics];
     Object.assign(this, { lexed, diagnostics, danglingDocs: [], failures: 0, nesting: 0, resumedAt: -1 });
-    this.input = lexed.tokens;
+    // A copy, because chevrotain pads its input with end markers.
+    this.input = lexed.tokens.slice();
     try {
       return { value: entry() ?? null, diagnostics };
     } catch (error) {
