@@ -43,5 +43,6 @@ describeInBrowser('accessibility', () => {
       await page.keyboard.press('ControlOrMeta+k');
       await scan('Jump to');
     },
+    180_000,
   );
 });

@@ -5,6 +5,7 @@ import { describe, expect, test } from 'vitest';
 import type { JsonMap } from '../../src/json.ts';
 import { highlighter, krl } from '../../src/ui/editor/language.ts';
 import { layOut, NODE } from '../../src/ui/mesh/layout.ts';
+import { sidesOf } from '../../src/ui/pico/change.ts';
 import { policyText, readPolicies, withCall } from '../../src/ui/pico/channels/policy-text.ts';
 import { type FieldSpec, fill, readField, readForm, withExtras } from '../../src/ui/pico/testing/fields.ts';
 import { asCurl, asExample, maskedJson, maskSecrets } from '../../src/ui/pico/testing/requests.ts';
@@ -126,5 +127,21 @@ test('KRL is highlighted through strings, regular expressions and nested beestin
     'string re#"\\##i',
     'name ent:n',
     'comment // end',
+  ]);
+});
+
+test('a changed list shows what came and went, and anything else both values', () => {
+  const show = (before: any, after: any) => sidesOf(before, after).map(({ label, value }) => [label, value]);
+  expect(show([1, 2, 3], [2, 3, 3])).toEqual([
+    ['removed', 1],
+    ['added', 3],
+  ]);
+  expect(show([1, 2], [2, 1])).toEqual([
+    ['was', [1, 2]],
+    ['now', [2, 1]],
+  ]);
+  expect(show(null, [1])).toEqual([
+    ['was', null],
+    ['now', [1]],
   ]);
 });

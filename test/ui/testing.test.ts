@@ -118,6 +118,9 @@ describeInBrowser('the Testing tab', () => {
     await ui.link('Try it').last().click();
     await ui.button('Run').click();
     await textOf(ui.group('Value')).toContain('[12]');
+
+    await page.goto(`${ui.engine.baseUrl}/?rid=test.fridge&rule=record&example=cold`);
+    await eventually(() => ui.field('celsius').inputValue()).toBe('3');
   });
 
   test("an unannotated ruleset gets forms too, and a chosen channel's policy applies", async () => {

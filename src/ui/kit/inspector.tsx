@@ -1,11 +1,12 @@
 import { ChevronRight } from 'lucide-preact';
+import { Fragment } from 'preact';
 import { useState } from 'preact/hooks';
 import { plural } from '../lib/format.ts';
 
 const PAGE = 50;
 const LONG_TEXT = 400;
 /** A structure whose JSON is this short is shown whole, on one line. */
-const ONE_LINE = 56;
+const ONE_LINE = 64;
 
 function Text({ text }: { text: string }) {
   const [whole, setWhole] = useState(false);
@@ -26,17 +27,22 @@ function Inline({ value }: { value: unknown }) {
   if (typeof value !== 'object' || value === null)
     return <span class="tok-keyword">{JSON.stringify(value ?? null)}</span>;
   const isArray = Array.isArray(value);
+  const [open, close] = isArray ? ['[', ']'] : ['{', '}'];
+  const entries = Object.entries(value);
   return (
     <>
-      {isArray ? '[' : '{'}
-      {Object.entries(value).map(([key, item], index) => (
-        <span key={key}>
-          {index > 0 && ', '}
-          {!isArray && <span class="inspector-key">{key}: </span>}
-          <Inline value={item} />
-        </span>
+      {entries.length === 0 && open + close}
+      {entries.map(([key, item], index) => (
+        <Fragment key={key}>
+          {index > 0 && ' '}
+          <span class="inspector-entry">
+            {index === 0 && open}
+            {!isArray && <span class="inspector-key">{key}: </span>}
+            <Inline value={item} />
+            {index === entries.length - 1 ? close : ','}
+          </span>
+        </Fragment>
       ))}
-      {isArray ? ']' : '}'}
     </>
   );
 }

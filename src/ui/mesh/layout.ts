@@ -97,6 +97,6 @@ export function layOut(rootId: string, childrenOf: (id: string) => string[]): La
       });
     }
   }
-  layout.bounds = { x: 0, y: top, width: right, height: bottom - top };
+  layout.bounds = { x: 0, y: top, width: right + GAP.x / 2, height: bottom - top };
   return layout;
 }

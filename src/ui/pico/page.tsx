@@ -6,7 +6,7 @@ import { Badge, Tabs } from '../kit/parts.tsx';
 import { Await, Empty } from '../kit/states.tsx';
 import { plural } from '../lib/format.ts';
 import { useLoad, useTitle } from '../lib/hooks.ts';
-import { op } from '../lib/ops.ts';
+import { ask, op } from '../lib/ops.ts';
 import { href, picoHref, route } from '../lib/router.ts';
 import { createPicoUnder, deletePico } from '../mesh/dialogs.tsx';
 import { Dot } from '../mesh/pico-link.tsx';
@@ -36,7 +36,12 @@ function Opened({ pico, reload }: { pico: Pico; reload: () => void }) {
   const [, , asked = ''] = route.value.path;
   const tab = isTab(asked) ? asked : 'testing';
   const View = VIEWS[tab];
-  const waiting = pico.relationships.filter(({ status }) => status === 'inbound').length;
+  const held = useLoad(
+    () => ask<unknown[]>(pico.eci, 'io.picolabs.subscription', 'held'),
+    [pico.eci],
+    (notice) => notice.picoId === pico.id && reshapesMesh(notice),
+  );
+  const waiting = pico.relationships.filter(({ status }) => status === 'inbound').length + (held.data?.length ?? 0);
   useTitle(`${pico.name} · ${TAB_TITLES[tab]}`);
   useEffect(() => {
     currentPicoId.value = pico.id;

@@ -12,6 +12,7 @@ import { Badge, Part } from '../kit/parts.tsx';
 import { Problem } from '../kit/states.tsx';
 import { plural } from '../lib/format.ts';
 import { picoHref } from '../lib/router.ts';
+import { sidesOf } from './change.ts';
 
 const STATUS = {
   fired: { tone: 'good', text: 'fired', Icon: Check },
@@ -40,7 +41,7 @@ function RuleOutcome({ eci, outcome }: { eci: string; outcome: Outcome }) {
   const { rid, rule, status, reason, select, values } = outcome;
   const { tone, text, Icon } = STATUS[status];
   return (
-    <li class={`outcome ${tone}`}>
+    <li class="outcome">
       <div class="row">
         <a class="outcome-rule mono" href={picoHref(eci, ['rulesets', rid, 'source'], { rule })}>
           {rule}
@@ -128,14 +129,12 @@ export function Changes({ changes }: { changes?: StateChange[] }) {
             <Krl source={`ent:${name}${key === undefined ? '' : `{${JSON.stringify(key)}}`}`} />
             <span class="faint push">{rid}</span>
           </div>
-          <div class="change-side">
-            <span class="faint">was</span>
-            <Inspector value={before} depth={0} />
-          </div>
-          <div class="change-side after">
-            <span class="faint">now</span>
-            <Inspector value={after} depth={0} />
-          </div>
+          {sidesOf(before, after).map(({ label, value, gained }) => (
+            <div key={label} class={gained ? 'change-side after' : 'change-side'}>
+              <span class="faint">{label}</span>
+              <Inspector value={value} />
+            </div>
+          ))}
         </div>
       )}
     </Listed>

@@ -13,12 +13,13 @@ import { errorBody } from '../lib/http.ts';
 import { connect, connection } from '../lib/live.ts';
 import { href, type Route, route } from '../lib/router.ts';
 import { MeshPage } from '../mesh/page.tsx';
-import { watchMesh } from '../mesh/store.ts';
+import { mesh, watchMesh } from '../mesh/store.ts';
 import { PicoPage } from '../pico/page.tsx';
 import { EnginePage } from '../status/page.tsx';
 import { Brand } from './brand.tsx';
 import { listenForJump } from './jump.tsx';
 import { Sidebar } from './sidebar.tsx';
+import { followTryIt } from './try-it.ts';
 
 function View() {
   const [section, eci] = route.value.path;
@@ -52,6 +53,7 @@ function Workspace() {
   useEffect(() => connect(() => void loadContext().catch(() => undefined)), []);
   useEffect(watchMesh, []);
   useEffect(listenForJump, []);
+  useEffect(followTryIt, [mesh.value]);
   useEffect(() => setMenuOpen(false), [route.value]);
 
   return (

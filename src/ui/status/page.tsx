@@ -26,7 +26,7 @@ function Tile({
   title: string;
   value: string;
   note: string;
-  children?: ComponentChildren;
+  children: ComponentChildren;
 }) {
   return (
     <div class="card tile" role="group" aria-label={title}>
@@ -49,7 +49,8 @@ function Bars({ values, slots }: { values: number[]; slots: number }) {
   );
 }
 
-function Tiles({ stats, rates }: { stats: Stats; rates: number[] }) {
+function Tiles({ stats, readings }: { stats: Stats; readings: Stats[] }) {
+  const rates = eventRates(readings);
   const { events, queries, faults, queued, outbox, storeBacklog, memoryBytes, uptimeMs, latency } = stats;
   const bound = (share: number) => {
     const ms = latencyBoundMs(stats, share);
@@ -72,8 +73,12 @@ function Tiles({ stats, rates }: { stats: Stats; rates: number[] }) {
         title="Queued"
         value={queued.toLocaleString()}
         note={`${outbox} for other engines, ${storeBacklog} for the disk`}
-      />
-      <Tile title="Memory" value={`${Math.round(memoryBytes / 2 ** 20)} MB`} note={`up for ${duration(uptimeMs)}`} />
+      >
+        <Bars values={readings.map((each) => each.queued)} slots={MOST_READINGS - 1} />
+      </Tile>
+      <Tile title="Memory" value={`${Math.round(memoryBytes / 2 ** 20)} MB`} note={`up for ${duration(uptimeMs)}`}>
+        <Bars values={readings.map((each) => each.memoryBytes)} slots={MOST_READINGS - 1} />
+      </Tile>
     </div>
   );
 }
@@ -154,7 +159,7 @@ export function EnginePage() {
         <Await loaded={loaded}>
           {({ stats }) => (
             <div class="stack loose">
-              <Tiles stats={stats} rates={eventRates(readings.current)} />
+              <Tiles stats={stats} readings={readings.current} />
               {stats.setAside > 0 && (
                 <Callout tone="warn">
                   Set aside because the engine kept dying on them: {plural(stats.setAside, 'event')}.

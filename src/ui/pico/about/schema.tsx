@@ -40,7 +40,7 @@ function Merged({ pico, schema }: { pico: Pico; schema: Output<'pico_schema'> })
         {({ kind, title, inputs, note, params }) => (
           <div class="row">
             <KindIcon kind={kind} />
-            <code class="grow">
+            <code class="peer">
               <a href={picoHref(pico.eci, ['testing'], params)}>{title}</a>(
               {inputs.map(({ name, required }) => (required ? name : `${name}?`)).join(', ')})
             </code>

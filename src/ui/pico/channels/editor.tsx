@@ -9,6 +9,7 @@ import { useAction, useDraft, useLoad, useSettled } from '../../lib/hooks.ts';
 import { op } from '../../lib/ops.ts';
 import { navigate, picoHref } from '../../lib/router.ts';
 import { noticesOf, type Pico } from '../tabs.ts';
+import { Grants } from './grants.tsx';
 import type { ListedChannel } from './list.ts';
 import { PolicyFields, PolicySummary } from './policy-fields.tsx';
 import { type PolicyText, policyText, readPolicies, withCall } from './policy-text.ts';
@@ -71,40 +72,43 @@ export function ChannelEditor({
 
   return (
     <div class="columns">
-      <Form label="Policy" onSubmit={save.run}>
-        <TextField
-          label="Tags"
-          aside="separated by commas"
-          value={draft.tags}
-          onInput={(tags) => setDraft({ ...draft, tags })}
-        />
-        <PolicyFields text={draft.text} onChange={(text) => setDraft({ ...draft, text })} />
-        <Checkbox checked={draft.openToMcp} onChange={(openToMcp) => setDraft({ ...draft, openToMcp })}>
-          Open to agents over MCP
-        </Checkbox>
-        {shown.current?.excess && <Callout tone="bad">{shown.current.excess.sentence}</Callout>}
-        {shown.current?.findings.map(({ sentence }) => (
-          <Callout key={sentence} tone="warn">
-            {sentence}
-          </Callout>
-        ))}
-        {pico.ceiling && (
-          <Fold open={Boolean(shown.current?.excess)} summary="This pico's ceiling">
-            <PolicySummary policies={pico.ceiling} />
-          </Fold>
-        )}
-        <Problem error={save.error?.error === shown.current?.excess?.sentence ? loaded.error : save.error} />
-        <div class="row">
-          <Button submit kind="primary" busy={save.busy} disabled={channel && !changed}>
-            {channel ? 'Save' : 'Create the channel'}
-          </Button>
-          {channel && changed && (
-            <Button kind="quiet" onClick={() => setDraft(undefined)}>
-              Discard changes
-            </Button>
+      <div class="stack loose">
+        <Form label="Policy" onSubmit={save.run}>
+          <TextField
+            label="Tags"
+            aside="separated by commas"
+            value={draft.tags}
+            onInput={(tags) => setDraft({ ...draft, tags })}
+          />
+          <PolicyFields text={draft.text} onChange={(text) => setDraft({ ...draft, text })} />
+          <Checkbox checked={draft.openToMcp} onChange={(openToMcp) => setDraft({ ...draft, openToMcp })}>
+            Open to agents over MCP
+          </Checkbox>
+          {shown.current?.excess && <Callout tone="bad">{shown.current.excess.sentence}</Callout>}
+          {shown.current?.findings.map(({ sentence }) => (
+            <Callout key={sentence} tone="warn">
+              {sentence}
+            </Callout>
+          ))}
+          {pico.ceiling && (
+            <Fold open={Boolean(shown.current?.excess)} summary="This pico's ceiling">
+              <PolicySummary policies={pico.ceiling} />
+            </Fold>
           )}
-        </div>
-      </Form>
+          <Problem error={save.error?.error === shown.current?.excess?.sentence ? loaded.error : save.error} />
+          <div class="row">
+            <Button submit kind="primary" busy={save.busy} disabled={channel && !changed}>
+              {channel ? 'Save' : 'Create the channel'}
+            </Button>
+            {channel && changed && (
+              <Button kind="quiet" onClick={() => setDraft(undefined)}>
+                Discard changes
+              </Button>
+            )}
+          </div>
+        </Form>
+        {channel && <Grants channel={channel.id} />}
+      </div>
       <section class="stack tight" aria-label="Tools">
         <Await loaded={{ ...loaded, data: shown.current }}>
           {(preview) => (

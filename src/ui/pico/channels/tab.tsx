@@ -69,7 +69,7 @@ function Details({ pico, channel, onSaved }: { pico: Pico; channel: ListedChanne
       ) : (
         <ChannelEditor pico={pico} channel={channel} onSaved={onSaved} />
       )}
-      {(mcpUrl || !purpose) && <Grants channel={id} />}
+      {mcpUrl && purpose && <Grants channel={id} />}
     </div>
   );
 }

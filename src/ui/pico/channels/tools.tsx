@@ -37,7 +37,7 @@ export function Tools({ preview: { tools, withheld }, onToggle }: Props) {
           <KindIcon kind={tool.kind} />
           <code class="clip">{tool.name}</code>
           <span class="faint clip" title={tool.description}>
-            {tool.description.split('\n')[0]}
+            {tool.description.replaceAll('`', '')}
           </span>
         </label>
       )}
@@ -46,16 +46,18 @@ export function Tools({ preview: { tools, withheld }, onToggle }: Props) {
   return (
     <>
       {list(all.filter((tool) => !bundled.includes(tool)))}
-      <Fold
-        open={bundledOffered > 0}
-        summary={
-          <span class="faint">
-            {bundledOffered} of {plural(bundled.length, 'tool')} from bundled rulesets
-          </span>
-        }
-      >
-        {list(bundled)}
-      </Fold>
+      {bundled.length > 0 && (
+        <Fold
+          open={bundledOffered > 0}
+          summary={
+            <span class="faint">
+              {bundledOffered} of {plural(bundled.length, 'tool')} from bundled rulesets
+            </span>
+          }
+        >
+          {list(bundled)}
+        </Fold>
+      )}
     </>
   );
 }

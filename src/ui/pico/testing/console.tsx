@@ -80,7 +80,7 @@ export function Console({ pico, memory, rid: shownRid, recalled }: Props) {
         },
       },
     ]),
-    placeholder('Try ent: or a function’s name. ↑ recalls.'),
+    placeholder('An expression, such as ent:name'),
     EditorView.lineWrapping,
   ];
 

@@ -1,5 +1,5 @@
 import { Play } from 'lucide-preact';
-import { useState } from 'preact/hooks';
+import { useEffect, useRef, useState } from 'preact/hooks';
 import type { OutsideCall } from '../../../engine/records.ts';
 import { Krl } from '../../editor/code.tsx';
 import { Button, CopyButton, MODIFIER } from '../../kit/button.tsx';
@@ -98,7 +98,7 @@ function Preview({ message }: { message: Message }) {
     <>
       <Listed title="Rules that listen" items={message.rules}>
         {({ rule, description, select, condition }) => (
-          <div class="outcome plain">
+          <div class="outcome">
             <code class="outcome-rule">{rule}</code>
             {description !== message.description && <p class="soft">{description}</p>}
             <p class="evidence">
@@ -124,9 +124,15 @@ function statusOf({ mode, error, edited }: Run) {
 export function Result(props: { pico: Pico; message: Message; run: Run | undefined; onAnswer: OnAnswer }) {
   const { pico, message, run, onAnswer } = props;
   const eid = run?.mode === 'send' || run?.mode === 'past' ? run.response?.eid : undefined;
+  // In a narrow window the result is below the form, where it could arrive unseen.
+  const head = useRef<HTMLDivElement>(null);
+  const atMount = useRef(run);
+  useEffect(() => {
+    if (run !== atMount.current) head.current?.scrollIntoView({ block: 'nearest' });
+  }, [run]);
   return (
     <section class="result stack" aria-label="Result" tabIndex={0}>
-      <div class="row" role="status">
+      <div ref={head} class="row" role="status">
         {run && (
           <>
             <h2>Result</h2>

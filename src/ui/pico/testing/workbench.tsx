@@ -8,6 +8,7 @@ import { Badge, KindIcon } from '../../kit/parts.tsx';
 import { Callout } from '../../kit/states.tsx';
 import { useAction, useDraft } from '../../lib/hooks.ts';
 import { type Params, setParams } from '../../lib/router.ts';
+import { Sentence } from '../report.tsx';
 import { editOf } from '../rulesets/edits.ts';
 import type { Pico } from '../tabs.ts';
 import { ChannelChoice, useChannelChoice } from './channel-choice.tsx';
@@ -47,7 +48,11 @@ function Heading({ message, anyEvent }: { message: Message; anyEvent: boolean })
         {returns && <span class="faint">→ {returns}</span>}
         {rules.some((rule) => rule.destructive) && <Badge tone="bad">destructive</Badge>}
       </div>
-      {description && <p class="prose">{description}</p>}
+      {description && (
+        <p class="prose">
+          <Sentence text={description} />
+        </p>
+      )}
       {deprecated && <Callout tone="warn">Deprecated: {deprecated}</Callout>}
     </div>
   );
@@ -112,7 +117,7 @@ function Bench({ pico, memory, message, stored, params, draftKey }: Props & { dr
   };
 
   return (
-    <div class="workbench">
+    <>
       <Form class="request stack" label="Request" onSubmit={() => send.run('send')}>
         <Heading message={message} anyEvent={anyEvent} />
         {message.presets.length > 0 && (
@@ -187,7 +192,7 @@ function Bench({ pico, memory, message, stored, params, draftKey }: Props & { dr
         run={last}
         onAnswer={(mode, answers) => send.run(mode, { leniently: true, answers })}
       />
-    </div>
+    </>
   );
 }
 
