@@ -54,7 +54,9 @@ export const eventModule: Implementation<'event'> = {
       // A channel that is gone or says no must not fail the sender. A full mailbox must: the event would be lost.
       if (!(error instanceof PicoError) || !['notFound', 'forbidden', 'unauthenticated'].includes(error.kind))
         throw error;
-      turn.log('error', `event:send of ${event.domain}:${event.name} was not delivered. ${error.message}`);
+      // Picos that are deleted together find each other's channels closed, which is nothing to mend.
+      const level = turn.core.reaper.isDoomed(turn.picoId) ? 'debug' : 'error';
+      turn.log(level, `event:send of ${event.domain}:${event.name} was not delivered. ${error.message}`);
       return null;
     }
   },
