@@ -4,7 +4,7 @@ import type { Owner } from '../auth/api.ts';
 import { addressMatcher } from '../config/index.ts';
 import { PicoError } from '../errors.ts';
 import { authRouter } from './auth/index.ts';
-import { type HttpContext, ownerOf, ownerRequired, unknownRoute } from './context.ts';
+import { type HttpContext, NO_DIDS, ownerOf, ownerRequired, unknownRoute } from './context.ts';
 import { sendError, sendJson, sendText } from './respond.ts';
 import type { Exchange, Route } from './route.ts';
 import { ROUTES } from './routes.ts';
@@ -104,8 +104,8 @@ export function createApp(context: HttpContext): Express {
   app.use(guardHost(context));
   for (const route of ROUTES) app.all(route.path, guardOrigin(context, route), serve(context, route));
   app.use(authRouter(context.auth));
-  app.use(({ method }) => {
-    throw unknownRoute(method);
+  app.use(({ method, path }) => {
+    throw unknownRoute(method, /^\/identity\/|\/did\.jsonl?$/.test(path) ? NO_DIDS : undefined);
   });
   app.use(((error, _request, response, _next) => sendError(response, error, context)) satisfies ErrorRequestHandler);
   return app;

@@ -37,6 +37,8 @@ export function ownerRequired(what: string): PicoError {
   return new PicoError('unauthenticated', 'owner_required', `${what} is for the engine's owner. ${fix}`);
 }
 
+export const NO_DIDS = 'DIDs and DIDComm are not supported. Use the ECI of a channel.';
+
 export function unknownRoute(method = '', hint = '/openapi.json lists the routes.'): PicoError {
   return new PicoError('notFound', 'unknown_route', `There is no such ${method} route. ${hint}`);
 }

@@ -48,6 +48,10 @@ test('each bundled ruleset is served at the URL that is listed for it', async ()
   const { sources } = (await send(engine, '/api/krl-sources')).json;
   expect(sources).toContainEqual(expect.objectContaining({ rid: 'io.picolabs.oauth', rootOnly: true }));
   for (const { rid, url } of sources) expect(await (await fetch(url)).text()).toContain(`ruleset ${rid}`);
+
+  const fresh = await startTestEngine();
+  await fresh.op('install_ruleset', { url: `${fresh.baseUrl}/krl/io.picolabs.oauth.krl` });
+  await expect(fresh.root.event('a:b')).rejects.toMatchObject({ code: 'token_required' });
 });
 
 test('health and metrics show a stuck pico to its owner alone', async () => {

@@ -4,7 +4,7 @@ import { type Access, ownsMesh } from '../../auth/api.ts';
 import type { Caller } from '../../engine/api.ts';
 import { PicoError } from '../../errors.ts';
 import type { Channel } from '../../policy/index.ts';
-import { type HttpContext, ownerOf, ownerRequired } from '../context.ts';
+import { type HttpContext, NO_DIDS, ownerOf, ownerRequired } from '../context.ts';
 
 const OWNER: Caller = { kind: 'owner' };
 const OUTSIDE: Caller = { kind: 'outside' };
@@ -12,7 +12,8 @@ const OUTSIDE: Caller = { kind: 'outside' };
 export function channelOf({ engine }: HttpContext, eci: string): Channel {
   const channel = engine.channel(eci);
   if (channel) return channel;
-  throw new PicoError('notFound', 'unknown_eci', 'Unknown channel ECI. It is mistyped, or its channel was deleted.');
+  const advice = eci.startsWith('did:') ? NO_DIDS : 'It is mistyped, or its channel was deleted.';
+  throw new PicoError('notFound', 'unknown_eci', `Unknown channel ECI. ${advice}`);
 }
 
 /** The caller that a request amounts to without a bearer token, or `undefined` if it needs one. */

@@ -52,7 +52,7 @@ const leadOf = ({ markdown }: Page) =>
     .split(/\n\s*\n/)
     .find((block) => /^[\w`]+[ `]/.test(block) && !block.startsWith('```'))
     ?.replace(/\[([^\]]*)\]\([^)]*\)/g, '$1')
-    .replaceAll('`', '');
+    .replace(/\*\*(\w[^*]*)\*\*|`/g, '$1');
 
 export function manualLlmsTxt(context: HttpContext): string {
   const { baseUrl } = context.config;
