@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
-import { getNodeValue, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
+import { createRequire } from 'node:module';
+import type { ParseError } from 'jsonc-parser';
 import { messageOf, PicoError } from '../errors.ts';
 import { checkOptions, invalidConfig } from './check.ts';
 import type { ConfigFile } from './config.generated.ts';
@@ -27,13 +28,27 @@ function decode(bytes: Buffer): string {
   return new TextDecoder(encoding).decode(bytes);
 }
 
+/** It is slow to load, and plain JSON does not need it. */
+const jsonc = () => createRequire(import.meta.url)('jsonc-parser') as typeof import('jsonc-parser');
+
 function describe(text: string, { error, offset }: ParseError): string {
   const before = text.slice(0, offset).split(/\r\n?|\n/);
   const column = before.at(-1)!.length;
   // A curly quote that fails to close a text is noticed only further along its line.
   const curly = CURLY_QUOTE.exec(text.slice(offset - column).split(/[\r\n]/, 1)[0]!);
   if (curly) return `${before.length}:${curly.index + 1}: ${curly[0]} is a curly quote; use a straight one (").`;
-  return `${before.length}:${column + 1}: ${COMPLAINTS[printParseErrorCode(error)] ?? 'this is not valid JSON'}.`;
+  return `${before.length}:${column + 1}: ${COMPLAINTS[jsonc().printParseErrorCode(error)] ?? 'this is not valid JSON'}.`;
+}
+
+function parse(text: string, path: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    const errors: ParseError[] = [];
+    const tree = jsonc().parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+    if (errors[0]) throw invalidConfig(`${path}:${describe(text, errors[0])}`);
+    return tree ? jsonc().getNodeValue(tree) : {};
+  }
 }
 
 /** Reads JSON with comments and trailing commas. A file that is not `required` may be absent. */
@@ -47,8 +62,5 @@ export function optionsFromFile(path: string, required: boolean): ConfigFile {
     const cause = absent ? 'there is no such file' : messageOf(error);
     throw new PicoError('invalid', 'config_unreadable', `Cannot read the config file ${path}: ${cause}.`);
   }
-  const errors: ParseError[] = [];
-  const tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
-  if (errors[0]) throw invalidConfig(`${path}:${describe(text, errors[0])}`);
-  return checkOptions(tree ? getNodeValue(tree) : {}, path);
+  return checkOptions(parse(text, path), path);
 }

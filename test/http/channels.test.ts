@@ -160,9 +160,12 @@ describe('refusals', () => {
     for (const { text } of answers) expect(text).not.toMatch(/\.[jt]s:\d/);
   });
 
-  test.each(['/c/did:peer:2x/query/a/b', '/picos/x/did.json', '/identity/resolve'])('%s says that DIDs are out', async (path) => {
-    expect((await send(engine, path)).json.error).toContain('DIDs and DIDComm are not supported');
-  });
+  test.each(['/c/did:peer:2x/query/a/b', '/picos/x/did.json', '/identity/resolve'])(
+    '%s says that DIDs are out',
+    async (path) => {
+      expect((await send(engine, path)).json.error).toContain('DIDs and DIDComm are not supported');
+    },
+  );
 
   test('a failed install is an error answer', async () => {
     const url = (await startMockServer()).serve('/bad.krl', 'ruleset {');
