@@ -4,12 +4,15 @@ import { sep } from 'node:path';
 import { htmlPage, llmsFullTxt, llmsTxt, markdownToHtml, rulesetMarkdown } from '../../../docs-gen/index.ts';
 import { packagePath } from '../../package.ts';
 import type { HttpContext } from '../context.ts';
+import { kept } from './kept.ts';
 
 interface Page {
   /** Under `/docs/`, without an extension. */
   name: string;
   title: string;
   markdown: string;
+  /** Set when it is first asked for. */
+  html?: string;
 }
 
 const TITLE = 'picomesh';
@@ -24,7 +27,7 @@ const page = (name: string, markdown: string): Page => ({
   title: /^# (.+)/m.exec(markdown)?.[1] ?? name,
 });
 
-function pagesOf({ engine }: HttpContext): Page[] {
+const pagesOf = kept(({ engine }): Page[] => {
   const files = readdirSync(packagePath('docs'), { recursive: true, encoding: 'utf8' }).filter((file) =>
     file.endsWith('.md'),
   );
@@ -36,7 +39,7 @@ function pagesOf({ engine }: HttpContext): Page[] {
       .bundled()
       .flatMap(({ rid, schema }) => (schema ? [page(`rulesets/${rid}`, rulesetMarkdown(schema))] : [])),
   ];
-}
+});
 
 function sectionsOf(context: HttpContext) {
   const pages = pagesOf(context);
@@ -54,7 +57,7 @@ const leadOf = ({ markdown }: Page) =>
     ?.replace(/\[([^\]]*)\]\([^)]*\)/g, '$1')
     .replace(/\*\*(\w[^*]*)\*\*|`/g, '$1');
 
-export function manualLlmsTxt(context: HttpContext): string {
+export const manualLlmsTxt = kept((context): string => {
   const { baseUrl } = context.config;
   const sections = sectionsOf(context).map(({ title, pages }) => ({
     title,
@@ -69,12 +72,12 @@ export function manualLlmsTxt(context: HttpContext): string {
     { title: 'Full text', url: `${baseUrl}/llms-full.txt`, description: 'Every page above in one file.' },
   ];
   return llmsTxt({ title: TITLE, summary: SUMMARY, sections: [...sections, { title: 'Optional', links: optional }] });
-}
+});
 
-export function manualLlmsFullTxt(context: HttpContext): string {
+export const manualLlmsFullTxt = kept((context): string => {
   const pages = sectionsOf(context).flatMap((section) => section.pages.map(({ markdown }) => markdown));
   return llmsFullTxt({ title: TITLE, summary: SUMMARY, pages });
-}
+});
 
 function contents(context: HttpContext): Page {
   const sections = sectionsOf(context).map(
@@ -83,18 +86,20 @@ function contents(context: HttpContext): Page {
   return page('index', [`# ${TITLE} manual`, SUMMARY, ...sections].join('\n\n'));
 }
 
+function htmlOf({ name, title, markdown }: Page): string {
+  // Relative links keep working behind a proxy that serves the engine under a path.
+  const top = '../'.repeat(name.split('/').length);
+  const links = Object.entries({ Manual: 'docs/', Workspace: '', OpenAPI: 'openapi.json', 'llms.txt': 'llms.txt' });
+  const nav = links.map(([label, path]) => ({ title: label, href: top + path }));
+  const rewriteLink = (href: string) => (href.includes(':') ? href : href.replace(/\.md(?=$|#)/, '.html'));
+  return htmlPage({ title, body: markdownToHtml(markdown, { rewriteLink }), nav });
+}
+
 /** `file` is a page's name with `.md`, `.html` or nothing after it. */
 export function manualPage(context: HttpContext, file: string): { type: string; text: string } | undefined {
   const name = file.replace(/\.(md|html)$/, '') || 'index';
   const found = name === 'index' ? contents(context) : pagesOf(context).find((each) => each.name === name);
   if (!found) return undefined;
   if (file.endsWith('.md')) return { type: 'text/markdown', text: found.markdown };
-
-  // Relative links keep working behind a proxy that serves the engine under a path.
-  const top = '../'.repeat(name.split('/').length);
-  const nav = Object.entries({ Manual: 'docs/', Workspace: '', OpenAPI: 'openapi.json', 'llms.txt': 'llms.txt' });
-  const rewriteLink = (href: string) => (href.includes(':') ? href : href.replace(/\.md(?=$|#)/, '.html'));
-  const body = markdownToHtml(found.markdown, { rewriteLink });
-  const text = htmlPage({ title: found.title, body, nav: nav.map(([title, path]) => ({ title, href: top + path })) });
-  return { type: 'text/html', text };
+  return { type: 'text/html', text: (found.html ??= htmlOf(found)) };
 }

@@ -5,6 +5,7 @@ import { admit, channelOf } from '../channel/admit.ts';
 import type { HttpContext } from '../context.ts';
 import { sendText } from '../respond.ts';
 import type { Exchange, Route, RouteInfo } from '../route.ts';
+import { kept } from './kept.ts';
 
 /** A token for the channel's MCP URL will do too, since it can list the same calls. */
 async function usableChannel(context: HttpContext, { request }: Exchange) {
@@ -36,8 +37,7 @@ async function manualFile(context: HttpContext, { request, response }: Exchange)
 /** `allRoutes` gives the whole table, of which these are a part. */
 export function docsRoutes(allRoutes: () => readonly RouteInfo[]): Route[] {
   const open = { methods: ['get'], credential: 'none' } as const;
-  const openApi = async ({ config }: HttpContext) =>
-    (await import('./openapi.ts')).engineOpenApi(config.baseUrl, allRoutes());
+  const openApi = kept(async ({ config }) => (await import('./openapi.ts')).engineOpenApi(config.baseUrl, allRoutes()));
   return [
     {
       methods: ['get'],
@@ -74,8 +74,9 @@ export function docsRoutes(allRoutes: () => readonly RouteInfo[]): Route[] {
       path: '/docs/openapi.yaml',
       summary: 'The same, as YAML.',
       gives: 'application/yaml',
-      handle: async (context) =>
+      handle: kept(async (context) =>
         (await import('yaml')).stringify(await openApi(context), { aliasDuplicateObjects: false }),
+      ),
     },
     {
       ...open,
