@@ -118,7 +118,8 @@ describe('bounds', () => {
     expect(codes(global(`x = ${nest(5_000)}`))).toEqual(['nesting_too_deep']);
   });
 
-  test('selectors are bounded too', () => {
+  test('selectors and loops are bounded too', () => {
+    expect(codes(rule('foreach [] setting(x) '.repeat(2_000)))).toEqual(['nesting_too_deep']);
     expect(codes(rule(' or e b'.repeat(2_000)))).toEqual(['nesting_too_deep']);
     expect(codes(rule(` or ${'('.repeat(2_000)}e b${')'.repeat(2_000)}`))).toEqual(['nesting_too_deep']);
   });

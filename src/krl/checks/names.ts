@@ -7,7 +7,7 @@ import { childrenOf, walk } from '../syntax/walk.ts';
 import { undefinedNameHint } from './hints.ts';
 import type { Modules } from './modules.ts';
 import type { Report } from './report.ts';
-import { type Binding, type Callee, calleeOf, Scope, STANDARD_SCOPE } from './scope.ts';
+import { type Binding, type Callee, calleeOf, hasParameter, Scope, STANDARD_SCOPE } from './scope.ts';
 
 type Invocation = Ast.Call | Ast.MethodCall | Ast.Action;
 
@@ -243,7 +243,7 @@ export class NameCheck {
       );
     }
     for (const { name } of node.args) {
-      if (!name || callee.params.includes(name.text)) continue;
+      if (!name || hasParameter(callee, name.text)) continue;
       const hint = () =>
         didYouMean(name.text, callee.params) ?? `It takes ${callee.params.slice(0, 12).join(', ') || 'no arguments'}.`;
       this.report.add(

@@ -54,3 +54,12 @@ export function calleeOf(value: Expression): Callee | undefined {
   if (value.kind !== 'Function' && value.kind !== 'Defaction') return undefined;
   return { kind: value.kind === 'Function' ? 'function' : 'action', params: value.params.map(({ name }) => name.text) };
 }
+
+const parameterSets = new WeakMap<Callee, Set<string>>();
+
+/** Takes constant time, since a source may hold any number of parameters and of calls. */
+export function hasParameter(callee: Callee, name: string): boolean {
+  const names = parameterSets.get(callee) ?? new Set(callee.params);
+  parameterSets.set(callee, names);
+  return names.has(name);
+}

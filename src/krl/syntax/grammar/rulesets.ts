@@ -1,5 +1,6 @@
 import { EOF, type IToken } from 'chevrotain';
 import type * as Ast from '../ast.ts';
+import { MAX_NESTING } from '../bounds.ts';
 import { endOf, type Lexed } from '../lex.ts';
 import {
   isDeclarationStart,
@@ -198,6 +199,9 @@ export class KrlParser extends PostludeGrammar {
     const select = this.OPTION1(() => this.recovering(isRuleBodyStart, () => this.SUBRULE(this.select))) ?? null;
     const foreach: Ast.Foreach[] = [];
     this.recovering(isRuleBodyStart, () => this.MANY(() => foreach.push(this.SUBRULE(this.foreach))));
+    const tooMany = foreach[MAX_NESTING];
+    if (tooMany)
+      this.refuse('nesting_too_deep', tooMany.range, `A rule can have at most ${MAX_NESTING} \`foreach\` loops.`);
     const pre = this.OPTION2(() => this.recovering(isRuleBodyStart, () => this.SUBRULE(this.pre))) ?? [];
     const GATE = () => !this.atPostlude() && !this.atRule();
     const actions =
