@@ -78,7 +78,7 @@ export interface ConfigFile {
    */
   trustedProxies?: string[];
   /**
-   * Outside authorization servers whose JWT access tokens are accepted too, each as `{issuer, jwksUri?, subjects?}`. Without `subjects`, any user of the issuer is accepted.
+   * Outside issuers whose JWT access tokens are accepted, each as `{issuer, jwksUri?, subjects?}`. Without `subjects`, any of their users is.
    */
   trustedIssuers?: IssuerConfig[];
   rateLimits?: RateLimitsConfig;
