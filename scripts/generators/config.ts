@@ -29,7 +29,6 @@ An unknown key, a wrong type or a named file that is missing stops the start wit
 
 function defaultOf(key: string): string {
   const value = key.split('.').reduce<unknown>((group, part) => (group as Record<string, unknown>)?.[part], DEFAULTS);
-  if (typeof value === 'number' && key.startsWith('limits.')) return value.toLocaleString('en-US');
   return (
     DERIVED[key] ?? (value === undefined ? '' : `\`${typeof value === 'string' ? value : JSON.stringify(value)}\``)
   );
@@ -43,12 +42,8 @@ function row([key, schema]: [string, KeySchema]): string {
 
 export default function generate(): Record<string, string> {
   const keys = [...CONFIG_KEYS].filter(([key, schema]) => key !== '$schema' && !schema.properties);
-  const table = (limits: boolean) => [
-    '| Key | Default | Meaning |',
-    '|---|---|---|',
-    ...keys.filter(([key]) => key.startsWith('limits.') === limits).map(row),
-    '',
-  ];
-  const page = [INTRODUCTION, '## Keys', '', ...table(false), '## Limits', '', ...table(true)];
+  const rows = keys.filter(([key]) => !key.startsWith('limits.')).map(row);
+  const limits = `The \`limits.*\` keys are in [Limits](../limits.md). \`${VARIABLES['limits.logEntries']}\` sets \`limits.logEntries\`.`;
+  const page = [INTRODUCTION, '## Keys', '', '| Key | Default | Meaning |', '|---|---|---|', ...rows, '', limits, ''];
   return { 'docs/reference/config.md': page.join('\n') };
 }

@@ -259,7 +259,7 @@ export interface LimitsConfig {
    */
   raisedEvents?: number;
   /**
-   * Sends, timers, channels and children made in one transaction.
+   * Directives, sends, timers, channels and children made in one transaction.
    */
   effects?: number;
   /**
