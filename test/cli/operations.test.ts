@@ -1,4 +1,4 @@
-import { readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { packagePath } from '../../src/package.ts';
@@ -77,6 +77,15 @@ test('a failure exits 1 and says what to change, as JSON if asked', async () => 
   expect(install).toMatchObject({ code: 1, stderr: expect.stringContaining('bad.krl:2:15') });
   expect(audit).toMatchObject({ code: 1, stdout: expect.stringContaining('wildcard') });
   expect(help).toMatchObject({ code: 0, stdout: expect.stringContaining('--dry-run') });
+});
+
+test('the environment can name the default pico, and an engine whose process is out of sight', async () => {
+  const { eci } = await engine.op('create_pico', { name: 'usual' });
+  const outside = new Workspace();
+  Object.assign(outside.env, { PICO_ENGINE_BASE_URL: engine.running.localUrl, PICO_ENGINE_UI_ECI: eci });
+  expect((await outside.json('describe_pico')).code).toBe('other_engine');
+  cpSync(join(space.home, 'internal-token'), join(outside.home, 'internal-token'));
+  expect((await outside.json('describe_pico')).name).toBe('usual');
 });
 
 test("a pico's name cannot steer the terminal", async () => {

@@ -1,5 +1,7 @@
+import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
 import { operations, runOperation } from '../../src/ops/index.ts';
+import { packagePath } from '../../src/package.ts';
 import { FREEZER, startForOperations } from './support.ts';
 
 test('picos are created under any pico, listed depth first in pages, and deleted with their descendants', async () => {
@@ -57,6 +59,9 @@ test("an account's operations reach no other mesh, by ECI or by name", async () 
   expect((await run('list_picos', {})).result.map((pico: any) => pico.name)).toEqual(['mine']);
   expect((await run('engine_status', {})).uiEci).toBe(root.uiEci);
   await expect(run('describe_pico', { eci: 'freezer' })).rejects.toMatchObject({ code: 'unknown_eci' });
+  const url = pathToFileURL(packagePath('examples/freezer/freezer.krl')).href;
+  for (const name of ['install_ruleset', 'flush_ruleset'])
+    await expect(run(name, { url })).rejects.toThrow(/rulesetRoots/);
   const rest = {
     rid: 'example.freezer',
     name: 'status',
