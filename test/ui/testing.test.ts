@@ -14,7 +14,7 @@ describeInBrowser('the Testing tab', () => {
     await ui.link('Write a ruleset').click();
 
     await ui.write('KRL source', FRIDGE.replace('celsius > 8', 'celcius > 8'));
-    await textOf(ui.group('Problems')).toMatch(/celcius.*line 30/);
+    await textOf(ui.group('Problems')).toMatch(/celcius.*line 31/);
     await ui.page.reload();
     await textOf(ui.group('Problems')).toContain('celcius');
     await ui.write('KRL source', FRIDGE);

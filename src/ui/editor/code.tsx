@@ -18,3 +18,8 @@ export function Krl({ source }: { source: string }) {
   }, [source]);
   return <code class="krl">{parts}</code>;
 }
+
+/** A sentence from the engine, in which backticks mark code. */
+export function Sentence({ text }: { text: string }) {
+  return <>{text.split(/`([^`]+)`/).map((part, index) => (index % 2 === 1 ? <Krl source={part} /> : part))}</>;
+}

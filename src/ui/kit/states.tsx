@@ -1,6 +1,7 @@
 import { CircleAlert, CircleCheck, Info, type LucideIcon, TriangleAlert } from 'lucide-preact';
 import type { ComponentChildren } from 'preact';
 import type { ErrorBody } from '../../errors.ts';
+import { Sentence } from '../editor/code.tsx';
 import type { Loaded } from '../lib/hooks.ts';
 import { Button } from './button.tsx';
 
@@ -18,9 +19,18 @@ export function Callout({ tone, children }: { tone: keyof typeof CALLOUT_ICONS; 
 
 export function Problem({ error, children }: { error: ErrorBody | undefined; children?: ComponentChildren }) {
   if (!error) return null;
+  // Further lines are code frames, which need their spacing.
+  const [sentence = '', ...frames] = error.error.split('\n');
   return (
     <Callout tone="bad">
-      <p>{error.error}</p>
+      <p>
+        <Sentence text={sentence} />
+      </p>
+      {frames.length > 0 && (
+        <pre class="frames" tabIndex={0}>
+          {frames.join('\n')}
+        </pre>
+      )}
       {children}
     </Callout>
   );

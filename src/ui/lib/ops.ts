@@ -12,3 +12,5 @@ export function op<Name extends OperationName>(name: Name, input: Operations[Nam
 export async function ask<Result>(eci: string, rid: string, name: string, args: JsonMap = {}): Promise<Result> {
   return (await op('query', { eci, rid, name, args })).result as Result;
 }
+
+export type RuleOutcome = NonNullable<Output<'raise_event'>['ruleOutcomes']>[number];

@@ -1,6 +1,6 @@
 import { select } from 'd3-selection';
 import { type D3ZoomEvent, zoom, zoomIdentity, zoomTransform } from 'd3-zoom';
-import type { Box } from './layout.ts';
+import { type Box, NODE, type Point } from './layout.ts';
 
 const MARGIN = 56;
 const SCALES: [number, number] = [0.02, 2];
@@ -11,11 +11,15 @@ export interface Camera {
   frame(box: Box): void;
   zoomBy(factor: number): void;
   panBy(x: number, y: number): void;
-  /** Pans only if the box is out of sight. */
-  reveal(box: Box): void;
+  /** Whether the middle of the pico at this place is in sight. */
+  sees(place: Point): boolean;
+  /** Pans only if the pico is out of sight. */
+  reveal(place: Point): void;
   /** Whether the user has moved it since it was last framed. */
   moved: boolean;
 }
+
+const middleOf = ({ x, y }: Point): [number, number] => [x + NODE.width / 2, y + NODE.height / 2];
 
 /** Pans and zooms `world` inside `viewport` by changing one transform, so no pico is drawn again. */
 export function attachCamera(viewport: HTMLElement, world: HTMLElement): Camera {
@@ -50,12 +54,12 @@ export function attachCamera(viewport: HTMLElement, world: HTMLElement): Camera 
       behavior.translateBy(target, x / k, y / k);
       camera.moved = true;
     },
-    reveal({ x, y, width, height }) {
-      const view = zoomTransform(viewport);
-      const [left, top] = view.apply([x, y]);
-      const [right, bottom] = view.apply([x + width, y + height]);
-      if (left >= 0 && top >= 0 && right <= viewport.clientWidth && bottom <= viewport.clientHeight) return;
-      behavior.translateTo(target, x + width / 2, y + height / 2);
+    sees(place) {
+      const [x, y] = zoomTransform(viewport).apply(middleOf(place));
+      return x >= 0 && y >= 0 && x <= viewport.clientWidth && y <= viewport.clientHeight;
+    },
+    reveal(place) {
+      if (!camera.sees(place)) behavior.translateTo(target, ...middleOf(place));
     },
   };
   return camera;

@@ -8,7 +8,7 @@ import { attachCamera, type Camera } from './camera.ts';
 import { createPicoUnder, deletePico } from './dialogs.tsx';
 import { arc, type Box, type Layout, layOut, NODE, type Point } from './layout.ts';
 import { colorOf } from './pico-link.tsx';
-import { childrenOf, type Mesh, type MeshPico } from './store.ts';
+import { childrenOf, isNamed, type Mesh, type MeshPico } from './store.ts';
 import { showTraffic } from './traffic.ts';
 
 const STEP = 80;
@@ -86,7 +86,8 @@ export function MeshMap({ mesh, found, search }: { mesh: Mesh; found: MeshPico[]
   const lit = found && new Set(found.map(({ id }) => id));
 
   const frame = () => {
-    const places = found?.flatMap(({ id }) => layout.places.get(id) ?? []) ?? [];
+    const named = found?.filter((pico) => isNamed(pico, search)) ?? [];
+    const places = (named.length > 0 ? named : (found ?? [])).flatMap(({ id }) => layout.places.get(id) ?? []);
     camera.current?.frame(places.length > 0 ? around(places) : layout.bounds);
   };
   useLayoutEffect(() => {
@@ -97,7 +98,9 @@ export function MeshMap({ mesh, found, search }: { mesh: Mesh; found: MeshPico[]
     if (!camera.current?.moved) frame();
   }, [layout]);
   useNotices((notice) => {
-    if (notice.type === 'log' && traffic.current) showTraffic(traffic.current, layout, notice.picoId, notice.entry);
+    const place = layout.places.get(notice.picoId);
+    if (notice.type !== 'log' || !traffic.current || !place || !camera.current?.sees(place)) return;
+    showTraffic(traffic.current, notice.entry, place, layout.places.get(notice.entry.cause?.picoId ?? ''));
   });
 
   const onKeyDown = (event: KeyboardEvent) => {
@@ -110,7 +113,7 @@ export function MeshMap({ mesh, found, search }: { mesh: Mesh; found: MeshPico[]
   const followFocus = ({ target }: FocusEvent) => {
     if (!(target instanceof HTMLElement) || !target.matches(':focus-visible')) return;
     const place = layout.places.get(target.closest('li')?.dataset.id ?? '');
-    if (place) camera.current?.reveal({ ...place, ...NODE });
+    if (place) camera.current?.reveal(place);
   };
 
   return (

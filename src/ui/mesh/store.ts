@@ -69,11 +69,14 @@ export function lineage(id: string | null): MeshPico[] {
   return line.reverse();
 }
 
+export function isNamed({ name }: MeshPico, search: string): boolean {
+  return name.toLowerCase() === search.trim().toLowerCase();
+}
+
 /** Picos by name or id, an exact name first. */
 export function findPicos(search: string): MeshPico[] {
   const wanted = search.trim();
-  const isExact = ({ name }: MeshPico) => name.toLowerCase() === wanted.toLowerCase();
   return [...(mesh.value?.picos.values() ?? [])]
     .filter(({ name, eci, id }) => matches(name, wanted) || wanted === eci || wanted === id)
-    .sort((a, b) => Number(isExact(b)) - Number(isExact(a)));
+    .sort((a, b) => Number(isNamed(b, wanted)) - Number(isNamed(a, wanted)));
 }

@@ -1,7 +1,7 @@
 // Events as they travel. These are short-lived elements outside the component tree, so traffic draws no pico again.
 import type { LogEntry } from '../../engine/records.ts';
 import { isBookkeeping } from '../pico/testing/memory.ts';
-import { arc, type Layout, NODE } from './layout.ts';
+import { arc, NODE, type Point } from './layout.ts';
 
 /** A flood is shown as this many marks at a time, and the rest are passed over. */
 const MOST_MARKS = 48;
@@ -15,10 +15,8 @@ function addMark(layer: HTMLElement, className: string, text: string, lifeMs: nu
   return mark.style;
 }
 
-export function showTraffic(layer: HTMLElement, { places }: Layout, picoId: string, entry: LogEntry): void {
-  const to = places.get(picoId);
-  if (!to || entry.kind !== 'event' || isBookkeeping(entry) || layer.childElementCount >= MOST_MARKS) return;
-  const from = entry.cause && places.get(entry.cause.picoId);
+export function showTraffic(layer: HTMLElement, entry: LogEntry, to: Point, from: Point | undefined): void {
+  if (entry.kind !== 'event' || isBookkeeping(entry) || layer.childElementCount >= MOST_MARKS) return;
   if (from && from !== to) addMark(layer, 'spark', '', 700).offsetPath = `path("${arc(from, to)}")`;
   const pulse = addMark(layer, entry.error ? 'pulse failed' : 'pulse', entry.title, 1800);
   Object.assign(pulse, { left: `${to.x}px`, top: `${to.y}px`, width: `${NODE.width}px`, height: `${NODE.height}px` });

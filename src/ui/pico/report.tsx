@@ -1,16 +1,17 @@
 // What one event did, as the Testing and Logs tabs show it.
 import { Check, CircleSlash, Minus } from 'lucide-preact';
 import type { ComponentChildren } from 'preact';
-import type { LogLine, Outcome, StateChange } from '../../engine/records.ts';
+import type { LogLine, StateChange } from '../../engine/records.ts';
 import type { ErrorBody } from '../../errors.ts';
 import type { Json } from '../../json.ts';
 import type { StackFrame } from '../../krl/runtime/faults.ts';
-import { Krl } from '../editor/code.tsx';
+import { Krl, Sentence } from '../editor/code.tsx';
 import { Fold } from '../kit/fold.tsx';
 import { Inspector } from '../kit/inspector.tsx';
 import { Badge, Part } from '../kit/parts.tsx';
 import { Problem } from '../kit/states.tsx';
 import { plural } from '../lib/format.ts';
+import type { RuleOutcome } from '../lib/ops.ts';
 import { picoHref } from '../lib/router.ts';
 import { sidesOf } from './change.ts';
 
@@ -19,11 +20,6 @@ const STATUS = {
   not_fired: { tone: 'warn', text: 'not fired', Icon: Minus },
   not_selected: { tone: 'plain', text: 'not selected', Icon: CircleSlash },
 } as const;
-
-/** A sentence from the engine, in which backticks mark code. */
-export function Sentence({ text }: { text: string }) {
-  return <>{text.split(/`([^`]+)`/).map((part, index) => (index % 2 === 1 ? <Krl source={part} /> : part))}</>;
-}
 
 export function Bindings({ values }: { values: unknown }) {
   const entries = Object.entries(values ?? {});
@@ -37,7 +33,7 @@ export function Bindings({ values }: { values: unknown }) {
   );
 }
 
-function RuleOutcome({ eci, outcome }: { eci: string; outcome: Outcome }) {
+function Verdict({ eci, outcome }: { eci: string; outcome: RuleOutcome }) {
   const { rid, rule, status, reason, select, values } = outcome;
   const { tone, text, Icon } = STATUS[status];
   return (
@@ -67,16 +63,16 @@ function RuleOutcome({ eci, outcome }: { eci: string; outcome: Outcome }) {
   );
 }
 
-export function Outcomes({ eci, outcomes }: { eci: string; outcomes: Outcome[] }) {
-  const isBundled = ({ rid }: Outcome) => rid.startsWith('io.picolabs.');
+export function Outcomes({ eci, outcomes }: { eci: string; outcomes: RuleOutcome[] }) {
+  const isBundled = ({ rid }: RuleOutcome) => rid.startsWith('io.picolabs.');
   // Bundled rules are folded away when the pico's own rules have something to say.
   const [own, bundled] = outcomes.every(isBundled)
     ? [outcomes, []]
     : [outcomes.filter((each) => !isBundled(each)), outcomes.filter(isBundled)];
-  const list = (some: Outcome[]) => (
+  const list = (some: RuleOutcome[]) => (
     <ul class="stack tight">
       {some.map((outcome) => (
-        <RuleOutcome key={`${outcome.rid}/${outcome.rule}`} eci={eci} outcome={outcome} />
+        <Verdict key={`${outcome.rid}/${outcome.rule}`} eci={eci} outcome={outcome} />
       ))}
     </ul>
   );

@@ -6,13 +6,13 @@ import { EditorView, highlightActiveLine, keymap, lineNumbers } from '@codemirro
 import { CircleAlert, CircleCheck, TriangleAlert } from 'lucide-preact';
 import { useEffect, useRef } from 'preact/hooks';
 import type { Diagnostic } from '../../../krl/diagnostics.ts';
+import { Sentence } from '../../editor/code.tsx';
 import { completion } from '../../editor/completion.ts';
 import { Editor, offsetOf } from '../../editor/editor.tsx';
 import { KEYWORDS } from '../../editor/language.ts';
 import { useLoad, useSettled } from '../../lib/hooks.ts';
 import { op } from '../../lib/ops.ts';
 import { param } from '../../lib/router.ts';
-import { Sentence } from '../report.tsx';
 
 interface Props {
   eci: string;
@@ -38,13 +38,18 @@ function wantedLine(source: string): number {
   return source.split(/\r\n?|\n/).findIndex((line) => /^[^/*"]*\brule\s+([\w$]+)/.exec(line)?.[1] === rule) + 1;
 }
 
+/** The message and its hint, without the position that the editor shows anyway. */
+function adviceOf({ message, hint = '' }: Diagnostic): string {
+  return `${message.replace(/\.?( at \d+:\d+)?$/, '.')} ${hint}`.trim();
+}
+
 function mark(view: EditorView, diagnostics: Diagnostic[]): void {
   const { doc } = view.state;
-  const marks = diagnostics.map(({ severity, message, hint, line, column, endLine, endColumn }) => ({
-    from: offsetOf(doc, line, column),
-    to: offsetOf(doc, endLine, endColumn),
-    severity,
-    message: hint ? `${message} ${hint}` : message,
+  const marks = diagnostics.map((each) => ({
+    from: offsetOf(doc, each.line, each.column),
+    to: offsetOf(doc, each.endLine, each.endColumn),
+    severity: each.severity,
+    message: adviceOf(each),
   }));
   view.dispatch(setDiagnostics(view.state, marks));
 }
@@ -97,7 +102,7 @@ export function SourceEditor({ eci, rid, source, readOnly = false, onChange, onR
               <TriangleAlert class="toned warn" role="img" aria-label="warning" />
             )}
             <span class="grow">
-              <Sentence text={each.message} /> {each.hint && <Sentence text={each.hint} />}
+              <Sentence text={adviceOf(each)} />
             </span>
             <span class="faint">line {each.line}</span>
           </button>

@@ -1,7 +1,9 @@
 import { Download, FlaskConical, Undo2 } from 'lucide-preact';
+import { useRef } from 'preact/hooks';
 import { Button, RunKeys } from '../../kit/button.tsx';
 import { confirmFirst } from '../../kit/dialog.tsx';
 import { Callout, Problem } from '../../kit/states.tsx';
+import { plural } from '../../lib/format.ts';
 import { useAction } from '../../lib/hooks.ts';
 import { type Output, op } from '../../lib/ops.ts';
 import { navigate, picoHref } from '../../lib/router.ts';
@@ -37,9 +39,12 @@ export function Source(props: { pico: Pico; ruleset?: Ruleset; onInstalled?: (ru
     navigate(picoHref(pico.eci, ['rulesets', result.rid, 'source']));
   }
 
+  const attempted = useRef(source);
   const install = useAction(async () => {
+    attempted.current = source;
     if (ruleset?.bundled) return;
-    const { rid } = await op('validate_krl', { source });
+    const { rid, errors } = await op('validate_krl', { source });
+    if (errors.length > 0) throw new Error(`Not installed: fix the ${plural(errors.length, 'error')} above first.`);
     if (rid === ruleset?.rid) return commit(ruleset);
     if (!pico.rulesets.some((each) => each.rid === rid)) return commit(undefined);
     const text = 'This pico already has a ruleset with that id. Its code is replaced and its state kept.';
@@ -70,7 +75,7 @@ export function Source(props: { pico: Pico; ruleset?: Ruleset; onInstalled?: (ru
               Another version was installed since you began. Installing your edits replaces it.
             </Callout>
           )}
-          <Problem error={install.error} />
+          {attempted.current === source && <Problem error={install.error} />}
           <div class="row">
             <Button kind="primary" icon={Download} busy={install.busy} onClick={install.run}>
               Install <RunKeys />

@@ -1,7 +1,7 @@
 import { EditorView, keymap, placeholder } from '@codemirror/view';
 import { Bookmark, CornerDownLeft, Eraser, SquareTerminal } from 'lucide-preact';
 import { useEffect, useLayoutEffect, useRef } from 'preact/hooks';
-import { Krl } from '../../editor/code.tsx';
+import { Krl, Sentence } from '../../editor/code.tsx';
 import { completion } from '../../editor/completion.ts';
 import { Editor } from '../../editor/editor.tsx';
 import { Button } from '../../kit/button.tsx';
@@ -126,7 +126,13 @@ export function Console({ pico, memory, rid: shownRid, recalled }: Props) {
               label="Save this expression"
               onClick={() => openDialog(<SaveRequest memory={memory} request={line.request} name="" />)}
             />
-            {line.run.error ? <p class="toned bad">{line.run.error.error}</p> : <Inspector value={line.run.value} />}
+            {line.run.error ? (
+              <p class="toned bad">
+                <Sentence text={line.run.error.error} />
+              </p>
+            ) : (
+              <Inspector value={line.run.value} />
+            )}
           </div>
         ))}
       </div>

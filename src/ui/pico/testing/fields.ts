@@ -77,7 +77,7 @@ export function readField(spec: FieldSpec, typed: Typed | undefined): Reading {
   const text = typeof reading.value === 'string' ? reading.value : JSON.stringify(reading.value);
   // Only a warning: seeing a rule not selected is a fair thing to test.
   if (reading.problem || !spec.pattern || spec.pattern.test(text)) return reading;
-  return { ...reading, warning: `This does not match re#${spec.pattern.source}#, so the rule will not be selected.` };
+  return { ...reading, warning: `This does not match re#${spec.pattern.source}#, so a rule will not be selected.` };
 }
 
 export interface FormReading {

@@ -66,6 +66,12 @@ function compile(pattern: string, flags?: string): RegExp | undefined {
   }
 }
 
+/** A pattern that only some of the rules ask for does not make its attribute required. */
+function relax(field: FieldSpec, { rules }: Message): FieldSpec {
+  const askedByAll = rules.every(({ attrs }) => attrs.some(({ name }) => name === field.name));
+  return field.pattern && !askedByAll ? { ...field, required: false } : field;
+}
+
 function eventMessages({ rid, operations }: RulesetSchema): Message[] {
   const byKey = new Map<string, Message>();
   for (const operation of operations) {
@@ -91,7 +97,10 @@ function eventMessages({ rid, operations }: RulesetSchema): Message[] {
       }
     }
   }
-  return [...byKey.values()];
+  return [...byKey.values()].map((message) => ({
+    ...message,
+    fields: message.fields.map((field) => relax(field, message)),
+  }));
 }
 
 function queryMessage(rid: string, { name, description, args, returns, deprecated, examples = [] }: Query): Message {

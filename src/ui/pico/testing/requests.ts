@@ -1,7 +1,7 @@
 // Requests as the pico stores them, and as text to paste elsewhere.
-import type { Outcome } from '../../../engine/records.ts';
 import type { Json, JsonMap } from '../../../json.ts';
 import { shellQuote } from '../../lib/format.ts';
+import type { RuleOutcome } from '../../lib/ops.ts';
 
 export interface Request {
   kind: 'event' | 'query' | 'console';
@@ -24,7 +24,7 @@ export interface HistoryEntry extends Request {
   /** JSON text, which may be cut short. */
   result?: string;
   eid?: string;
-  ruleOutcomes?: Outcome[];
+  ruleOutcomes?: RuleOutcome[];
 }
 
 export interface SavedRequest extends Request {

@@ -1,6 +1,7 @@
 import { Bookmark, FlaskConical, Play } from 'lucide-preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { JsonMap } from '../../../json.ts';
+import { Sentence } from '../../editor/code.tsx';
 import { Button, CopyButton, RunKeys } from '../../kit/button.tsx';
 import { openDialog } from '../../kit/dialog.tsx';
 import { Checkbox, Form, TextField } from '../../kit/field.tsx';
@@ -8,7 +9,6 @@ import { Badge, KindIcon } from '../../kit/parts.tsx';
 import { Callout } from '../../kit/states.tsx';
 import { useAction, useDraft } from '../../lib/hooks.ts';
 import { type Params, setParams } from '../../lib/router.ts';
-import { Sentence } from '../report.tsx';
 import { editOf } from '../rulesets/edits.ts';
 import type { Pico } from '../tabs.ts';
 import { ChannelChoice, useChannelChoice } from './channel-choice.tsx';
