@@ -102,6 +102,11 @@ test('KRL installs files only from the configured roots and the folders the owne
   await install(krlFile(own, 'sibling'));
   expect(host.engine.pico(host.root.id)?.rids.slice(4)).toEqual(['offered', 'main', 'sibling']);
 
+  writeFileSync(join(own, '.env'), 'PASSWORD=hunter2');
+  const refusal = await install(pathToFileURL(join(own, '.env')).href).catch((error) => error);
+  expect(refusal.message).toContain('holds no ruleset');
+  expect(JSON.stringify(refusal.body)).not.toMatch(/PASSWORD|hunter2/);
+
   const guest = await host.engine.createRoot('guest');
   await expect(host.engine.install(guest.id, { url: krlFile(own, 'main') })).rejects.toMatchObject({
     details: refused.body,

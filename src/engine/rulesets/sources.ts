@@ -108,7 +108,13 @@ async function readFileSource(
     const stats = await stat(path);
     if (!stats.isFile()) throw badUrl(`${url} is not a file. Name one .krl file.`);
     checkSourceSize(core, stats.size);
-    return { path, source: decodeSource(await readFile(path)) };
+    const source = decodeSource(await readFile(path));
+    // A syntax error would quote the file, and a project's folder holds secrets as well as rulesets.
+    if (allowed && !/^\s*$|\bruleset\s+[\w$.-]+\s*[{/]/.test(source)) {
+      const what = /^\s*</.test(source) ? 'a web page, not a ruleset' : 'no ruleset';
+      throw new PicoError('invalid', 'not_a_ruleset', `${url} holds ${what}. KRL starts with \`ruleset <id> {\`.`);
+    }
+    return { path, source };
   } catch (error) {
     if (error instanceof PicoError) throw error;
     const { code } = error as NodeJS.ErrnoException;
