@@ -3,7 +3,7 @@
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer, request, type Server } from 'node:http';
+import { createServer, type RequestListener, request, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
@@ -34,8 +34,13 @@ const SCENARIOS = {
   ],
 };
 
-/** Checks that want what a channel does not have: prompts, logging, or a tool that asks the client for something. */
-const NOT_APPLICABLE: string[] = [];
+/** Checks that want what a channel does not have: prompts, or a test tool that samples or changes the tool list. */
+const NOT_APPLICABLE = [
+  'caching:sep-2549-prompts-list-caching-hints',
+  'server-stateless:sep-2575-server-rejects-undeclared-capability',
+  'server-stateless:sep-2575-missing-capability-http-400',
+  'server-stateless:sep-2575-server-sends-tools-list-changed-on-subscription',
+];
 
 /** Gives the two tools that the suite calls by name. */
 const RULESET = `ruleset test {
@@ -65,8 +70,8 @@ async function portOf(server: Server): Promise<number> {
 }
 
 /** The suite cannot send a token, so this adds one. `Host` and `Origin` pass through unchanged. */
-function tokenProxy(target: string, token: string): Server {
-  return createServer((incoming, outgoing) => {
+function tokenProxy(target: string, token: string): RequestListener {
+  return (incoming, outgoing) => {
     const headers = { ...incoming.headers, authorization: `Bearer ${token}` };
     const onward = request(target, { method: incoming.method, headers, agent: false }, (answer) => {
       outgoing.writeHead(answer.statusCode ?? 502, answer.headers).flushHeaders();
@@ -74,7 +79,7 @@ function tokenProxy(target: string, token: string): Server {
     });
     incoming.pipe(onward).on('error', () => outgoing.destroy());
     outgoing.on('close', () => onward.destroy());
-  });
+  };
 }
 
 function postJson(url: string, body: object, headers: Record<string, string> = {}): Promise<Response> {
@@ -125,18 +130,8 @@ async function runSuite(
   process.exitCode = 1;
 }
 
-async function checkServer(running: RunningEngine, eci: string): Promise<void> {
-  const proxy = tokenProxy(
-    `${running.localUrl}/mcp/${eci}`,
-    (await running.call('create_token', { eci })).access_token,
-  );
-  const common = [
-    'server',
-    '--url',
-    `http://127.0.0.1:${await portOf(proxy)}/mcp`,
-    '--expected-failures',
-    'baseline.json',
-  ];
+async function checkServer(url: string): Promise<void> {
+  const common = ['server', '--url', url, '--expected-failures', 'baseline.json'];
   writeFileSync(join(folder, 'baseline.json'), JSON.stringify({ server: NOT_APPLICABLE }));
   await Promise.all(
     Object.entries(SCENARIOS).map(async ([version, scenarios]) => {
@@ -144,7 +139,6 @@ async function checkServer(running: RunningEngine, eci: string): Promise<void> {
         await runSuite(`${version} ${scenario}`, [...common, '--spec-version', version, '--scenario', scenario]);
     }),
   );
-  proxy.close().closeAllConnections();
 }
 
 async function checkAuthorization(running: RunningEngine, eci: string): Promise<void> {
@@ -175,6 +169,7 @@ async function checkAuthorization(running: RunningEngine, eci: string): Promise<
   );
 }
 
+const proxy = createServer();
 let running: RunningEngine | undefined;
 try {
   const install = [
@@ -188,12 +183,16 @@ try {
     '--loglevel=error',
   ];
   execFileSync('npm', [...install, `${SUITE}@${SUITE_VERSION}`], { stdio: 'inherit' });
-  running = await startEngine(resolveConfig({ home: join(folder, 'home'), port: 0 }));
+  const proxyOrigin = `http://127.0.0.1:${await portOf(proxy)}`;
+  running = await startEngine(resolveConfig({ home: join(folder, 'home'), port: 0, allowedOrigins: [proxyOrigin] }));
   await running.call('install_ruleset', { source: RULESET });
   const { eci } = await running.call('create_channel', { tags: ['conformance'] });
-  await checkServer(running, eci);
+  const { access_token } = await running.call('create_token', { eci });
+  proxy.on('request', tokenProxy(`${running.localUrl}/mcp/${eci}`, access_token));
+  await checkServer(`${proxyOrigin}/mcp`);
   await checkAuthorization(running, eci);
 } finally {
+  proxy.close().closeAllConnections();
   await running?.close();
   rmSync(folder, { recursive: true, force: true });
 }

@@ -73,7 +73,7 @@ function planEvents(sameName: Events): Planned[] {
 function exampleLines(examples: { name: string; values: JsonMap }[]): string[] {
   return examples
     .slice(0, SHOWN_EXAMPLES)
-    .map(({ name, values: { [HEADERS]: _, ...values } }) => `Example (${name}): ${JSON.stringify(values)}`);
+    .map(({ name, values }) => `Example (${name}): ${JSON.stringify({ ...values, [HEADERS]: undefined })}`);
 }
 
 const listLine = (label: string, items: string[]) =>

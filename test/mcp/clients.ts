@@ -21,7 +21,9 @@ export class Agent {
     const agent = new Agent();
     const url = new URL(pico.mcpUrl);
     const requestInit = { headers: { authorization: `Bearer ${token ?? (await pico.token())}` } };
-    const noticed = () => void agent.notices++;
+    const noticed = () => {
+      agent.notices++;
+    };
     if (era === '2025') {
       const client = (agent.client = new LegacyClient(IDENTITY));
       client.setNotificationHandler(ToolListChangedNotificationSchema, noticed);
