@@ -1,6 +1,7 @@
 // What krl-check and krl-schema share. Both run on every save and in every commit hook, so nothing heavy loads at start.
 import { buffer } from 'node:stream/consumers';
 import { type ParseArgsConfig, parseArgs } from 'node:util';
+import { setFlagsFromString } from 'node:v8';
 import { messageOf, PicoError } from '../../errors.ts';
 import { didYouMean } from '../../krl/suggest.ts';
 
@@ -56,6 +57,9 @@ export async function runTool(name: string, tool: Tool): Promise<void> {
     stderr: writer(process.stderr),
     colour: process.stderr.isTTY && process.stderr.hasColors(),
   };
+  // A run ends in about a second, and inlining the parser's many small functions costs a third of that without paying it back.
+  // It is set last because built-in modules that load after a flag changes miss their code cache.
+  setFlagsFromString('--no-turbo-inlining');
   try {
     process.exitCode = await tool(process.argv.slice(2), terminal);
   } catch (error) {
