@@ -36,7 +36,7 @@ function printNumber(value: number): string {
   return Number(power) < 0 ? `0.${'0'.repeat(-Number(power) - 1)}${figures}` : figures.padEnd(Number(power) + 1, '0');
 }
 
-export function printArguments(args: Ast.Argument[]): string {
+function printArguments(args: Ast.Argument[]): string {
   return `(${args.map(({ name, value }) => words(name && `${name.text} =`, printExpression(value))).join(', ')})`;
 }
 
