@@ -8,7 +8,7 @@ import { Overlay } from '../store/overlay.ts';
 import { WritableTable } from '../store/table.ts';
 import type { Administration } from './api.ts';
 import { exportSubtree } from './archive/export.ts';
-import { importSubtree, restoreSubtree } from './archive/import.ts';
+import { importSubtree, restoreSubtree, swapSources } from './archive/import.ts';
 import type { Core } from './core.ts';
 import { requireLiving } from './directory.ts';
 import { newId } from './ids.ts';
@@ -201,8 +201,9 @@ export function createAdministration(core: Core): Administration {
       return dropped;
     },
 
-    exportSubtree: (picoId) => exportSubtree(core, picoId),
+    swapSources: (swaps) => swapSources(core, swaps),
+    exportSubtree: (picoId, options) => exportSubtree(core, picoId, options),
     importSubtree: (parentId, image) => importSubtree(core, parentId, image),
-    restoreSubtree: (parentId, image, rid) => restoreSubtree(core, parentId, image, rid),
+    restoreSubtree: (image, place) => restoreSubtree(core, image, place),
   };
 }

@@ -46,6 +46,8 @@ export interface QueryCall {
 export interface RehearseOptions {
   /** Candidate source, installed for this run only. */
   source?: string;
+  /** The candidate's config. Default: that of the installed version. */
+  config?: JsonMap;
   /** Results for outside calls. The first whose `call` and `url` prefix fit is used; either may be left out. */
   answers?: { call?: string; url?: string; result: Json }[];
   trace?: boolean;
@@ -63,6 +65,19 @@ export interface CompiledRuleset {
   warnings: Diagnostic[];
   /** The generated `__testing`. */
   testing: Json;
+}
+
+export type Compilation =
+  { compiled: CompiledRuleset; diagnostics?: undefined } | { compiled?: undefined; diagnostics: Diagnostic[] };
+
+/** New source for an installed ruleset that means what the old did, as after a rename. */
+export interface SourceSwap {
+  picoId: string;
+  /** The source that must still be installed. */
+  hash: string;
+  source: string;
+  /** A rule's half-matched events follow it to its new name. */
+  renamedRule?: { from: string; to: string };
 }
 
 export interface InstalledRuleset {
@@ -132,6 +147,8 @@ export interface Directory {
   /** Newest first. They outlive an uninstall. */
   versions(picoId: string, rid: string): RulesetVersion[];
   source(hash: string): string | undefined;
+  /** Checks and compiles source as an install would, and installs nothing. */
+  compile(source: string): Compilation;
   /** The rulesets shipped in the package. */
   bundled(): CompiledRuleset[];
 }
@@ -164,16 +181,22 @@ export interface Administration {
   /** Drops the pico's queued events; gives how many. */
   clearMailbox(picoId: string): Promise<number>;
 
-  /** One consistent picture of a pico and its descendants. */
-  exportSubtree(picoId: string): Promise<SubtreeImage>;
+  /** Swaps the source of rulesets on any number of picos, all or none. State, URLs and configs stay. */
+  swapSources(swaps: SourceSwap[]): Promise<void>;
+
+  /**
+   * One consistent picture of a pico and its descendants, taken after what is queued on that pico or after `waitMs`.
+   * With `rid`, only that pico and that ruleset.
+   */
+  exportSubtree(picoId: string, options?: { rid?: string; waitMs?: number }): Promise<SubtreeImage>;
   /** Recreates the picos under this parent with the same ids and ECIs, whole or not at all. A clash is refused by name. */
   importSubtree(parentId: string, image: SubtreeImage): Promise<PicoInfo>;
   /**
    * Puts the image's picos back as they were: rulesets, state and timers. A pico deleted since is recreated under
    * `parentId`. Picos and channels made since stay, and no channel is widened or revived that was changed or deleted
-   * on its own. With `rid`, only that ruleset of the top pico is restored.
+   * on its own. With `rid`, only that ruleset of the top pico is restored. No pico outside `meshId` is touched.
    */
-  restoreSubtree(parentId: string | null, image: SubtreeImage, rid?: string): Promise<void>;
+  restoreSubtree(image: SubtreeImage, place: { meshId: string; parentId: string | null; rid?: string }): Promise<void>;
 }
 
 export interface Engine extends Calls, Directory, Administration {

@@ -1,5 +1,6 @@
 /** Events and queries that come from outside the engine. */
 import { PicoError } from '../errors.ts';
+import type { JsonMap } from '../json.ts';
 import type { Work } from '../krl/runtime/types.ts';
 import { CONSOLE_QUERY } from '../policy/standard.ts';
 import type { Caller, Calls, EventCall, QueryCall } from './api.ts';
@@ -102,7 +103,7 @@ export function createCalls(core: Core): Calls {
       const mode: Mode = { writes: true, outside: false, commits: false, dryRun };
       const { report, fault } = await settled(
         queue(admitEvent(call, caller), call, caller, mode, function* (turn) {
-          if (options.source !== undefined) yield* tryOn(turn, options.source);
+          if (options.source !== undefined) yield* tryOn(turn, options.source, options.config);
           yield* runEvent(turn, { domain, name, attrs });
         }),
       );
@@ -111,17 +112,17 @@ export function createCalls(core: Core): Calls {
         ...report,
         outsideCalls: dryRun.outsideCalls,
         error: fault?.toJSON(),
-        steps: options.trace ? dryRun.steps : undefined,
+        ...(options.trace && { steps: dryRun.steps, stepsCut: dryRun.stepsCut }),
       };
     },
   };
 }
 
 /** Puts candidate source in the place of the installed version, quietly, keeping its URL and config. */
-function* tryOn(turn: Turn, source: string): Work<void> {
+function* tryOn(turn: Turn, source: string, config?: JsonMap): Work<void> {
   const rid = turn.core.registry.compile(source.slice(0, turn.core.limits.sourceBytes)).compiled?.rid;
   const current = turn.pico.rulesets.find((record) => record.rid === rid);
-  yield* install(turn, { source, url: current?.url, config: current?.config });
+  yield* install(turn, { source, url: current?.url, config: config ?? current?.config });
   turn.agenda.length = 0;
   turn.txn.effects.length = 0;
   turn.checkpoint();

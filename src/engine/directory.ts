@@ -10,6 +10,7 @@ import { childIds, type PicoRecord, picoGone, picoInfo, readPico, requirePico, r
 import { bundledSources } from './rulesets/bundled.ts';
 import { installedRulesets } from './rulesets/installed.ts';
 import { readVersions } from './rulesets/placement.ts';
+import { checkSourceSize } from './rulesets/sources.ts';
 import { needsToken, openChannel } from './run/admission.ts';
 import { entityNames, storedEntity } from './run/entities.ts';
 import { readLog } from './run/log.ts';
@@ -61,6 +62,10 @@ export function createDirectory(core: Core): Directory {
     log: (picoId, page) => readLog(store, limits.logEntries, picoId, page?.limit ?? limits.logEntries, page?.before),
     versions: (picoId, rid) => readVersions(store, picoId, rid),
     source: (hash) => store.read<string>(keys.source(hash)),
+    compile(source) {
+      checkSourceSize(core, Buffer.byteLength(source));
+      return registry.compile(source);
+    },
     bundled: () => [...bundledSources().keys()].flatMap((rid) => registry.bundled(rid) ?? []),
   };
 }

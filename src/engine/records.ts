@@ -2,7 +2,8 @@
 import type { ErrorBody } from '../errors.ts';
 import type { Json, JsonMap } from '../json.ts';
 import type { KrlEvent, LogLevel, RuleOutcome } from '../krl/runtime/types.ts';
-import type { Ceiling, Channel } from '../policy/index.ts';
+import type { Ceiling } from '../policy/index.ts';
+import type { Archive } from './archive/export.generated.ts';
 
 export interface PicoInfo {
   id: string;
@@ -102,6 +103,8 @@ export interface Rehearsal extends EventReport {
   /** The fault, or the unanswered outside call, that ended it. A fault's `stack` has locals when traced. */
   error?: ErrorBody;
   steps?: TraceStep[];
+  /** The run went on after the last step that was kept. */
+  stepsCut?: boolean;
 }
 
 /** One transaction in a pico's log. Queries appear only when they logged something, failed or came with a grant. */
@@ -142,32 +145,7 @@ export interface RulesetVersion {
 }
 
 /** A pico and its descendants, parents first, with the source of every ruleset that is not bundled, by hash. */
-export interface SubtreeImage {
-  picos: PicoImage[];
-  sources: Record<string, string>;
-}
-
-export interface PicoImage {
-  id: string;
-  /** Null for the top of the subtree. */
-  parentId: string | null;
-  name: string;
-  ceiling: Ceiling | null;
-  /** The ECI by which it reaches its parent; null for a root. */
-  parentEci: string | null;
-  /** Oldest first, without those its children reach it by. */
-  channels: Omit<Channel, 'picoId'>[];
-  rulesets: {
-    rid: string;
-    url: string;
-    /** Null for a bundled ruleset. */
-    hash: string | null;
-    config: JsonMap;
-    entities: JsonMap;
-    selectors: Record<string, JsonMap>;
-    timers: TimerRecord[];
-  }[];
-}
+export type SubtreeImage = Pick<Archive, 'picos' | 'sources'>;
 
 export interface EngineStats {
   /** Picos with work now, busiest first. `runningMs` is the age of the transaction in progress. */

@@ -11,6 +11,7 @@ import { createContext, type Services } from './context.ts';
 import type { Operation } from './define.ts';
 import { parseInput } from './input.ts';
 import { installOperations } from './install.ts';
+import { liveOperations } from './live/index.ts';
 import { logOperations } from './log.ts';
 import { mailboxOperations } from './mailbox.ts';
 import { manualOperations } from './manual.ts';
@@ -34,6 +35,7 @@ const LIST = [
   ...callOperations,
   ...logOperations,
   ...stateOperations,
+  ...liveOperations,
   ...channelOperations,
   ...policyOperations,
   ...accessOperations,

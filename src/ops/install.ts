@@ -1,14 +1,16 @@
 // Checking, installing and removing rulesets.
 import { z } from 'zod';
+import type { InstallRequest } from '../engine/api.ts';
 import type { PicoInfo } from '../engine/records.ts';
 import { type OperationContext, subtree } from './context.ts';
 import { defineOperation } from './define.ts';
 import { diagnostics, framed, showDiagnostics } from './diagnostics.ts';
 import { picoEci, record, rid, text } from './fields.ts';
 import { invalidArguments } from './input.ts';
-import { installedRuleset } from './installed.ts';
+import { installedRuleset, runningCode } from './installed.ts';
+import { breakages, impactOf, previewInstall } from './live/impact.ts';
+import { noSnapshot, showUndo, snapshot, undoable } from './live/snapshot-store.ts';
 import { respond, responseFields, showResponse } from './response.ts';
-import { briefTools } from './tools.ts';
 
 const validateKrl = defineOperation({
   name: 'validate_krl',
@@ -50,24 +52,20 @@ const tools = z
   .object({ added: z.array(z.string()), removed: z.array(z.string()) })
   .describe('The MCP tools that the pico gained and lost. A channel offers those that its policy permits.');
 
-/** Runs a change, and tells which tools it added to the pico and which it took away. */
-async function trackingTools<T>({ engine, pico }: OperationContext, change: () => Promise<T>) {
-  const names = async () => (await briefTools(engine.picoSchema(pico.id))).map((tool) => tool.name);
-  const before = await names();
+/** Runs a change, and tells which tools it added to the pico, which it took away and what it broke. */
+async function trackingTools<T>(context: OperationContext, change: () => Promise<T>) {
+  const before = runningCode(context.engine, context.pico);
   const done = await change();
-  const after = await names();
-  const [added, removed] = [
-    after.filter((name) => !before.includes(name)),
-    before.filter((name) => !after.includes(name)),
-  ];
-  return { ...done, tools: { added, removed } };
+  return { ...done, ...(await impactOf(context, before, runningCode(context.engine, context.pico))) };
 }
 
-const installed = z.object({
+export const installed = z.object({
   rid: z.string(),
   hash: z.string().describe("The source's SHA-256."),
   warnings: diagnostics('What is probably a mistake.'),
   tools,
+  breaks: breakages,
+  dryRun: z.literal(true).optional(),
   ...responseFields,
 });
 
@@ -79,16 +77,24 @@ const showTools = ({ added, removed }: z.output<typeof tools>) => [
 export const showInstalled = (output: z.output<typeof installed>) =>
   [
     ...showDiagnostics(output.warnings),
-    `Installed ${output.rid}`,
+    output.dryRun ? `${output.rid} can be installed. This was a dry run: nothing changed.` : `Installed ${output.rid}`,
     ...showTools(output.tools),
+    ...output.breaks.map(({ message }) => `Breaks: ${message}`),
     ...showResponse(output),
   ].join('\n');
+
+export async function installAndReport(context: OperationContext, { url, source, config }: InstallRequest) {
+  const install = () => context.engine.install(context.pico.id, { url, source, config });
+  const { report, ...result } = await trackingTools(context, install);
+  const warnings = framed(result.warnings, context.engine.source(result.hash) ?? '', url ?? null);
+  return { ...result, warnings, ...(await respond(report, context)) };
+}
 
 const installRuleset = defineOperation({
   name: 'install_ruleset',
   description:
     'Install a ruleset on a pico, from source or a URL. Installing again replaces the code and keeps the state; ' +
-    'a ruleset with errors changes nothing. Gives lint warnings and the MCP tools it added.',
+    'a ruleset with errors changes nothing. Gives lint warnings, the MCP tools it added and what it breaks.',
   effect: 'write',
   idempotent: true,
   listing: 'everyday',
@@ -97,17 +103,15 @@ const installRuleset = defineOperation({
     url: text('An http, https or file URL. The command and the developer server also take a file path.').optional(),
     source: text('The whole ruleset, instead of a URL.').optional(),
     config: record('What the ruleset reads as meta:rulesetConfig.').optional(),
+    dryRun: z.boolean().optional().describe('Only report what the install would do and break.'),
   },
   positional: ['url'],
   output: installed,
   show: showInstalled,
-  async run({ url, source, config }, context) {
+  async run({ url, source, config, dryRun }, context) {
     if (url === undefined && source === undefined)
       throw invalidArguments('install_ruleset', [{ argument: 'url', problem: 'or "source" is required' }]);
-    const install = () => context.engine.install(context.pico.id, { url, source, config });
-    const { report, ...result } = await trackingTools(context, install);
-    const warnings = framed(result.warnings, context.engine.source(result.hash) ?? '', url ?? null);
-    return { ...result, warnings, ...(await respond(report, context)) };
+    return (dryRun ? previewInstall : installAndReport)(context, { url, source, config });
   },
 });
 
@@ -125,7 +129,7 @@ const flushRuleset = defineOperation({
     output.picos > 0 ? showInstalled(output) : `No pico has a ruleset from ${output.url}. Use install_ruleset.`,
   async run(input, context) {
     const flush = () => context.engine.flush(context.pico.id, input.url);
-    const { url, ruleset, report, tools } = await trackingTools(context, flush);
+    const { url, ruleset, report, ...impact } = await trackingTools(context, flush);
     const { rid, hash, source } = ruleset;
     const warnings = framed(ruleset.warnings, source, url);
     const { engine, pico } = context;
@@ -137,24 +141,26 @@ const flushRuleset = defineOperation({
         context.roots().filter(({ id }) => id === pico.meshId),
       ),
     ].filter(usesIt).length;
-    return { rid, url, picos, hash, warnings, tools, ...(await respond(report, context)) };
+    return { rid, url, picos, hash, warnings, ...impact, ...(await respond(report, context)) };
   },
 });
 
 const uninstallRuleset = defineOperation({
   name: 'uninstall_ruleset',
-  description: 'Remove a ruleset from a pico, with its entity variables and timers.',
+  description: 'Remove a ruleset from a pico, with its entity variables and timers. restore_snapshot undoes it.',
   effect: 'destroy',
   listing: 'everyday',
-  input: { eci: picoEci, rid },
+  input: { eci: picoEci, rid, noSnapshot },
   positional: ['rid'],
-  output: z.object({ rid: z.string(), tools, ...responseFields }),
-  show: ({ rid, tools }) => [`Uninstalled ${rid}`, ...showTools(tools)].join('\n'),
-  async run({ rid }, context) {
+  output: z.object({ rid: z.string(), tools, snapshot, ...responseFields }),
+  show: ({ rid, tools, snapshot }) => [`Uninstalled ${rid}`, ...showTools(tools), ...showUndo(snapshot)].join('\n'),
+  async run({ rid, noSnapshot }, context) {
     installedRuleset(context, rid);
     const uninstall = async () => ({ report: await context.engine.uninstall(context.pico.id, rid) });
-    const { report, tools } = await trackingTools(context, uninstall);
-    return { rid, tools, ...(await respond(report, context)) };
+    const { report, tools, snapshot } = await undoable(context, { reason: 'uninstall_ruleset', rid, noSnapshot }, () =>
+      trackingTools(context, uninstall),
+    );
+    return { rid, tools, snapshot, ...(await respond(report, context)) };
   },
 });
 

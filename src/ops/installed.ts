@@ -1,4 +1,5 @@
-import type { InstalledRuleset } from '../engine/api.ts';
+import type { CompiledRuleset, Engine, InstalledRuleset } from '../engine/api.ts';
+import type { PicoInfo } from '../engine/records.ts';
 import { PicoError } from '../errors.ts';
 import type { OperationContext } from './context.ts';
 
@@ -11,3 +12,7 @@ export function installedRuleset({ engine, pico }: OperationContext, rid: string
 }
 
 export const isBundled = (ruleset: InstalledRuleset) => ruleset.url.startsWith('bundled:');
+
+/** The pico's rulesets that compile, in install order. */
+export const runningCode = (engine: Engine, pico: PicoInfo): CompiledRuleset[] =>
+  engine.rulesets(pico.id).flatMap(({ compiled }) => compiled ?? []);

@@ -7,6 +7,7 @@ import type { Ceiling } from '../policy/index.ts';
 import { type OperationContext, subtree } from './context.ts';
 import { defineOperation } from './define.ts';
 import { page, paged, paging, picoEci, record, requiredPicoEci, text } from './fields.ts';
+import { noSnapshot, showUndo, snapshot, undoable } from './live/snapshot-store.ts';
 import { respond, responseFields } from './response.ts';
 import { rulesetSummary, summarizeRuleset } from './rulesets.ts';
 
@@ -247,17 +248,25 @@ const updatePico = defineOperation({
 
 const deletePico = defineOperation({
   name: 'delete_pico',
-  description: 'Delete a pico and all its descendants, with their state, channels and timers.',
+  description:
+    'Delete a pico and all its descendants, with their state, channels and timers. restore_snapshot undoes it.',
   effect: 'destroy',
   listing: 'everyday',
-  input: { eci: requiredPicoEci },
+  input: { eci: requiredPicoEci, noSnapshot },
   positional: ['eci'],
-  output: z.object({ name: z.string(), deleted: z.int().describe('How many picos went.'), ...responseFields }),
-  show: ({ name, deleted }) => `Deleted "${name}"${deleted > 1 ? ` and ${deleted - 1} below it` : ''}.`,
-  async run(_, context) {
+  output: z.object({
+    name: z.string(),
+    deleted: z.int().describe('How many picos went.'),
+    snapshot,
+    ...responseFields,
+  }),
+  show: ({ name, deleted, snapshot }) =>
+    [`Deleted "${name}"${deleted > 1 ? ` and ${deleted - 1} below it` : ''}.`, ...showUndo(snapshot)].join('\n'),
+  async run({ noSnapshot }, context) {
     const { engine, pico } = context;
     const deleted = [...subtree(engine, [pico])].length;
-    return { name: pico.name, deleted, ...(await respond(await engine.deletePico(pico.id), context)) };
+    const remove = async () => respond(await engine.deletePico(pico.id), context);
+    return { name: pico.name, deleted, ...(await undoable(context, { reason: 'delete_pico', noSnapshot }, remove)) };
   },
 });
 

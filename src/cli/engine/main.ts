@@ -46,6 +46,13 @@ function addCommands(program: Command): void {
     .argument('<files...>', 'KRL files, folders or globs')
     .option('--eci <text>', 'the pico: any channel of it, or its name (default: the root)')
     .action(async (files: string[], own: object) => (await import('./dev.ts')).dev(files, flags(own)));
+  command('test', 'Run the @example lines of rulesets as tests, in a throw-away engine. Exits 1 if one fails.')
+    .argument('<files...>', 'KRL files, folders or globs')
+    .option('--junit <file>', 'also write the report as JUnit XML')
+    .option('--coverage', 'list every branch that no example took')
+    .option('--answers <json>', 'results for HTTP calls: [{call?, url?, result}], or @file.json')
+    .option('--ruleset-config <json>', 'what the rulesets read as meta:rulesetConfig')
+    .action(async (files: string[], own: object) => (await import('./test.ts')).test(files, flags(own)));
   command('mcp', 'Serve the operations to a coding agent over MCP. Starts the engine if need be.')
     .option('--stdio', 'over standard input and output (the only way, and the default)')
     .action(async () => (await import('./mcp.ts')).mcp(flags()));

@@ -18,7 +18,7 @@ const flagOf = (argument: string) => (argument === 'config' ? '--ruleset-config'
 
 const readText = async (path: string) => (await import('../../krl/syntax/decode.ts')).decodeSource(readLocalFile(path));
 
-async function parseJson(name: string, text: string): Promise<Json> {
+export async function parseJson(name: string, text: string): Promise<Json> {
   const json = text === '-' || text.startsWith('@') ? await readText(text.replace(/^@/, '')) : text;
   try {
     return JSON.parse(json) as Json;

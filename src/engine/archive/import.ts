@@ -1,7 +1,7 @@
-/** Bringing an image of a subtree to life: as new picos, or over the picos it was taken from. */
+/** Bringing an image of a subtree to life, as new picos or over those it was taken from, and other changes that span picos. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PicoError } from '../../errors.ts';
-import { requireLiving } from '../directory.ts';
+import type { Administration, SourceSwap } from '../api.ts';
 import type { Core } from '../core.ts';
 import { newId } from '../ids.ts';
 import { picoInfo, readPico, requirePico } from '../picos/records.ts';
@@ -12,67 +12,73 @@ import { damaged, Rebuilder } from './rebuilder.ts';
 const QUIET_WAIT_MS = 30_000;
 
 export async function importSubtree(core: Core, parentId: string, image: SubtreeImage): Promise<PicoInfo> {
-  const top = await whenQuiet(core, parentId, image, (rebuilder) => {
-    const picos = image.picos.map((pico) => rebuilder.revive(pico, pico.parentId ?? parentId));
-    const { id, familyEci } = picos[0] as (typeof picos)[number];
-    const event = { domain: 'wrangler', name: 'pico_imported', attrs: { eci: familyEci } };
-    rebuilder.send({ picoId: id, txnId: newId(), time: core.clock.now(), eci: id, origin: ENGINE, event });
-    return id;
-  });
-  return picoInfo(core, requirePico(core.store, top));
-}
-
-export function restoreSubtree(core: Core, parentId: string | null, image: SubtreeImage, rid?: string): Promise<void> {
-  return whenQuiet(core, parentId, image, (rebuilder) => {
-    const anchor = requireLiving(core, (readPico(core.store, image.picos[0]?.id ?? '')?.id ?? parentId) as string);
-    for (const pico of rid === undefined ? image.picos : image.picos.slice(0, 1)) {
-      const living = readPico(core.store, pico.id);
-      if (living && living.meshId !== anchor.meshId) {
-        throw new PicoError(
-          'conflict',
-          'id_clash',
-          `The pico "${pico.name}" now lives in another mesh, so it cannot be restored here.`,
-        );
-      }
-      if (living) rebuilder.rewind(living, pico, rid);
-      else if (rid === undefined) rebuilder.revive(pico, (pico.parentId ?? parentId) as string, true);
-      else
-        throw new PicoError(
-          'notFound',
-          'unknown_pico',
-          `The pico "${pico.name}" has been deleted. Restore that first.`,
-        );
+  const rebuilder = new Rebuilder(core, 'import', image.sources);
+  const ids = idsIn(image);
+  await whenQuiet(core, [parentId, ...ids], rebuilder, () => {
+    for (const pico of image.picos) {
+      const { id, familyEci } = rebuilder.revive(pico, pico.parentId ?? parentId);
+      if (pico.parentId !== null) continue;
+      const event = { domain: 'wrangler', name: 'pico_imported', attrs: { eci: familyEci } };
+      rebuilder.send({ picoId: id, txnId: newId(), time: core.clock.now(), eci: id, origin: ENGINE, event });
     }
   });
+  return picoInfo(core, requirePico(core.store, ids[0] as string));
+}
+
+export async function restoreSubtree(
+  core: Core,
+  image: SubtreeImage,
+  { meshId, parentId, rid }: Parameters<Administration['restoreSubtree']>[1],
+): Promise<void> {
+  const rebuilder = new Rebuilder(core, 'restore', image.sources);
+  await whenQuiet(core, [parentId ?? meshId, ...idsIn(image)], rebuilder, () => {
+    for (const pico of image.picos) {
+      const living = readPico(core.store, pico.id);
+      if (living && living.meshId !== meshId) {
+        const message = `The pico "${pico.name}" now lives in another mesh, so it cannot be restored here.`;
+        throw new PicoError('conflict', 'id_clash', message);
+      }
+      const home = pico.parentId ?? (readPico(core.store, parentId ?? '')?.meshId === meshId ? parentId : null);
+      if (living) rebuilder.rewind(living, pico, rid);
+      else if (rid === undefined && home !== null) rebuilder.revive(pico, home);
+      else {
+        const gone = rid === undefined ? `The parent of "${pico.name}"` : `The pico "${pico.name}"`;
+        throw new PicoError('notFound', 'unknown_pico', `${gone} has been deleted. Restore that first.`);
+      }
+    }
+  });
+}
+
+export function swapSources(core: Core, swaps: SourceSwap[]): Promise<void> {
+  const rebuilder = new Rebuilder(core, 'rename');
+  const ids = swaps.map(({ picoId }) => picoId);
+  return whenQuiet(core, ids, rebuilder, () => swaps.forEach((swap) => rebuilder.swap(swap)));
+}
+
+/** The ids of the image's picos, which must form one tree with parents first. */
+function idsIn({ picos }: SubtreeImage): string[] {
+  const seen = new Set<string>();
+  for (const { id, parentId, name } of picos) {
+    if (seen.has(id) || (parentId === null ? seen.size > 0 : !seen.has(parentId)))
+      throw damaged(`the pico "${name}" is repeated or has no parent before it`);
+    seen.add(id);
+  }
+  if (seen.size === 0) throw damaged('it holds no pico');
+  return [...seen];
 }
 
 /**
  * Runs `rebuild` and commits it in one batch, at a moment when none of the picos is in a transaction or being erased.
  * Holding their mailboxes instead could deadlock with queries between them.
  */
-async function whenQuiet<T>(
-  core: Core,
-  parentId: string | null,
-  image: SubtreeImage,
-  rebuild: (rebuilder: Rebuilder) => T,
-): Promise<T> {
-  const seen = new Set<string | null>();
-  for (const [index, { id, parentId: above, name }] of image.picos.entries()) {
-    if (seen.has(id) || (index === 0 ? above !== null : !seen.has(above)))
-      throw damaged(`the pico "${name}" is repeated or has no parent before it`);
-    seen.add(id);
-  }
-  if (seen.size === 0) throw damaged('it holds no pico');
-  const ids = [...image.picos.map(({ id }) => id), ...(parentId === null ? [] : [parentId])];
+async function whenQuiet(core: Core, ids: string[], rebuilder: Rebuilder, rebuild: () => void): Promise<void> {
   const isBusy = (id: string): boolean => core.scheduler.actors.get(id)?.task !== undefined || core.reaper.isDoomed(id);
   for (const deadline = performance.now() + QUIET_WAIT_MS; ids.some(isBusy); await sleep(2)) {
     core.assertRunning();
     if (performance.now() > deadline)
       throw new PicoError('busy', 'pico_busy', 'The picos stayed busy. Pause them and try again; nothing was changed.');
   }
-  const rebuilder = new Rebuilder(core, image.sources);
-  const result = rebuild(rebuilder);
+  rebuild();
   rebuilder.commit();
   await core.store.durable();
-  return result;
 }

@@ -1,4 +1,4 @@
-/** Writes picos from their images into one batch. An image is outside input: it gets no right that it merely claims. */
+/** Writes picos from their images into one batch. An image has passed schema/export.schema.json, and gets no right that it merely claims. */
 import { isDeepStrictEqual } from 'node:util';
 import { messageOf, PicoError } from '../../errors.ts';
 import {
@@ -9,26 +9,34 @@ import {
   STANDARD_CHANNELS,
   trimToCeiling,
 } from '../../policy/index.ts';
+import { limitError } from '../../krl/runtime/limits.ts';
+import type { JsonMap } from '../../json.ts';
 import { keys } from '../../store/keys.ts';
 import { Overlay } from '../../store/overlay.ts';
 import { WritableTable } from '../../store/table.ts';
-import type { CompiledRuleset } from '../api.ts';
+import type { CompiledRuleset, SourceSwap } from '../api.ts';
 import type { Core } from '../core.ts';
 import type { Mail } from '../delivery/mail.ts';
 import { nextDue, storeTimer } from '../delivery/timers.ts';
 import { newId } from '../ids.ts';
-import { type ChannelFate, type ChannelRecord, standardRecord, storeChannel, underCeiling } from '../picos/channels.ts';
+import {
+  type ChannelFate,
+  type ChannelRecord,
+  channelIds,
+  standardRecord,
+  storeChannel,
+  underCeiling,
+} from '../picos/channels.ts';
 import { adopt } from '../picos/family.ts';
 import { ceilingOf, type PicoRecord, readPico, requirePico, type StandardKind, writePico } from '../picos/records.ts';
-import type { Notice, PicoImage } from '../records.ts';
-import { SUBSCRIPTION_RID } from '../rulesets/bundled.ts';
+import type { LogEntry, Notice } from '../records.ts';
+import { OAUTH_RID, SUBSCRIPTION_RID, urlOf } from '../rulesets/bundled.ts';
 import { addVersion, eraseState, recordFor, withRuleset } from '../rulesets/placement.ts';
 import { checkSourceSize } from '../rulesets/sources.ts';
 import { setUrlUser } from '../rulesets/users.ts';
 import { storeEntity } from '../run/entities.ts';
-
-type RulesetImage = PicoImage['rulesets'][number];
-type ChannelImage = PicoImage['channels'][number];
+import { appendEntry } from '../run/log.ts';
+import type { ChannelImage, PicoImage, RulesetImage } from './export.generated.ts';
 
 export function damaged(why: string): PicoError {
   return new PicoError(
@@ -42,16 +50,20 @@ export class Rebuilder {
   private readonly overlay: Overlay;
   private readonly notices: Notice[] = [];
   private readonly followUps: (() => void)[] = [];
+  private readonly revived: PicoImage[] = [];
+  private readonly meshOfTouched = new Map<string, string>();
 
+  /** `title` is what the log of each pico calls the change. */
   constructor(
     private readonly core: Core,
-    private readonly sources: Record<string, string>,
+    private readonly title: 'import' | 'restore' | 'rename',
+    private readonly sources: Record<string, string> = {},
   ) {
     this.overlay = new Overlay(core.store);
   }
 
-  /** Makes the pico anew, with its old ids, under the parent's ceiling. `isRestore` keeps later edits of its channels. */
-  revive(image: PicoImage, parentId: string, isRestore = false): PicoRecord {
+  /** Makes the pico anew, with its old ids, under the parent's ceiling. */
+  revive(image: PicoImage, parentId: string): PicoRecord {
     const { core, overlay } = this;
     const { id, name } = image;
     const parent = requirePico(overlay, parentId);
@@ -62,20 +74,21 @@ export class Rebuilder {
     const inherited = ceilingOf(core, parent);
     const own = image.ceiling && parseCeiling(image.ceiling);
     const ceiling = own && inherited ? trimToCeiling(own, inherited) : (own ?? inherited);
-    const eciOf = (kind: string): string => image.channels.find((channel) => channel.kind === kind)?.id ?? newId();
+    const eciOf = (kind: string): string => image.channels.findLast((channel) => channel.kind === kind)?.id ?? newId();
     let pico: PicoRecord = {
       id,
       meshId: parent.meshId,
       parentId,
       name,
-      createdAt: core.clock.now(),
+      createdAt: image.createdAt,
       ceiling,
       familyEci: eciOf('child'),
       parentEci: image.parentEci ?? newId(),
       standard: { ui: eciOf('ui'), discovery: eciOf('discovery'), pds: eciOf('pds'), wellKnown: eciOf('wellKnown') },
       rulesets: [],
     };
-    this.openChannels(pico, image, isRestore);
+    this.openChannels(pico, image);
+    this.revived.push(image);
     this.claim(pico.parentEci as string, name);
     adopt(core, overlay, parent, pico);
     for (const ruleset of image.rulesets) pico = this.putRuleset(pico, ruleset);
@@ -97,7 +110,8 @@ export class Rebuilder {
       pico = this.putRuleset(pico, ruleset);
     }
     if (rid === undefined) {
-      const order = image.rulesets.map((ruleset) => ruleset.rid);
+      // Without the OAuth ruleset a mesh's channels would stop asking for tokens.
+      const order = [...new Set([...image.rulesets.map((ruleset) => ruleset.rid), OAUTH_RID])];
       for (const record of pico.rulesets.filter((each) => !order.includes(each.rid))) {
         eraseState(this.overlay, pico.id, record.rid);
         setUrlUser(this.overlay, pico, record, false);
@@ -111,14 +125,51 @@ export class Rebuilder {
     this.finish(pico, 'changed');
   }
 
+  swap({ picoId, hash, source, renamedRule }: SourceSwap): void {
+    const { core, overlay } = this;
+    const pico = requirePico(overlay, picoId);
+    checkSourceSize(core, Buffer.byteLength(source));
+    const { compiled } = core.registry.compile(source);
+    const record = pico.rulesets.find((each) => each.hash === hash);
+    if (!record || compiled?.rid !== record.rid) {
+      const message = `The rulesets of the pico "${pico.name}" have changed meanwhile, so nothing was changed. Try again.`;
+      throw new PicoError('conflict', 'source_changed', message);
+    }
+    const selectors = new WritableTable<JsonMap>(overlay, keys.selectors(picoId, record.rid));
+    const progress = renamedRule && selectors.get(renamedRule.from);
+    if (renamedRule && progress) {
+      selectors.delete(renamedRule.from);
+      selectors.set(renamedRule.to, progress);
+    }
+    const [url, now] = [urlOf(record), core.clock.now()];
+    addVersion(overlay, picoId, compiled, url, now, core.limits.rulesetVersions);
+    this.finish(withRuleset(overlay, pico, recordFor(overlay, compiled, url, record.config ?? {}, now)), 'changed');
+  }
+
   send(mail: Mail): void {
     this.followUps.push(this.core.mail.stage(this.overlay, mail));
   }
 
   commit(): void {
-    this.core.store.commit(this.overlay.changes);
+    const { core, overlay, title } = this;
+    for (const image of this.revived) this.orderChannels(image);
+    const time = core.clock.now();
+    for (const [picoId, meshId] of this.meshOfTouched) {
+      const entry: LogEntry = {
+        seq: 0,
+        txnId: newId(),
+        time,
+        durationMs: 0,
+        kind: 'operation',
+        title,
+        caller: 'owner',
+      };
+      for (const [key, document] of appendEntry(core, picoId, entry)) overlay.write(key, document);
+      this.notices.push({ type: 'log', meshId, picoId, entry });
+    }
+    core.store.commit(overlay.changes);
     for (const run of this.followUps) run();
-    this.core.announce(this.notices);
+    core.announce(this.notices);
   }
 
   private finish(pico: PicoRecord, change: 'created' | 'changed'): void {
@@ -127,10 +178,11 @@ export class Rebuilder {
     for (const { rid, compiled } of loadout.slots)
       if (compiled) naming(`The pico "${pico.name}"`, () => loadout.withModules(rid));
     writePico(this.overlay, pico);
+    this.meshOfTouched.set(picoId, meshId);
     this.notices.push({ type: 'pico', meshId, picoId, change }, { type: 'rulesets', meshId, picoId });
   }
 
-  private openChannels(pico: PicoRecord, image: PicoImage, isRestore: boolean): void {
+  private openChannels(pico: PicoRecord, image: PicoImage): void {
     const picoId = pico.id;
     const records = new Map<string, ChannelRecord>([
       [picoId, { picoId, kind: 'self', user: picoId }],
@@ -141,8 +193,9 @@ export class Rebuilder {
       if (records.has(channel.id) || ['self', 'child', 'parent', 'confinedParent', 'ui'].includes(channel.kind))
         continue;
       const fate = this.overlay.read<ChannelFate>(keys.channelFate(channel.id));
-      if (fate === 'deleted') continue;
-      const latest = isRestore && fate?.picoId === picoId ? { ...channel, ...fate } : channel;
+      // Where this engine knows the channel better than the image does, what it knows holds.
+      if (fate === 'deleted' || (this.title === 'restore' && fate && fate.picoId !== picoId)) continue;
+      const latest = fate?.picoId === picoId ? { ...channel, ...fate } : channel;
       records.set(
         channel.id,
         naming(`The channel ${channel.id} of "${pico.name}"`, () => recordUnder(picoId, latest, pico.ceiling)),
@@ -154,8 +207,15 @@ export class Rebuilder {
     }
   }
 
+  /** The channels by which its children reach a pico are opened last, and KRL can see the order. */
+  private orderChannels({ id, channels }: PicoImage): void {
+    const open = new Set(channelIds(this.overlay, id));
+    const ordered = new Set([...channels.map((channel) => channel.id).filter((eci) => open.has(eci)), ...open]);
+    const table = new WritableTable(this.overlay, keys.channels(id));
+    table.assign(Object.fromEntries([...ordered].map((eci) => [eci, 1])));
+  }
+
   private claim(eci: string, picoName: string): void {
-    if (!/^[\w-]{12,200}$/.test(eci)) throw damaged(`"${eci.slice(0, 80)}" is not an ECI`);
     if (this.overlay.read(keys.channel(eci)) === undefined) return;
     throw new PicoError(
       'conflict',
@@ -169,30 +229,30 @@ export class Rebuilder {
     const { rid, url, config } = image;
     const now = core.clock.now();
     const compiled = this.compile(image);
-    for (const [name, value] of Object.entries(image.entities)) {
-      if (!/^[\w$]+$/.test(name)) throw damaged(`"${name.slice(0, 80)}" is not the name of an entity variable`);
-      storeEntity(overlay, pico.id, rid, name, value);
-    }
+    if (image.timers.length > core.limits.timers)
+      throw limitError('timers', core.limits.timers, `${rid} has too many timers`);
+    for (const [name, value] of Object.entries(image.entities)) storeEntity(overlay, pico.id, rid, name, value);
     if (Object.keys(image.selectors).length > 0)
       new WritableTable(overlay, keys.selectors(pico.id, rid)).assign(image.selectors);
     for (const record of image.timers) {
-      const dueAt = nextDue(record, now);
+      const dueAt = naming(`A timer of ${rid}`, () => nextDue(record, now));
       storeTimer(overlay, pico.id, rid, { record, dueAt });
       this.followUps.push(() => core.timers.expect(dueAt));
     }
     if (!compiled.bundled) addVersion(overlay, pico.id, compiled, url, now, core.limits.rulesetVersions);
-    return withRuleset(overlay, pico, recordFor(overlay, compiled, url, config, now));
+    return withRuleset(overlay, pico, recordFor(overlay, compiled, url, config, image.installedAt));
   }
 
-  private compile({ rid, hash }: RulesetImage): CompiledRuleset {
+  private compile({ rid, url, hash }: RulesetImage): CompiledRuleset {
     const { registry } = this.core;
+    if (url.startsWith('bundled:') !== (hash === null)) throw damaged(`the URL of ${rid} does not fit its source`);
     if (hash === null) {
       const bundled = registry.bundled(rid);
       if (!bundled) throw damaged(`${rid} is not a bundled ruleset of this engine`);
       return bundled;
     }
     const source = Object.hasOwn(this.sources, hash) ? (this.sources[hash] as string) : '';
-    checkSourceSize(this.core, source.length);
+    checkSourceSize(this.core, Buffer.byteLength(source));
     const { compiled } = registry.compile(source);
     if (compiled?.hash !== hash || compiled.rid !== rid)
       throw damaged(`the source of ${rid} is missing, altered or does not compile`);

@@ -131,7 +131,11 @@ function announce(turn: Turn, eci: string, change: 'created' | 'changed' | 'dele
 
 export function createChannel(turn: Turn, request: ChannelRequest): Channel {
   const record: ChannelRecord = { picoId: turn.picoId, kind: 'ordinary', ...requested(turn, request) };
-  return add(turn, request.id === undefined || request.id === null ? newId() : claimId(turn, request.id), record);
+  if (request.id === undefined || request.id === null) return add(turn, newId(), record);
+  const eci = claimId(turn, request.id);
+  // A chosen id may have had an earlier life, whose policies no restore may bring back.
+  turn.overlay.write(keys.channelFate(eci), record satisfies ChannelFate);
+  return add(turn, eci, record);
 }
 
 function claimId(turn: Turn, id: unknown): string {
@@ -148,7 +152,6 @@ function claimId(turn: Turn, id: unknown): string {
       `The channel id ${id} is in use. Choose another, or leave it out.`,
     );
   }
-  turn.overlay.write(keys.channelFate(id), undefined);
   return id;
 }
 

@@ -115,9 +115,11 @@ function* evaluate(turn: Turn, rid: string, tape: Tape): Work<Instance> {
   const programOf = (wanted: string) =>
     turn.tracer ? tracedProgram(loadout.require(wanted)) : loadout.require(wanted).program;
   Object.assign(turn, { subject: undefined, rid, rule: undefined, tape });
+  const unmute = turn.mode.dryRun?.mute();
   try {
     return yield* programOf(rid).instantiate(turn, programOf);
   } finally {
+    unmute?.();
     Object.assign(turn, { subject, rid: runningRid, rule, tape: outerTape });
   }
 }

@@ -2,13 +2,12 @@
 import { bundledMembers } from '../../bundled-modules.ts';
 import type { Limits } from '../../config/limits.ts';
 import { compile } from '../../krl/compile/index.ts';
-import type { Diagnostic } from '../../krl/diagnostics.ts';
 import type { Program } from '../../krl/runtime/types.ts';
 import { Cache } from '../../store/cache.ts';
 import { keys } from '../../store/keys.ts';
 import type { Reader } from '../../store/store.ts';
 import { analyze, testingSurface } from '../../surface/index.ts';
-import type { CompiledRuleset } from '../api.ts';
+import type { Compilation, CompiledRuleset } from '../api.ts';
 import { sha256 } from '../ids.ts';
 import type { InstallRecord, PicoRecord } from '../picos/records.ts';
 import { bundledSources } from './bundled.ts';
@@ -17,9 +16,6 @@ import { Loadout, type Slot } from './loadout.ts';
 /** Syntax tree and code take roughly this many times the room of their source. */
 const EXPANSION = 10;
 const SMALLEST_WEIGHT = 2_000;
-
-export type Compilation =
-  { compiled: CompiledRuleset; diagnostics?: undefined } | { compiled?: undefined; diagnostics: Diagnostic[] };
 
 // A bundled ruleset cannot change while the process runs, so all its engines share the work.
 const bundledRulesets = new Map<string, CompiledRuleset>();

@@ -12,20 +12,29 @@ export class DryRun {
   readonly outsideCalls: OutsideCall[] = [];
   readonly steps: TraceStep[] = [];
   readonly tracer: Tracer | undefined;
+  stepsCut = false;
+  private muted = 0;
 
   constructor(private readonly options: RehearseOptions) {
     if (!options.trace) return;
     this.tracer = {
       rule: (rid, rule, line) => this.step({ kind: 'rule', rid, rule, line }),
       binding: (rid, name, value, line) => {
-        if (this.steps.length < MAX_STEPS) this.step({ kind: 'binding', rid, name, value: brief(value), line });
+        if (!this.stepsCut && !this.muted) this.step({ kind: 'binding', rid, name, value: brief(value), line });
       },
       branch() {},
     };
   }
 
+  /** For evaluating globals, which happens only at their first use. A trace must not depend on when that was. */
+  mute(): () => void {
+    this.muted++;
+    return () => this.muted--;
+  }
+
   step(step: TraceStep): void {
-    if (this.tracer && this.steps.length < MAX_STEPS) this.steps.push(step);
+    if (this.steps.length === MAX_STEPS) this.stepsCut = true;
+    else if (this.tracer) this.steps.push(step);
   }
 
   /** The canned result for an outside call. Without one the run stops here. */

@@ -15,10 +15,11 @@ export class NameCheck {
   private inSelector = false;
   private readonly reportedShadows = new Set<Binding>();
 
-  /** With no `modules`, qualified names are not checked. */
+  /** With no `modules`, qualified names are not checked. `resolved` is told what each name stands for. */
   constructor(
     private readonly report: Report,
     private readonly modules?: Modules,
+    private readonly resolved?: Map<Ast.Identifier, Binding>,
   ) {}
 
   ruleset(node: Ast.Ruleset): void {
@@ -194,7 +195,8 @@ export class NameCheck {
       return calleeOf(node);
     }
     const binding = scope.find(node.name);
-    if (!binding) {
+    if (binding) this.resolved?.set(node, binding);
+    else {
       const hint = () => undefinedNameHint(node.name, scope, this.inSelector);
       this.report.add('undefined_name', node.range, `Undefined name \`${node.name}\`.`, hint);
     }

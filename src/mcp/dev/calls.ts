@@ -1,4 +1,6 @@
 // A tool call: run the operation, and give a result that fits in a model's context.
+import { randomUUID } from 'node:crypto';
+import { join } from 'node:path';
 import type { CallToolResult } from '@modelcontextprotocol/server';
 import type { Json, JsonMap } from '../../json.ts';
 import { errorBody } from '../../ops/client/connection.ts';
@@ -30,9 +32,14 @@ function withTypedValues(operation: Operation, input: JsonMap): JsonMap {
   return Object.fromEntries(Object.entries(input).map(([name, value]) => [name, typed(name, value)]));
 }
 
-/** A page that is too large is asked for again with fewer items, so that `next` skips none. */
+/** A page that is too large is asked for again with fewer items, so that `next` skips none. An archive goes to a file. */
 async function fittingOutput(session: DeveloperSession, operation: Operation, input: JsonMap): Promise<JsonMap> {
   const output = await session.client.run(operation, input);
+  if (output.archive !== undefined && JSON.stringify(output).length > session.resultSize) {
+    const file = join(session.home, 'exports', `${randomUUID()}.json`);
+    const note = 'The archive is too large for a tool result, so it is in `file`. import_pico takes that path.';
+    return { ...(await session.client.run(operation, { ...input, file })), note };
+  }
   const limit = Number(input.limit ?? inputSchemaOf(operation).properties?.limit?.default ?? 1);
   if (operation.effect !== 'read' || limit <= 1 || JSON.stringify(output).length <= session.resultSize) return output;
   return fittingOutput(session, operation, { ...input, limit: Math.floor(limit / 2) });

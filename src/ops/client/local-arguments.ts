@@ -32,6 +32,10 @@ export async function withLocalArguments(operation: Operation, given: JsonMap): 
     if (operation.input.filename) input.filename ??= input.source;
     input.source = decodeSource(readLocalFile(input.source));
   }
+  for (const name of ['file', 'folder']) {
+    const path = input[name];
+    if (typeof path === 'string' && path !== '') input[name] = expandPath(path);
+  }
   const defaultEci = process.env.PICO_ENGINE_UI_ECI;
   if (defaultEci && operation.input.eci instanceof z.ZodOptional) input.eci ??= defaultEci;
   return input;

@@ -1,0 +1,150 @@
+// A rename over a subtree: every new source, checked, and everything that still has the old name.
+import type { SourceSwap } from '../../engine/api.ts';
+import type { PicoInfo } from '../../engine/records.ts';
+import { PicoError } from '../../errors.ts';
+import type { OperationContext } from '../context.ts';
+import { mayBe, selectedBy } from './analysis/events.ts';
+import { globalReferences } from './analysis/references.ts';
+import { edited, firstCapture, type Renaming, rewriteOf } from './analysis/renaming.ts';
+import { type Code, codeInReach, lineText, picosInReach, versionsIn } from './code.ts';
+
+const MOST_NOTES = 100;
+
+export interface Plan {
+  changes: { code: Code; source: string; count: number }[];
+  swaps: SourceSwap[];
+  notRewritten: string[];
+}
+
+const refused = (why: string) => new PicoError('conflict', 'rename_refused', `${why} Nothing was changed.`);
+
+function checkTarget(codes: Code[], renaming: Renaming): void {
+  if (renaming.kind === 'event') {
+    const { to } = renaming;
+    const taken = codes.find(({ ast }) => ast.rules.flatMap(selectedBy).some((event) => mayBe(event, to)));
+    if (taken)
+      throw refused(
+        `${taken.rid} already selects ${to.domain}:${to.name}, so the two events would merge. Choose another name.`,
+      );
+    return;
+  }
+  const { kind, rid, from, to } = renaming;
+  const names = versionsIn(codes, rid).flatMap(({ ast }) =>
+    (kind === 'rule' ? ast.rules : ast.globals).map(({ name }) => name.text),
+  );
+  if (!names.includes(from)) {
+    const message = `${rid} has no ${kind} named ${from}. It has: ${names.slice(0, 50).join(', ') || 'none'}.`;
+    throw new PicoError('notFound', 'unknown_name', message);
+  }
+  if (names.includes(to)) throw refused(`${rid} already has a ${kind} named ${to}. Choose another name.`);
+}
+
+function checkResult({ engine }: OperationContext, code: Code, source: string, renaming: Renaming): void {
+  if (code.bundled) throw refused(`The name is used by ${code.rid}, which ships with the engine and cannot be edited.`);
+  const { compiled, diagnostics } = engine.compile(source);
+  if (!compiled) {
+    const error = diagnostics.find(({ severity }) => severity === 'error');
+    throw refused(`With that name ${code.rid} would not compile (line ${error?.line}: ${error?.message}).`);
+  }
+  if (renaming.kind !== 'function') return;
+  const { rid, from, to } = renaming;
+  const line = firstCapture(code.ast, compiled.ast);
+  const count = (where: typeof compiled, name: string) =>
+    globalReferences(where, rid, name).filter(({ kind }) => kind === 'expect').length;
+  const isExpectCaptured = count(compiled, to) !== count(code, from);
+  if (line === undefined && !isExpectCaptured) return;
+  const where = line === undefined ? 'an @expect line' : `line ${line}`;
+  throw refused(`\`${to}\` already means something else on ${where} of ${code.rid}. Choose another name.`);
+}
+
+/** Policies, timers and saved requests that name the old call. A deny rule among them would stop protecting it. */
+function leftInState({ engine }: OperationContext, pico: PicoInfo, renaming: Renaming): string[] {
+  if (renaming.kind === 'rule') return [];
+  type Rule = { domain?: string; rid?: string; name: string };
+  const [from, to] =
+    renaming.kind === 'event'
+      ? [renaming.from, renaming.to]
+      : [
+          { domain: renaming.rid, name: renaming.from },
+          { domain: renaming.rid, name: renaming.to },
+        ];
+  const covers = (rule: Rule, call: typeof from) =>
+    ['*', call.domain].includes(rule.domain ?? rule.rid ?? '') && ['*', call.name].includes(rule.name);
+  const label = `${from.domain}${renaming.kind === 'event' ? ':' : '/'}${from.name}`;
+  const limits = [
+    ...engine.channels(pico.id).map((channel) => ({ what: `The channel ${channel.id}`, policies: channel })),
+    { what: 'The ceiling', policies: pico.ceiling },
+  ];
+  const policyNotes = limits.flatMap(({ what, policies }) => {
+    if (!policies) return [];
+    const { allow, deny }: Record<'allow' | 'deny', Rule[]> =
+      renaming.kind === 'event' ? policies.eventPolicy : policies.queryPolicy;
+    const permits = (call: typeof from) =>
+      allow.some((rule) => covers(rule, call)) && !deny.some((rule) => covers(rule, call));
+    if (permits(from) === permits(to)) return [];
+    const effect = permits(from)
+      ? `permits ${label} and would refuse the new name`
+      : `refuses ${label} and would PERMIT the new name`;
+    return `${what} of "${pico.name}" ${effect}. Policies are not rewritten.`;
+  });
+  const timers =
+    renaming.kind === 'event' ? engine.timers(pico.id).filter(({ record }) => mayBe(record.event, from)).length : 0;
+  const saved = JSON.stringify(engine.entity(pico.id, 'io.picolabs.pico-engine-ui', 'testing_saved')).includes(
+    `"${from.name}"`,
+  );
+  return [
+    ...policyNotes,
+    ...(timers > 0 ? [`Timers of "${pico.name}" will still raise ${label}: ${timers} of them.`] : []),
+    ...(saved ? [`A saved request of "${pico.name}" names ${from.name}.`] : []),
+  ];
+}
+
+/** Users of the name in the rest of the mesh. */
+function leftOutside(context: OperationContext, inside: PicoInfo[], renaming: Renaming): string[] {
+  const root = context.engine.pico(context.pico.meshId);
+  if (!root || renaming.kind === 'rule') return [];
+  const ids = new Set(inside.map(({ id }) => id));
+  return codeInReach({ ...context, pico: root }).flatMap((code) => {
+    const [first, ...more] = code.picos.filter(({ id }) => !ids.has(id));
+    if (!first || code.bundled || rewriteOf(code, renaming).edits.length === 0) return [];
+    return `${code.rid} on "${first.name}"${more.length > 0 ? ` and ${more.length} more` : ''} has the old name, and is outside this rename.`;
+  });
+}
+
+export function planRename(context: OperationContext, renaming: Renaming, shallow: boolean | undefined): Plan {
+  const codes = codeInReach(context, shallow);
+  const picos = picosInReach(context, shallow);
+  checkTarget(codes, renaming);
+  const rewrites = codes.map((code) => ({ code, ...rewriteOf(code, renaming) }));
+  const changes = rewrites
+    .filter(({ edits }) => edits.length > 0)
+    .map(({ code, edits }) => ({ code, source: edited(code.source, edits), count: edits.length }));
+  if (changes.length === 0) {
+    const message =
+      'No ruleset of these picos selects or emits that event by name. find_handlers lists the events they select.';
+    throw new PicoError('notFound', 'unknown_name', message);
+  }
+  for (const { code, source } of changes) checkResult(context, code, source, renaming);
+
+  const renamedRule = renaming.kind === 'rule' ? { from: renaming.from, to: renaming.to } : undefined;
+  const swaps = changes.flatMap(({ code, source }) =>
+    code.picos.map(({ id }) => ({ picoId: id, hash: code.hash, source, renamedRule })),
+  );
+  const urls = swaps.flatMap(
+    ({ picoId, hash }) => context.engine.rulesets(picoId).find((each) => each.hash === hash)?.url ?? [],
+  );
+  const notes = [
+    ...picos.flatMap((pico) => leftInState(context, pico, renaming)),
+    ...rewrites.flatMap(({ code, doubts }) =>
+      doubts.map(({ range, why }) => `${code.rid}:${range.line}: ${why}: ${lineText(code, range.line, range.column)}`),
+    ),
+    ...leftOutside(context, picos, renaming),
+    ...[...new Set(urls)]
+      .filter((url) => !url.startsWith('inline:'))
+      .map(
+        (url) => `${url} keeps the old name, and a flush would bring it back. export_rulesets writes the new source.`,
+      ),
+  ];
+  const rest = notes.length > MOST_NOTES ? [`And ${notes.length - MOST_NOTES} more.`] : [];
+  return { changes, swaps, notRewritten: [...notes.slice(0, MOST_NOTES), ...rest] };
+}

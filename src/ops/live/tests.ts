@@ -1,0 +1,71 @@
+// Running a ruleset's examples as tests.
+import { z } from 'zod';
+import { answers } from '../calls.ts';
+import type { OperationContext } from '../context.ts';
+import { defineOperation } from '../define.ts';
+import { record, text } from '../fields.ts';
+import { invalidArguments } from '../input.ts';
+import { installedRuleset, isBundled } from '../installed.ts';
+import { sourceAt } from './impact.ts';
+import { junitOf, reportOf, showReport, type SuiteResult, testReport } from './testing/report.ts';
+import type { Subject } from './testing/runner.ts';
+
+async function subjectsOf(
+  context: OperationContext,
+  { source, url, rid }: { source?: string; url?: string; rid?: string },
+): Promise<Subject[]> {
+  const { engine, pico } = context;
+  if ([source, url, rid].filter((each) => each !== undefined).length > 1)
+    throw invalidArguments('run_tests', [{ argument: 'source', problem: 'and "url" and "rid" exclude each other' }]);
+  if (source !== undefined) return [{ source }];
+  if (url !== undefined) return [{ source: await sourceAt(context, url), file: url }];
+  const chosen =
+    rid === undefined ? engine.rulesets(pico.id).filter((each) => !isBundled(each)) : [installedRuleset(context, rid)];
+  if (chosen.length > 0) return chosen.map(({ source, config }) => ({ source, config }));
+  const problem = `or "url" is required, since the pico "${pico.name}" has only bundled rulesets`;
+  throw invalidArguments('run_tests', [{ argument: 'source', problem }]);
+}
+
+const runTests = defineOperation({
+  name: 'run_tests',
+  description:
+    'Test a ruleset: run each @example in a throw-away engine, and check its @expect lines and declared return type. ' +
+    'Gives the failures, and rule and branch coverage. No live pico is touched and nothing calls outside.',
+  effect: 'read',
+  listing: 'everyday',
+  input: {
+    source: text(
+      'The whole ruleset. The command and the developer server also take the path of a .krl file.',
+    ).optional(),
+    url: text('Where to fetch it, instead.').optional(),
+    rid: text('A ruleset installed on the pico, instead. Default: all of them that are not bundled.').optional(),
+    eci: text('The pico that has `rid`, and any modules that the ruleset uses. Default: the root pico.').optional(),
+    config: record('What the ruleset reads as meta:rulesetConfig.').optional(),
+    answers: answers.describe('Results for HTTP calls. An example that makes a call which none fits is skipped.'),
+    junit: z.boolean().optional().describe('Also give the report as JUnit XML.'),
+  },
+  positional: ['source'],
+  output: testReport.extend({ junit: z.string().optional() }),
+  failed: ({ ok }) => !ok,
+  show: (output) => output.junit ?? showReport(output),
+  async run(input, context) {
+    const { testRuleset } = await import('./testing/runner.ts');
+    const { limits, rulesetRoots } = context.engine.settings;
+    const installed = context.engine
+      .rulesets(context.pico.id)
+      .map(({ rid, source, config }) => ({ rid, source, config }));
+    const options = {
+      limits,
+      rulesetRoots,
+      answers: input.answers,
+      module: (rid: string) => installed.find((each) => each.rid === rid),
+    };
+    const suites: SuiteResult[] = [];
+    for (const subject of await subjectsOf(context, input))
+      suites.push(await testRuleset({ ...subject, config: input.config ?? subject.config }, options));
+    const report = reportOf(suites);
+    return { ...report, junit: input.junit ? junitOf(report) : undefined };
+  },
+});
+
+export const testOperations = [runTests];
