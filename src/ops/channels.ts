@@ -122,7 +122,7 @@ async function describeChange(
   return {
     eci: channel.id,
     channel,
-    tools: (await briefTools(engine.channelSchema(channel), channel)).map((tool) => tool.name),
+    tools: (await briefTools(engine.channelSchema(channel))).map((tool) => tool.name),
     mcpUrl: mcpUrlOf(context, channel),
     eventUrl: `${baseUrl}/sky/event/${channel.id}/none/<domain>/<name>`,
     queryUrl: `${baseUrl}/sky/query/${channel.id}/<rid>/<name>`,
@@ -200,7 +200,7 @@ const channelSchema = defineOperation({
   ),
   async run(_, context) {
     const schema = context.engine.channelSchema(context.channel);
-    return { ...schema, tools: await briefTools(schema, context.channel), mcpUrl: mcpUrlOf(context, context.channel) };
+    return { ...schema, tools: await briefTools(schema), mcpUrl: mcpUrlOf(context, context.channel) };
   },
 });
 

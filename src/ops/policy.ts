@@ -45,7 +45,7 @@ const previewChannel = defineOperation({
     const { filterSchema } = await import('../surface/index.ts');
     const schema = engine.picoSchema(pico.id);
     const exposed = exposesToMcp(draft);
-    const tools = exposed ? await briefTools(filterSchema(schema, draft, engine.settings.globalDeny), draft) : [];
+    const tools = exposed ? await briefTools(filterSchema(schema, draft, engine.settings.globalDeny)) : [];
     const offered = new Set(tools.map((tool) => tool.call));
     return {
       tools,

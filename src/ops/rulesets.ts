@@ -110,8 +110,8 @@ const picoSchema = defineOperation({
   async run({ format }, { engine, pico }) {
     const schema = engine.picoSchema(pico.id);
     if (format !== 'jsonschema') return schema;
-    const { schemaTools } = await import('../surface/index.ts');
-    return { ...schema, tools: schemaTools(schema).map((tool) => tool.definition) };
+    const { channelTools } = await import('../surface/index.ts');
+    return { ...schema, tools: channelTools(schema).map((tool) => tool.definition) };
   },
 });
 

@@ -25,6 +25,8 @@ export interface Analysis {
   ok: boolean;
 }
 
+const MOST_OF_ONE_CODE = 100;
+
 /** Parses and checks KRL source, and derives its schema. Bad source gives diagnostics, never an exception. */
 export function analyze(source: string, { purpose = 'check', ...checkOptions }: AnalyzeOptions = {}): Analysis {
   const { ast, recovered, diagnostics: syntaxErrors } = parseRuleset(source);
@@ -33,7 +35,12 @@ export function analyze(source: string, { purpose = 'check', ...checkOptions }: 
     return { ast, rid: null, schema: null, diagnostics, ok: false };
   }
   const diagnostics = checkRuleset(ast, source, checkOptions);
-  const report: Report = (code, { line, column, endLine, endColumn }, message, hint) => {
+  const counts = new Map<string, number>();
+  const report: Report = (code, { line, column, endLine, endColumn }, message, advice) => {
+    const count = counts.get(code) ?? 0;
+    if (count === MOST_OF_ONE_CODE) return;
+    counts.set(code, count + 1);
+    const hint = typeof advice === 'function' ? advice() : advice;
     const severity = purpose === 'install' ? 'warning' : ANNOTATION_CODES[code].severity;
     diagnostics.push({ severity, code, message, line, column, endLine, endColumn, ...(hint && { hint }) });
   };

@@ -1,6 +1,6 @@
 // What a select demands of attributes, and the annotation types, as tests on JSON values.
 import { isJsonMap, type Json } from '../json.ts';
-import { DEFAULT_KRL_LIMITS, type KrlLimits } from '../krl/runtime/limits.ts';
+import { DEFAULT_KRL_LIMITS } from '../krl/runtime/limits.ts';
 import { Meter } from '../krl/runtime/meter.ts';
 import { str } from '../krl/values/kinds.ts';
 import { regexTest } from '../krl/values/regex.ts';
@@ -27,12 +27,12 @@ export function hasType(value: Json, type: ValueType): boolean {
 
 const regexes = new WeakMap<PatternConstraint, RegExp>();
 
-/** Tests a value as the select would. A pattern that runs past `limits.regexMs` throws. */
-export function satisfies(value: Json, constraint: Constraint, limits: KrlLimits = DEFAULT_KRL_LIMITS): boolean {
+/** Tests a value as the select would. It throws when a pattern runs past the meter's limits. */
+export function satisfies(value: Json, constraint: Constraint, meter = new Meter(DEFAULT_KRL_LIMITS)): boolean {
   if (constraint.op === 'const') return value === constraint.value;
   const regex = regexes.get(constraint) ?? new RegExp(constraint.pattern, constraint.flags);
   regexes.set(constraint, regex);
-  return regexTest(new Meter(limits), regex, str(value));
+  return regexTest(meter, regex, str(value));
 }
 
 /** Completes "must …". */

@@ -16,5 +16,5 @@ export { mergeSchemas } from './merge.ts';
 export { annotationSkeletons } from './skeletons.ts';
 export { testingSurface } from './testing.ts';
 export { checkArguments } from './tool-arguments.ts';
-export { type ChannelTool, channelTools, schemaTools, type ToolDefinition } from './tools.ts';
+export { type ChannelTool, channelTools, type ToolDefinition } from './tools.ts';
 export type * from './types.ts';

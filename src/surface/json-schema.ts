@@ -1,7 +1,7 @@
 // JSON Schema for calls, in the subset that every model API takes: a plain object at the root, one `type` for each
 // property, text enums, and no `const`, `$ref`, `format` or unions.
 import type { Json } from '../json.ts';
-import { groupBy } from './collections.ts';
+import { distinctBy, groupBy } from './collections.ts';
 import { choicesOf, describeConstraint, hasType } from './constraints.ts';
 import { mergeAttr } from './merge.ts';
 import type { Arg, Attr, Constraint, ValueType } from './types.ts';
@@ -85,12 +85,17 @@ export function attrsOfShapes(shapes: EventShape[]): Attr[] {
 
 /** An event's attributes. Give every shape of one event name to get the one object that covers them all. */
 export function eventAttrsSchema(shapes: EventShape[]): ObjectSchema {
+  const demands = groupBy(
+    shapes.flatMap((shape) => distinctBy(shape.constraints, (each) => each.attr)),
+    (each) => each.attr,
+  );
   return objectSchema(
     attrsOfShapes(shapes).map((attr) => {
-      const alternatives = shapes.map((shape) => shape.constraints.find((each) => each.attr === attr.name));
-      const schema = alternatives.every((each) => each !== undefined)
-        ? constrainedSchema(attr, alternatives)
-        : described(valueSchema(attr.type), attr.description);
+      const alternatives = demands.get(attr.name);
+      const schema =
+        alternatives?.length === shapes.length
+          ? constrainedSchema(attr, alternatives)
+          : described(valueSchema(attr.type), attr.description);
       return { name: attr.name, required: attr.required, schema };
     }),
   );

@@ -3,6 +3,7 @@ import type { Declaration, Expression, Node, Ruleset } from '../krl/syntax/ast.t
 import { parseRuleset } from '../krl/syntax/parse.ts';
 import { findAll } from '../krl/syntax/walk.ts';
 import { HEADERS, typeOfValue } from './constraints.ts';
+import { Budget } from './derive/budget.ts';
 import { paramsOf } from './derive/functions.ts';
 import { globalNames, listedNames, type Names } from './derive/names.ts';
 import { attrReadBy } from './derive/reads.ts';
@@ -68,7 +69,7 @@ function skeletonsOf(ruleset: Ruleset): Skeleton[] {
   const shares = listedNames(ruleset, 'MetaShares');
   return [
     ...ruleset.globals.filter(({ name }) => shares.has(name.text)).flatMap((each) => functionSkeleton(each, globals)),
-    ...ruleFactsOf(ruleset, globals).flatMap(ruleSkeleton),
+    ...ruleFactsOf(ruleset, globals, new Budget(Infinity)).flatMap(ruleSkeleton),
   ];
 }
 

@@ -1,12 +1,15 @@
 // The generated `__testing` query, which lists what can be sent to a ruleset.
 import type { Json, JsonMap } from '../json.ts';
-import type { Rule, Ruleset } from '../krl/syntax/ast.ts';
+import type { Rule, Ruleset, SimpleEvent } from '../krl/syntax/ast.ts';
 import { walk } from '../krl/syntax/walk.ts';
 import { paramsOf } from './derive/functions.ts';
 import { globalNames, listedNames } from './derive/names.ts';
 import { attrReadBy } from './derive/reads.ts';
 import { mergeSchemas } from './merge.ts';
 import type { RulesetSchema } from './types.ts';
+
+/** More names than any form could show. It keeps the listing of a generated ruleset from growing with its square. */
+const MOST_NAMES = 100;
 
 /** One item for each example, or a single one when there is none. */
 function itemsOf(
@@ -27,13 +30,20 @@ function itemsOf(
 
 /** Each simple event of the rule, with the attributes that the rule's text names after it. */
 function selectedEvents(rule: Rule): Json[] {
-  const events: { domain: string; name: string; attrs: Set<string> }[] = [];
+  const mentions: (SimpleEvent | string)[] = [];
   walk(rule, (node) => {
-    if (node.kind === 'SimpleEvent') events.push({ domain: node.domain.text, name: node.name.text, attrs: new Set() });
-    const attr = node.kind === 'AttributeMatch' ? node.name.text : attrReadBy(node);
-    if (attr !== undefined) for (const event of events) event.attrs.add(attr);
+    const mention =
+      node.kind === 'SimpleEvent' ? node : node.kind === 'AttributeMatch' ? node.name.text : attrReadBy(node);
+    if (mention !== undefined) mentions.push(mention);
   });
-  return events.map((event) => ({ ...event, attrs: [...event.attrs] }));
+  const events: Json[] = [];
+  let attrs: string[] = [];
+  for (const mention of mentions.reverse()) {
+    if (typeof mention === 'string')
+      attrs = [mention, ...attrs.filter((name) => name !== mention)].slice(0, MOST_NAMES);
+    else events.push({ domain: mention.domain.text, name: mention.name.text, attrs });
+  }
+  return events.reverse();
 }
 
 /** What has no annotation is listed from its code, so annotating one rule hides none of the others. */
@@ -52,7 +62,7 @@ export function testingSurface(ruleset: Ruleset, schema: RulesetSchema | null): 
       );
     const declaration = declarations.get(name);
     const params = declaration && paramsOf(declaration, globals);
-    return [{ name, args: Array.isArray(params) ? params.map((param) => param.name.text) : [] }];
+    return [{ name, args: Array.isArray(params) ? params.slice(0, MOST_NAMES).map((param) => param.name.text) : [] }];
   });
 
   const annotatedEvents = schema ? mergeSchemas([schema]).events : [];

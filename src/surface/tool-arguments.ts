@@ -2,6 +2,7 @@
 import { PicoError } from '../errors.ts';
 import type { Json, JsonMap } from '../json.ts';
 import type { KrlLimits } from '../krl/runtime/limits.ts';
+import { Meter } from '../krl/runtime/meter.ts';
 import { describeConstraint, hasType, satisfies, typeOfValue } from './constraints.ts';
 import type { EventShape } from './json-schema.ts';
 import type { ChannelTool } from './tools.ts';
@@ -45,10 +46,10 @@ function missing(fields: ChannelTool['fields'], has: (name: string) => boolean):
     .map(({ name, type }) => `"${name}" is required (${TYPE_WORDS[type]})`);
 }
 
-function misfits({ attrs, constraints }: EventShape, values: Map<string, Json>, limits: KrlLimits): string[] {
+function misfits({ attrs, constraints }: EventShape, values: Map<string, Json>, meter: Meter): string[] {
   const broken = constraints.flatMap((constraint) => {
     const value = values.get(constraint.attr);
-    if (value === undefined || satisfies(value, constraint, limits)) return [];
+    if (value === undefined || satisfies(value, constraint, meter)) return [];
     return [`"${constraint.attr}" must ${describeConstraint(constraint)}, not ${quote(value)}`];
   });
   return [...missing(attrs, (name) => values.has(name)), ...broken];
@@ -59,8 +60,9 @@ export function checkArguments(tool: ChannelTool, given: JsonMap, limits: KrlLim
   const values = new Map<string, Json>(tool.constants.map(({ attr, value }) => [attr, value]));
   // Strict function calling sends null for an argument it leaves out.
   const problems = missing(tool.fields, (name) => Object.hasOwn(given, name) && given[name] !== null);
+  const fields = new Map(tool.fields.map((field) => [field.name, field]));
   for (const [name, value] of Object.entries(given)) {
-    const field = tool.fields.find((each) => each.name === name);
+    const field = fields.get(name);
     if (!field) {
       if (name !== NOTE) problems.push(`${quote(name)} is not one of its arguments`);
     } else if (value !== null) {
@@ -70,8 +72,9 @@ export function checkArguments(tool: ChannelTool, given: JsonMap, limits: KrlLim
     }
   }
   if (problems.length === 0 && tool.shapes.length > 0) {
-    const tries = tool.shapes.map((shape) => misfits(shape, values, limits).join(' and '));
-    if (!tries.includes('')) problems.push([...new Set(tries)].join(', or else '));
+    const meter = new Meter(limits);
+    const tries = tool.shapes.map((shape) => misfits(shape, values, meter).join(' and '));
+    if (!tries.includes('')) problems.push([...new Set(tries)].slice(0, SHOWN_PROBLEMS).join(', or else '));
   }
   if (problems.length === 0) return Object.fromEntries(values);
 

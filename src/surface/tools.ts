@@ -1,7 +1,7 @@
 // A channel schema as MCP tools.
 import type { JsonMap } from '../json.ts';
-import { type Call, type Ceiling, isBundledRid } from '../policy/index.ts';
-import { groupBy } from './collections.ts';
+import { type Call, isBundledRid } from '../policy/index.ts';
+import { distinctBy, groupBy } from './collections.ts';
 import { type ConstConstraint, entryKey, HEADERS } from './constraints.ts';
 import { attrsOfShapes, type EventShape, eventAttrsSchema, type ObjectSchema, queryArgsSchema } from './json-schema.ts';
 import { nameTools, type ToolSource } from './tool-names.ts';
@@ -34,6 +34,8 @@ type Events = [PicoEvent, ...PicoEvent[]];
 type Planned = ToolSource & ({ events: Events; alongside: PicoEvent[] } | { query: PicoQuery });
 
 const SHOWN_EXAMPLES = 3;
+/** The most events, attributes or emits that a tool takes from the rules alongside it, so that tools grow in step with rules. */
+const MOST_ALONGSIDE = 50;
 
 const TRUNCATED = { type: 'string', description: 'Present when the answer was cut to fit.' } as const;
 
@@ -58,15 +60,31 @@ const constantsOf = ({ constraints }: PicoEvent) => constraints.filter((each) =>
 const labelOf = ({ attr, value }: ConstConstraint) => `${attr} = ${JSON.stringify(value)}`;
 
 function planEvents(sameName: Events): Planned[] {
-  const variants = groupBy(sameName, (event) => entryKey({ ...event, constraints: constantsOf(event) }));
-  return [...variants].map(([identity, events]) => {
-    const constants = constantsOf(events[0]);
-    const labels = constants.map(labelOf);
-    const isReached = (other: PicoEvent) => constantsOf(other).every((each) => labels.includes(labelOf(each)));
-    const alongside = sameName.filter((other) => !events.includes(other) && isReached(other));
-    const variant =
-      variants.size > 1 && constants.length > 0 ? constants.map((each) => `${each.attr}_${each.value}`).sort() : [];
-    return { scope: events[0].domain, name: events[0].name, identity, variant: variant.join('_'), events, alongside };
+  const grouped = groupBy(sameName, (event) => entryKey({ ...event, constraints: constantsOf(event) }));
+  const variants = [...grouped].map(([identity, events]) => ({
+    identity,
+    events,
+    labels: constantsOf(events[0]).map(labelOf),
+  }));
+  const byFirstLabel = groupBy(
+    variants.toSorted((a, b) => a.labels.length - b.labels.length),
+    ({ labels }) => labels[0] ?? '',
+  );
+  return variants.map(({ identity, events, labels }) => {
+    const own = new Set(['', ...labels]);
+    const alongside = [...own]
+      .flatMap((label) => byFirstLabel.get(label)?.slice(0, MOST_ALONGSIDE) ?? [])
+      .filter((other) => other.events !== events && other.labels.every((label) => own.has(label)))
+      .flatMap((other) => other.events.slice(0, MOST_ALONGSIDE));
+    const words = variants.length > 1 ? constantsOf(events[0]).map((each) => `${each.attr}_${each.value}`) : [];
+    return {
+      scope: events[0].domain,
+      name: events[0].name,
+      identity,
+      variant: words.sort().join('_'),
+      events,
+      alongside,
+    };
   });
 }
 
@@ -83,12 +101,16 @@ function eventTool(name: string, events: Events, alongside: PicoEvent[], queryNa
   const [{ domain, name: eventName }] = events;
   const reached = [...events, ...alongside];
   const constants = constantsOf(events[0]);
-  const extras = attrsOfShapes(alongside).map((attr) => ({ ...attr, required: false }));
+  const filled = new Set(constants.map((each) => each.attr));
+  const extras = alongside
+    .flatMap((event) => event.attrs.slice(0, MOST_ALONGSIDE))
+    .slice(0, MOST_ALONGSIDE)
+    .map((attr) => ({ ...attr, required: false }));
   const shapes = events.map(({ attrs, constraints }) => ({
-    attrs: [
-      ...attrs.map((attr) => (constants.some((each) => each.attr === attr.name) ? { ...attr, required: false } : attr)),
-      ...extras.filter((extra) => !attrs.some((attr) => attr.name === extra.name)),
-    ],
+    attrs: distinctBy(
+      [...attrs.map((attr) => (filled.has(attr.name) ? { ...attr, required: false } : attr)), ...extras],
+      (attr) => attr.name,
+    ),
     constraints,
   }));
   const descriptions = [...new Set(events.map((event) => event.description))].filter((text) => text !== '');
@@ -102,7 +124,7 @@ function eventTool(name: string, events: Events, alongside: PicoEvent[], queryNa
     ...listLine('Check first', checks),
     ...listLine(
       'May emit',
-      reached.flatMap((event) => event.mayEmit ?? []),
+      reached.flatMap((event) => event.mayEmit?.slice(0, MOST_ALONGSIDE) ?? []),
     ),
     ...exampleLines(
       events.flatMap((event) => event.examples ?? []).map((each) => ({ name: each.name, values: each.attrs })),
@@ -152,38 +174,23 @@ function queryTool(name: string, query: PicoQuery): ChannelTool {
   };
 }
 
-// Every pico has the bundled rulesets, with more calls than some clients accept in all. Behind a bare `*` they would
-// bury the application's own, so they become tools only when an allow rule names them.
-function withoutUnnamedBundled(schema: ChannelSchema, { eventPolicy, queryPolicy }: Ceiling): ChannelSchema {
-  const names = (rule: [string, string], call: [string, string]) =>
-    rule.some((field) => field !== '*') && rule.every((field, i) => field === '*' || field === call[i]);
-  return {
-    ...schema,
-    events: schema.events.filter(
-      ({ domain, name, sources }) =>
-        !sources.every(({ rid }) => isBundledRid(rid)) ||
-        eventPolicy.allow.some((rule) => names([rule.domain, rule.name], [domain, name])),
-    ),
-    queries: schema.queries.filter(
-      ({ rid, name }) =>
-        !isBundledRid(rid) || queryPolicy.allow.some((rule) => names([rule.rid, rule.name], [rid, name])),
-    ),
-  };
+function isBundled(planned: Planned): boolean {
+  const sources = 'query' in planned ? [planned.query] : planned.events.flatMap((event) => event.sources);
+  return sources.every(({ rid }) => isBundledRid(rid));
 }
 
-/** One tool for each event and set of constants, and then one for each query. */
-export function schemaTools({ events, queries }: ChannelSchema): ChannelTool[] {
+/**
+ * One tool for each event and set of constants, and then one for each query. The application's come before the bundled
+ * rulesets', because some clients keep only the first so many.
+ */
+export function channelTools({ events, queries }: ChannelSchema): ChannelTool[] {
   const named = nameTools<Planned>([
     ...[...groupBy(events, (event) => `${event.domain}:${event.name}`).values()].flatMap(planEvents),
     ...queries.map((query) => ({ scope: query.rid, name: query.name, identity: queryKey(query), query })),
   ]);
   const queryNames = new Map(named.map(({ source, name }) => [source.identity, name]));
-  return named.map(({ source, name }) =>
-    'query' in source ? queryTool(name, source.query) : eventTool(name, source.events, source.alongside, queryNames),
+  return [...named.filter(({ source }) => !isBundled(source)), ...named.filter(({ source }) => isBundled(source))].map(
+    ({ source, name }) =>
+      'query' in source ? queryTool(name, source.query) : eventTool(name, source.events, source.alongside, queryNames),
   );
-}
-
-/** The tools that `/mcp/<eci>` offers, given the channel's schema and the policies it was filtered by. */
-export function channelTools(schema: ChannelSchema, policies: Ceiling): ChannelTool[] {
-  return schemaTools(withoutUnnamedBundled(schema, policies));
 }

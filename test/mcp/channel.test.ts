@@ -90,7 +90,11 @@ describe.each(ERAS)('a %s client', (era) => {
   });
 
   test('is told at once of installs and policy changes, and of nothing else', async () => {
-    const pico = await engine.pico();
+    const only = {
+      eventPolicy: { allow: [{ domain: 'lamp', name: '*' }], deny: [] },
+      queryPolicy: { allow: [{ rid: 'lamp', name: '*' }], deny: [] },
+    };
+    const pico = await (await engine.pico()).channel(only);
     const agent = await Agent.connect(era, pico);
     expect(await agent.toolNames()).toEqual([]);
 
@@ -163,6 +167,13 @@ describe.each(ERAS)('a %s client', (era) => {
 
 test("a permit-all channel's schema, with the bundled rulesets, meets the published format", () => {
   expectFormat('channel', engine.engine.channelSchema(engine.engine.channel(engine.root.eci)!));
+});
+
+test("a permit-all channel on a pico with a small ruleset has at most 40 tools, the ruleset's first", async () => {
+  const names = await (await Agent.connect('2025', await engine.pico(example('freezer.krl')))).toolNames();
+  expect(names.length).toBeLessThanOrEqual(40);
+  expect(names.slice(0, 8).filter((name) => name.includes('freezer'))).toHaveLength(8);
+  expect(names).toContain('wrangler_new_child_request');
 });
 
 test('calls are counted by tool and recorded against their grant', async () => {

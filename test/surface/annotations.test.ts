@@ -68,7 +68,20 @@ const AT_THE_TAG: [code: keyof typeof ANNOTATION_CODES, source: string, says: Re
   ['detached_annotation', 'ruleset t {\n/**\n * @attr n\n */ }', /annotates nothing/],
 ];
 
+const lines = (count: number, line: (i: number) => string, separator = '\n') =>
+  Array.from({ length: count }, (_, i) => line(i)).join(separator);
+
 const ELSEWHERE: typeof AT_THE_TAG = [
+  [
+    'schema_too_large',
+    onRule('Wide.', `select when or(${lines(600, (i) => `a b${i} k${i} re#x#`, ', ')})`),
+    /Split it/,
+  ],
+  [
+    'schema_too_large',
+    `ruleset t { global { f = function() { [${'1, '.repeat(3000)}] } } ${lines(400, (i) => `/** R. */ rule r${i} { select when a b${i} pre { x = f() } }`)} }`,
+    /too large/,
+  ],
   ['bad_expectation', onFunction('@example "x" {}\n * @expect result =='), /one KRL expression/],
   ['annotated_non_function', 'ruleset t { meta { shares k } global { /** K. */ k = 1 } }', /not a function/],
   ['undocumented_attribute', onRule('Text.'), /@attr n TYPE/],
@@ -98,6 +111,17 @@ describe('checks', () => {
     expect(analyze('ruleset t { /** @odd x */ rule r { select when a b } }').diagnostics).toMatchObject([
       { column: 16, endColumn: 22 },
     ]);
+  });
+
+  test('one mistake made thousands of times is reported a hundred times', () => {
+    expect(
+      codesOf(
+        onRule(
+          lines(3000, (i) => `@attr a${i}`),
+          'select when a b',
+        ),
+      ),
+    ).toEqual(Array(100).fill('unread_attribute'));
   });
 
   test('every code in the catalogue is tried', () => {

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import type { JsonMap } from '../../src/json.ts';
 import { DEFAULT_KRL_LIMITS } from '../../src/krl/runtime/limits.ts';
-import { type Ceiling, describeCall, PERMIT_ALL } from '../../src/policy/index.ts';
+import { describeCall, PERMIT_ALL } from '../../src/policy/index.ts';
 import {
   analyze,
   type ChannelTool,
@@ -24,10 +24,10 @@ import {
 } from '../policy/arbitraries.ts';
 import { ajv, expectFormat, schemaOf } from './support.ts';
 
-function toolsOf(schemas: RulesetSchema[], rights: Ceiling = PERMIT_ALL): ChannelTool[] {
+function toolsOf(schemas: RulesetSchema[]): ChannelTool[] {
   const pico = mergeSchemas(schemas);
   expectFormat('pico', pico);
-  const tools = channelTools(filterSchema(pico, { kind: 'ordinary', ...rights }, NO_GLOBAL_DENY), rights);
+  const tools = channelTools(filterSchema(pico, { kind: 'ordinary', ...PERMIT_ALL }, NO_GLOBAL_DENY));
   for (const { definition } of tools) {
     expect(definition.name).toMatch(/^\w{1,64}$/);
     expect(ajv.validateSchema(definition.inputSchema)).toBe(true);
@@ -135,7 +135,7 @@ test('a call is listed exactly when it is annotated and permitted', () => {
       const schema = filterSchema(mergeSchemas(schemas), { kind: 'ordinary', ...rights }, globalDeny);
       expectFormat('channel', schema);
       expectFormat('policy', rights);
-      const tools = channelTools(schema, rights);
+      const tools = channelTools(schema);
       expect(tools.map((tool) => describeCall(tool.call)).sort()).toEqual([...expected].sort());
       expect(new Set(tools.map((tool) => tool.definition.name)).size).toBe(tools.length);
       listed += tools.length;
@@ -172,17 +172,9 @@ describe('names', () => {
   });
 });
 
-test('a bundled ruleset gives tools only when an allow rule names it', () => {
-  const wrangler = schemaOf(
-    `meta { shares f } global { /** F. */ f = function() { 1 } } ${rule('r', 'R.', 'wrangler e')}`,
-    'io.picolabs.wrangler',
-  );
-  expect(toolsOf([wrangler])).toEqual([]);
-  const named = {
-    eventPolicy: { allow: [{ domain: 'wrangler', name: '*' }], deny: [] },
-    queryPolicy: { allow: [{ rid: '*', name: 'f' }], deny: [] },
-  };
-  expect(toolsOf([wrangler], named)).toHaveLength(2);
+test("the application's tools come before the bundled rulesets'", () => {
+  const wrangler = schemaOf(rule('r', 'R.', 'wrangler e'), 'io.picolabs.wrangler');
+  expect(namesOf([wrangler, sharing('app', 'f')])).toEqual(['app_f', 'wrangler_e']);
 });
 
 test('a description tells what to check, what may follow, and shows examples', () => {

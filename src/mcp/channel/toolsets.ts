@@ -6,7 +6,6 @@ import {
   type ChannelTool,
   channelTools,
   type PicoSchema,
-  schemaTools,
   type ToolDefinition,
 } from '../../surface/index.ts';
 
@@ -34,7 +33,7 @@ export class Toolsets {
 
   of(channel: Channel): Toolset {
     const schema = this.directory.channelSchema(channel);
-    const found = this.ofChannels.get(schema) ?? toolset(channelTools(schema, channel));
+    const found = this.ofChannels.get(schema) ?? toolset(channelTools(schema));
     this.ofChannels.set(schema, found);
     return found;
   }
@@ -42,7 +41,7 @@ export class Toolsets {
   /** What the pico would offer with no policy in the way. It tells a denied tool from an unknown one. */
   unfiltered(channel: Channel): Toolset {
     const schema = this.directory.picoSchema(channel.picoId);
-    const found = this.ofPicos.get(schema) ?? toolset(schemaTools(schema));
+    const found = this.ofPicos.get(schema) ?? toolset(channelTools(schema));
     this.ofPicos.set(schema, found);
     return found;
   }

@@ -2,6 +2,7 @@
 import { PicoError } from '../../errors.ts';
 import type { Json } from '../../json.ts';
 import { DEFAULT_KRL_LIMITS } from '../../krl/runtime/limits.ts';
+import { Meter } from '../../krl/runtime/meter.ts';
 import { didYouMean } from '../../krl/suggest.ts';
 import type { Parameter } from '../../krl/syntax/ast.ts';
 import { describeConstraint, HEADERS, hasType, satisfies, typeOfValue } from '../constraints.ts';
@@ -12,21 +13,26 @@ import type { Annotation, ExampleTag } from './tags.ts';
 
 export type RuleAnnotations = Map<RuleFacts, Annotation>;
 
-/** Checking runs on the engine's own thread at install, so a pattern gets little time. */
-const PATTERN_LIMITS = { ...DEFAULT_KRL_LIMITS, regexMs: 50 };
+/** Checking runs on the engine's own thread at install, so patterns get little time. */
+const PATTERN_LIMITS = { ...DEFAULT_KRL_LIMITS, regexMs: 50, computeMs: 500 };
 
 /** Such as `"<eci>"`: it stands for a value, so it need not look like one. */
 const isPlaceholder = (value: Json) => typeof value === 'string' && /^<[^<>]*>$/.test(value);
 
 export function checkParams({ fields }: Annotation, name: string, params: Parameter[], report: Report): void {
-  const known = params.map((param) => param.name.text);
+  const known = new Set(params.map((param) => param.name.text));
+  const hintFor = (given: string) => {
+    if (given.startsWith('{'))
+      return 'The name comes first and the type has no braces: @param NAME TYPE "description".';
+    return (
+      didYouMean(given, known) ?? (known.size > 0 ? `Its parameters are ${[...known].join(', ')}.` : 'It takes none.')
+    );
+  };
   for (const tag of fields.values()) {
-    if (known.includes(tag.name)) continue;
-    const hint = tag.name.startsWith('{')
-      ? 'The name comes first and the type has no braces: @param NAME TYPE "description".'
-      : (didYouMean(tag.name, known) ??
-        (known.length > 0 ? `Its parameters are ${known.join(', ')}.` : 'It takes none.'));
-    report('unknown_parameter', tag.span, `@param \`${tag.name}\` is not a parameter of \`${name}\`.`, hint);
+    if (known.has(tag.name)) continue;
+    report('unknown_parameter', tag.span, `@param \`${tag.name}\` is not a parameter of \`${name}\`.`, () =>
+      hintFor(tag.name),
+    );
   }
 }
 
@@ -37,7 +43,7 @@ export function checkExampleKeys(examples: ExampleTag[], fields: Arg[], noun: st
       const type = types.get(key);
       if (!type && key !== HEADERS) {
         const message = `The @example "${name}" has the key \`${key}\`, which is not ${noun}.`;
-        report('unknown_example_key', span, message, didYouMean(key, [...types.keys()]));
+        report('unknown_example_key', span, message, () => didYouMean(key, types.keys()));
       } else if (type && value !== null && !isPlaceholder(value) && !hasType(value, type)) {
         report(
           'example_mismatch',
@@ -49,32 +55,32 @@ export function checkExampleKeys(examples: ExampleTag[], fields: Arg[], noun: st
   }
 }
 
-function firstBroken({ constraints }: Entry, { values }: ExampleTag): Constraint | undefined {
+function firstBroken({ constraints }: Entry, { values }: ExampleTag, meter: Meter): Constraint | undefined {
   return constraints.find((constraint) => {
     const value = Object.hasOwn(values, constraint.attr) ? values[constraint.attr] : undefined;
-    return value !== undefined && !isPlaceholder(value) && !satisfies(value, constraint, PATTERN_LIMITS);
+    return value !== undefined && !isPlaceholder(value) && !satisfies(value, constraint, meter);
   });
 }
 
 /** Each example has to fit one of its rule's entries. */
 export function checkExamplePatterns(annotations: RuleAnnotations, report: Report): void {
+  const meter = new Meter(PATTERN_LIMITS);
   try {
     for (const [{ entries }, { examples }] of annotations) {
       for (const example of examples) {
-        const [broken, ...others] = entries.map((entry) => firstBroken(entry, example));
+        const [broken, ...others] = entries.map((entry) => firstBroken(entry, example, meter));
         if (!broken || others.includes(undefined)) continue;
         const message = `The @example "${example.name}" would not be selected: \`${broken.attr}\` must ${describeConstraint(broken)}.`;
         report('example_mismatch', example.span, message);
       }
     }
   } catch (error) {
-    // One pattern was too slow. Stopping here keeps a file of such patterns from adding up.
+    // The patterns were too slow to try. That says nothing against the examples.
     if (!(error instanceof PicoError)) throw error;
   }
 }
 
-const uses = ({ reads, selected }: RuleFacts, name: string) =>
-  reads.attrs.has(name) || selected.some((attr) => attr.name === name);
+const uses = ({ reads, selected }: RuleFacts, name: string) => reads.attrs.has(name) || selected.has(name);
 
 export function checkAttrs(
   facts: RuleFacts,
@@ -85,9 +91,7 @@ export function checkAttrs(
   const { reads, selected, siblings, summary } = facts;
   const family = [facts, ...siblings];
   const isDocumented = (name: string) => family.some((each) => annotations.get(each)?.fields.has(name));
-  const undocumented = [...reads.attrs].filter(
-    ([name]) => !isDocumented(name) && !selected.some((attr) => attr.name === name),
-  );
+  const undocumented = [...reads.attrs].filter(([name]) => !isDocumented(name) && !selected.has(name));
   for (const [name, range] of undocumented) {
     const message = `The rule \`${summary.rule}\` reads the attribute \`${name}\`, which has no @attr.`;
     report(
@@ -99,7 +103,7 @@ export function checkAttrs(
   }
   for (const tag of fields.values()) {
     if (tag.name !== HEADERS && !family.some((each) => each.reads.isOpen || uses(each, tag.name))) {
-      const hint =
+      const hint = () =>
         didYouMean(
           tag.name,
           undocumented.map(([name]) => name),

@@ -9,6 +9,7 @@ export const ANNOTATION_CODES = {
   bad_expectation: { severity: 'error', summary: '`@expect` follows no `@example`, or is not a KRL expression.' },
   unknown_parameter: { severity: 'error', summary: '`@param` names something that is not a parameter.' },
   annotated_non_function: { severity: 'error', summary: 'A shared value that is not a function has a doc comment.' },
+  schema_too_large: { severity: 'error', summary: 'The schema would take more than about 10 MB, or as much work.' },
   unknown_tag: { severity: 'warning', summary: 'A tag is unknown, and is ignored.' },
   misplaced_tag: { severity: 'warning', summary: 'A tag for rules is on a function, or the reverse, and is ignored.' },
   unknown_type: { severity: 'warning', summary: 'A word where a type belongs looks like a misspelled one.' },
@@ -31,4 +32,10 @@ export const ANNOTATION_CODES = {
   detached_annotation: { severity: 'warning', summary: 'A doc comment has tags but stands before no rule or global.' },
 } as const satisfies Record<string, { severity: Diagnostic['severity']; summary: string }>;
 
-export type Report = (code: keyof typeof ANNOTATION_CODES, at: Span, message: string, hint?: string) => void;
+/** A hint that is costly to find is given as a function, since only the first reports of each code are kept. */
+export type Report = (
+  code: keyof typeof ANNOTATION_CODES,
+  at: Span,
+  message: string,
+  hint?: string | (() => string | undefined),
+) => void;

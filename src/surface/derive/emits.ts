@@ -1,6 +1,7 @@
 // What a rule may do, and under which conditions.
 import type { Action, ActionBlock, Expression, Raise, Rule, Schedule, Statement } from '../../krl/syntax/ast.ts';
 import type { Emit, Guard } from '../types.ts';
+import type { Budget } from './budget.ts';
 import { isMember, type Names } from './names.ts';
 import { attrValueOf } from './reads.ts';
 import { literalText, textOf } from './text.ts';
@@ -8,6 +9,15 @@ import { literalText, textOf } from './text.ts';
 const SILENT_ACTIONS = ['send_directive', 'noop'];
 /** How many of the ruleset's own actions are looked into for one action of a rule. */
 const MOST_FOLLOWED = 50;
+
+/** Where an action stands. */
+interface Place {
+  names: Names;
+  when: Guard[];
+  budget: Budget;
+  /** The ruleset's own actions already looked into on the way here. */
+  followed?: Set<Expression>;
+}
 
 function sendOf(action: Action, names: Names, when: Guard[]): Emit {
   const given = (action.args.find((arg) => arg.name?.text === 'options') ?? action.args.find((arg) => !arg.name))
@@ -28,28 +38,29 @@ function sendOf(action: Action, names: Names, when: Guard[]): Emit {
   };
 }
 
-function emitsOfAction(action: Action, names: Names, when: Guard[], followed: Set<Expression>): Emit[] {
+function emitsOfAction(action: Action, { names, when, budget, followed = new Set() }: Place): Emit[] {
   const { callee } = action;
-  if (isMember(callee, 'event', 'send')) return [sendOf(action, names, when)];
+  if (isMember(callee, 'event', 'send')) return [budget.keep(sendOf(action, names, when))];
   if (callee.kind === 'Identifier' && SILENT_ACTIONS.includes(callee.name) && !names.home(callee.name)) return [];
-  const own: Emit = { via: 'action', name: textOf(callee), when };
+  const own = budget.keep<Emit>({ via: 'action', name: textOf(callee), when });
   const { node: body, names: home } = names.resolve(callee);
   if (body.kind !== 'Defaction' || !body.actions || followed.has(body) || followed.size >= MOST_FOLLOWED) return [own];
   const inner = home.inner(
     body.params.map((param) => param.name.text),
     body.declarations,
   );
-  return [own, ...emitsOfBlock(body.actions, inner, [...when, ...conditionOf(body.actions)], followed.add(body))];
+  budget.spend(body.range.end - body.range.start);
+  const guards = [...when, ...conditionOf(body.actions)];
+  return [own, ...emitsOfBlock(body.actions, { names: inner, when: guards, budget, followed: followed.add(body) })];
 }
 
-function emitsOfBlock(block: ActionBlock, names: Names, when: Guard[], followed?: Set<Expression>): Emit[] {
+function emitsOfBlock({ discriminant, mode, actions }: ActionBlock, place: Place): Emit[] {
+  const choose = discriminant && textOf(discriminant);
   const guardOf = ({ label }: Action): Guard => {
-    if (block.discriminant) return { choose: textOf(block.discriminant), key: label?.text ?? '' };
-    return block.mode === 'sample' ? { sample: true } : { every: true };
+    if (choose !== null) return { choose, key: label?.text ?? '' };
+    return mode === 'sample' ? { sample: true } : { every: true };
   };
-  return block.actions.flatMap((action) =>
-    emitsOfAction(action, names, [...when, guardOf(action)], followed ?? new Set()),
-  );
+  return actions.flatMap((action) => emitsOfAction(action, { ...place, when: [...place.when, guardOf(action)] }));
 }
 
 function conditionOf(block: ActionBlock | null): Guard[] {
@@ -68,23 +79,22 @@ function eventNameOf({ domain, name }: Raise | Schedule): {
   return { domain: head, type: rest.join(':') };
 }
 
-function emitsOfStatements(statements: Statement[], when: Guard[]): Emit[] {
+function emitsOfStatements(statements: Statement[], when: Guard[], budget: Budget): Emit[] {
   return statements.flatMap(({ effect, condition, onFinal }): Emit[] => {
     if (effect.kind !== 'Raise' && effect.kind !== 'Schedule') return [];
     const guards: Guard[] = condition ? [{ if: textOf(condition) }] : onFinal ? [{ onFinal }] : [];
-    return [
-      { via: effect.kind === 'Raise' ? 'raise' : 'schedule', ...eventNameOf(effect), when: [...when, ...guards] },
-    ];
+    const via = effect.kind === 'Raise' ? 'raise' : 'schedule';
+    return [budget.keep<Emit>({ via, ...eventNameOf(effect), when: [...when, ...guards] })];
   });
 }
 
 /** Actions first, then `fired`, `notfired` and `always`. */
-export function emitsOf({ foreach, actions, postlude }: Rule, names: Names): Emit[] {
+export function emitsOf({ foreach, actions, postlude }: Rule, names: Names, budget: Budget): Emit[] {
   const when: Guard[] = [...foreach.map((each) => ({ foreach: textOf(each.collection) })), ...conditionOf(actions)];
   return [
-    ...(actions ? emitsOfBlock(actions, names, when) : []),
-    ...emitsOfStatements(postlude?.fired ?? [], [...when, { branch: 'fired' }]),
-    ...emitsOfStatements(postlude?.notFired ?? [], [...when, { branch: 'notfired' }]),
-    ...emitsOfStatements(postlude?.always ?? [], [...when, { branch: 'always' }]),
+    ...(actions ? emitsOfBlock(actions, { names, when, budget }) : []),
+    ...emitsOfStatements(postlude?.fired ?? [], [...when, { branch: 'fired' }], budget),
+    ...emitsOfStatements(postlude?.notFired ?? [], [...when, { branch: 'notfired' }], budget),
+    ...emitsOfStatements(postlude?.always ?? [], [...when, { branch: 'always' }], budget),
   ];
 }

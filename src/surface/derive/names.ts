@@ -2,6 +2,9 @@
 import type { Declaration, Expression, Node, Rule, Ruleset } from '../../krl/syntax/ast.ts';
 import { walk } from '../../krl/syntax/walk.ts';
 
+/** Longer than any honest chain of aliases; it also ends a circular one. */
+const LONGEST_ALIAS_CHAIN = 20;
+
 export class Names {
   /** A name whose value is not known here, such as a parameter, maps to null. */
   constructor(
@@ -22,12 +25,10 @@ export class Names {
   /** Follows names to the expression they were given, and gives the scope it stands in. */
   resolve(node: Expression): { node: Expression; names: Names } {
     let current: { node: Expression; names: Names } = { node, names: this };
-    const seen = new Set<Expression>();
-    while (current.node.kind === 'Identifier') {
+    for (let step = 0; step < LONGEST_ALIAS_CHAIN && current.node.kind === 'Identifier'; step++) {
       const names = current.names.home(current.node.name);
       const value = names?.values.get(current.node.name);
-      if (!names || !value || seen.has(value)) break;
-      seen.add(value);
+      if (!names || !value) break;
       current = { node: value, names };
     }
     return current;

@@ -2,8 +2,11 @@
 import type { Expression, Node, Range, Rule } from '../../krl/syntax/ast.ts';
 import { childrenOf, walk } from '../../krl/syntax/walk.ts';
 import { HEADERS } from '../constraints.ts';
+import type { Budget } from './budget.ts';
 import { isMember, type Names } from './names.ts';
 import { literalText } from './text.ts';
+
+const WORK_FOR_A_NODE = 10;
 
 export interface Reads {
   /** Where each attribute is first read. */
@@ -38,12 +41,13 @@ export function attrValueOf(node: Expression, names: Names): string | undefined 
 }
 
 /** Looks through the rule and through every global function or action that it can reach. */
-export function readsOf(rule: Rule, names: Names): Reads {
+export function readsOf(rule: Rule, names: Names, budget: Budget): Reads {
   const reads: Reads = { attrs: new Map(), isOpen: false };
   const reached = new Set<Node>([rule]);
   const pending: [Node, Names][] = [[rule, names]];
   const scan = (root: Node, scope: Names): void =>
     walk(root, (node, parent) => {
+      budget.spend(WORK_FOR_A_NODE);
       const attr = attrReadBy(node, scope);
       if (attr !== undefined && attr !== HEADERS && !reads.attrs.has(attr)) reads.attrs.set(attr, node.range);
       if (isMember(node, 'event', 'attrs') || isMember(node, 'event', 'attr')) {

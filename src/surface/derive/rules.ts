@@ -5,6 +5,7 @@ import type { Annotation } from '../annotations/tags.ts';
 import { distinctBy, groupBy, unlessEmpty } from '../collections.ts';
 import { entryKey, HEADERS } from '../constraints.ts';
 import type { Attr, Entry, Operation, Sibling } from '../types.ts';
+import type { Budget } from './budget.ts';
 import { emitsOf } from './emits.ts';
 import { constraintsOf, entriesOf } from './entries.ts';
 import { type Names, ruleNames } from './names.ts';
@@ -21,31 +22,31 @@ export interface RuleFacts {
   names: Names;
   summary: Sibling;
   entries: Entry[];
-  /** The attributes that its select demands. */
-  selected: Attr[];
+  /** The attributes that its select demands, by name. */
+  selected: Map<string, Attr>;
   reads: Reads;
   /** The other rules that have one of its entries. */
   siblings: RuleFacts[];
 }
 
-function selectedAttrs(select: Select): Attr[] {
+function selectedAttrs(select: Select): Map<string, Attr> {
   const attrs = findAll(select, 'SimpleEvent')
     .flatMap(constraintsOf)
     .map((constraint): Attr => {
       const demand = constraint.op === 'const' ? { const: constraint.value } : { pattern: constraint.pattern };
       return { name: constraint.attr, type: 'Any', required: true, ...demand };
     });
-  return distinctBy(attrs, (attr) => attr.name);
+  return new Map(distinctBy(attrs, (attr) => attr.name).map((attr) => [attr.name, attr]));
 }
 
-export function ruleFactsOf(ruleset: Ruleset, globals: Names): RuleFacts[] {
+export function ruleFactsOf(ruleset: Ruleset, globals: Names, budget: Budget): RuleFacts[] {
   const all = ruleset.rules.flatMap((rule): RuleFacts[] => {
     if (!rule.active || !rule.select) return [];
     const names = ruleNames(rule, globals);
     const condition = rule.actions?.condition ? textOf(rule.actions.condition) : null;
     const summary = { rule: rule.name.text, select: textOfSelect(rule.select), condition };
     const [entries, selected] = [entriesOf(rule.select), selectedAttrs(rule.select)];
-    return [{ rule, names, summary, entries, selected, reads: readsOf(rule, names), siblings: [] }];
+    return [{ rule, names, summary, entries, selected, reads: readsOf(rule, names, budget), siblings: [] }];
   });
   const ways = all.flatMap((facts) =>
     facts.entries.filter((entry) => entry.domain !== null).map((entry) => ({ entry, facts })),
@@ -53,6 +54,7 @@ export function ruleFactsOf(ruleset: Ruleset, globals: Names): RuleFacts[] {
   for (const group of groupBy(ways, (way) => entryKey(way.entry)).values()) {
     const sharers = new Set(group.map((way) => way.facts));
     const first = [...sharers].slice(0, MOST_SIBLINGS);
+    budget.spend(sharers.size * first.length);
     for (const facts of sharers) facts.siblings.push(...first.filter((other) => other !== facts));
   }
   for (const facts of all)
@@ -69,12 +71,12 @@ export function attrsOfRule({ selected, reads }: RuleFacts, annotation?: Annotat
     ...(description && { description }),
   }));
   const read = [...reads.attrs.keys()].map((name): Attr => ({ name, type: 'Any', required: false }));
-  return distinctBy<Attr>([...tagged, ...selected, ...read], (attr) => attr.name).filter(
+  return distinctBy<Attr>([...tagged, ...selected.values(), ...read], (attr) => attr.name).filter(
     (attr) => attr.name !== HEADERS,
   );
 }
 
-export function operationOf(facts: RuleFacts, annotation: Annotation, shares: Set<string>): Operation {
+export function operationOf(facts: RuleFacts, annotation: Annotation, shares: Set<string>, budget: Budget): Operation {
   const { rule, names, summary } = facts;
   const { description, deprecated, destructive, idempotent } = annotation;
   const examples = annotation.examples.map(({ name, values, expect }) => ({
@@ -82,16 +84,20 @@ export function operationOf(facts: RuleFacts, annotation: Annotation, shares: Se
     attrs: values,
     ...unlessEmpty('expect', expect),
   }));
+  const prechecks = rule.actions?.condition ? prechecksOf(rule.actions.condition, names, shares) : [];
+  const [attrs, emits] = [attrsOfRule(facts, annotation), emitsOf(rule, names, budget)];
+  // A pico schema repeats these for each entry.
+  budget.keep([description, prechecks, attrs, emits, examples], facts.entries.length);
   return {
     rule: summary.rule,
     description,
     entry: facts.entries,
     select: summary.select,
     condition: summary.condition,
-    prechecks: rule.actions?.condition ? prechecksOf(rule.actions.condition, names, shares) : [],
-    attrs: attrsOfRule(facts, annotation),
-    emits: emitsOf(rule, names),
-    alsoSelectedBy: facts.siblings.map((sibling) => sibling.summary),
+    prechecks,
+    attrs,
+    emits,
+    alsoSelectedBy: facts.siblings.map((sibling) => budget.keep(sibling.summary)),
     ...unlessEmpty('examples', examples),
     ...(deprecated && { deprecated }),
     ...(destructive && { destructive }),

@@ -10,31 +10,41 @@ import {
 import type { Report } from '../annotations/codes.ts';
 import { firstKnownTag, readAnnotation } from '../annotations/tags.ts';
 import type { Operation, Query, RulesetSchema } from '../types.ts';
+import { Budget, OverBudget } from './budget.ts';
 import { paramsOf, queryOf } from './functions.ts';
 import { globalNames, listedNames, type Names } from './names.ts';
 import { operationOf, ruleFactsOf } from './rules.ts';
 import { literalValue, trimLines } from './text.ts';
 
-function operationsOf(ruleset: Ruleset, globals: Names, shares: Set<string>, report: Report): Operation[] {
+/** What every step of one derivation needs. */
+interface Derivation {
+  ruleset: Ruleset;
+  globals: Names;
+  shares: Set<string>;
+  report: Report;
+  budget: Budget;
+}
+
+function operationsOf({ ruleset, globals, shares, report, budget }: Derivation): Operation[] {
   if (!ruleset.rules.some((rule) => rule.doc)) return [];
   const annotations: RuleAnnotations = new Map();
-  for (const facts of ruleFactsOf(ruleset, globals)) {
+  for (const facts of ruleFactsOf(ruleset, globals, budget)) {
     if (facts.rule.doc) annotations.set(facts, readAnnotation(facts.rule.doc, 'rule', report));
   }
-  checkExamplePatterns(annotations, report);
-  return [...annotations].map(([facts, annotation]) => {
-    const operation = operationOf(facts, annotation, shares);
+  const operations = [...annotations].map(([facts, annotation]) => {
+    const operation = operationOf(facts, annotation, shares, budget);
     checkAttrs(facts, annotation, annotations, report);
     checkExampleKeys(annotation.examples, operation.attrs, `an attribute of the rule \`${operation.rule}\``, report);
     return operation;
   });
+  checkExamplePatterns(annotations, report);
+  return operations;
 }
 
 function readFunction(
   declaration: Declaration,
-  globals: Names,
   listing: 'shared' | 'provided' | 'private',
-  report: Report,
+  { globals, report, budget }: Derivation,
 ): Query | undefined {
   const { doc, name } = declaration;
   if (!doc) return undefined;
@@ -63,19 +73,20 @@ function readFunction(
     return undefined;
   }
   const annotation = readAnnotation(doc, 'function', report);
-  const query = queryOf(name.text, params, annotation);
+  const query = budget.keep(queryOf(name.text, params, annotation));
   if (params !== 'unknown') checkParams(annotation, name.text, params, report);
   checkExampleKeys(annotation.examples, query.args, `a parameter of \`${name.text}\``, report);
   return query;
 }
 
-function queriesOf(ruleset: Ruleset, globals: Names, shares: Set<string>, report: Report): Query[] {
+function queriesOf(derivation: Derivation): Query[] {
+  const { ruleset, shares } = derivation;
   const provides = listedNames(ruleset, 'MetaProvides');
   const queries = new Map<string, Query | undefined>();
   for (const declaration of ruleset.globals) {
     const name = declaration.name.text;
     const listing = shares.has(name) ? 'shared' : provides.has(name) ? 'provided' : 'private';
-    queries.set(name, readFunction(declaration, globals, listing, report));
+    queries.set(name, readFunction(declaration, listing, derivation));
   }
   return [...shares].flatMap((name) => queries.get(name) ?? []);
 }
@@ -86,12 +97,22 @@ function metaText({ meta }: Ruleset, key: MetaText['key']): string | undefined {
   return typeof value === 'string' || typeof value === 'number' ? trimLines(String(value)) : undefined;
 }
 
+function callsOf(ruleset: Ruleset, report: Report): Pick<RulesetSchema, 'operations' | 'queries'> {
+  const shares = listedNames(ruleset, 'MetaShares');
+  const derivation = { ruleset, globals: globalNames(ruleset), shares, report, budget: new Budget() };
+  try {
+    return { queries: queriesOf(derivation), operations: operationsOf(derivation) };
+  } catch (error) {
+    if (!(error instanceof OverBudget)) throw error;
+    const message = 'The schema of this ruleset would be too large, so none of it is advertised.';
+    report('schema_too_large', ruleset.rid.range, message, 'Split it into smaller rulesets.');
+    return { queries: [], operations: [] };
+  }
+}
+
 /** Null when nothing is annotated. */
 export function deriveSchema(ruleset: Ruleset, report: Report): RulesetSchema | null {
-  const globals = globalNames(ruleset);
-  const shares = listedNames(ruleset, 'MetaShares');
-  const queries = queriesOf(ruleset, globals, shares, report);
-  const operations = operationsOf(ruleset, globals, shares, report);
+  const { operations, queries } = callsOf(ruleset, report);
   for (const tag of ruleset.danglingDocs.flatMap((doc) => firstKnownTag(doc) ?? [])) {
     const hint = 'Put it directly before a rule or a global function, with no /* */ comment between.';
     report('detached_annotation', tag.span, 'This doc comment annotates nothing, so its tags are ignored.', hint);

@@ -49,7 +49,7 @@ function destination(redirectUri: string): Markup {
 }
 
 function channelOffer(engine: Engine, channel: Channel, read: boolean, act: boolean): Markup {
-  const tools = channelTools(engine.channelSchema(channel), channel);
+  const tools = channelTools(engine.channelSchema(channel));
   const queries = tools.filter(({ call }) => read && call.kind === 'query');
   const events = tools.filter(({ call }) => act && call.kind === 'event');
   return html`${toolList('query', 'It can read', queries)}
