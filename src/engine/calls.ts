@@ -11,6 +11,7 @@ import { type Admitted, admitCaller, requireRoom } from './run/admission.ts';
 import { specFor, submitAwaited } from './run/ask.ts';
 import { runEvent, runQuery } from './run/dispatch.ts';
 import { DryRun } from './run/dry-run.ts';
+import { eventResponse } from './run/report.ts';
 import { type Finished, valueOf } from './run/transact.ts';
 import { CONSOLE, type Mode, NORMAL, READ_ONLY } from './run/transaction.ts';
 import type { Turn } from './run/turn.ts';
@@ -76,9 +77,12 @@ export function createCalls(core: Core): Calls {
     },
 
     async event(call, caller) {
-      const finished = await settled(queueEvent(admitAwaited(call, caller), call, caller));
-      valueOf(finished);
-      return finished.report;
+      const { report, fault } = await settled(queueEvent(admitAwaited(call, caller), call, caller));
+      if (!fault) return report;
+      if (caller.kind !== 'owner' || report.outcomes.length === 0) throw fault;
+      // The passes before the fault stand, so the owner is shown what they did.
+      const { error: _, code: __, ...done } = eventResponse(report, caller);
+      throw new PicoError(fault.kind, fault.code, fault.message, { ...done, ...fault.details });
     },
 
     async query(call, caller) {
@@ -94,7 +98,7 @@ export function createCalls(core: Core): Calls {
       valueOf(told);
       if (!told.report.failure) return valueOf(asked);
       const { error, code, ...details } = told.report.failure;
-      throw new PicoError('invalid', code, error, details);
+      throw new PicoError('failed', code, error, details);
     },
 
     async rehearse(call, caller, options = {}) {

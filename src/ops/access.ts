@@ -26,8 +26,11 @@ const createToken = defineOperation({
   input: {
     eci: channelEci,
     scopes: z
-      .array(z.enum(SCOPES))
-      .min(1)
+      // OAuth writes scopes as one text.
+      .preprocess(
+        (given) => (typeof given === 'string' ? given.split(/[\s,]+/).filter(Boolean) : given),
+        z.array(z.enum(SCOPES)).min(1),
+      )
       .optional()
       .describe('mesh:read for lists and queries, mesh:act for events. Default: both.'),
     expiresIn: z.int().min(0).optional().describe('Its life in seconds, or 0 for no end. Default: 30 days.'),

@@ -4,7 +4,7 @@ import type { OutsideCall } from '../engine/records.ts';
 import { PicoError } from '../errors.ts';
 import { defineOperation } from './define.ts';
 import { anyJson, picoEci, record, rid, text } from './fields.ts';
-import { hintFor } from './hints.ts';
+import { hintFor, queryHint } from './hints.ts';
 import { invalidArguments } from './input.ts';
 import { installedRuleset } from './installed.ts';
 import { respond, responseFields, showResponse } from './response.ts';
@@ -104,12 +104,17 @@ const query = defineOperation({
     args: record('The arguments, by parameter name.').optional(),
   },
   positional: ['rid', 'name', 'args'],
-  output: z.object({ result: anyJson('The value.') }),
+  output: z.object({
+    result: anyJson('The value.'),
+    hint: z.string().optional().describe('Present when the function has no parameter for an argument.'),
+  }),
   async run({ rid, name, args = {} }, context) {
     const { engine, channel, caller } = context;
     // On any other channel the policy's refusal comes first.
     if (channel.kind === 'ui') installedRuleset(context, rid);
-    return { result: await engine.query({ eci: channel.id, rid, name, args }, caller) };
+    const result = await engine.query({ eci: channel.id, rid, name, args }, caller);
+    const ruleset = engine.rulesets(channel.picoId).find((each) => each.rid === rid);
+    return { result, ...(await queryHint(ruleset, name, args)) };
   },
 });
 

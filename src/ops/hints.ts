@@ -1,4 +1,6 @@
 // The engine takes any event with any attributes. Most surprises in development are slips of that kind, so the owner is told.
+import type { InstalledRuleset } from '../engine/api.ts';
+import type { JsonMap } from '../json.ts';
 import type { KrlEvent } from '../krl/runtime/types.ts';
 import { nearest } from '../nearest.ts';
 import { hasType } from '../surface/constraints.ts';
@@ -37,4 +39,18 @@ function misfits({ engine, pico }: OperationContext, { domain, name, attrs }: Kr
 export function hintFor(context: OperationContext, event: KrlEvent): { hint?: string } {
   const hint = [...unselected(context, event), ...misfits(context, event)].join(' ');
   return hint ? { hint } : {};
+}
+
+/** A function ignores an argument that it has no parameter for, and that parameter is then null or its default. */
+export async function queryHint(
+  ruleset: InstalledRuleset | undefined,
+  name: string,
+  args: JsonMap,
+): Promise<{ hint?: string }> {
+  if (!ruleset?.compiled || Object.keys(args).length === 0) return {};
+  const { paramsByName } = await import('../surface/index.ts');
+  const params = paramsByName(ruleset.compiled.ast)(name);
+  const ignored = Object.keys(args).filter((given) => params && !params.includes(given));
+  if (!params || ignored.length === 0) return {};
+  return { hint: `Ignored: ${ignored.slice(0, 20).join(', ')}. The function is ${name}(${params.join(', ')}).` };
 }

@@ -60,18 +60,19 @@ const getRuleset = defineOperation({
     source: z.string(),
     warnings: diagnostics('What is probably a mistake.'),
     schema: schemaOrNull,
-    testing: anyJson('Its generated __testing, which also covers what is not annotated.'),
+    testing: anyJson('Every share and selected event, annotated or not, in the shape of __testing.'),
   }),
   show: (output) => output.source,
-  run({ rid }, context) {
+  async run({ rid }, context) {
     const ruleset = installedRuleset(context, rid);
-    const { warnings = [], schema = null, testing = null } = ruleset.compiled ?? {};
+    const { warnings = [], schema = null, ast } = ruleset.compiled ?? {};
+    const { testingSurface } = await import('../surface/index.ts');
     return {
       ...summarizeRuleset(ruleset),
       source: ruleset.source,
       warnings: framed(warnings, ruleset.source, ruleset.url),
       schema,
-      testing,
+      testing: ast ? testingSurface(ast, null) : null,
     };
   },
 });

@@ -14,7 +14,7 @@ export {
 } from './json-schema.ts';
 export { mergeSchemas } from './merge.ts';
 export { annotationSkeletons } from './skeletons.ts';
-export { testingSurface } from './testing.ts';
+export { paramsByName, testingSurface } from './testing.ts';
 export { checkArguments } from './tool-arguments.ts';
 export { type ChannelTool, channelTools, type ToolDefinition } from './tools.ts';
 export type * from './types.ts';

@@ -46,37 +46,44 @@ function selectedEvents(rule: Rule): Json[] {
   return events.reverse();
 }
 
-/** What has no annotation is listed from its code, so annotating one rule hides none of the others. */
-export function testingSurface(ruleset: Ruleset, schema: RulesetSchema | null): Json {
+/** Looks up the parameters of a global. It gives nothing for one that is not known to be a function. */
+export function paramsByName(ruleset: Ruleset): (name: string) => string[] | undefined {
   const globals = globalNames(ruleset);
   const declarations = new Map(ruleset.globals.map((declaration) => [declaration.name.text, declaration]));
-  const annotatedQueries = new Map(schema?.queries.map((query) => [query.name, query]));
-  const queries = [...listedNames(ruleset, 'MetaShares')].flatMap((name) => {
-    const query = annotatedQueries.get(name);
-    if (query)
-      return itemsOf(
-        { name },
-        'args',
-        query.args,
-        (query.examples ?? []).map((each) => [each.name, each.args]),
-      );
+  return (name) => {
     const declaration = declarations.get(name);
     const params = declaration && paramsOf(declaration, globals);
-    return [{ name, args: Array.isArray(params) ? params.slice(0, MOST_NAMES).map((param) => param.name.text) : [] }];
-  });
+    return Array.isArray(params) ? params.slice(0, MOST_NAMES).map((param) => param.name.text) : undefined;
+  };
+}
 
-  const annotatedEvents = schema ? mergeSchemas([schema]).events : [];
-  const covered = new Set(annotatedEvents.flatMap((event) => event.sources.map((source) => source.rule)));
-  const events = [
-    ...annotatedEvents.flatMap(({ domain, name, attrs, examples = [] }) =>
-      itemsOf(
-        { domain, name },
-        'attrs',
-        attrs,
-        examples.map((each) => [each.name, each.attrs]),
-      ),
+function fromCode(ruleset: Ruleset): Json {
+  const params = paramsByName(ruleset);
+  const queries = [...listedNames(ruleset, 'MetaShares')].map((name) => ({ name, args: params(name) ?? [] }));
+  return { queries, events: ruleset.rules.filter((rule) => rule.active).flatMap(selectedEvents) };
+}
+
+function fromSchema(schema: RulesetSchema): Json {
+  const queries = schema.queries.flatMap(({ name, args, examples = [] }) =>
+    itemsOf(
+      { name },
+      'args',
+      args,
+      examples.map((each) => [each.name, each.args]),
     ),
-    ...ruleset.rules.filter((rule) => rule.active && !covered.has(rule.name.text)).flatMap(selectedEvents),
-  ];
+  );
+  const events = mergeSchemas([schema]).events.flatMap(({ domain, name, attrs, examples = [] }) =>
+    itemsOf(
+      { domain, name },
+      'attrs',
+      attrs,
+      examples.map((each) => [each.name, each.attrs]),
+    ),
+  );
   return { queries, events };
+}
+
+/** What the annotations advertise. With no schema, every share and selected event. */
+export function testingSurface(ruleset: Ruleset, schema: RulesetSchema | null): Json {
+  return schema ? fromSchema(schema) : fromCode(ruleset);
 }

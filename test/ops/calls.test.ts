@@ -53,6 +53,27 @@ test('attributes that are not as documented get a hint, and the event still runs
   await expect(op('query', { eci, rid: 'freezer', name: 'alarm' })).rejects.toThrow(/It has: .*example\.freezer/);
 });
 
+test('a query says which arguments its function ignored', async () => {
+  const eci = await picoWith(FREEZER);
+  const readings = (args: object) => op('query', { eci, rid, name: 'readings', args });
+  expect(await readings({ limit: 1 })).toEqual({ result: [] });
+  expect(await readings({ count: 1 })).toEqual({
+    result: [],
+    hint: 'Ignored: count. The function is readings(limit).',
+  });
+});
+
+test('a fault comes with what the rules before it did, since that stands', async () => {
+  const eci = await picoWith(`ruleset half { rule save { select when a b always { ent:n := 1 } }
+    rule fail { select when a b pre { n = 5  x = n(1) } } }`);
+  const body = await op('raise_event', { eci, domain: 'a', name: 'b' }).catch((refusal) => refusal.body);
+  expect(body).toMatchObject({
+    rule: 'fail',
+    ruleOutcomes: [{ rule: 'save', status: 'fired' }],
+    changes: [{ after: 1 }],
+  });
+});
+
 test('a dry run predicts an event, also with candidate source, and changes nothing', async () => {
   const eci = await picoWith(FREEZER);
   expect(await reading(eci, -2, { dryRun: true })).toMatchObject({ dryRun: true, directives: [{ name: 'too_warm' }] });

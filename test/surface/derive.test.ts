@@ -283,7 +283,7 @@ describe('__testing', () => {
     });
   });
 
-  test('has an item for each example, and keeps what is not annotated', () => {
+  test('with annotations has an item for each example, and none for a bare rule', () => {
     expect(
       testingOf(`ruleset t {
       /** @attr m Map
@@ -295,7 +295,6 @@ describe('__testing', () => {
       events: [
         { domain: 'e', name: 'a', attrs: ['m'], exampleName: 'one', defaults: { m: '{"k":1}' } },
         { domain: 'e', name: 'a', attrs: [], exampleName: 'none', defaults: {} },
-        { domain: 'e', name: 'b', attrs: [] },
       ],
     });
   });

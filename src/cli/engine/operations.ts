@@ -63,6 +63,8 @@ async function run(operation: Operation, properties: Record<string, PropertySche
   }
   const output = await new OperationClient(() => requireEngine(flags)).run(operation, input);
   print(flags, output, flags.json ? '' : await readable(operation, output));
+  if (!flags.json && !operation.show && 'result' in output && typeof output.hint === 'string')
+    console.error(output.hint);
   if (operation.failed?.(output)) process.exitCode = 1;
 }
 

@@ -17,7 +17,7 @@ export class InstallFailure extends PicoError {
 
   private constructor(attempt: Attempt, url: string, reason: string, errors: object[], warnings: object[]) {
     const attrs = { url, rid: null, errors, warnings };
-    super('invalid', `${attempt}_failed`, `Could not ${attempt} ${url}; nothing was changed.${reason}`, { ...attrs });
+    super('failed', `${attempt}_failed`, `Could not ${attempt} ${url}; nothing was changed.${reason}`, { ...attrs });
     this.attrs = JSON.parse(JSON.stringify(attrs)) as JsonMap;
     this.body = this.toJSON();
   }

@@ -37,7 +37,14 @@ export function compileConsole(
   });
 }
 
-function refusal({ code, message, line, column, endLine, endColumn, hint }: Diagnostic): PicoError {
+/** The checker's advice for these is to move the code within its rule, and console input has none. */
+const CHANGES = new Set(['statement_outside_postlude', 'not_a_function']);
+
+function refusal(mistake: Diagnostic): PicoError {
+  const { code, message, line, column, endLine, endColumn } = mistake;
+  const hint = CHANGES.has(code)
+    ? 'The console only reads. Send an event to change state or run actions.'
+    : mistake.hint;
   const text = `${message} (line ${line}, column ${column})${hint ? ` ${hint}` : ''}`;
   return new PicoError('invalid', code, text, { line, column, endLine, endColumn, ...(hint && { hint }) });
 }

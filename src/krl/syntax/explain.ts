@@ -231,9 +231,14 @@ const misplacedStatement: Slip = (s) => {
   return at !== undefined && report(at, `\`${s.text(at)}\` can be used`);
 };
 
+function followsAction(s: Scene): boolean {
+  const open = s.text(-1) === '}' ? s.openBracket(-1) : undefined;
+  return s.oneOf(-1, ') ;') || (open !== undefined && s.oneOf(open - 1, 'every sample'));
+}
+
 const actions: Slip = (s) => {
   const body = s.in('ruleDefinition', 'defaction');
-  if (s.is(0, T.Keyword.else) && body && (s.in('defaction') || s.oneOf(-1, ') ;') || !s.is(1, T.LeftBrace))) {
+  if (s.is(0, T.Keyword.else) && body && (s.in('defaction') || followsAction(s) || !s.is(1, T.LeftBrace))) {
     const hint = 'Use `choose` to pick one of several actions, a second rule, or `fired { } else { }` for statements.';
     return s.report('else_on_action', 0, 'An action has no `else`.', hint);
   }
@@ -288,6 +293,10 @@ const statements: Slip = (s) => {
       'Move an action before the postlude, inside `every { }` if there are several. To call a function here, write `x = f()`.';
     return s.report('action_in_postlude', first, 'A postlude cannot run an action or a bare call.', hint);
   }
+  if (s.in('assign') && (s.oneOf(0, '+ - * /') || (s.is(0, T.Dot, T.Id, T.LeftParen) && !s.startsLine(0)))) {
+    const change = s.is(0, T.Dot) ? `.${s.text(1) === 'push' ? 'append' : s.text(1)}(...)` : ` ${s.text()} 1`;
+    return s.plain(`Nothing changes in place. Assign the new value: \`ent:x := ent:x${change}\`.`);
+  }
   const afterClear = first === 0 && s.oneOf(0, '{ [') && !s.startsLine(0);
   if ((s.in('assign') && s.oneOf(0, '{ [ .')) || afterClear) {
     return s.report(
@@ -334,6 +343,8 @@ const expressions: Slip = (s) => {
     return s.plain('Compare with `==`.');
   if (s.expected === '`then`' && s.oneOf(0, 'and or')) return s.plain(`Write \`${s.text() === 'and' ? '&&' : '||'}\`.`);
   if (s.expected === '`then`') return s.plain('Write `if condition then action()`.');
+  if (s.expected === '`|`' && s.text() === ')')
+    return s.plain('A function is `function(x) { ... }`, with no arrow. A conditional is `test => a | b`.');
   if (s.expected === '`|`') return s.plain('A conditional is `test => a | b`. One in the middle needs parentheses.');
   if (s.expected === 'an expression' && s.text() === '/')
     return s.plain('A regular expression is written `re#pattern#`.');

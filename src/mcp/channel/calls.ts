@@ -74,7 +74,11 @@ export class ToolCalls {
   private absence({ channel, scopes }: Client, name: string, hidden: ChannelTool | undefined): PicoError {
     const decision = hidden && decide(channel, hidden.call, this.engine.settings.globalDeny);
     if (decision && !decision.allowed) return new PicoError('forbidden', 'policy_denied', decision.sentence);
-    const meant = scopes.includes('mesh:read') ? didYouMean(name, this.toolsets.of(channel).byName.keys()) : undefined;
+    const names = scopes.includes('mesh:read') ? [...this.toolsets.of(channel).byName.keys()] : [];
+    // An event with several forms has a tool for each, and none has the plain name.
+    const forms = names.filter((each) => each.startsWith(`${name}_`)).slice(0, 5);
+    const meant =
+      forms.length > 0 ? `Did you mean ${forms.map((each) => `\`${each}\``).join(' or ')}?` : didYouMean(name, names);
     const message = `This channel has no tool named ${JSON.stringify(name.slice(0, 100))}. ${meant ?? 'List its tools again: they follow installs and policy.'}`;
     return new PicoError('notFound', 'unknown_tool', message);
   }

@@ -54,8 +54,8 @@ function resultOf(operation: Operation, output: JsonMap, options: ResultOptions)
   const kept = answer.structuredContent as JsonMap;
   const isDocument =
     describeOperation(operation).outputSchema.properties?.result?.type === 'string' && kept.truncated === undefined;
-  const more =
-    position.next === undefined ? [] : [{ type: 'text' as const, text: `There is more: ${JSON.stringify(position)}` }];
+  const note = position.next === undefined ? position.hint : `There is more: ${JSON.stringify(position)}`;
+  const more = typeof note === 'string' ? [{ type: 'text' as const, text: note }] : [];
   return {
     content: [...(isDocument ? [{ type: 'text' as const, text: result as string }] : answer.content), ...more],
     structuredContent: { ...kept, ...position },

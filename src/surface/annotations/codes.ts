@@ -12,6 +12,7 @@ export const ANNOTATION_CODES = {
   schema_too_large: { severity: 'error', summary: 'The schema would take more than about 10 MB, or as much work.' },
   unknown_tag: { severity: 'warning', summary: 'A tag is unknown, and is ignored.' },
   misplaced_tag: { severity: 'warning', summary: 'A tag for rules is on a function, or the reverse, and is ignored.' },
+  misspelled_optional: { severity: 'warning', summary: 'An `@attr` misspells `optional`, so it is required.' },
   unknown_type: { severity: 'warning', summary: 'A word where a type belongs looks like a misspelled one.' },
   bad_view: { severity: 'warning', summary: '`@view` has no title, and is ignored.' },
   unread_attribute: { severity: 'warning', summary: 'No rule on the event reads or matches an `@attr`.' },

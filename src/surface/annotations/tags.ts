@@ -60,13 +60,17 @@ const FOREIGN_TYPES = new Map<string, ValueType>([
   ...VALUE_TYPES.map((type) => [type.toLowerCase(), type] as const),
 ]);
 
+const NEVER_PROSE = /^(int|integer|bool|boolean|str|dict|\{.*|.*\])$/;
+const ALSO_PROSE = /^(text|list|hash|double|any|many|map|maps)$/;
+
 const TYPE_LIST = `The types are ${VALUE_TYPES.join(', ')}.`;
 const DEEPEST_EXAMPLE = 100;
 
 const typeNamed = (word: Word | undefined) => VALUE_TYPES.find((type) => word?.quoted === false && word.text === type);
 const isOptional = (word: Word | undefined) => word?.quoted === false && word.text === 'optional';
 
-function typeHint(word: string): string {
+function typeHint(written: string): string {
+  const word = /\[\]\}?$/.test(written) ? 'Array' : written.replace(/^\{|\}$/g, '');
   const meant = FOREIGN_TYPES.get(word.toLowerCase()) ?? nearest(word, VALUE_TYPES);
   return meant ? `Did you mean ${meant}? ${TYPE_LIST}` : TYPE_LIST;
 }
@@ -75,8 +79,34 @@ function typeHint(word: string): string {
 function looksLikeType(word: Word | undefined, next: Word | undefined): word is Word {
   if (!word || word.quoted || isOptional(word)) return false;
   if (next?.quoted || isOptional(next)) return /^[A-Z]/.test(word.text) || FOREIGN_TYPES.has(word.text);
+  const lower = word.text.toLowerCase();
   const isNearMiss = /^[A-Z]\w{3,}$/.test(word.text) && nearest(word.text, VALUE_TYPES, 1) !== undefined;
-  return next === undefined ? isNearMiss || FOREIGN_TYPES.has(word.text.toLowerCase()) : word.text === 'Integer';
+  const isForeign = FOREIGN_TYPES.has(lower) || /^\{\w+\}$|^\w+\[\]$/.test(word.text);
+  if (next === undefined || NEVER_PROSE.test(lower)) return isNearMiss || isForeign;
+  // "Number of tries" goes on as a sentence, while "Nubmer how many" and "string the name" start a new one.
+  return (
+    (isNearMiss || isForeign) && !ALSO_PROSE.test(lower) && /^(the|an?|how|whether|what|which|-)$/i.test(next.text)
+  );
+}
+
+/** `optional` counts only straight after the type, and spelled so. */
+function checkOptional(tag: TagLine, [first, second]: Word[], report: Report): void {
+  if (first?.quoted !== false) return;
+  const hint = 'Write @attr NAME TYPE optional "description".';
+  if (isOptional(first) && typeNamed(second) && /^\S+\s+optional\s/.test(tag.text))
+    report(
+      'unknown_type',
+      tag.span,
+      `The type ${second?.text} follows \`optional\`, so it is read as the description.`,
+      hint,
+    );
+  else if (!isOptional(first) && (!second || second.quoted) && nearest(first.text, ['optional'], 2))
+    report(
+      'misspelled_optional',
+      tag.span,
+      `\`${first.text}\` is read as the description, so the attribute is required.`,
+      hint,
+    );
 }
 
 function readField(tag: TagLine, report: Report): FieldTag | undefined {
@@ -97,6 +127,7 @@ function readField(tag: TagLine, report: Report): FieldTag | undefined {
     );
     words.shift();
   }
+  if (tag.name === 'attr') checkOptional(tag, words, report);
   const optional = tag.name === 'attr' && isOptional(words[0]);
   const description = words
     .slice(optional ? 1 : 0)
