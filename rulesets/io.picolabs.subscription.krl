@@ -23,6 +23,11 @@ ruleset io.picolabs.subscription {
     MOST_HELD = 100
     MOST_INBOUND_FROM_OUTSIDE = 1000
 
+    ifSmall = function(record, most) {
+      record.encode().length() <= most => record
+        | ctx:fail("request_too_large", <<A stranger's subscription request may leave at most #{most} characters with this pico. Send less.>>)
+    }
+
     matching = function(records, key, value) {
       key.isnull() || value.isnull() => records.values()
         | records.values().filter(function(bus) { bus{key} == value })
@@ -266,7 +271,7 @@ ruleset io.picolabs.subscription {
       })
     }
     always {
-      ent:held{Id} := request.put("attrs", attrs);
+      ent:held{Id} := ifSmall(request.put("attrs", attrs), 50000);
       raise wrangler event "subscription_held" attributes request
     }
   }
@@ -310,7 +315,8 @@ ruleset io.picolabs.subscription {
     }
     if not isRepeat then openChannel(event:attrs{"channel_name"}, event:attrs{"channel_type"}) setting(Rx)
     fired {
-      ent:inbound{Id.as("String")} := terms.put({"Id": Id, "Rx": Rx, "Tx": Tx});
+      bus = terms.put({"Id": Id, "Rx": Rx, "Tx": Tx});
+      ent:inbound{Id.as("String")} := fromStranger() => ifSmall(bus, 4000) | bus;
       raise wrangler event "inbound_pending_subscription_added" attributes event:attrs.put({"Id": Id, "Rx": Rx})
     }
   }

@@ -86,15 +86,16 @@ async function assemble(given: Config, injected: Injected, undo: Step[]) {
   const network = createFetcher({ ...config, resolve });
   undo.push(() => network.close());
   const fetcher = injected.fetcher ?? network;
-  const modules = { ...injected.modules, ...oauthModules(() => auth) };
+  const modules = { ...injected.modules, ...oauthModules(() => authReady) };
   const engine = createEngine({ settings: settingsOf(config), store, fetcher, clock, logger, modules, tracer });
-  const auth: AuthService = await createAuth({
+  const authReady: Promise<AuthService> = createAuth({
     engine,
     store,
     fetcher,
     logger,
     settings: { ...config, internalToken },
   });
+  const auth = await authReady;
   undo.push(() => auth.close());
   if (config.logMirror) undo.push(mirrorKrlLog(engine, logger));
   undo.push(() => engine.close(), logTroubledPicos(engine, logger));

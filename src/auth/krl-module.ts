@@ -4,8 +4,8 @@ import type { Channel } from '../policy/index.ts';
 import { meshOAuthEnabled } from './meshes.ts';
 import type { AuthService } from './service.ts';
 
-/** The `oauth:` module behind `io.picolabs.oauth`. The engine needs it before the auth layer exists, hence the getter. */
-export function oauthModules(getAuth: () => AuthService): CustomModules {
+/** The `oauth:` module behind `io.picolabs.oauth`. Mail left from the last run may call it before the auth layer exists. */
+export function oauthModules(getAuth: () => AuthService | Promise<AuthService>): CustomModules {
   const onChannel = (
     effect: CustomMember['effect'],
     run: (auth: AuthService, channel: Channel) => unknown,
@@ -13,7 +13,10 @@ export function oauthModules(getAuth: () => AuthService): CustomModules {
     kind: 'function',
     effect,
     params: ['eci'],
-    run: ({ eci }, { picoId }) => run(getAuth(), channelBelow(getAuth(), picoId, eci)),
+    async run({ eci }, { picoId }) {
+      const auth = await getAuth();
+      return run(auth, channelBelow(auth, picoId, eci));
+    },
   });
   return {
     oauth: {
@@ -21,8 +24,8 @@ export function oauthModules(getAuth: () => AuthService): CustomModules {
         kind: 'function',
         effect: 'read',
         params: [],
-        run: (_args, { picoId }) => {
-          const { engine } = getAuth();
+        async run(_args, { picoId }) {
+          const { engine } = await getAuth();
           return meshOAuthEnabled(engine, engine.pico(picoId)?.meshId ?? picoId);
         },
       },

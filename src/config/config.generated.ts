@@ -271,6 +271,10 @@ export interface LimitsConfig {
    */
   mailboxLength?: number;
   /**
+   * Memory, roughly in bytes, held by the attributes of all calls that wait for busy picos.
+   */
+  waitingSize?: number;
+  /**
    * Queries between picos that wait on one another in a chain.
    */
   queryDepth?: number;

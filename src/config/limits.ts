@@ -11,6 +11,7 @@ export const DEFAULT_LIMITS: Limits = {
   effects: 50_000,
   transactionSize: 64_000_000,
   mailboxLength: 20_000,
+  waitingSize: 64_000_000,
   queryDepth: 32,
   timers: 100_000,
   outsideCalls: 1_000,

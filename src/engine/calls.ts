@@ -7,12 +7,12 @@ import type { Caller, Calls, EventCall, QueryCall } from './api.ts';
 import type { Core } from './core.ts';
 import { newId } from './ids.ts';
 import { install } from './rulesets/install.ts';
-import { type Admitted, admitCaller, requireRoom } from './run/admission.ts';
+import { type Admitted, admitCaller, requireRoom, requireRoomToWait } from './run/admission.ts';
 import { specFor, submitAwaited } from './run/ask.ts';
 import { runEvent, runQuery } from './run/dispatch.ts';
 import { DryRun } from './run/dry-run.ts';
 import { eventResponse } from './run/report.ts';
-import { type Finished, valueOf } from './run/transact.ts';
+import type { Finished } from './run/transact.ts';
 import { CONSOLE, type Mode, NORMAL, READ_ONLY } from './run/transaction.ts';
 import type { Turn } from './run/turn.ts';
 
@@ -31,6 +31,7 @@ export function createCalls(core: Core): Calls {
   /** A waiting caller is told of a pause at once. The owner's events go ahead of those held. */
   function admitAwaited(event: EventCall, caller: Caller): Admitted {
     const admitted = admitEvent(event, caller);
+    requireRoomToWait(core, admitted);
     if (caller.kind === 'owner' || !core.scheduler.paused.has(admitted.picoId)) return admitted;
     throw new PicoError('unavailable', 'pico_paused', 'The owner has paused this pico. Try again when it is resumed.');
   }
@@ -79,24 +80,27 @@ export function createCalls(core: Core): Calls {
     async event(call, caller) {
       const { report, fault } = await settled(queueEvent(admitAwaited(call, caller), call, caller));
       if (!fault) return report;
-      if (caller.kind !== 'owner' || report.outcomes.length === 0) throw fault;
+      if (caller.kind !== 'owner' || report.outcomes.length === 0) throw faultFor(caller, fault);
       // The passes before the fault stand, so the owner is shown what they did.
       const { error: _, code: __, ...done } = eventResponse(report, caller);
       throw new PicoError(fault.kind, fault.code, fault.message, { ...done, ...fault.details });
     },
 
     async query(call, caller) {
-      return valueOf(await settled(queueQuery(admitQuery(call, caller), call, caller)));
+      const admitted = admitQuery(call, caller);
+      requireRoomToWait(core, admitted);
+      return valueFor(caller, await settled(queueQuery(admitted, call, caller)));
     },
 
     async eventThenQuery(event, query, caller) {
+      // The room is checked once: an event that was taken must not be answered with "try again".
       const [forEvent, forQuery] = [admitAwaited(event, caller), admitQuery(query, caller)];
       const [told, asked] = await Promise.all([
         queueEvent(forEvent, event, caller),
         settled(queueQuery(forQuery, query, caller)),
       ]);
-      valueOf(told);
-      if (!told.report.failure) return valueOf(asked);
+      valueFor(caller, told);
+      if (!told.report.failure) return valueFor(caller, asked);
       const { error, code, ...details } = told.report.failure;
       throw new PicoError('failed', code, error, details);
     },
@@ -120,6 +124,17 @@ export function createCalls(core: Core): Calls {
       };
     },
   };
+}
+
+/** Anyone learns where a fault was, but only the owner which calls led there. */
+function faultFor(caller: Caller, fault: PicoError): PicoError {
+  const { stack: _, ...shown } = fault.details;
+  return caller.kind === 'owner' ? fault : new PicoError(fault.kind, fault.code, fault.message, shown);
+}
+
+function valueFor<T>(caller: Caller, finished: Finished<T>): T {
+  if (finished.fault) throw faultFor(caller, finished.fault);
+  return finished.value;
 }
 
 /** Puts candidate source in the place of the installed version, quietly, keeping its URL and config. */

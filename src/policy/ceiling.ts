@@ -1,5 +1,5 @@
 // Policies as sets of calls: containment and intersection, both exact.
-import { allowsSurface, type Call, describeCall } from './channel.ts';
+import { allowsSurface, type Call, describeCall, PERMIT_ALL } from './channel.ts';
 import type { Ceiling, EventPolicy, McpPolicy, QueryPolicy } from './policy.generated.ts';
 
 /** A rule or a call without its field names: domain or rid, then name. */
@@ -99,6 +99,13 @@ export function exceedsCeiling(
   return {
     sentence: `${opening('MCP')}: its mcpPolicy would allow the surface "${surface}", which the ceiling does not. Allow less.`,
   };
+}
+
+/** True when a pico under `ceiling` lacks some right that a pico under `other` has. Null is no ceiling. */
+export function isNarrower(ceiling: Ceiling | null, other: Ceiling | null): boolean {
+  if (ceiling === null) return false;
+  const mcpPolicy = other?.mcpPolicy ?? { allow: [{ surface: '*' }], deny: [] };
+  return exceedsCeiling({ ...(other ?? PERMIT_ALL), mcpPolicy }, ceiling) !== undefined;
 }
 
 /** The rule that matches what both rules match, if anything does. */

@@ -1,5 +1,5 @@
 // Permit, deny and ceilings. No I/O.
-export { type Excess, exceedsCeiling, trimToCeiling } from './ceiling.ts';
+export { type Excess, exceedsCeiling, isNarrower, trimToCeiling } from './ceiling.ts';
 export {
   type Call,
   type Channel,

@@ -58,7 +58,11 @@ export function openLog({ logFile, logToStdout, logLevel, limits }: Config): { l
     const message = `Cannot write the log (${messageOf(error)}). Choose another logFile.`;
     throw new PicoError('unavailable', 'log_unwritable', message);
   }
+  // A reader that goes away, as `head` does, costs log lines and must not end the process.
+  const ignore = (): void => {};
+  if (logToStdout) process.stdout.on('error', ignore);
+  const close = () => (file ? file.close() : void process.stdout.off('error', ignore));
   const formatters = { level: (level: string) => ({ level }) };
   const options = { level: logLevel, base: undefined, timestamp: pino.stdTimeFunctions.isoTime, formatters };
-  return { logger: pino(options, file ?? process.stdout), close: () => file?.close() };
+  return { logger: pino(options, file ?? process.stdout), close };
 }

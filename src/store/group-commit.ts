@@ -4,6 +4,8 @@ import type { Backend, Changes, Range, Store } from './store.ts';
 
 /** What a cached document costs beyond its text: the key, the map slot and object headers. */
 const OVERHEAD = 200;
+/** The characters at which a scan with a limit stops short of it. */
+const PAGE_SIZE = 1_000_000;
 const DONE = Promise.resolve();
 
 /** Commits that reach the disk in one write. */
@@ -113,7 +115,11 @@ export class GroupCommitStore implements Store {
   async scan<T>(range: Range): Promise<[string, T][]> {
     await this.durable();
     const found: [string, T][] = [];
-    for await (const [key, text] of this.backend.scan(range)) found.push([key, JSON.parse(text) as T]);
+    let size = 0;
+    for await (const [key, text] of this.backend.scan(range)) {
+      found.push([key, JSON.parse(text) as T]);
+      if (range.limit !== undefined && (size += text.length) > PAGE_SIZE) break;
+    }
     return found;
   }
 

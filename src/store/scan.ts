@@ -6,8 +6,8 @@ const PAGE = 100;
 export async function* scanAll<T>(store: Store, prefix: string): AsyncIterable<[key: string, document: T]> {
   for (let after: string | undefined; ; ) {
     const page = await store.scan<T>({ prefix, after, limit: PAGE });
+    if (page.length === 0) return;
     yield* page;
-    if (page.length < PAGE) return;
     after = page.at(-1)?.[0];
   }
 }

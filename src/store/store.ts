@@ -39,7 +39,10 @@ export interface Store extends Reader {
   commit(changes: Changes): void;
   /** Resolves when everything committed so far is on disk, and rejects if a write has failed. */
   durable(): Promise<void>;
-  /** The documents of a range in key order, including everything committed before the call. */
+  /**
+   * The documents of a range in key order, including everything committed before the call.
+   * With a `limit` it is one page, which is shorter when the documents are large: only an empty page is the end.
+   */
   scan<T>(range: Range): Promise<[key: string, document: T][]>;
   /** Every key and its text, from one consistent view: a backup. */
   dump(): AsyncIterable<[key: string, text: string]>;

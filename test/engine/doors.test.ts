@@ -3,10 +3,13 @@ import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
+import { PERMIT_ALL } from '../../src/policy/index.ts';
 import { tempFolder } from '../support/cleanup.ts';
 import { startTestEngine, TestPico } from '../support/engine.ts';
+import { startMockServer } from '../support/mock-server.ts';
 
 const WRANGLER = 'io.picolabs.wrangler';
+const SUBSCRIPTION = 'io.picolabs.subscription';
 const only = (domain: string) => ({
   eventPolicy: { allow: [{ domain, name: '*' }], deny: [] },
   queryPolicy: { allow: [{ rid: 'relay', name: '*' }], deny: [] },
@@ -78,6 +81,93 @@ test('KRL cannot use a UI channel, its own or through wrangler', async () => {
   );
   const query = { eci: other.uiEci, mod: 'io.picolabs.pico-engine-ui', func: 'pico' };
   await expect(pico.query(WRANGLER, 'picoQuery', query)).rejects.toMatchObject(refused);
+});
+
+test('a child whose ceiling is narrower only in its mcpPolicy is confined too', async () => {
+  const host = await startTestEngine();
+  const policyCeiling = { ...PERMIT_ALL, mcpPolicy: { allow: [], deny: [] } };
+  const child = await TestPico.open(
+    host,
+    (await host.engine.createPico(host.root.id, { name: 'c', policyCeiling })).pico.id,
+  );
+  await child.install(RELAY);
+  await expect(child.event('relay:tell', { domain: 'wrangler', name: 'new_channel_request' })).rejects.toMatchObject({
+    code: 'policy_denied',
+  });
+});
+
+test("wrangler's picoQuery lends the pico's rights only to a caller who may install code", async () => {
+  const host = await startTestEngine();
+  const [pico, other, server] = [await host.pico(), await host.pico(), await startMockServer()];
+  const reader = await pico.channel({ eventPolicy: { allow: [], deny: [] } });
+  const guarded = await other.channel({ tags: ['oauth-webhook'] });
+  const parent = await pico.query(WRANGLER, 'parent_eci');
+  const ask = (through: TestPico, eci: string, more = {}) =>
+    through.query(WRANGLER, 'picoQuery', { eci, mod: WRANGLER, func: 'name', ...more });
+
+  await expect(ask(reader, parent)).rejects.toMatchObject({ code: 'family_channel' });
+  await expect(ask(reader, guarded.eci)).rejects.toMatchObject({ code: 'token_required' });
+  await expect(ask(reader, 'any', { _host: server.url })).rejects.toMatchObject({ code: 'policy_denied' });
+  expect(server.requests).toEqual([]);
+  expect([await ask(reader, other.eci), await ask(pico, parent), await ask(pico, guarded.eci)]).toEqual([
+    'test',
+    'Pico',
+    'test',
+  ]);
+
+  const locked = await pico.channel({ tags: ['oauth-webhook'] });
+  const authorization = `Bearer ${await locked.token({ scopes: ['mesh:read'], surface: 'sky' })}`;
+  const query = { eci: parent, mod: WRANGLER, func: 'channels' };
+  await expect(
+    host.post(`/sky/query/${locked.eci}/${WRANGLER}/picoQuery`, query, { authorization }),
+  ).rejects.toMatchObject({
+    code: 'family_channel',
+  });
+});
+
+test("a channel that demands a token is closed to another mesh's KRL, which may still subscribe", async () => {
+  const host = await startTestEngine();
+  const target = await host.pico();
+  const guest = await TestPico.open(host, (await host.engine.createRoot('guest')).id);
+  await guest.install(RELAY);
+  const wellKnown_Tx = (await target.query(SUBSCRIPTION, 'wellKnown_Rx')).id;
+  await host.engine.install(host.root.id, { url: 'bundled:io.picolabs.oauth' });
+  const ask = (eci: string) => guest.query('relay', 'ask', { eci, rid: WRANGLER, name: 'name' });
+  await expect(ask(target.eci)).rejects.toMatchObject({ status: 422, code: 'token_required' });
+
+  await guest.event('wrangler:subscription', { wellKnown_Tx, Id: 'pair' });
+  await host.op('raise_event', {
+    eci: target.uiEci,
+    domain: 'wrangler',
+    name: 'pending_subscription_approval',
+    attrs: { Id: 'pair' },
+  });
+  const [bus] = await guest.query(SUBSCRIPTION, 'established');
+  expect(await ask(bus.Tx)).toBe('test');
+});
+
+test('a stranger cannot bloat the lists of subscription requests', async () => {
+  const host = await startTestEngine();
+  const pico = await host.pico();
+  const stranger = new TestPico(host, pico.id, (await pico.query(SUBSCRIPTION, 'wellKnown_Rx')).id);
+  const long = 'x'.repeat(60_000);
+  const refused = { code: 'request_too_large' };
+  await expect(stranger.event('wrangler:subscription', { wellKnown_Tx: 'any', long })).rejects.toMatchObject(refused);
+  await expect(stranger.event('wrangler:new_subscription_request', { Tx: long })).rejects.toMatchObject(refused);
+  expect([await pico.query(SUBSCRIPTION, 'held'), await pico.query(SUBSCRIPTION, 'inbound')]).toEqual([[], []]);
+});
+
+test('anyone is told where a fault was, and only the owner the calls that led there', async () => {
+  const host = await startTestEngine();
+  const pico = await host.pico(
+    'ruleset broken { meta { shares f } global { g = function(n) { n(1) } f = function() { g(5) } } }',
+  );
+  const { body } = await pico.query('broken', 'f').catch((refusal) => refusal);
+  expect(body).toMatchObject({ rid: 'broken', function: 'g', line: 1 });
+  expect(body).not.toHaveProperty('stack');
+  await expect(host.op('query', { eci: pico.uiEci, rid: 'broken', name: 'f' })).rejects.toMatchObject({
+    body: { stack: [{ function: 'g' }, { function: 'f' }] },
+  });
 });
 
 function krlFile(folder: string, rid: string, body = ''): string {

@@ -148,7 +148,8 @@ export class PostOffice {
       [key, undefined],
       [keys.setAsidePrefix + mail.txnId, mail],
     ]);
-    const message = `The engine stopped ${MAX_ATTEMPTS} times while handling this event, so it was set aside. Send it again once the cause is mended.`;
+    const message =
+      'The engine kept stopping while it handled this event, so it was set aside. Send it again once the cause is mended.';
     const error = new PicoError('failed', 'set_aside', message).toJSON();
     logMishap(this.core, mail.picoId, { title: `${domain}:${name}`, attrs: withoutHeaders(attrs), error });
   }

@@ -42,6 +42,7 @@ export function addParcel(turn: Turn, parcel: Omit<Parcel, 'cause' | 'createdAt'
   if (turn.core.outbox.length >= outboxLength) {
     throw limitError('outboxLength', outboxLength, 'too many messages are waiting for other hosts');
   }
+  turn.txn.countSize(JSON.stringify(parcel).length);
   turn.txn.effects.push({ type: 'parcel', parcel: { ...parcel, cause: turn.cause, createdAt: turn.now() }, sent });
 }
 

@@ -6,8 +6,8 @@ import { getPath, isNull, toJson } from '../../krl/values/index.ts';
 import { addParcel } from '../delivery/outbox.ts';
 import { newId } from '../ids.ts';
 import type { OutsideRequest } from '../options.ts';
-import { admitPico } from '../run/admission.ts';
-import { awaitFetch, beginOutsideCall, requireOutside } from '../run/outside.ts';
+import { admitPico, isRelaying } from '../run/admission.ts';
+import { awaitFetch, beginOutsideCall, ownPath, requireOutside } from '../run/outside.ts';
 import type { Turn } from '../run/turn.ts';
 import { type Implementation, jsonMap, text } from './arguments.ts';
 import { requestFrom, responseValue } from './http-message.ts';
@@ -19,6 +19,7 @@ function method(name: keyof typeof BUILTIN_SIGNATURES.http) {
     const args: JsonMap = {};
     for (const [i, param] of params.entries()) if (!isNull(values[i])) args[param] = toJson(turn.meter, values[i]);
     const url = text(args.url, `${call}'s url`);
+    if (isRelaying(turn) && ownPath(turn.core, url) === undefined) throw noRelay();
     const request = requestFrom(name, url, args);
     if (args.autosend) return sendLater(turn, call, request, args);
     const canned = yield* beginOutsideCall(turn, call, args, url);
@@ -30,6 +31,13 @@ function method(name: keyof typeof BUILTIN_SIGNATURES.http) {
     return result;
   };
 }
+
+const noRelay = (): PicoError =>
+  new PicoError(
+    'forbidden',
+    'policy_denied',
+    'Not allowed by channel policy: wrangler asks another host only for a caller who may install rulesets. Ask that host yourself.',
+  );
 
 /** The failure is this ruleset's fault, and must not pass for the engine refusing its caller. */
 function* fetchOrFail(turn: Turn, call: string, request: OutsideRequest): ReturnType<typeof awaitFetch> {
@@ -59,7 +67,6 @@ function sendLater(turn: Turn, call: string, request: OutsideRequest, args: Json
   };
   const admitted = admitPico(turn, text(field('eci'), "autosend's eci"), { kind: 'event', ...event });
   turn.txn.countEffect();
-  turn.txn.countSize(request.body?.length ?? 0);
   dryRun?.outsideCalls.push({ call, url: request.url, args, answered: false });
   const reply = { mail: { ...admitted, txnId: newId(), time: turn.now(), event }, parseJson: args.parseJSON === true };
   addParcel(turn, { lane: reply.mail.txnId, title: call, request, reply });

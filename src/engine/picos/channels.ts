@@ -144,7 +144,7 @@ function claimId(turn: Turn, id: unknown): string {
   }
   // Another pico's transaction may be about to commit the same id.
   const key = keys.channel(id);
-  const isClaimed = [...turn.core.scheduler.actors.values()].some(({ metered }) => metered?.overlay.read(key));
+  const isClaimed = [...turn.core.scheduler.actors.values()].some(({ metered }) => metered?.overlay.changes.get(key));
   if (isClaimed || turn.overlay.read(key)) {
     throw new PicoError(
       'conflict',

@@ -1,7 +1,7 @@
 /** Making, renaming and deleting picos. */
 import { PicoError } from '../../errors.ts';
 import type { Work } from '../../krl/runtime/types.ts';
-import { type Ceiling, exceedsCeiling, PERMIT_ALL, parseCeiling } from '../../policy/index.ts';
+import { type Ceiling, isNarrower, parseCeiling } from '../../policy/index.ts';
 import { keys } from '../../store/keys.ts';
 import type { Writer } from '../../store/store.ts';
 import { WritableTable } from '../../store/table.ts';
@@ -60,8 +60,7 @@ export function bear(
 
 /** Lists the child with its parent, and opens the channel it reaches the parent by. */
 export function adopt(core: Core, writer: Writer, parent: PicoRecord, child: PicoRecord): void {
-  const isConfined = child.ceiling !== null && exceedsCeiling(ceilingOf(core, parent) ?? PERMIT_ALL, child.ceiling);
-  const kind = isConfined ? 'confinedParent' : 'parent';
+  const kind = isNarrower(child.ceiling, ceilingOf(core, parent)) ? 'confinedParent' : 'parent';
   storeChannel(writer, child.parentEci as string, { picoId: parent.id, kind, user: child.id });
   new WritableTable<1>(writer, keys.children(parent.id)).set(child.id, 1);
 }

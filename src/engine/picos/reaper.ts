@@ -63,8 +63,8 @@ export class Reaper {
     if (pico) this.unlink(pico);
     for (let after: string | undefined; ; ) {
       const found = yield* wait(store.scan({ prefix: keys.ofPico(picoId), after, limit: ERASE_BATCH }));
+      if (found.length === 0) break;
       store.commit(found.map(([key]) => [key, undefined]));
-      if (found.length < ERASE_BATCH) break;
       after = found.at(-1)?.[0];
     }
     store.commit([[keys.tombstonePrefix + picoId, undefined]]);

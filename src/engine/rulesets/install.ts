@@ -1,6 +1,6 @@
 /** From a URL or source to a ruleset on a pico. */
 import { PicoError } from '../../errors.ts';
-import type { Work } from '../../krl/runtime/types.ts';
+import { PAUSE, type Work } from '../../krl/runtime/types.ts';
 import { keys } from '../../store/keys.ts';
 import type { CompiledRuleset, InstallRequest } from '../api.ts';
 import type { Turn } from '../run/turn.ts';
@@ -43,6 +43,8 @@ export function* obtain(turn: Turn, attempt: Attempt, url: string, given?: strin
   if (bundled) return bundled;
   const source = given ?? (isFetchable(url) ? yield* readSource(turn, url) : installedSource(turn, url));
   checkSourceSize(core, Buffer.byteLength(source));
+  // Compiling cannot be interrupted, so a loop of installs yields here.
+  if (turn.meter.refuel()) yield PAUSE;
   const { compiled, diagnostics } = core.registry.compile(source);
   if (!compiled) throw InstallFailure.fromDiagnostics(attempt, url, source, diagnostics);
   return compiled;

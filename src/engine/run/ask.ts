@@ -7,7 +7,7 @@ import type { EventCall, QueryCall } from '../api.ts';
 import type { Core } from '../core.ts';
 import { newId } from '../ids.ts';
 import { readPico } from '../picos/records.ts';
-import { type Admitted, admitPico, requireRoom } from './admission.ts';
+import { type Admitted, admitPico, requireRoomToWait } from './admission.ts';
 import { runEvent, runQuery } from './dispatch.ts';
 import { beginOutsideCall } from './outside.ts';
 import { wait } from './scheduler.ts';
@@ -45,6 +45,7 @@ export function* askPico(turn: Turn, query: QueryCall): Work<Json> {
   if (runsInside(turn, picoId)) return yield* inside(turn, admitted, (inner) => runQuery(inner, rid, name, args));
   const spec = specFor(core, admitted, query, turn.mode, txn.chain);
   if (!core.scheduler.closesCycle(txn.chain.holder, picoId)) {
+    requireRoomToWait(core, admitted);
     return valueOf(yield* wait(submitAwaited(core, spec, (other) => runQuery(other, rid, name, args))));
   }
   // The pico is itself waiting for us, so its committed state cannot change while we read it.
@@ -66,6 +67,7 @@ export function* tellThenAsk(turn: Turn, event: EventCall, query: QueryCall): Wo
   }
   const canned = yield* beginOutsideCall(turn, 'ctx:eventQuery', { ...event, rid, queryName: name, args } as JsonMap);
   if (canned) return canned.result;
+  requireRoomToWait(core, admitted);
   const spec = (call: EventCall | QueryCall): TransactionSpec => specFor(core, admitted, call, turn.mode, txn.chain);
   const both = Promise.all([
     submitAwaited(core, spec(event), (other) => runEvent(other, event)),
@@ -105,7 +107,6 @@ export async function submitAwaited<T>(
   body: (turn: Turn) => Work<T>,
 ): Promise<Finished<T>> {
   const { askedBy, picoId } = spec;
-  if (spec.origin.kind !== 'owner') requireRoom(core, picoId);
   if (!askedBy) return submit(core, spec, body);
   requireShortChain(core, askedBy, picoId);
   const { holder } = askedBy;

@@ -25,12 +25,13 @@ export function* runAgenda(turn: Turn, tolerant = false): Work<void> {
     const { event, rid } = turn.agenda[next] as (typeof turn.agenda)[number];
     if (!turn.loadout.find(rid)?.compiled) continue;
     if (event !== turn.subject) turn.mode.dryRun?.step({ kind: 'event', domain: event.domain, name: event.name });
-    turn.subject = event;
-    turn.rid = rid;
-    turn.rule = undefined;
     turn.checkpoint();
     try {
+      // Charged to the rule that ran last, which in a loop of raises is the one to mend.
       if ((turn.meter.fuel -= OFFER_COST) < 0 && turn.meter.refuel()) yield PAUSE;
+      turn.subject = event;
+      turn.rid = rid;
+      turn.rule = undefined;
       const instance = core.instances.ready(turn, rid) ?? (yield* core.instances.load(turn, rid));
       yield* instance.handle(turn, event);
     } catch (error) {

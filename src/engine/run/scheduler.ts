@@ -3,7 +3,8 @@ import { PicoError } from '../../errors.ts';
 import { limitError } from '../../krl/runtime/limits.ts';
 import type { Meter } from '../../krl/runtime/meter.ts';
 import { PAUSE, type Work } from '../../krl/runtime/types.ts';
-import type { Reader, Store } from '../../store/store.ts';
+import type { Overlay } from '../../store/overlay.ts';
+import type { Store } from '../../store/store.ts';
 import { Queue } from '../queue.ts';
 
 /** Time spent running jobs before the event loop gets a turn. */
@@ -17,6 +18,8 @@ export interface Job {
   stored: boolean;
   /** The mailbox entry it stands for. */
   mailKey?: string;
+  /** The memory it holds while it is queued. */
+  size?: number;
   run(actor: Actor): Work<void>;
   /** Called with what `run` threw, or when the job will never run. */
   fail(error: unknown): void;
@@ -40,10 +43,12 @@ export class Actor {
   readonly held: Job[] = [];
   /** Queued jobs that somebody waits for. */
   awaited = 0;
+  /** The memory that its queued jobs hold. */
+  waitingSize = 0;
   task: Task | undefined;
   ready = false;
   /** The running transaction, whose meter counts this actor's slices. */
-  metered: { meter: Meter; overlay: Reader } | undefined;
+  metered: { meter: Meter; overlay: Overlay } | undefined;
   /** The pico whose answer the running job needs. */
   waitingOn: string | undefined;
 
@@ -60,6 +65,8 @@ export const stoppingError = (): PicoError =>
 export class Scheduler {
   readonly actors = new Map<string, Actor>();
   readonly paused = new Set<string>();
+  /** The memory that all queued jobs hold. */
+  waitingSize = 0;
   private readonly ready = new Queue<Actor>();
   private readonly running = new Set<Actor>();
   private state: 'open' | 'draining' | 'stopped' = 'open';
@@ -90,8 +97,15 @@ export class Scheduler {
   private enqueue(actor: Actor, job: Job): void {
     if (this.state === 'stopped') return job.fail(stoppingError());
     actor.jobs.push(job);
-    if (!job.stored) actor.awaited++;
+    this.countWaiting(actor, job, 1);
     if (!actor.task) this.wake(actor);
+  }
+
+  private countWaiting(actor: Actor, { stored, size = 0 }: Job, sign: 1 | -1): void {
+    if (stored) return;
+    actor.awaited += sign;
+    actor.waitingSize += sign * size;
+    this.waitingSize += sign * size;
   }
 
   /** True when a job of `holder` that waited for `targetId` would wait for itself. */
@@ -211,7 +225,7 @@ export class Scheduler {
       this.retire(actor);
       return undefined;
     }
-    if (!job.stored) actor.awaited--;
+    this.countWaiting(actor, job, -1);
     this.running.add(actor);
     actor.task = { job, work: job.run(actor), startedAt: performance.now(), input: undefined, throws: false };
     return actor.task;

@@ -1,5 +1,6 @@
 /** The life of a transaction: run, undo what failed, commit. */
-import { messageOf, PicoError } from '../../errors.ts';
+import { PicoError } from '../../errors.ts';
+import type { Json } from '../../json.ts';
 import type { Work } from '../../krl/runtime/types.ts';
 import { keys } from '../../store/keys.ts';
 import { WritableTable } from '../../store/table.ts';
@@ -31,7 +32,7 @@ export function* transact<T>(
     value = yield* body(turn);
   } catch (error) {
     core.assertRunning();
-    fault = asFault(core, error);
+    fault = faultOf(turn, asFault(core, error));
     turn.rollback();
     reportFaultToRuleset(turn, fault);
   }
@@ -46,6 +47,7 @@ export function submit<T>(core: Core, spec: TransactionSpec, body: (turn: Turn) 
     const job = {
       title: spec.title,
       stored: false,
+      size: spec.attrs && core.scheduler.actors.has(spec.picoId) ? footprint(spec.attrs) : 0,
       fail,
       *run(actor: Actor): Work<void> {
         resolve(yield* transact(core, actor, spec, body));
@@ -56,6 +58,16 @@ export function submit<T>(core: Core, spec: TransactionSpec, body: (turn: Turn) 
   });
 }
 
+/** Roughly the bytes that a value takes in memory. A body of empty maps takes twenty times its length. */
+function footprint(value: Json | undefined): number {
+  if (typeof value === 'string') return value.length + 24;
+  if (typeof value !== 'object' || value === null) return 8;
+  let size = 64;
+  if (Array.isArray(value)) for (const item of value) size += footprint(item);
+  else for (const key in value) size += key.length + footprint(value[key]);
+  return size;
+}
+
 export function valueOf<T>(finished: Finished<T>): T {
   if (finished.fault) throw finished.fault;
   return finished.value;
@@ -64,7 +76,19 @@ export function valueOf<T>(finished: Finished<T>): T {
 export function asFault(core: Core, error: unknown): PicoError {
   if (error instanceof PicoError) return error;
   core.logger.error({ err: error }, 'a transaction failed inside the engine');
-  return new PicoError('failed', 'internal_error', `The engine failed: ${messageOf(error)}. Its log has the details.`);
+  return new PicoError('failed', 'internal_error', 'The engine met an internal error. Its log has the details.');
+}
+
+/** A fault as the transaction's caller should see it. */
+function faultOf({ rid, rule, subject, txn }: Turn, error: PicoError): PicoError {
+  const { kind, code, message, details } = error;
+  // Earlier passes stand, so what a rule met on its way must not invite the caller to send the event again.
+  if (kind === 'busy' || kind === 'unauthenticated') return new PicoError('failed', code, message, details);
+  if (code !== 'limit_exceeded' || rid === undefined || details.rid !== undefined) return error;
+  // The limit was passed between two rules, or by a query's result, where no line of KRL is running.
+  const name = subject === 'query' && txn.spec.kind === 'query' ? txn.spec.title.slice(rid.length + 1) : undefined;
+  const place = `ruleset ${rid}${rule ? `, rule ${rule}` : ''}${name ? `, function ${name}` : ''}`;
+  return new PicoError(kind, code, `${message} (${place})`, { ...details, rid, rule, function: name });
 }
 
 /** The ruleset gets `system:error` as a new event, unless that is what it was handling. */

@@ -25,11 +25,14 @@ import type { Directive } from '../records.ts';
 import type { Tape } from '../rulesets/instances.ts';
 import type { Loadout } from '../rulesets/loadout.ts';
 import { brief } from '../../krl/runtime/brief.ts';
+import { requireShortName } from './admission.ts';
 import * as entities from './entities.ts';
 import { recordOutcome } from './report.ts';
 import type { Mode, Origin, Transaction } from './transaction.ts';
 
 const MAX_LINES = 500;
+/** In steps. Some of the pico's own members walk its whole log or all its timers, so the clock is read every few calls. */
+const PICO_MEMBER_COST = 1_000;
 
 /** One pico's part in a transaction, and the host of the KRL that runs in it. */
 export class Turn implements Host {
@@ -152,6 +155,8 @@ export class Turn implements Host {
 
   invoke(member: Member, scope: Scope, args: readonly Value[]): Value | Work<Value> {
     const builtin = member as Builtin;
+    if (member.kind === 'function' && (member.module === 'ctx' || member.module === 'schedule'))
+      this.meter.spend(PICO_MEMBER_COST);
     if (builtin.effect === 'write') this.requireWrites(`${member.module}:${member.name}`);
     return this.tape ? this.tape.call(builtin, this, scope, args) : builtin.run(this, scope, ...args);
   }
@@ -202,6 +207,7 @@ export class Turn implements Host {
   }
 
   raise(event: KrlEvent, forRid?: string): void {
+    requireShortName(event.domain, event.name);
     this.txn.countRaise();
     this.txn.countSize(jsonSize(this.meter, event.attrs));
     if (!this.nested) this.txn.effects.push({ type: 'raise', event });
@@ -209,6 +215,7 @@ export class Turn implements Host {
   }
 
   schedule(event: KrlEvent, kind: 'at' | 'repeat', when: Value): Value {
+    requireShortName(event.domain, event.name);
     return addTimer(this, event, kind, when);
   }
 
