@@ -1,13 +1,13 @@
 import { useState } from 'preact/hooks';
 import { confirmFirst, FormDialog, openDialog } from '../kit/dialog.tsx';
 import { Checkbox, Field, TextField } from '../kit/field.tsx';
-import { toast } from '../kit/toast.tsx';
 import { plural } from '../lib/format.ts';
 import { op } from '../lib/ops.ts';
 import { href, navigate, picoHref } from '../lib/router.ts';
 import { PolicyFields } from '../pico/channels/policy-fields.tsx';
 import { type PolicyText, readPolicies } from '../pico/channels/policy-text.ts';
 import { childrenOf, currentPicoId, mesh, reloadMesh } from './store.ts';
+import { toastUndoable } from './undo.ts';
 
 interface Named {
   id: string;
@@ -86,11 +86,11 @@ function countDescendants(id: string): number {
 export function deletePico({ id, eci, name }: Named): void {
   const descendants = countDescendants(id);
   const family = descendants > 0 ? `, and with its ${plural(descendants, 'descendant')}` : '';
-  const text = `It goes with its state, channels and timers${family}.`;
+  const text = `It goes with its state, channels and timers${family}. A snapshot is taken first, but its tokens end for good.`;
   confirmFirst({ title: `Delete ${name}?`, text, verb: 'Delete' }, async () => {
-    await op('delete_pico', { eci });
+    const { snapshot } = await op('delete_pico', { eci });
     reloadMesh();
     if (currentPicoId.value === id) navigate(href([]));
-    toast(`Deleted ${name}.`);
+    toastUndoable(`Deleted ${name}.`, snapshot);
   });
 }

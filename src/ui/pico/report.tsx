@@ -14,6 +14,7 @@ import { plural } from '../lib/format.ts';
 import type { RuleOutcome } from '../lib/ops.ts';
 import { picoHref } from '../lib/router.ts';
 import { sidesOf } from './change.ts';
+import { sourceHref } from './tabs.ts';
 
 const STATUS = {
   fired: { tone: 'good', text: 'fired', Icon: Check },
@@ -150,15 +151,6 @@ export function Lines({ lines }: { lines?: LogLine[] }) {
   );
 }
 
-export function SourceLink({ eci, rid, line }: { eci: string; rid: string; line?: number }) {
-  return (
-    <a href={picoHref(eci, ['rulesets', rid, 'source'], { line: line?.toString() })}>
-      {rid}
-      {line !== undefined && `, line ${line}`}
-    </a>
-  );
-}
-
 /** An error with its KRL stack, each frame linked to its line. */
 export function Fault({ eci, error }: { eci: string; error: ErrorBody | undefined }) {
   const frames = Array.isArray(error?.stack) ? (error.stack as StackFrame[]) : [];
@@ -168,7 +160,7 @@ export function Fault({ eci, error }: { eci: string; error: ErrorBody | undefine
         <div key={index} class="stack tight">
           <p>
             in <code>{name ?? (rule ? `rule ${rule}` : 'global')}</code> at{' '}
-            <SourceLink eci={eci} rid={rid} line={line} />
+            <a href={sourceHref(eci, rid, line)}>{rid}, line {line}</a>
           </p>
           <Bindings values={locals} />
         </div>

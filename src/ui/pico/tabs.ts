@@ -1,5 +1,6 @@
 import type { Notice } from '../../engine/records.ts';
 import type { Output } from '../lib/ops.ts';
+import { picoHref } from '../lib/router.ts';
 
 export const TAB_TITLES = {
   testing: 'Testing',
@@ -24,4 +25,8 @@ export function noticesOf(pico: Pico, ...types: Notice['type'][]): (notice: Noti
 /** The pico's own rulesets, then the bundled ones. */
 export function ownFirst(pico: Pico): Pico['rulesets'] {
   return pico.rulesets.toSorted((a, b) => Number(a.bundled) - Number(b.bundled));
+}
+
+export function sourceHref(eci: string, rid: string, line: number): string {
+  return picoHref(eci, ['rulesets', rid, 'source'], { line: String(line) });
 }

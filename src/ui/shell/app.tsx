@@ -4,6 +4,7 @@ import { useEffect, useState } from 'preact/hooks';
 import type { ErrorBody } from '../../errors.ts';
 import { Join, SignIn } from '../account/gate.tsx';
 import { context, isSignedIn, loadContext, oauthReturn } from '../account/session.ts';
+import { CodePage } from '../code/page.tsx';
 import { Button } from '../kit/button.tsx';
 import { DialogOutlet } from '../kit/dialog.tsx';
 import { Await, Empty } from '../kit/states.tsx';
@@ -24,6 +25,7 @@ import { followTryIt } from './try-it.ts';
 function View() {
   const [section, eci] = route.value.path;
   if (section === undefined) return <MeshPage />;
+  if (section === 'code') return <CodePage />;
   if (section === 'engine') return <EnginePage />;
   if (section === 'pico' && eci) return <PicoPage key={eci} eci={eci} />;
   return (

@@ -28,6 +28,7 @@ function placesFor(search: string): Place[] {
   const pages = [
     ...tabs.map(([tab, title]) => ({ title, note: 'this pico', href: picoHref(eci ?? '', [tab]) })),
     { title: 'Mesh', note: 'page', href: href([]) },
+    { title: 'Code', note: 'page', href: href(['code']) },
     { title: 'Engine', note: 'page', href: href(['engine']) },
   ];
   const picos = findPicos(search)

@@ -1,4 +1,4 @@
-import { BookOpen, ChevronRight, Gauge, KeyRound, LogOut, Moon, Network, Search, Sun } from 'lucide-preact';
+import { BookOpen, ChevronRight, Gauge, KeyRound, LogOut, Moon, Network, Search, Sun, Workflow } from 'lucide-preact';
 import { useEffect, useState } from 'preact/hooks';
 import { AddPasskey } from '../account/passkeys.tsx';
 import { context, signOut } from '../account/session.ts';
@@ -74,6 +74,7 @@ export function Sidebar() {
         <ListLink href={href([])} current={section === undefined}>
           <Network /> Mesh
         </ListLink>
+        <ListLink href={href(['code'])} current={section === 'code'}><Workflow /> Code</ListLink>
         <ListLink href={href(['engine'])} current={section === 'engine'}>
           <Gauge /> Engine
         </ListLink>

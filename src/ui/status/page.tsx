@@ -155,7 +155,7 @@ export function EnginePage() {
         {health && <Badge tone={health === 'ok' ? 'good' : 'bad'}>{health === 'ok' ? 'healthy' : health}</Badge>}
         {loaded.data && <span class="faint push">picomesh {loaded.data.stats.version}</span>}
       </div>
-      <div class="page engine-page">
+      <div class="page under-head">
         <Await loaded={loaded}>
           {({ stats }) => (
             <div class="stack loose">

@@ -13,6 +13,7 @@ import { colorOf } from '../../mesh/pico-link.tsx';
 import { PolicySummary } from '../channels/policy-fields.tsx';
 import { noticesOf, type TabProps } from '../tabs.ts';
 import { Schema } from './schema.tsx';
+import { Move, Snapshots } from './snapshots.tsx';
 import { State } from './state.tsx';
 
 function Identity({ pico }: TabProps) {
@@ -107,6 +108,8 @@ export function AboutTab({ pico }: TabProps) {
               <p class="card padded faint">Nothing limits this pico.</p>
             )}
           </Section>
+<Snapshots pico={pico} />
+<Move pico={pico} />
         </div>
       </div>
     </div>

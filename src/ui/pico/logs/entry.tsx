@@ -11,6 +11,7 @@ import { picoHref } from '../../lib/router.ts';
 import { PicoLink } from '../../mesh/pico-link.tsx';
 import { mesh } from '../../mesh/store.ts';
 import { Fault, Lines, Listed, Named, Outcomes } from '../report.tsx';
+import { MOST_STEPS, Steps } from '../steps.tsx';
 
 const CALLERS = { owner: 'the owner', outside: 'outside the engine', pico: 'a pico', engine: 'the engine' };
 /** So many of an event's sends open by themselves. */
@@ -85,6 +86,19 @@ function Effects({ eci, entry, top }: { eci: string; entry: LogEntry; top?: bool
   );
 }
 
+function Retraced(place: Place) {
+  return (
+    <Await loaded={useLoad(() => op('trace_event', { ...place, limit: MOST_STEPS }), [place.txnId])}>
+      {(trace) => (
+        <>
+          <Steps eci={place.eci} trace={trace} />
+          {trace.error !== undefined && <Fault eci={place.eci} error={{ error: trace.error, code: 'traced', stack: trace.stack }} />}
+        </>
+      )}
+    </Await>
+  );
+}
+
 function Details({ eci, entry }: { eci: string; entry: LogEntry }) {
   const { kind, title, time, durationMs, caller, cause, grantId, attrs = {}, cut } = entry;
   return (
@@ -109,6 +123,7 @@ function Details({ eci, entry }: { eci: string; entry: LogEntry }) {
           </div>
         </Part>
       )}
+      {kind === 'event' && <Fold summary="Trace it again, as a dry run"><Retraced eci={eci} txnId={entry.txnId} /></Fold>}
       <Effects eci={eci} entry={entry} top />
     </div>
   );

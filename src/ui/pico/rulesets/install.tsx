@@ -1,7 +1,9 @@
 import { useId, useState } from 'preact/hooks';
 import type { JsonMap } from '../../../json.ts';
-import { FormDialog } from '../../kit/dialog.tsx';
+import { Sentence } from '../../editor/code.tsx';
+import { FormDialog, openDialog } from '../../kit/dialog.tsx';
 import { Field, TextField } from '../../kit/field.tsx';
+import { Rows } from '../../kit/parts.tsx';
 import { toast } from '../../kit/toast.tsx';
 import { plural } from '../../lib/format.ts';
 import { useLoad } from '../../lib/hooks.ts';
@@ -10,16 +12,25 @@ import { navigate, picoHref } from '../../lib/router.ts';
 import type { Pico } from '../tabs.ts';
 import { readField } from '../testing/fields.ts';
 
-export function announce(
-  verb: string,
-  { rid, tools, warnings }: Pick<Output<'install_ruleset'>, 'rid' | 'tools' | 'warnings'>,
-): void {
+type Installed = Output<'install_ruleset'>;
+
+export function announce(verb: string, { rid, tools, warnings }: Installed): void {
   const notes = [
     tools.added.length > 0 && `${plural(tools.added.length, 'tool')} added`,
     tools.removed.length > 0 && `${tools.removed.join(', ')} removed`,
     warnings.length > 0 && plural(warnings.length, 'warning'),
   ].filter(Boolean);
   toast(`${verb} ${rid}${notes.length > 0 ? `: ${notes.join('; ')}` : ''}.`);
+}
+
+/** Makes a change of code at once, or after asking if its dry run found that it breaks something. */
+export async function unlessItBreaks(breaks: Installed['breaks'], verb: string, change: () => Promise<void>): Promise<void> {
+  if (breaks.length === 0) return change();
+  openDialog(
+    <FormDialog title="This would break something" verb={`${verb} anyway`} danger wide onSubmit={change}>
+      <Rows items={breaks}>{({ message }) => <Sentence text={message} />}</Rows>
+    </FormDialog>,
+  );
 }
 
 export function InstallByUrl({ pico }: { pico: Pico }) {
@@ -36,13 +47,13 @@ export function InstallByUrl({ pico }: { pico: Pico }) {
   const install = async () => {
     setTried(true);
     if (urlProblem || config.problem) return false;
-    const result = await op('install_ruleset', {
-      eci: pico.eci,
-      url: url.trim(),
-      config: config.value as JsonMap | undefined,
+    const request = { eci: pico.eci, url: url.trim(), config: config.value as JsonMap | undefined };
+    const { breaks } = await op('install_ruleset', { ...request, dryRun: true });
+    return unlessItBreaks(breaks, 'Install', async () => {
+      const result = await op('install_ruleset', request);
+      announce('Installed', result);
+      navigate(picoHref(pico.eci, ['rulesets', result.rid]));
     });
-    announce('Installed', result);
-    return navigate(picoHref(pico.eci, ['rulesets', result.rid]));
   };
   return (
     <FormDialog title="Install from a URL" verb="Install" onSubmit={install}>

@@ -9,7 +9,7 @@ import { type Output, op } from '../../lib/ops.ts';
 import { navigate, picoHref } from '../../lib/router.ts';
 import type { Pico } from '../tabs.ts';
 import { editOf, NEW, setEdit } from './edits.ts';
-import { announce } from './install.tsx';
+import { announce, unlessItBreaks } from './install.tsx';
 import { SourceEditor } from './source-editor.tsx';
 import { STARTER } from './starter.ts';
 
@@ -25,9 +25,13 @@ export function Source(props: { pico: Pico; ruleset?: Ruleset; onInstalled?: (ru
   const edit = editOf(pico, key);
   const source = edit?.source ?? original;
 
-  async function commit(same: Ruleset | undefined) {
-    const url = same && hasUrl(same) ? same.url : undefined;
-    const result = await op('install_ruleset', { eci: pico.eci, source, url, config: same?.config });
+  async function rehearse(same: Ruleset | undefined) {
+    const request = { eci: pico.eci, source, url: same && hasUrl(same) ? same.url : undefined, config: same?.config };
+    const { breaks } = await op('install_ruleset', { ...request, dryRun: true });
+    await unlessItBreaks(breaks, 'Install', async () => finish(await op('install_ruleset', request), same));
+  }
+
+  function finish(result: Output<'install_ruleset'>, same: Ruleset | undefined) {
     announce('Installed', result);
     if (same) {
       // Shown before the edit is dropped, or the editor would flash the old text. What was typed meanwhile stays.
@@ -45,10 +49,10 @@ export function Source(props: { pico: Pico; ruleset?: Ruleset; onInstalled?: (ru
     if (ruleset?.bundled) return;
     const { rid, errors } = await op('validate_krl', { source });
     if (errors.length > 0) throw new Error(`Not installed: fix the ${plural(errors.length, 'error')} above first.`);
-    if (rid === ruleset?.rid) return commit(ruleset);
-    if (!pico.rulesets.some((each) => each.rid === rid)) return commit(undefined);
+    if (rid === ruleset?.rid) return rehearse(ruleset);
+    if (!pico.rulesets.some((each) => each.rid === rid)) return rehearse(undefined);
     const text = 'This pico already has a ruleset with that id. Its code is replaced and its state kept.';
-    confirmFirst({ title: `Replace ${rid}?`, text, verb: 'Replace' }, () => commit(undefined));
+    confirmFirst({ title: `Replace ${rid}?`, text, verb: 'Replace' }, () => rehearse(undefined));
   });
   const discard = () =>
     confirmFirst(

@@ -1,28 +1,32 @@
-import { FileCode, FilePlus, Link, Package, RefreshCw, Trash2 } from 'lucide-preact';
+import { FileCode, FileDown, FilePlus, Link, Package, RefreshCw, TextCursorInput, Trash2 } from 'lucide-preact';
 import { Button } from '../../kit/button.tsx';
 import { confirmFirst, openDialog } from '../../kit/dialog.tsx';
 import { Badge, ListLink, Tabs } from '../../kit/parts.tsx';
 import { Await, Callout } from '../../kit/states.tsx';
-import { toast } from '../../kit/toast.tsx';
+import { download } from '../../lib/files.ts';
 import { when } from '../../lib/format.ts';
 import { useLoad } from '../../lib/hooks.ts';
 import { op } from '../../lib/ops.ts';
 import { navigate, picoHref, route } from '../../lib/router.ts';
+import { toastUndoable } from '../../mesh/undo.ts';
 import { noticesOf, type Pico, type TabProps } from '../tabs.ts';
 import { Docs } from './docs.tsx';
 import { editOf, NEW, setEdit } from './edits.ts';
 import { announce, InstallByUrl } from './install.tsx';
+import { Rename } from './rename.tsx';
 import { hasUrl, type Ruleset, Source } from './source.tsx';
+import { Tests } from './tests.tsx';
+import { Versions } from './versions.tsx';
 
-const VIEW_TITLES = { source: 'Source', docs: 'Docs' };
+const VIEW_TITLES = { source: 'Source', docs: 'Docs', tests: 'Tests', versions: 'Versions' };
 
 function uninstall(pico: Pico, { rid }: Ruleset): void {
-  const text = 'Its entity variables and timers on this pico go with it.';
+  const text = 'Its entity variables and timers on this pico go with it. A snapshot is taken first.';
   confirmFirst({ title: `Uninstall ${rid}?`, text, verb: 'Uninstall' }, async () => {
-    await op('uninstall_ruleset', { eci: pico.eci, rid });
+    const { snapshot } = await op('uninstall_ruleset', { eci: pico.eci, rid });
     setEdit(pico, rid, undefined);
     navigate(picoHref(pico.eci, ['rulesets']));
-    toast(`Uninstalled ${rid}.`);
+    toastUndoable(`Uninstalled ${rid}.`, snapshot);
   });
 }
 
@@ -51,17 +55,16 @@ function Installed({ pico, rid, view }: { pico: Pico; rid: string; view: string 
                 Flush
               </Button>
             )}
-            <Button small icon={Trash2} onClick={() => uninstall(pico, ruleset)}>
-              Uninstall
-            </Button>
+            {!ruleset.bundled && <Button small icon={TextCursorInput} onClick={() => openDialog(<Rename pico={pico} rid={rid} />)}>Rename…</Button>}
+            <Button icon={FileDown} label="Download the source" onClick={() => download(`${rid}.krl`, ruleset.source)} />
+            <Button icon={Trash2} label="Uninstall" onClick={() => uninstall(pico, ruleset)} />
           </div>
           <Tabs label="Views of this ruleset" current={view} tabs={tabs} />
           {ruleset.problem && <Callout tone="bad">{ruleset.problem}</Callout>}
-          {view === 'docs' ? (
-            <Docs pico={pico} ruleset={ruleset} />
-          ) : (
-            <Source pico={pico} ruleset={ruleset} onInstalled={loaded.replace} />
-          )}
+          {view === 'source' && <Source pico={pico} ruleset={ruleset} onInstalled={loaded.replace} />}
+          {view === 'docs' && <Docs pico={pico} ruleset={ruleset} />}
+          {view === 'tests' && <Tests pico={pico} ruleset={ruleset} />}
+          {view === 'versions' && <Versions pico={pico} ruleset={ruleset} />}
         </>
       )}
     </Await>
@@ -69,7 +72,8 @@ function Installed({ pico, rid, view }: { pico: Pico; rid: string; view: string 
 }
 
 export function RulesetsTab({ pico }: TabProps) {
-  const [, , , rid = pico.rulesets.find(({ bundled }) => !bundled)?.rid ?? NEW, view = 'source'] = route.value.path;
+  const [, , , rid = pico.rulesets.find(({ bundled }) => !bundled)?.rid ?? NEW, asked = ''] = route.value.path;
+  const view = Object.hasOwn(VIEW_TITLES, asked) ? asked : 'source';
   const group = (title: string, bundled: boolean) => {
     const rulesets = pico.rulesets.filter((each) => each.bundled === bundled);
     return (

@@ -12,6 +12,7 @@ import { duration, when } from '../../lib/format.ts';
 import { picoHref } from '../../lib/router.ts';
 import { PicoLink } from '../../mesh/pico-link.tsx';
 import { Changes, Fault, Lines, Listed, Named, Outcomes } from '../report.tsx';
+import { Steps } from '../steps.tsx';
 import type { Pico } from '../tabs.ts';
 import { looseField, readField } from './fields.ts';
 import type { Message } from './messages.ts';
@@ -22,7 +23,7 @@ type OnAnswer = (mode: Mode, answers: Run['answers']) => void;
 function Answer({ call, run, onAnswer }: { call: OutsideCall; run: Run; onAnswer: OnAnswer }) {
   const [text, setText] = useState(call.call.startsWith('http:') ? '{"status_code": 200, "content": ""}' : '');
   const { value: result = null, warning } = readField(looseField('answer'), { text });
-  const answer = () => onAnswer('dryRun', [...(run.answers ?? []), { call: call.call, url: call.url, result }]);
+  const answer = () => onAnswer(run.trace ? 'trace' : 'dryRun', [...(run.answers ?? []), { call: call.call, url: call.url, result }]);
   return (
     <FormDialog title={`Answer ${call.call}`} verb="Run again" onSubmit={answer}>
       <TextField
@@ -155,6 +156,7 @@ export function Result(props: { pico: Pico; message: Message; run: Run | undefin
       </div>
       {!run && <Preview message={message} />}
       <Fault eci={pico.eci} error={run?.error} />
+      {run?.trace && <Steps eci={pico.eci} trace={run.trace} />}
       {run?.response && <Effects pico={pico} run={run} onAnswer={onAnswer} />}
       {run?.value !== undefined && (
         <Part title={run.response ? 'Directives' : 'Value'}>

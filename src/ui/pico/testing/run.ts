@@ -4,9 +4,10 @@ import type { ErrorBody } from '../../../errors.ts';
 import type { Json } from '../../../json.ts';
 import { errorBody } from '../../lib/http.ts';
 import { type Output, op } from '../../lib/ops.ts';
+import { MOST_STEPS, type Trace } from '../steps.tsx';
 import type { HistoryEntry, Request } from './requests.ts';
 
-export type Mode = 'send' | 'dryRun';
+export type Mode = 'send' | 'dryRun' | 'trace';
 
 export interface Run {
   /** `past` is an entry of the history. */
@@ -15,6 +16,7 @@ export interface Run {
   time: number | string;
   durationMs?: number;
   response?: Partial<Output<'raise_event'>>;
+  trace?: Trace;
   /** The value of a query or a console expression. */
   value?: Json;
   error?: ErrorBody;
@@ -35,10 +37,12 @@ async function perform(request: Request, { eci, mode, source, answers }: How): P
   if (kind === 'query') return { value: (await op('query', { eci, rid, name: queryName, args: payload })).result };
   const event = { eci, domain, name: eventName, attrs: payload };
   if (mode === 'send') return { response: await op('raise_event', event) };
-  const response = await op('raise_event', { ...event, dryRun: true, source, answers });
+  const trace = mode === 'trace' ? await op('trace_event', { ...event, source, answers, limit: MOST_STEPS }) : undefined;
+  const response = trace ?? (await op('raise_event', { ...event, dryRun: true, source, answers }));
   const { error, code = '' } = response;
   return {
     response,
+    trace,
     answers,
     edited: source !== undefined,
     error: error === undefined ? undefined : { ...response, error, code },

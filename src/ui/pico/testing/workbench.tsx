@@ -1,4 +1,4 @@
-import { Bookmark, FlaskConical, Play } from 'lucide-preact';
+import { Bookmark, FlaskConical, Footprints, Play } from 'lucide-preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { JsonMap } from '../../../json.ts';
 import { Sentence } from '../../editor/code.tsx';
@@ -146,7 +146,7 @@ function Bench({ pico, memory, message, stored, params, draftKey }: Props & { dr
         <ChannelChoice choice={choice} />
         {edit !== undefined && (
           <Checkbox checked={useEdit} onChange={setUseEdit}>
-            Dry runs use my edits that are not installed
+            Dry runs and traces use my edits that are not installed
           </Checkbox>
         )}
         <div class="row">
@@ -154,9 +154,8 @@ function Bench({ pico, memory, message, stored, params, draftKey }: Props & { dr
             {message.kind === 'event' ? 'Send' : 'Run'} <RunKeys />
           </Button>
           {message.kind === 'event' && (
-            <Button icon={FlaskConical} onClick={() => send.run('dryRun')}>
-              Dry run
-            </Button>
+            <><Button icon={FlaskConical} onClick={() => send.run('dryRun')}>
+Dry run</Button><Button icon={Footprints} onClick={() => send.run('trace')}>Trace</Button></>
           )}
           {tried && verdict === 'missing' && !unnamed && (
             <Button kind="quiet" onClick={() => send.run(tried, { leniently: true })}>
