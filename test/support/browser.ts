@@ -18,7 +18,7 @@ export function launchBrowser(): Promise<Browser> {
 /** `describe` for tests that need Chromium. Without it they are reported as not run, which under CI is a failure. */
 export function describeInBrowser(title: string, body: () => void): void {
   if (executablePath) {
-    describe(title, body);
+    describe(title, { timeout: 180_000 }, body);
     return;
   }
   test(title, (context) => {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { describeInBrowser } from '../support/browser.ts';
-import { openFridge, useBrowser } from './workspace.ts';
+import { FRIDGE, openFridge, useBrowser } from './workspace.ts';
 
 describeInBrowser('accessibility', () => {
   useBrowser();
@@ -21,11 +21,15 @@ describeInBrowser('accessibility', () => {
         expect(await page.evaluate('document.documentElement.scrollWidth'), page.url()).toBeLessThanOrEqual(width);
       };
 
-      await ui.button('Send').click();
+      await pico.install(FRIDGE.replace('celsius > 8', 'celsius > 9'));
+      await ui.button('Trace').click();
       await scan('not selected');
+      await pico.event('fridge:reading', { celsius: 3 });
       for (const [view, readyText] of Object.entries({
         'rulesets/test.fridge/source': 'Install',
         'rulesets/test.fridge/docs': 'Try it',
+        'rulesets/test.fridge/tests': 'Branches taken',
+        'rulesets/test.fridge/versions': 'celsius > 9',
         relationships: 'No relationships yet',
         logs: 'not selected',
         about: 'ent:log',
@@ -38,11 +42,12 @@ describeInBrowser('accessibility', () => {
       await scan('claude mcp add');
       await page.goto(`${engine.baseUrl}/#/engine`);
       await scan('No open invites');
+      await page.goto(`${engine.baseUrl}/#/code`);
+      await scan('raises');
       await page.goto(`${engine.baseUrl}/#/`);
       await scan('test.fridge');
       await page.keyboard.press('ControlOrMeta+k');
       await scan('Jump to');
     },
-    180_000,
   );
 });

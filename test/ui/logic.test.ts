@@ -77,7 +77,7 @@ describe('policy text', () => {
       const rules = fc.array(fc.record({ [scope]: part, name: part }), { maxLength: 3 });
       return fc.record({ allow: rules, deny: rules });
     };
-    const roundTrip = (policies: any) => void expect(readPolicies(policyText(policies)).policies).toEqual(policies);
+    const roundTrip = (policies: any) => expect(readPolicies(policyText(policies)).policies).toEqual(policies);
     fc.assert(fc.property(fc.record({ eventPolicy: policy('domain'), queryPolicy: policy('rid') }), roundTrip), SEEDED);
   });
 

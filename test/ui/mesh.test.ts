@@ -12,7 +12,7 @@ const RELAY = `ruleset test.relay {
 describeInBrowser('the mesh and its picos', () => {
   useBrowser();
 
-  test('the map follows the mesh live, shows names as text, and asks before deleting', async () => {
+  test('the map follows the mesh live, shows names as text, and asks before a delete that can be undone', async () => {
     const ui = await openWorkspace();
     await ui.signIn();
     const map = ui.page.getByRole('list', { name: 'Picos' });
@@ -32,6 +32,8 @@ describeInBrowser('the mesh and its picos', () => {
     await ui.answer('Delete');
     await textOf(map).not.toContain('Cellar');
     expect(ui.engine.engine.pico(pico.id)).toBeUndefined();
+    await ui.button('Undo').click();
+    await textOf(map).toContain('Cellar');
   });
 
   test('among 1,000 picos, one is found by search and by the jump dialog', async () => {
@@ -126,6 +128,27 @@ describeInBrowser('the mesh and its picos', () => {
     await ui.button('End').click();
     await ui.answer('End it');
     await eventually(() => pico.query('io.picolabs.subscription', 'established')).toEqual([]);
+  });
+
+  test("a stranger's request waits for the owner, and a paused pico's queue can be dropped", async () => {
+    const { ui, pico, engine } = await openFridge('relationships');
+    const { wellKnownEci } = await engine.op('describe_pico', { eci: pico.eci });
+    await engine.post(`/c/${wellKnownEci}/event-wait/wrangler/subscription`, { wellKnown_Tx: 'somewhere-else' });
+    await textOf(ui.group('Held for you')).toContain('somewhere-else');
+    await ui.link('Relationships 1 waiting').waitFor();
+    await ui.button('Reject').click();
+    await ui.page.getByText('No relationships yet').waitFor();
+
+    await ui.button('Pause this pico').click();
+    await ui.button('Resume this pico').waitFor();
+    await pico.post('fridge:reading', { celsius: 1 });
+    await ui.link('Engine').click();
+    await textOf(ui.group('Busy picos')).toContain('Fridge 1 paused');
+    await ui.button('Drop').click();
+    await ui.answer('Drop them');
+    await ui.button('Resume').click();
+    await ui.page.getByText('Every mailbox is empty').waitFor();
+    expect(await pico.query('test.fridge', 'readings')).toEqual([]);
   });
 
   test('the log is live and filterable, and an event opens to what it caused elsewhere', async () => {

@@ -150,4 +150,22 @@ describeInBrowser('the Testing tab', () => {
     await textOf(ui.region('Result')).toMatch(/dry run of your edits.*fridge:too_warm/);
     expect(await pico.query('test.fridge', 'readings')).toEqual([]);
   });
+
+  test('any event can be typed, and its dry run stops at an outside call until that is answered', async () => {
+    const { ui, pico, engine } = await openFridge('testing?any=event');
+    await pico.install(`ruleset test.caller {
+      rule call { select when web fetch  send_directive("got", {"body": http:get(event:attrs{"url"}){"content"}}) }
+    }`);
+    await ui.field('Domain').fill('web');
+    await ui.field('Name').fill('fetch');
+    await ui.button('Add an attribute').click();
+    await ui.dialog.getByLabel('Name').fill('url');
+    await ui.answer('Add');
+    await ui.field('url').fill(`${engine.baseUrl}/api/health`);
+    await ui.button('Dry run').click();
+    await ui.button('Answer it and go on').click();
+    await ui.field('What it gives').fill('{"content": "canned"}');
+    await ui.answer('Run again');
+    await textOf(ui.group('Directives')).toContain('canned');
+  });
 });

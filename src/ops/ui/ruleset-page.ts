@@ -16,7 +16,9 @@ export const rulesetPage = defineOperation({
     const { rulesetHtml } = await import('../../../docs-gen/index.ts');
     const testing = `#/pico/${context.pico.uiEci}/testing`;
     return {
-      html: rulesetHtml(schema, { exampleLink: (target) => `${testing}?${new URLSearchParams({ ...target }).toString()}` }),
+      html: rulesetHtml(schema, {
+        exampleLink: (target) => `${testing}?${new URLSearchParams({ ...target }).toString()}`,
+      }),
     };
   },
 });

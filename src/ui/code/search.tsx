@@ -11,7 +11,15 @@ const limit = 200;
 const EVENT = /^([\w$]+):([\w$]+)$/;
 const MEMBER = /^([\w$.-]+)\/((?:ent:)?[\w$]+)$/;
 
-function Found({ title, load, keys }: { title: string; load: () => Promise<{ places: Place[]; total: number }>; keys: unknown[] }) {
+function Found({
+  title,
+  load,
+  keys,
+}: {
+  title: string;
+  load: () => Promise<{ places: Place[]; total: number }>;
+  keys: unknown[];
+}) {
   const loaded = useLoad(load, keys, ({ type }) => type === 'rulesets');
   return (
     <Part title={title}>
@@ -36,7 +44,11 @@ function Found({ title, load, keys }: { title: string; load: () => Promise<{ pla
                 </div>
               )}
             </Rows>
-            {total > places.length && <p class="faint">The first {places.length} of {total.toLocaleString()}.</p>}
+            {total > places.length && (
+              <p class="faint">
+                The first {places.length} of {total.toLocaleString()}.
+              </p>
+            )}
           </>
         )}
       </Await>
@@ -55,7 +67,10 @@ export function Search({ text, bundled }: { text: string; bundled: boolean }) {
   };
   const emitters = async () => {
     const { emitters, total } = await op('find_emitters', { domain, name: event, limit });
-    return { places: emitters.map((each) => ({ ...each, note: each.computed ? `may ${each.via} it` : `${each.via}s it` })), total };
+    return {
+      places: emitters.map((each) => ({ ...each, note: each.computed ? `may ${each.via} it` : `${each.via}s it` })),
+      total,
+    };
   };
   const references = async () => {
     const { references, total } = await op('find_references', { rid: rid ?? '', name: name ?? '', limit });

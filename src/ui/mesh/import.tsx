@@ -30,7 +30,11 @@ export function ImportPico({ parent }: { parent: { eci: string; name: string } }
   };
   return (
     <FormDialog title={`Import under ${parent.name}`} verb="Import" onSubmit={submit}>
-      <Field label="Archive" help="An exported pico comes back with its descendants, state and ECIs, whole or not at all." problem={problem}>
+      <Field
+        label="Archive"
+        help="An exported pico comes back with its descendants, state and ECIs, whole or not at all."
+        problem={problem}
+      >
         {(control) => (
           <input
             {...control}

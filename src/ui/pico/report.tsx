@@ -160,7 +160,9 @@ export function Fault({ eci, error }: { eci: string; error: ErrorBody | undefine
         <div key={index} class="stack tight">
           <p>
             in <code>{name ?? (rule ? `rule ${rule}` : 'global')}</code> at{' '}
-            <a href={sourceHref(eci, rid, line)}>{rid}, line {line}</a>
+            <a href={sourceHref(eci, rid, line)}>
+              {rid}, line {line}
+            </a>
           </p>
           <Bindings values={locals} />
         </div>

@@ -50,7 +50,11 @@ export function Steps({ eci, trace: { steps, total, notes } }: { eci: string; tr
           <Step key={index} eci={eci} step={step} />
         ))}
       </ol>
-      {total > steps.length && <p class="faint">The first {steps.length.toLocaleString()} of {total.toLocaleString()} steps.</p>}
+      {total > steps.length && (
+        <p class="faint">
+          The first {steps.length.toLocaleString()} of {total.toLocaleString()} steps.
+        </p>
+      )}
     </Part>
   );
 }

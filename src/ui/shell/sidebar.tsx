@@ -74,7 +74,9 @@ export function Sidebar() {
         <ListLink href={href([])} current={section === undefined}>
           <Network /> Mesh
         </ListLink>
-        <ListLink href={href(['code'])} current={section === 'code'}><Workflow /> Code</ListLink>
+        <ListLink href={href(['code'])} current={section === 'code'}>
+          <Workflow /> Code
+        </ListLink>
         <ListLink href={href(['engine'])} current={section === 'engine'}>
           <Gauge /> Engine
         </ListLink>

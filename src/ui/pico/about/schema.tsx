@@ -40,11 +40,11 @@ function Merged({ pico, schema }: { pico: Pico; schema: Output<'pico_schema'> })
         {({ kind, title, inputs, note, params }) => (
           <div class="row">
             <KindIcon kind={kind} />
-            <code class="peer">
+            <code>
               <a href={picoHref(pico.eci, ['testing'], params)}>{title}</a>(
               {inputs.map(({ name, required }) => (required ? name : `${name}?`)).join(', ')})
             </code>
-            <span class="faint">{note}</span>
+            <span class="faint push">{note}</span>
           </div>
         )}
       </Rows>

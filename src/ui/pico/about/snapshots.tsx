@@ -28,13 +28,27 @@ function titleOf({ label, reason, name, rid }: Snapshot): string {
 function Take({ eci, onDone }: { eci: string; onDone: () => void }) {
   const [label, setLabel] = useState('');
   return (
-    <FormDialog title="Take a snapshot" verb="Take it" onSubmit={() => op('create_snapshot', { eci, label: label.trim() || undefined }).then(onDone)}>
+    <FormDialog
+      title="Take a snapshot"
+      verb="Take it"
+      onSubmit={() => op('create_snapshot', { eci, label: label.trim() || undefined }).then(onDone)}
+    >
       <TextField label="Label" aside="optional" value={label} onInput={setLabel} />
     </FormDialog>
   );
 }
 
-function Restore({ eci, snapshot, preview, onDone }: { eci: string; snapshot: Snapshot; preview: Output<'restore_snapshot'>; onDone: () => void }) {
+function Restore({
+  eci,
+  snapshot,
+  preview,
+  onDone,
+}: {
+  eci: string;
+  snapshot: Snapshot;
+  preview: Output<'restore_snapshot'>;
+  onDone: () => void;
+}) {
   const restore = async () => {
     toastUndoable('Restored.', (await op('restore_snapshot', { id: snapshot.id, eci, confirm: true })).snapshot);
     onDone();
@@ -54,14 +68,23 @@ function Restore({ eci, snapshot, preview, onDone }: { eci: string; snapshot: Sn
 }
 
 export function Snapshots({ pico: { eci } }: TabProps) {
-  const loaded = useLoad(() => op('list_snapshots', { eci }), [eci], ({ type }) => type === 'pico' || type === 'rulesets');
+  const loaded = useLoad(
+    () => op('list_snapshots', { eci }),
+    [eci],
+    ({ type }) => type === 'pico' || type === 'rulesets',
+  );
   const restore = async (snapshot: Snapshot) => {
     const preview = await op('restore_snapshot', { id: snapshot.id });
     openDialog(<Restore eci={eci} snapshot={snapshot} preview={preview} onDone={loaded.reload} />);
   };
   const erase = ({ id }: Snapshot) =>
-    confirmFirst({ title: 'Erase this snapshot?', text: 'It may hold the last copy of something that was deleted.', verb: 'Erase' }, () =>
-      op('delete_snapshot', { id }).then(loaded.reload),
+    confirmFirst(
+      {
+        title: 'Erase this snapshot?',
+        text: 'It may hold the last copy of something that was deleted.',
+        verb: 'Erase',
+      },
+      () => op('delete_snapshot', { id }).then(loaded.reload),
     );
   const take = (
     <Button icon={Camera} onClick={() => openDialog(<Take eci={eci} onDone={loaded.reload} />)}>
@@ -85,7 +108,11 @@ export function Snapshots({ pico: { eci } }: TabProps) {
                 <Button small onClick={() => restore(snapshot)}>
                   Restore…
                 </Button>
-                <Button icon={Trash2} label={`Erase the snapshot ${titleOf(snapshot)}`} onClick={() => erase(snapshot)} />
+                <Button
+                  icon={Trash2}
+                  label={`Erase the snapshot ${titleOf(snapshot)}`}
+                  onClick={() => erase(snapshot)}
+                />
               </div>
             )}
           </Rows>
@@ -96,7 +123,8 @@ export function Snapshots({ pico: { eci } }: TabProps) {
 }
 
 export function Move({ pico }: TabProps) {
-  const exportPico = async () => download(`${pico.name}.pico.json`, JSON.stringify((await op('export_pico', { eci: pico.eci })).archive));
+  const exportPico = async () =>
+    download(`${pico.name}.pico.json`, JSON.stringify((await op('export_pico', { eci: pico.eci })).archive));
   return (
     <Section title="Move" note="An archive holds this pico and those below, with their ECIs. Keep it private.">
       <div class="row">

@@ -95,6 +95,7 @@ export function AboutTab({ pico }: TabProps) {
           <Identity pico={pico} />
           <State pico={pico} />
           <Timers pico={pico} />
+          <Snapshots pico={pico} />
         </div>
         <div class="stack loose">
           <Schema pico={pico} />
@@ -108,8 +109,7 @@ export function AboutTab({ pico }: TabProps) {
               <p class="card padded faint">Nothing limits this pico.</p>
             )}
           </Section>
-<Snapshots pico={pico} />
-<Move pico={pico} />
+          <Move pico={pico} />
         </div>
       </div>
     </div>

@@ -92,7 +92,9 @@ function Retraced(place: Place) {
       {(trace) => (
         <>
           <Steps eci={place.eci} trace={trace} />
-          {trace.error !== undefined && <Fault eci={place.eci} error={{ error: trace.error, code: 'traced', stack: trace.stack }} />}
+          {trace.error !== undefined && (
+            <Fault eci={place.eci} error={{ error: trace.error, code: 'traced', stack: trace.stack }} />
+          )}
         </>
       )}
     </Await>
@@ -123,7 +125,11 @@ function Details({ eci, entry }: { eci: string; entry: LogEntry }) {
           </div>
         </Part>
       )}
-      {kind === 'event' && <Fold summary="Trace it again, as a dry run"><Retraced eci={eci} txnId={entry.txnId} /></Fold>}
+      {kind === 'event' && (
+        <Fold summary="Trace it again, as a dry run">
+          <Retraced eci={eci} txnId={entry.txnId} />
+        </Fold>
+      )}
       <Effects eci={eci} entry={entry} top />
     </div>
   );

@@ -1,7 +1,7 @@
 import { useId, useState } from 'preact/hooks';
 import type { JsonMap } from '../../../json.ts';
 import { Sentence } from '../../editor/code.tsx';
-import { FormDialog, openDialog } from '../../kit/dialog.tsx';
+import { Dialog, FormDialog, openDialog } from '../../kit/dialog.tsx';
 import { Field, TextField } from '../../kit/field.tsx';
 import { Rows } from '../../kit/parts.tsx';
 import { toast } from '../../kit/toast.tsx';
@@ -23,12 +23,32 @@ export function announce(verb: string, { rid, tools, warnings }: Installed): voi
   toast(`${verb} ${rid}${notes.length > 0 ? `: ${notes.join('; ')}` : ''}.`);
 }
 
+function Breaks({ breaks }: Pick<Installed, 'breaks'>) {
+  return <Rows items={breaks}>{({ message }) => <Sentence text={message} />}</Rows>;
+}
+
+export async function flush({ eci }: Pico, url: string): Promise<void> {
+  const result = await op('flush_ruleset', { eci, url });
+  announce('Flushed', result);
+  if (result.breaks.length === 0) return;
+  openDialog(
+    <Dialog title="The flush broke something" wide>
+      <Breaks breaks={result.breaks} />
+      <p class="faint">Versions has the source from before.</p>
+    </Dialog>,
+  );
+}
+
 /** Makes a change of code at once, or after asking if its dry run found that it breaks something. */
-export async function unlessItBreaks(breaks: Installed['breaks'], verb: string, change: () => Promise<void>): Promise<void> {
+export async function unlessItBreaks(
+  breaks: Installed['breaks'],
+  verb: string,
+  change: () => Promise<void>,
+): Promise<void> {
   if (breaks.length === 0) return change();
   openDialog(
     <FormDialog title="This would break something" verb={`${verb} anyway`} danger wide onSubmit={change}>
-      <Rows items={breaks}>{({ message }) => <Sentence text={message} />}</Rows>
+      <Breaks breaks={breaks} />
     </FormDialog>,
   );
 }

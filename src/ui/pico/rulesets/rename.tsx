@@ -40,7 +40,14 @@ export function Rename({ pico, rid }: { pico: Pico; rid: string }) {
     const reach = wholeMesh ? {} : { eci: pico.eci, shallow: true };
     // If the source has changed since, this is refused, and the next press previews afresh.
     setPreview(undefined);
-    const result = await op('rename', { kind, from, to, rid: kind === 'event' ? undefined : rid, hash: preview?.hash, ...reach });
+    const result = await op('rename', {
+      kind,
+      from,
+      to,
+      rid: kind === 'event' ? undefined : rid,
+      hash: preview?.hash,
+      ...reach,
+    });
     if (result.applied) return toast(`Renamed ${from} to ${to}.`);
     setPreview(result);
     return false;

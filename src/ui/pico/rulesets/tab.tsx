@@ -12,7 +12,7 @@ import { toastUndoable } from '../../mesh/undo.ts';
 import { noticesOf, type Pico, type TabProps } from '../tabs.ts';
 import { Docs } from './docs.tsx';
 import { editOf, NEW, setEdit } from './edits.ts';
-import { announce, InstallByUrl } from './install.tsx';
+import { flush, InstallByUrl } from './install.tsx';
 import { Rename } from './rename.tsx';
 import { hasUrl, type Ruleset, Source } from './source.tsx';
 import { Tests } from './tests.tsx';
@@ -37,7 +37,6 @@ function Installed({ pico, rid, view }: { pico: Pico; rid: string; view: string 
     text,
     href: picoHref(pico.eci, ['rulesets', rid, name]),
   }));
-  const flush = async (url: string) => announce('Flushed', await op('flush_ruleset', { eci: pico.eci, url }));
   return (
     <Await loaded={loaded}>
       {(ruleset) => (
@@ -51,12 +50,20 @@ function Installed({ pico, rid, view }: { pico: Pico; rid: string; view: string 
               </p>
             </div>
             {hasUrl(ruleset) && (
-              <Button small icon={RefreshCw} onClick={() => flush(ruleset.url)}>
+              <Button small icon={RefreshCw} onClick={() => flush(pico, ruleset.url)}>
                 Flush
               </Button>
             )}
-            {!ruleset.bundled && <Button small icon={TextCursorInput} onClick={() => openDialog(<Rename pico={pico} rid={rid} />)}>Rename…</Button>}
-            <Button icon={FileDown} label="Download the source" onClick={() => download(`${rid}.krl`, ruleset.source)} />
+            {!ruleset.bundled && (
+              <Button small icon={TextCursorInput} onClick={() => openDialog(<Rename pico={pico} rid={rid} />)}>
+                Rename…
+              </Button>
+            )}
+            <Button
+              icon={FileDown}
+              label="Download the source"
+              onClick={() => download(`${rid}.krl`, ruleset.source)}
+            />
             <Button icon={Trash2} label="Uninstall" onClick={() => uninstall(pico, ruleset)} />
           </div>
           <Tabs label="Views of this ruleset" current={view} tabs={tabs} />

@@ -1,4 +1,5 @@
 import { FlaskConical, RefreshCw } from 'lucide-preact';
+import { Sentence } from '../../editor/code.tsx';
 import { Button } from '../../kit/button.tsx';
 import { Badge, Part, Rows, Section } from '../../kit/parts.tsx';
 import { Await, Empty, Problem } from '../../kit/states.tsx';
@@ -13,14 +14,24 @@ type Covered = NonNullable<Suite['coverage']>['rules'];
 
 const TONES = { passed: 'good', failed: 'bad', skipped: 'plain' } as const;
 
-function Coverage({ title, covered, lineHref }: { title: string; covered: Covered; lineHref: (line: number) => string }) {
+function Coverage({
+  title,
+  covered,
+  lineHref,
+}: {
+  title: string;
+  covered: Covered;
+  lineHref: (line: number) => string;
+}) {
   return (
     <Part title={`${title}: ${covered.covered} of ${covered.total}`}>
       <meter aria-label={title} value={covered.covered} max={covered.total} />
       <ul>
         {covered.missed.map(({ line, label }, index) => (
           <li key={index} class="row">
-            <code class="grow soft">{label}</code>
+            <span class="grow soft">
+              Missed: <Sentence text={label} />
+            </span>
             <a href={lineHref(line)}>line {line}</a>
           </li>
         ))}
@@ -29,7 +40,13 @@ function Coverage({ title, covered, lineHref }: { title: string; covered: Covere
   );
 }
 
-function Results({ suite: { error, tests, coverage }, lineHref }: { suite: Suite; lineHref: (line: number) => string }) {
+function Results({
+  suite: { error, tests, coverage },
+  lineHref,
+}: {
+  suite: Suite;
+  lineHref: (line: number) => string;
+}) {
   if (error !== undefined) return <Problem error={{ error, code: 'install_failed' }} />;
   if (tests.length === 0) {
     return (
@@ -70,7 +87,9 @@ export function Tests({ pico, ruleset: { rid, hash, config } }: { pico: Pico; ru
   const subject = source === undefined ? { rid } : { source, config };
   const loaded = useLoad(() => op('run_tests', { eci: pico.eci, ...subject }), [hash, source]);
   const { passed, failed, skipped } = loaded.data ?? {};
-  const title = loaded.data ? `${passed} passed, ${failed} failed${skipped ? `, ${skipped} skipped` : ''}` : 'Running the examples…';
+  const title = loaded.data
+    ? `${passed} passed, ${failed} failed${skipped ? `, ${skipped} skipped` : ''}`
+    : 'Running the examples…';
   const note = `The examples of ${source === undefined ? 'the installed source' : 'your edits'}, run in a throw-away engine. This pico is not touched.`;
   const again = (
     <Button icon={RefreshCw} onClick={() => op('run_tests', { eci: pico.eci, ...subject }).then(loaded.replace)}>
@@ -81,7 +100,9 @@ export function Tests({ pico, ruleset: { rid, hash, config } }: { pico: Pico; ru
     <div class="page">
       <Section title={title} note={note} actions={again}>
         <Await loaded={loaded}>
-          {({ rulesets: [suite] }) => suite && <Results suite={suite} lineHref={(line) => sourceHref(pico.eci, rid, line)} />}
+          {({ rulesets: [suite] }) =>
+            suite && <Results suite={suite} lineHref={(line) => sourceHref(pico.eci, rid, line)} />
+          }
         </Await>
       </Section>
     </div>

@@ -17,7 +17,10 @@ const short = (hash: string) => hash.slice(0, 8);
 
 function Comparison({ pico, ruleset, version }: { pico: Pico; ruleset: Ruleset; version: Version }) {
   const subject = { eci: pico.eci, rid: ruleset.rid };
-  const loaded = useLoad(() => op('diff_versions', { ...subject, from: version.hash, to: ruleset.hash }), [version.hash, ruleset.hash]);
+  const loaded = useLoad(
+    () => op('diff_versions', { ...subject, from: version.hash, to: ruleset.hash }),
+    [version.hash, ruleset.hash],
+  );
   const revert = async () => {
     const request = { ...subject, hash: version.hash };
     const { breaks } = await op('revert_ruleset', { ...request, dryRun: true });
@@ -29,8 +32,16 @@ function Comparison({ pico, ruleset, version }: { pico: Pico; ruleset: Ruleset; 
     </Button>
   );
   return (
-    <Section title={`What changed since ${short(version.hash)}`} note="A revert changes the code and keeps the state." actions={action}>
-      <Await loaded={loaded}>{({ diff }) => (diff ? <Diff label="Changes" diff={diff} /> : <p class="soft">Nothing: this is the source that runs.</p>)}</Await>
+    <Section
+      title={`What changed since ${short(version.hash)}`}
+      note="A revert changes the code and keeps the state."
+      actions={action}
+    >
+      <Await loaded={loaded}>
+        {({ diff }) =>
+          diff ? <Diff label="Changes" diff={diff} /> : <p class="soft">Nothing: this is the source that runs.</p>
+        }
+      </Await>
     </Section>
   );
 }
@@ -40,7 +51,8 @@ export function Versions({ pico, ruleset }: { pico: Pico; ruleset: Ruleset }) {
   return (
     <Await loaded={useLoad(() => op('list_versions', { eci: pico.eci, rid }), [hash])}>
       {({ versions }) => {
-        const chosen = versions.find((each) => each.hash === param('hash')) ?? versions.find((each) => each.hash !== hash);
+        const chosen =
+          versions.find((each) => each.hash === param('hash')) ?? versions.find((each) => each.hash !== hash);
         if (!chosen) {
           return (
             <Empty icon={History} title="This is its only version">
@@ -53,7 +65,11 @@ export function Versions({ pico, ruleset }: { pico: Pico; ruleset: Ruleset }) {
             <nav class="browser-list" aria-label="Versions">
               <ol>
                 {versions.map((each, index) => (
-                  <ListLink key={index} href={picoHref(pico.eci, ['rulesets', rid, 'versions'], { hash: each.hash })} current={each === chosen}>
+                  <ListLink
+                    key={index}
+                    href={picoHref(pico.eci, ['rulesets', rid, 'versions'], { hash: each.hash })}
+                    current={each === chosen}
+                  >
                     <span class="item-text">
                       <code>{short(each.hash)}</code>
                       <span class="faint">{when(each.installedAt)}</span>

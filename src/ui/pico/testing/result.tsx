@@ -23,7 +23,8 @@ type OnAnswer = (mode: Mode, answers: Run['answers']) => void;
 function Answer({ call, run, onAnswer }: { call: OutsideCall; run: Run; onAnswer: OnAnswer }) {
   const [text, setText] = useState(call.call.startsWith('http:') ? '{"status_code": 200, "content": ""}' : '');
   const { value: result = null, warning } = readField(looseField('answer'), { text });
-  const answer = () => onAnswer(run.trace ? 'trace' : 'dryRun', [...(run.answers ?? []), { call: call.call, url: call.url, result }]);
+  const answer = () =>
+    onAnswer(run.trace ? 'trace' : 'dryRun', [...(run.answers ?? []), { call: call.call, url: call.url, result }]);
   return (
     <FormDialog title={`Answer ${call.call}`} verb="Run again" onSubmit={answer}>
       <TextField

@@ -37,7 +37,8 @@ async function perform(request: Request, { eci, mode, source, answers }: How): P
   if (kind === 'query') return { value: (await op('query', { eci, rid, name: queryName, args: payload })).result };
   const event = { eci, domain, name: eventName, attrs: payload };
   if (mode === 'send') return { response: await op('raise_event', event) };
-  const trace = mode === 'trace' ? await op('trace_event', { ...event, source, answers, limit: MOST_STEPS }) : undefined;
+  const trace =
+    mode === 'trace' ? await op('trace_event', { ...event, source, answers, limit: MOST_STEPS }) : undefined;
   const response = trace ?? (await op('raise_event', { ...event, dryRun: true, source, answers }));
   const { error, code = '' } = response;
   return {

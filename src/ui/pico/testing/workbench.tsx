@@ -154,8 +154,14 @@ function Bench({ pico, memory, message, stored, params, draftKey }: Props & { dr
             {message.kind === 'event' ? 'Send' : 'Run'} <RunKeys />
           </Button>
           {message.kind === 'event' && (
-            <><Button icon={FlaskConical} onClick={() => send.run('dryRun')}>
-Dry run</Button><Button icon={Footprints} onClick={() => send.run('trace')}>Trace</Button></>
+            <>
+              <Button icon={FlaskConical} onClick={() => send.run('dryRun')}>
+                Dry run
+              </Button>
+              <Button icon={Footprints} onClick={() => send.run('trace')}>
+                Trace
+              </Button>
+            </>
           )}
           {tried && verdict === 'missing' && !unnamed && (
             <Button kind="quiet" onClick={() => send.run(tried, { leniently: true })}>
