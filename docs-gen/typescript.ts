@@ -89,7 +89,9 @@ async function inputType(call: Call): Promise<string> {
         fallback !== undefined && `Default: ${JSON.stringify(fallback)}.`,
       ];
       const text = commentText(notes.filter(Boolean).join('\n'));
-      return [name, { ...(type && { type }), ...(choices && { enum: choices }), ...(text && { description: text }) }];
+      // The generator would take a schema with a description and no type for an object.
+      const kind = type ? { type } : { tsType: 'unknown' };
+      return [name, { ...kind, ...(choices && { enum: choices }), ...(text && { description: text }) }];
     },
   );
   const schema = { ...call.input, properties: Object.fromEntries(properties), additionalProperties: false };

@@ -38,6 +38,11 @@ test('the JSON Schema checks calls', () => {
   expect([[], null, 1].map((result) => fits('ExampleFreezerReadingsResult', result))).toEqual([true, true, false]);
 });
 
+test('a generated client takes any value for Any, described or not', async () => {
+  const source = 'ruleset a { meta { shares f } global { /** @param x Any "a value" */ f = function(x, y) { x } } }';
+  expect(await typescriptClient(merged(source))).toMatch(/ x: unknown;\s+y: unknown;/);
+});
+
 test('a generated client refuses wrong calls at compile time, and makes right ones on a live channel', async () => {
   const use = `import { createClient } from './client.js';
     const { events, queries } = createClient({ baseUrl: '', eci: '' });

@@ -24,6 +24,8 @@ test('the library starts an engine with a custom module', async () => {
   const { eci } = await running.call('create_channel', { tags: ['t'] });
   expect(await (await fetch(`${running.baseUrl}/c/${eci}/query/shout/loud?text=hi`)).json()).toBe('hi!');
   await expect(startEngine({ prot: 0 } as object)).rejects.toThrow('Did you mean "port"?');
+  const bare = { home: tempFolder(), port: 0, modules: { sound: { up: (text: string) => text } } };
+  await expect(startEngine(bare as object)).rejects.toThrow('sound:up must be an object with `kind`');
 });
 
 test('the home holds a fresh private token, and says where the engine is while it runs', async () => {

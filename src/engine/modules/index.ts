@@ -81,9 +81,27 @@ export class Modules {
   }
 }
 
+/** A program in plain JavaScript has no types to hold its modules to this shape. */
+function checkMember(call: string, member: Partial<CustomMember> | null): void {
+  const { kind = '', effect = '', params, run } = member ?? {};
+  const problems = [
+    !['function', 'action', 'both'].includes(kind) && '`kind` ("function", "action" or "both")',
+    !['pure', 'read', 'write', 'outside'].includes(effect) && '`effect` ("read", "write" or "outside")',
+    !Array.isArray(params) && '`params` (an array of names)',
+    typeof run !== 'function' && '`run` (a function)',
+  ].filter(Boolean);
+  if (problems.length > 0)
+    throw new PicoError(
+      'invalid',
+      'invalid_module',
+      `The custom member ${call} must be an object with ${problems.join(', ')}.`,
+    );
+}
+
 function customBuiltin(module: string, name: string, member: CustomMember): Builtin {
-  const { kind, effect, params } = member;
   const call = `${module}:${name}`;
+  checkMember(call, member);
+  const { kind, effect, params } = member;
   function* run(turn: Turn, { rid }: Scope, ...values: Value[]): Work<Value> {
     const args = Object.fromEntries(params.map((param, i) => [param, toJson(turn.meter, values[i])]));
     // A custom module's writes are beyond the transaction, so they count as outside calls.
