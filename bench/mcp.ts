@@ -74,7 +74,12 @@ async function startChannels(home: string): Promise<Endpoint[]> {
   for (const toolCount of [2, 200]) {
     const { eci: pico } = await running.call('create_pico', { name: 'bench' });
     await running.call('install_ruleset', { eci: pico, source: rulesetWith(toolCount) });
-    const { eci } = await running.call('create_channel', { eci: pico, tags: ['bench'] });
+    const { eci } = await running.call('create_channel', {
+      eci: pico,
+      tags: ['bench'],
+      eventPolicy: { allow: [{ domain: 'bench', name: '*' }], deny: [] },
+      queryPolicy: { allow: [{ rid: 'bench', name: '*' }], deny: [] },
+    });
     const { access_token: token } = await running.call('create_token', { eci });
     const url = `${running.localUrl}/mcp/${eci}`;
     endpoints.push({ label: `query, ${toolCount} tools`, url, token, tool: 'bench_double0' });

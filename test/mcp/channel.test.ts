@@ -37,8 +37,11 @@ const SHED = `ruleset org.shed {
   rule raze { select when shed raze }
 }`;
 
-const LAMP =
-  'ruleset lamp { meta { shares lit } global { /** Lit? */ lit = function() { ent:lit } } /** On. */ rule on { select when lamp on always { ent:lit := true } } }';
+const LAMP = `ruleset lamp {
+  meta { shares lit }
+  global { /** Lit? */ lit = function() { ent:lit } }
+  /** On. */ rule on { select when lamp on always { ent:lit := true } }
+}`;
 
 let engine: TestEngine;
 beforeAll(async () => {
