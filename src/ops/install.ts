@@ -101,7 +101,9 @@ const installRuleset = defineOperation({
   input: {
     eci: picoEci,
     url: text('An http, https or file URL. The command and the developer server also take a file path.').optional(),
-    source: text('The whole ruleset, instead of a URL.').optional(),
+    source: text(
+      'The whole ruleset, instead of a URL. With both, this is installed and a later flush reads the URL.',
+    ).optional(),
     config: record('What the ruleset reads as meta:rulesetConfig.').optional(),
     dryRun: z.boolean().optional().describe('Only report what the install would do and break.'),
   },
