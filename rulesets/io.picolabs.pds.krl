@@ -107,7 +107,7 @@ ruleset io.picolabs.pds {
       key = asKey(event:attrs{"key"})
     }
     always {
-      ent:general{namespace} := itemsIn(namespace).put(key, event:attrs{"value"});
+      ent:general{namespace} := itemsIn(namespace).put(key, event:attrs{"value"}.defaultsTo(""));
       raise pds event "data_added" attributes {"namespace": namespace, "keyvalue": key}
     }
   }

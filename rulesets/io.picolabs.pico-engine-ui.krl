@@ -16,7 +16,7 @@ ruleset io.picolabs.pico-engine-ui {
 
     name = function() { ent:name || ctx:identity{"name"} }
 
-    backgroundColor = function() { ent:backgroundColor || "#87cefa" }
+    backgroundColor = function() { ent:backgroundColor || "#87CEFA" }
 
     links = function() {
       {
@@ -45,7 +45,7 @@ ruleset io.picolabs.pico-engine-ui {
 
     pico = function() { links().put({"channels": ctx:channels, "rulesets": ctx:rulesets}) }
 
-    logs = function() { ctx:logs() }
+    logs = function() { ctx:logEpisodes() }
 
     testingECI = function() { ent:testing_eci }
 

@@ -226,7 +226,7 @@ ruleset io.picolabs.subscription {
     openChannel(channel_name, channel_type) setting(Rx)
     fired {
       bus = terms.put({"Id": Id, "Rx": Rx, "wellKnown_Tx": event:attrs{"wellKnown_Tx"}});
-      attrs = event:attrs.put(bus).put({"channel_name": channel_name, "channel_type": channel_type});
+      attrs = event:attrs.delete("Tx_host").put(bus).put({"channel_name": channel_name, "channel_type": channel_type});
       ent:outbound{Id.as("String")} := bus;
       raise wrangler event "subscription_request_needed" attributes attrs;
       raise wrangler event "outbound_pending_subscription_added" attributes attrs

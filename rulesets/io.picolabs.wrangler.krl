@@ -355,7 +355,7 @@ ruleset io.picolabs.wrangler {
    */
   rule install_ruleset {
     select when wrangler install_ruleset_request where event:attrs{"url"}
-    ctx:install(event:attrs{"url"}, event:attrs{"config"}) setting(rid)
+    ctx:install(event:attrs{"url"}, event:attrs{"config"}.decode() || {}) setting(rid)
     fired {
       raise wrangler event "ruleset_installed" attributes event:attrs.put("rids", [rid])
     }

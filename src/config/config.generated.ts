@@ -235,7 +235,7 @@ export interface LimitsConfig {
    */
   valueSize?: number;
   /**
-   * Elements in one array or map.
+   * Elements in one array or map. In a map made by `collect` or `decode`, a key counts as 8.
    */
   collectionSize?: number;
   /**

@@ -93,6 +93,7 @@ export const BUILTIN_SIGNATURES = {
     channels: property,
     rulesets: property,
     logs: fn('read'),
+    logEpisodes: fn('read'),
     query: waitingFn('read', 'eci rid name args'),
     event: action('write', 'eci domain name attrs host'),
     eventQuery: waitingAction('write', 'eci domain name attrs rid queryName args'),

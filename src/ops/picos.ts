@@ -39,7 +39,7 @@ function boxOf(engine: Engine, pico: PicoInfo): z.output<typeof box> {
     eci: pico.uiEci,
     id: pico.id,
     name: textOr(stored('name'), pico.name),
-    backgroundColor: textOr(stored('backgroundColor'), '#87cefa'),
+    backgroundColor: textOr(stored('backgroundColor'), '#87CEFA'),
     x: size('x'),
     y: size('y'),
     width: size('width'),

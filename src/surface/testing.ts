@@ -1,6 +1,6 @@
 // The generated `__testing` query, which lists what can be sent to a ruleset.
 import type { Json, JsonMap } from '../json.ts';
-import type { Rule, Ruleset, SimpleEvent } from '../krl/syntax/ast.ts';
+import type { Node, Rule, Ruleset, SimpleEvent } from '../krl/syntax/ast.ts';
 import { walk } from '../krl/syntax/walk.ts';
 import { paramsOf } from './derive/functions.ts';
 import { globalNames, listedNames } from './derive/names.ts';
@@ -28,12 +28,19 @@ function itemsOf(
   });
 }
 
+/** Clients know these three forms only: `event:attrs{"x"}`, `event:attr("x")` and `event:attrs.get("x")`. */
+function listedRead(node: Node): string | undefined {
+  const isCall = node.kind === 'Call' || node.kind === 'MethodCall';
+  const key = node.kind === 'PathRead' ? node.path : isCall ? node.args[0]?.value : undefined;
+  return key?.kind === 'String' ? attrReadBy(node) : undefined;
+}
+
 /** Each simple event of the rule, with the attributes that the rule's text names after it. */
 function selectedEvents(rule: Rule): Json[] {
   const mentions: (SimpleEvent | string)[] = [];
   walk(rule, (node) => {
     const mention =
-      node.kind === 'SimpleEvent' ? node : node.kind === 'AttributeMatch' ? node.name.text : attrReadBy(node);
+      node.kind === 'SimpleEvent' ? node : node.kind === 'AttributeMatch' ? node.name.text : listedRead(node);
     if (mention !== undefined) mentions.push(mention);
   });
   const events: Json[] = [];

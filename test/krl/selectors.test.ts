@@ -31,7 +31,7 @@ describe('event expressions', () => {
     ['repeat 2 (e a)', 'aAbA'],
     ['e b before repeat 2 (e a)', 'baAbAA'],
     ['repeat 2 (e a) before e b', 'abaaaBb'],
-    ['repeat 2 (e a) or e b', 'BaAABB'],
+    ['repeat 2 (e a) or e b', 'BBaAAbA'],
   ])('`%s` on %s', (selector, expected) => {
     expect(hits(new TestPico().with(rule(selector)), expected.toLowerCase())).toBe(expected);
   });

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import type { Value } from '../../src/krl/runtime/types.ts';
+import type { Value, Work } from '../../src/krl/runtime/types.ts';
 import { STDLIB } from '../../src/krl/stdlib/index.ts';
 import { equal, jsonSize, toJson } from '../../src/krl/values/index.ts';
 import { failureOf, TestPico } from '../krl/support/test-pico.ts';
@@ -93,7 +93,10 @@ describe('for any values', () => {
     ),
   })).value as fc.Arbitrary<Value>;
   const lists = fc.array(small, { maxLength: 12 });
-  const call = (name: string, ...args: Value[]) => STDLIB[name]!(host, ...args);
+  const call = (name: string, ...args: Value[]) => {
+    const result = STDLIB[name]!(host, ...args);
+    return STDLIB[name]!.waits ? host.run(result as Work<Value>) : result;
+  };
   const count = (list: Value[], wanted: Value) => list.filter((item) => equal(host, item, wanted)).length;
   const firsts = (list: Value[]) => list.filter((item, i) => count(list.slice(0, i), item) === 0);
 
@@ -124,7 +127,7 @@ describe('for any values', () => {
   });
 
   test('no operator changes its arguments or fails in JavaScript’s terms', () => {
-    const names = Object.keys(STDLIB).filter((name) => !STDLIB[name]!.waits);
+    const names = Object.keys(STDLIB);
     fc.assert(
       fc.property(fc.array(small, { minLength: 1, maxLength: 3 }), (args) => {
         const before = JSON.stringify(args);

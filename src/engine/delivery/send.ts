@@ -20,7 +20,7 @@ export function send(turn: Turn, event: EventCall, host: string | undefined): st
 }
 
 function sendLocally(turn: Turn, call: EventCall, viaUrl: boolean): string {
-  const { domain, name } = call;
+  const { domain, name, unset } = call;
   const { picoId, eci, origin } = admitPico(turn, call.eci, { kind: 'event', domain, name }, viaUrl);
   const deletesSibling = name === 'child_deletion_request' && call.attrs.eci !== turn.pico.familyEci;
   if (origin.channelKind === 'confinedParent' && domain === 'wrangler' && deletesSibling) {
@@ -33,10 +33,10 @@ function sendLocally(turn: Turn, call: EventCall, viaUrl: boolean): string {
   requireRoom(turn.core, picoId);
   // A subscription passes attributes along, and its peer has no business with the first caller's headers.
   const attrs = viaUrl || turn.rid === SUBSCRIPTION_RID ? withoutHeaders(call.attrs) : call.attrs;
-  const event = { domain, name, attrs };
+  const event = { domain, name, attrs, ...(unset && { unset }) };
   const txnId = newId();
   const mail = { picoId, txnId, time: turn.now(), eci, origin, event };
-  turn.txn.effects.push({ type: 'mail', mail, sent: { eci, ...event, picoId, txnId } });
+  turn.txn.effects.push({ type: 'mail', mail, sent: { eci, domain, name, attrs, picoId, txnId } });
   return txnId;
 }
 

@@ -56,6 +56,18 @@ export function clearTimers(writer: Writer, picoId: string, rid: string): void {
   jobs.assign(undefined);
 }
 
+/** How many values each field has, from seconds to days of the week. */
+const FIELD_SIZES = [60, 60, 24, 31, 12, 7];
+
+/** Rulesets build steps such as 300 seconds from a period. One that overshoots its field means the first value only. */
+function withinRange(timespec: string): string {
+  const fields = timespec.trim().split(/\s+/);
+  const sizes = FIELD_SIZES.slice(-fields.length);
+  return fields
+    .map((field, i) => field.replace(/(?<=\/)\d+/g, (step) => String(Math.min(Number(step), sizes[i] as number))))
+    .join(' ');
+}
+
 /** When the job is next due after `now`. A cron text that is malformed or never comes round is an error. */
 export function nextDue(record: TimerRecord, now: number): number {
   if (record.type === 'at') return Math.max(0, Math.ceil(record.time));
@@ -65,7 +77,7 @@ export function nextDue(record: TimerRecord, now: number): number {
   try {
     if (!/^(\S+(\s+\S+){4,5}|@\w+)$/.test(timespec.trim()) || timespec.length > 500)
       throw new Error('wrong number of fields');
-    next = new Cron(timespec.trim()).nextRun(new Date(now));
+    next = new Cron(withinRange(timespec), { sloppyRanges: true }).nextRun(new Date(now));
   } catch (error) {
     throw valueError(
       `Cannot repeat at ${JSON.stringify(timespec.slice(0, 80))} (${messageOf(error).replace(/^CronPattern: /, '')}). ${advice}`,

@@ -1,8 +1,10 @@
 /** What the built-in modules share: the shape of an implementation, and checks of their arguments. */
 import type { JsonMap } from '../../json.ts';
 import type { BUILTIN_SIGNATURES, BuiltinModuleName } from '../../krl/builtin-signatures.ts';
+import { unsetIn } from '../../krl/runtime/attributes.ts';
 import type { Scope, Value, Work } from '../../krl/runtime/types.ts';
 import { describe, isMap, isNull, valueError } from '../../krl/values/index.ts';
+import type { EventCall } from '../api.ts';
 import type { Turn } from '../run/turn.ts';
 
 type Signatures<Module extends BuiltinModuleName> = (typeof BUILTIN_SIGNATURES)[Module];
@@ -29,6 +31,17 @@ export function jsonMap(turn: Turn, value: Value, what: string): JsonMap {
   if (isNull(value)) return {};
   if (isMap(value)) return turn.keep(value) as JsonMap;
   throw valueError(`${what} must be a Map, but it is ${describe(value)}.`);
+}
+
+/** The event that `member`, such as "ctx:event", is asked to send. */
+export function eventCall(turn: Turn, member: string, eci: Value, domain: Value, name: Value, attrs: Value): EventCall {
+  return {
+    eci: text(eci, `${member}'s eci`).trim(),
+    domain: text(domain, `${member}'s domain`).trim(),
+    name: text(name, `${member}'s name`).trim(),
+    attrs: jsonMap(turn, attrs, `${member}'s attrs`),
+    ...unsetIn(attrs),
+  };
 }
 
 /** Typed data that is already JSON, as a KRL value. */

@@ -1,21 +1,20 @@
-/** The `ctx` module: the pico itself, its family and its channels. Its rulesets are in ctx-rulesets.ts. */
+/** The `ctx` module: the pico itself, its family and its channels. Its rulesets and its log have files of their own. */
 import { PicoError } from '../../errors.ts';
+import { withoutUnset } from '../../krl/runtime/attributes.ts';
 import type { Value, Work } from '../../krl/runtime/types.ts';
 import { describe, getKey, isArray, isNull, str, toJson, valueError } from '../../krl/values/index.ts';
 import { type Call, type Channel, decide, STANDARD_CHANNELS } from '../../policy/index.ts';
 import { filterSchema } from '../../surface/index.ts';
-import type { ChannelRequest, EventCall, QueryCall } from '../api.ts';
+import type { ChannelRequest, QueryCall } from '../api.ts';
 import { send } from '../delivery/send.ts';
 import * as channels from '../picos/channels.ts';
 import { createChild, deleteChild, rename } from '../picos/family.ts';
 import { childIds, type PicoRecord, readPico, requirePico, type StandardKind } from '../picos/records.ts';
 import { askPico, tellThenAsk } from '../run/ask.ts';
-import { entryAsText, readLog } from '../run/log.ts';
 import type { Turn } from '../run/turn.ts';
-import { asValue, type Implementation, jsonMap, text } from './arguments.ts';
+import { asValue, eventCall, type Implementation, jsonMap, text } from './arguments.ts';
+import { logMembers } from './ctx-logs.ts';
 import { rulesetMembers } from './ctx-rulesets.ts';
-
-const LOG_AGE_MS = 12 * 3_600_000;
 
 function children(turn: Turn): PicoRecord[] {
   const ids = childIds(turn.overlay, turn.picoId);
@@ -23,18 +22,11 @@ function children(turn: Turn): PicoRecord[] {
   return ids.map((id) => requirePico(turn.overlay, id));
 }
 
-const eventCall = (turn: Turn, member: string, eci: Value, domain: Value, name: Value, attrs: Value): EventCall => ({
-  eci: text(eci, `${member}'s eci`),
-  domain: text(domain, `${member}'s domain`),
-  name: text(name, `${member}'s name`),
-  attrs: jsonMap(turn, attrs, `${member}'s attrs`),
-});
-
 const queryCall = (turn: Turn, eci: Value, rid: Value, name: Value, args: Value): QueryCall => ({
   eci: text(eci, "The query's eci"),
   rid: text(rid, "The query's rid"),
   name: text(name, "The query's function name"),
-  args: jsonMap(turn, args, "The query's arguments"),
+  args: jsonMap(turn, withoutUnset(args), "The query's arguments"),
 });
 
 function channelRequest(turn: Turn, fields: Partial<Record<keyof ChannelRequest, Value>>): ChannelRequest {
@@ -68,6 +60,7 @@ function* ownFault(what: string, work: Work<Value>): Work<Value> {
 
 export const ctxModule: Implementation<'ctx'> = {
   ...rulesetMembers,
+  ...logMembers,
   picoId: (turn) => turn.picoId,
   parent: (turn) => turn.pico.parentEci,
   children: (turn) => children(turn).map(({ familyEci }) => familyEci),
@@ -96,10 +89,6 @@ export const ctxModule: Implementation<'ctx'> = {
     raised: typeof subject === 'object' && subject !== arrived,
   }),
   setName: (turn, _scope, name) => rename(turn, str(name)),
-  logs: (turn) =>
-    readLog(turn.core.store, turn.core.limits.logEntries, turn.picoId, turn.core.limits.logEntries)
-      .filter(({ time }) => time > turn.now() - LOG_AGE_MS)
-      .map(entryAsText),
   fail(_turn, _scope, code, message) {
     throw new PicoError('failed', str(code), str(message));
   },

@@ -1,13 +1,14 @@
 /** The `event`, `meta` and `schedule` modules: what is running, and events that go out or come later. */
 import { PicoError } from '../../errors.ts';
+import { attributeOf, attributesOf } from '../../krl/runtime/attributes.ts';
 import type { KrlEvent, Scope, Value } from '../../krl/runtime/types.ts';
-import { describe, getKey, isMap, isNull, str, valueError } from '../../krl/values/index.ts';
+import { describe, getKey, isMap, str, valueError } from '../../krl/values/index.ts';
 import { send } from '../delivery/send.ts';
 import { clearTimers, removeTimer, timersOf } from '../delivery/timers.ts';
 import type { InstallRecord } from '../picos/records.ts';
 import { urlOf } from '../rulesets/bundled.ts';
 import type { Turn } from '../run/turn.ts';
-import { asValue, type Implementation, jsonMap, text } from './arguments.ts';
+import { asValue, eventCall, type Implementation } from './arguments.ts';
 
 /** Module code sees no event or query. */
 const subjectOf = (turn: Turn, scope: Scope): Turn['subject'] => (scope.isModule ? undefined : turn.subject);
@@ -21,56 +22,62 @@ export function recordOf(turn: Turn, { rid }: Scope): InstallRecord {
   return turn.pico.rulesets.find((record) => record.rid === rid) ?? { rid };
 }
 
+/** A property of the running event. Outside one it is the null that triggers no default. */
+const ofEvent =
+  (read: (event: KrlEvent, turn: Turn) => Value) =>
+  (turn: Turn, scope: Scope): Value => {
+    const event = eventOf(turn, scope);
+    return event ? read(event, turn) : null;
+  };
+
 export const eventModule: Implementation<'event'> = {
-  domain: (turn, scope) => eventOf(turn, scope)?.domain,
-  name: (turn, scope) => eventOf(turn, scope)?.name,
-  eci: (turn, scope) => eventOf(turn, scope) && turn.eci,
-  eid: (turn, scope) => eventOf(turn, scope) && turn.txn.spec.id,
-  time: (turn, scope) => eventOf(turn, scope) && turn.txn.spec.time,
-  attrs: (turn, scope) => eventOf(turn, scope)?.attrs,
+  domain: ofEvent(({ domain }) => domain),
+  name: ofEvent(({ name }) => name),
+  eci: ofEvent((_event, turn) => turn.eci),
+  eid: ofEvent((_event, turn) => turn.txn.spec.id),
+  time: ofEvent((_event, turn) => turn.txn.spec.time),
+  attrs: ofEvent(attributesOf),
   attr(turn, scope, name) {
-    const attrs = eventOf(turn, scope)?.attrs;
-    const key = str(name);
-    // A missing attribute is the null that triggers a parameter's default.
-    return attrs && Object.hasOwn(attrs, key) ? attrs[key] : undefined;
+    const event = eventOf(turn, scope);
+    return event ? attributeOf(event, str(name)) : null;
   },
   send(turn, _scope, options, givenHost) {
     if (!isMap(options))
       throw valueError(`event:send needs a Map of eci, domain, name and attrs, but got ${describe(options)}.`);
     const field = (name: string): Value => getKey(options, name);
-    const subscription = isNull(field('eci')) ? field('sub') : null;
-    if (isNull(field('eci')) && isNull(subscription) && !isNull(field('did')))
-      throw didsUnsupported('event:send to a DID');
+    const subscription = field('eci') ? null : field('sub');
+    if (!field('eci') && !subscription && field('did')) throw didsUnsupported('event:send to a DID');
+    const eci = subscription ? getKey(subscription, 'Tx') : field('eci');
+    if (typeof eci !== 'string') throw valueError(`event:send's eci must be a String, but it is ${describe(eci)}.`);
     const host = givenHost || getKey(subscription, 'Tx_host');
-    const event = {
-      eci: text(field('eci') ?? getKey(subscription, 'Tx'), "event:send's eci"),
-      domain: text(field('domain'), "event:send's domain"),
-      name: text(field('name') || field('type'), "event:send's name (or type)"),
-      attrs: jsonMap(turn, field('attrs'), "event:send's attrs"),
-    };
+    const [domain, name, attrs] = [field('domain'), field('name') || field('type'), field('attrs') || null];
     try {
-      return send(turn, event, host ? str(host) : undefined);
+      return send(turn, eventCall(turn, 'event:send', eci, domain, name, attrs), host ? str(host) : undefined);
     } catch (error) {
-      // A channel that is gone or says no must not fail the sender. A full mailbox must: the event would be lost.
-      if (!(error instanceof PicoError) || !['notFound', 'forbidden', 'unauthenticated'].includes(error.kind))
-        throw error;
+      if (!isUndeliverable(error)) throw error;
       // Picos that are deleted together find each other's channels closed, which is nothing to mend.
       const level = turn.core.reaper.isDoomed(turn.picoId) ? 'debug' : 'error';
-      turn.log(level, `event:send of ${event.domain}:${event.name} was not delivered. ${error.message}`);
+      turn.log(level, `event:send of ${str(domain)}:${str(name)} was not delivered. ${error.message}`);
       return null;
     }
   },
 };
 
+/** A malformed event, or a channel that is gone or says no, must not fail the sender. A full mailbox must. */
+function isUndeliverable(error: unknown): error is PicoError {
+  if (!(error instanceof PicoError)) return false;
+  return error.code === 'bad_value' || ['notFound', 'forbidden', 'unauthenticated'].includes(error.kind);
+}
+
 export const metaModule: Implementation<'meta'> = {
   rid: (_turn, scope) => scope.rid,
   picoId: (turn) => turn.picoId,
   host: (turn) => turn.core.settings.baseUrl,
-  eci: (turn, scope) => subjectOf(turn, scope) && turn.eci,
-  txnId: (turn, scope) => subjectOf(turn, scope) && turn.txn.spec.id,
+  eci: (turn, scope) => (subjectOf(turn, scope) ? turn.eci : null),
+  txnId: (turn, scope) => (subjectOf(turn, scope) ? turn.txn.spec.id : null),
   inEvent: (turn, scope) => eventOf(turn, scope) !== undefined,
   inQuery: (turn, scope) => subjectOf(turn, scope) === 'query',
-  ruleName: (turn, scope) => eventOf(turn, scope) && turn.rule,
+  ruleName: ofEvent((_event, turn) => turn.rule),
   rulesetURI: (turn, scope) => urlOf(recordOf(turn, scope)),
   rid_url: (turn, scope) => urlOf(recordOf(turn, scope)),
   rulesetConfig: (turn, scope) => recordOf(turn, scope).config ?? {},
@@ -82,9 +89,7 @@ export const scheduleModule: Implementation<'schedule'> = {
   list: (turn, { rid }) => Object.values(timersOf(turn.overlay, turn.picoId, rid).map()).map(({ record }) => record),
   get: (turn, { rid }, id) => timersOf(turn.overlay, turn.picoId, rid).get(jobId(id))?.record ?? null,
   remove(turn, { rid }, id) {
-    const existed = timersOf(turn.overlay, turn.picoId, rid).get(jobId(id)) !== undefined;
     removeTimer(turn.overlay, turn.picoId, rid, jobId(id));
-    return existed;
   },
   clear: (turn, { rid }) => clearTimers(turn.overlay, turn.picoId, rid),
 };

@@ -7,8 +7,8 @@ import type { OutsideRequest, OutsideResponse } from '../options.ts';
 export function requestFrom(method: string, url: string, args: JsonMap): OutsideRequest {
   const { qs, body, auth, json, form } = args;
   const given = Object.entries(isJsonMap(args.headers) ? args.headers : {}).filter(([, value]) => value !== null);
-  const headers = Object.fromEntries(given.map(([name, value]) => [name.toLowerCase(), str(value)]));
-  if (isJsonMap(auth)) {
+  const headers = Object.fromEntries(given.map(([name, value]) => [name.toLowerCase(), headerText(value)]));
+  if (isJsonMap(auth) && (auth.username || auth.password)) {
     headers.authorization = `Basic ${Buffer.from(`${str(auth.username ?? '')}:${str(auth.password ?? '')}`).toString('base64')}`;
   }
   const query = qs ? encodeFields(qs) : '';
@@ -20,6 +20,7 @@ export function requestFrom(method: string, url: string, args: JsonMap): Outside
   };
   if (body) {
     request.body = str(body);
+    headers['content-type'] ??= 'text/plain;charset=UTF-8';
   } else if (json) {
     request.body = JSON.stringify(json);
     headers['content-type'] ??= 'application/json';
@@ -30,7 +31,17 @@ export function requestFrom(method: string, url: string, args: JsonMap): Outside
   return request;
 }
 
+const headerText = (value: Json): string => (Array.isArray(value) ? value.map(str).join(',') : str(value));
+
 const encodeFields = (fields: Json): string => (typeof fields === 'string' ? fields : stringify(fields));
+
+/** A redirect that was not followed names its target in full, ready for the next call. */
+export function withFullLocation(response: OutsideResponse, { url, followRedirects }: OutsideRequest): OutsideResponse {
+  const { status, headers } = response;
+  if (followRedirects || status < 300 || status > 399 || typeof headers.location !== 'string') return response;
+  if (!URL.canParse(headers.location, url)) return response;
+  return { ...response, headers: { ...headers, location: new URL(headers.location, url).href } };
+}
 
 export function responseValue({ status, statusText, headers, body }: OutsideResponse, parseJson: boolean): JsonMap {
   const content = new TextDecoder().decode(body);
@@ -38,7 +49,7 @@ export function responseValue({ status, statusText, headers, body }: OutsideResp
     content: parseJson ? decoded(content) : content,
     content_type: headers['content-type'] ?? null,
     content_length: Number(headers['content-length']) || 0,
-    headers: { ...headers },
+    headers: Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, [value].flat().join(', ')])),
     status_code: status,
     status_line: statusText,
   };

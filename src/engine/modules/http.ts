@@ -1,8 +1,9 @@
 import { PicoError } from '../../errors.ts';
 import { isJsonMap, type JsonMap } from '../../json.ts';
 import { BUILTIN_SIGNATURES } from '../../krl/builtin-signatures.ts';
+import { withoutUnset } from '../../krl/runtime/attributes.ts';
 import type { Scope, Value, Work } from '../../krl/runtime/types.ts';
-import { getPath, isNull, toJson } from '../../krl/values/index.ts';
+import { getPath, isNull, str, toJson } from '../../krl/values/index.ts';
 import { addParcel } from '../delivery/outbox.ts';
 import { newId } from '../ids.ts';
 import type { OutsideRequest } from '../options.ts';
@@ -10,14 +11,17 @@ import { admitPico, isRelaying } from '../run/admission.ts';
 import { awaitFetch, beginOutsideCall, ownPath, requireOutside } from '../run/outside.ts';
 import type { Turn } from '../run/turn.ts';
 import { type Implementation, jsonMap, text } from './arguments.ts';
-import { requestFrom, responseValue } from './http-message.ts';
+import { requestFrom, responseValue, withFullLocation } from './http-message.ts';
 
 function method(name: keyof typeof BUILTIN_SIGNATURES.http) {
   const call = `http:${name}`;
   const { params } = BUILTIN_SIGNATURES.http[name];
   return function* (turn: Turn, _scope: Scope, ...values: Value[]): Work<Value> {
     const args: JsonMap = {};
-    for (const [i, param] of params.entries()) if (!isNull(values[i])) args[param] = toJson(turn.meter, values[i]);
+    for (const [i, param] of params.entries()) {
+      const value = param === 'qs' || param === 'form' ? withoutUnset(values[i]) : values[i];
+      if (!isNull(value)) args[param] = toJson(turn.meter, value);
+    }
     const url = text(args.url, `${call}'s url`);
     if (isRelaying(turn) && ownPath(turn.core, url) === undefined) throw noRelay();
     const request = requestFrom(name, url, args);
@@ -25,9 +29,9 @@ function method(name: keyof typeof BUILTIN_SIGNATURES.http) {
     const canned = yield* beginOutsideCall(turn, call, args, url);
     const result = canned
       ? cannedResponse(canned.result)
-      : responseValue(yield* fetchOrFail(turn, call, request), args.parseJSON === true);
+      : responseValue(withFullLocation(yield* fetchOrFail(turn, call, request), request), args.parseJSON === true);
     if (args.autoraise && typeof turn.subject === 'object')
-      turn.raise({ domain: 'http', name, attrs: { ...result, label: args.autoraise } });
+      turn.raise({ domain: 'http', name, attrs: { ...result, label: str(args.autoraise) } });
     return result;
   };
 }

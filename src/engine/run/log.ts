@@ -95,18 +95,3 @@ export function readLog(
   }
   return entries;
 }
-
-/** An entry as lines of text, in the shape of `ctx:logs()`. */
-export function entryAsText(entry: LogEntry): { txnId: string; time: string; header: string; entries: string[] } {
-  const time = new Date(entry.time).toISOString();
-  const lines = [
-    ...(entry.outcomes ?? []).map(
-      ({ rid, rule, status, reason }) =>
-        `[debug] ${rid} ${rule}: ${status.replace('_', ' ')}${reason ? ` (${reason})` : ''}`,
-    ),
-    ...(entry.lines ?? []).map(({ level, text }) => `[${level}] ${text}`),
-    ...(entry.error ? [`[error] ${entry.error.error}`] : []),
-  ];
-  const header = `${entry.kind.toUpperCase()} ${entry.title}${entry.attrs ? ` ${JSON.stringify(entry.attrs)}` : ''}`;
-  return { txnId: entry.txnId, time, header, entries: lines.map((line) => `${time} ${line}`) };
-}

@@ -210,7 +210,8 @@ export class Turn implements Host {
     requireShortName(event.domain, event.name);
     this.txn.countRaise();
     this.txn.countSize(jsonSize(this.meter, event.attrs));
-    if (!this.nested) this.txn.effects.push({ type: 'raise', event });
+    const { domain, name, attrs } = event;
+    if (!this.nested) this.txn.effects.push({ type: 'raise', event: { domain, name, attrs } });
     this.offer(event, forRid);
   }
 

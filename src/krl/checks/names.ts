@@ -77,8 +77,13 @@ export class NameCheck {
     this.block(node.pre, scope);
     if (node.actions) this.visit(node.actions, scope);
     if (!node.postlude) return;
-    this.block(node.postlude.fired, new Scope(scope));
-    this.block(node.postlude.notFired, new Scope(scope));
+    for (const statements of [node.postlude.fired, node.postlude.notFired]) {
+      const local = new Scope(scope);
+      this.block(statements, local);
+      // The name that a `schedule` sets outlives the block.
+      for (const [name, binding] of local.own)
+        if (binding.origin === 'setting' && !scope.own.has(name)) scope.own.set(name, binding);
+    }
     this.block(node.postlude.always, scope);
   }
 

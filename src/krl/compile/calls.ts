@@ -6,7 +6,7 @@ import type { Callable } from '../runtime/types.ts';
 import { STDLIB } from '../stdlib/index.ts';
 import type { Action, Call, Expression, MethodCall } from '../syntax/ast.ts';
 import { expression, lookUp, NULL, operands, standardName, unwatched } from './expressions.ts';
-import type { Context } from './frame.ts';
+import { BULK_WEIGHT, type Context } from './frame.ts';
 import { functionLiteral } from './functions.ts';
 import type { Signature } from './names.ts';
 import { literal } from './unit.ts';
@@ -17,6 +17,9 @@ interface KnownCallee extends Signature {
   /** Set for a member of a built-in module: the code that finds it. */
   member?: string;
 }
+
+/** The operators that take no longer on a large value. */
+const QUICK_OPERATORS = new Set(['typeof', 'isnull', 'defaultsTo', 'head', 'get', 'noop']);
 
 export function call(cx: Context, node: Call | MethodCall | Action): string {
   const { frame } = cx;
@@ -47,8 +50,8 @@ export function call(cx: Context, node: Call | MethodCall | Action): string {
     if (known) {
       const list = arrange(known.params, byPosition, names, byName).map((code) => code ?? NULL);
       const code = known.member ? `h.invoke(${target},S,[${list.join()}])` : `${target}(${['h', ...list].join()})`;
-      frame.weight += known.weight;
-      return `${site},${known.waits ? frame.wait(code) : code}`;
+      const pause = known.weight === 0 ? '' : frame.beforeBulkWork(known.weight);
+      return `${pause}${site},${known.waits ? frame.wait(code) : code}`;
     }
     const label = literal(
       callee.kind === 'Identifier' || callee.kind === 'QualifiedName' ? quoted(callee) : 'The value called',
@@ -59,7 +62,8 @@ export function call(cx: Context, node: Call | MethodCall | Action): string {
         : [`...arrange(${target}.params,[${byPosition.join()}],${frame.unit.constant(names)},[${byName.join()}])`];
     const result = takeTemp();
     const start = `${use === 'action' ? 'asAction' : 'asFunction'}(${target},${label})(${['h', ...list].join()})`;
-    return `${site},${result}=${start},${target}.waits?${frame.wait(result)}:${result}`;
+    const finish = `${target}.waits?${frame.wait(result)}:${result}`;
+    return `${frame.beforeBulkWork(0)}${site},${result}=${start},${finish}`;
   });
 }
 
@@ -68,11 +72,17 @@ function knownCallee(cx: Context, callee: Expression): KnownCallee | undefined {
     if (!standardName(cx, callee)) return cx.names.resolve(callee.name)?.binding.signature?.();
     const { kind, params, waits } = STDLIB[callee.name] as Callable;
     const callback = params.findIndex((name) => name === 'iter' || name === 'sortBy' || name === 'replacement');
-    return { kind, params, waits, weight: 0, ...(callback >= 0 && { callback }) };
+    return {
+      kind,
+      params,
+      waits,
+      weight: QUICK_OPERATORS.has(callee.name) ? 0 : BULK_WEIGHT,
+      ...(callback >= 0 && { callback }),
+    };
   }
   if (callee.kind !== 'QualifiedName' || cx.frame.unit.aliases.has(callee.module.text)) return undefined;
   const signature = builtinSignature(callee.module.text, callee.member.text);
   if (!signature || signature.kind === 'property') return undefined;
   const member = `(${cx.frame.at(callee)},h.member(${literal(callee.module.text)},${literal(callee.member.text)}))`;
-  return { kind: signature.kind, params: signature.params, waits: signature.waits, weight: 1, member };
+  return { kind: signature.kind, params: signature.params, waits: signature.waits, weight: BULK_WEIGHT, member };
 }

@@ -8,6 +8,8 @@ import { literal, type Unit } from './unit.ts';
 /** The most syntax nodes that one call of a plain function may evaluate, those of its callees included. */
 const MAX_PLAIN_WEIGHT = 400;
 const WEIGHT_PER_STEP = 16;
+/** What a step counts as when its time grows with the size of its operands. A plain function holds at most four. */
+export const BULK_WEIGHT = 80;
 
 export type Owner = Pick<Site, 'rule' | 'function' | 'console'>;
 
@@ -51,6 +53,14 @@ export class Frame {
   wait(work: string): string {
     this.waits = true;
     return `(yield*${work})`;
+  }
+
+  /** Goes, with its comma, before a step that may be slow, so that a long run of them pauses although it has no loop. */
+  beforeBulkWork(weight = BULK_WEIGHT): string {
+    this.weight += weight;
+    if (this.isPlain) return '';
+    this.waits = true;
+    return 'm.fuel<0&&m.refuel()&&(yield null),';
   }
 
   newVariable(): string {

@@ -23,7 +23,10 @@ export function binary(cx: Context, node: Binary): string {
     return operands(cx, [right], ([key]) => `${cx.frame.at(node)},h.entityHas(S,${literal(entity)},${key})`);
 
   return operands(cx, [left, right], ([a, b], takeTemp) => {
-    const general = (helper: string) => `(${cx.frame.at(node)},${helper}(h,${a},${b}))`;
+    const general = (helper: string, pause = '') => `(${pause}${cx.frame.at(node)},${helper}(h,${a},${b}))`;
+    const bulk = (helper: string) => general(helper, cx.frame.beforeBulkWork());
+    // On all but numbers these are rarely used, so they pause only where that costs nothing.
+    const coerced = (helper: string) => general(helper, cx.frame.beforeBulkWork(0));
     const mayBeNumbers = [left, right].every((side) => side.kind === 'Number' || !isScalar(side));
     const variables = [left.kind === 'Number' ? [] : [a], right.kind === 'Number' ? [] : [b]].flat();
     const tests = variables.map((code) => `typeof ${code}==="number"`);
@@ -34,26 +37,26 @@ export function binary(cx: Context, node: Binary): string {
       case '*':
       case '/':
       case '%': {
-        if (!mayBeNumbers) return general(ARITHMETIC[operator]);
+        if (!mayBeNumbers) return coerced(ARITHMETIC[operator]);
         const result = takeTemp();
         if (operator === '/') tests.push(`${b}!==0`);
         tests.push(`(${result}=${a}${operator}${b})===${result}`);
-        return `${tests.join('&&')}?${result}:${general(ARITHMETIC[operator])}`;
+        return `${tests.join('&&')}?${result}:${coerced(ARITHMETIC[operator])}`;
       }
       case '<':
       case '<=':
       case '>':
       case '>=': {
-        const slow = `${general('compare')}${operator}0`;
+        const slow = `${coerced('compare')}${operator}0`;
         if (!mayBeNumbers) return slow;
         tests.push(...variables.map((code) => `${code}===${code}`));
         return `${tests.join('&&') || 'true'}?${a}${operator}${b}:${slow}`;
       }
       case '==':
       case '!=':
-        return `${operator === '!=' ? '!' : ''}(${literalEquality(left, b, a) ?? literalEquality(right, a, b) ?? general('equal')})`;
+        return `${operator === '!=' ? '!' : ''}(${literalEquality(left, b, a) ?? literalEquality(right, a, b) ?? bulk('equal')})`;
       default:
-        return general(OTHERS[operator]);
+        return bulk(OTHERS[operator]);
     }
   });
 }

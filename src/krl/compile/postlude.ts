@@ -4,10 +4,14 @@ import { tracedTest } from './actions.ts';
 import { NULL, operands } from './expressions.ts';
 import type { Context } from './frame.ts';
 import { Block } from './functions.ts';
+import type { Binding } from './names.ts';
 import { literal } from './unit.ts';
 
-/** `isFinal` is the variable that is true when every `foreach` is on its last item. */
-export function statements(cx: Context, nodes: Statement[], isFinal: string): string {
+/**
+ * `isFinal` is the variable that is true when every `foreach` is on its last item.
+ * `jobs` collects the names that `schedule` sets, which belong to the whole rule.
+ */
+export function statements(cx: Context, nodes: Statement[], isFinal: string, jobs: Map<string, Binding>): string {
   const declared = nodes.flatMap(({ effect }) => (effect.kind === 'Declaration' ? [effect] : []));
   const block = new Block(cx, declared, false);
   const code = nodes.map(({ effect, condition, onFinal }) => {
@@ -16,7 +20,9 @@ export function statements(cx: Context, nodes: Statement[], isFinal: string): st
       return block.declare(effect, (value) => (guard ? `${guard}?${value}:${NULL}` : value));
     const action = effectCode(cx, effect);
     if (effect.kind !== 'Schedule' || !effect.setting) return guard ? `if(${guard}){${action}}` : `${action};`;
-    const job = cx.names.declare(cx.frame.newBinding(effect.setting.text));
+    const name = effect.setting.text;
+    const job = cx.names.declare(jobs.get(name) ?? cx.frame.newBinding(name));
+    jobs.set(name, job);
     return `${job.code}=${guard ? `${guard}?${action}:${NULL}` : action};${cx.frame.traceBinding(job, effect.range)}`;
   });
   return block.prologue() + code.join('');
@@ -27,7 +33,7 @@ function effectCode(cx: Context, node: Exclude<Effect, Declaration>): string {
     operands(
       cx,
       args.map((arg) => arg ?? (() => NULL)),
-      (codes) => `${cx.frame.at(node)},${use(codes)}`,
+      (codes) => `${cx.frame.beforeBulkWork()}${cx.frame.at(node)},${use(codes)}`,
     );
   cx.frame.weight++;
   switch (node.kind) {

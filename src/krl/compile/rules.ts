@@ -2,7 +2,7 @@
 import { quoted } from '../runtime/explain.ts';
 import type { RulePlan } from '../runtime/rules.ts';
 import { Selector } from '../select/selector.ts';
-import type { Expression, Foreach, Rule, TimeUnit, Within } from '../syntax/ast.ts';
+import type { Expression, Foreach, Rule, Statement, TimeUnit, Within } from '../syntax/ast.ts';
 import { actionBlock } from './actions.ts';
 import { explainedCondition, expression, NULL, operands } from './expressions.ts';
 import { type Context, Frame } from './frame.ts';
@@ -112,9 +112,15 @@ function pass(cx: Context, node: Rule, isFinal: string): string {
   if (actions) code += actionBlock(cx, actions, fires);
 
   if (postlude) {
-    const local = () => ({ frame, names: cx.names.child() });
-    code += `if(${fires}){${statements(local(), postlude.fired, isFinal)}}else{${statements(local(), postlude.notFired, isFinal)}}`;
-    code += statements(cx, postlude.always, isFinal);
+    const jobs = new Map<string, Binding>();
+    const local = (nodes: Statement[]) => {
+      const block = statements({ frame, names: cx.names.child() }, nodes, isFinal, jobs);
+      for (const job of jobs.values()) if (!cx.names.ownBinding(job.name)) cx.names.declare(job);
+      return block;
+    };
+    const branches = `if(${fires}){${local(postlude.fired)}}else{${local(postlude.notFired)}}`;
+    code += [...jobs.values()].map((job) => `${job.code}=${NULL};`).join('') + branches;
+    code += statements(cx, postlude.always, isFinal, jobs);
   }
   return `${code}${frame.at(node)};h.checkpoint();`;
 }

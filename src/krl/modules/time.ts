@@ -63,12 +63,15 @@ function needInstant(host: Host, value: Value, zone: Zone, user: string): number
   );
 }
 
+const PROSE_DATES = [
+  /^(?:\w{3,9},? )?(?:\d\d? [a-z]{3,9}|[a-z]{3,9} \d\d?),? \d{4}/i,
+  /^(?:\d{4}\/\d\d?\/\d|\d\d?\/\d\d?\/\d{4})/,
+];
+
 /** The time of `schedule … at`, in epoch milliseconds. It also takes other forms JavaScript reads, like an HTTP date. */
 export function parseInstant(host: Host, value: Value): number {
   const isProse =
-    typeof value === 'string' &&
-    value.length <= LONGEST_DATE &&
-    /^(?:\w{3,9},? )?(?:\d\d? [a-z]{3,9}|[a-z]{3,9} \d\d?),? \d{4}/i.test(value);
+    typeof value === 'string' && value.length <= LONGEST_DATE && PROSE_DATES.some((form) => form.test(value));
   const ms = isProse ? Date.parse(value) : Number.NaN;
   return Number.isNaN(ms) ? needInstant(host, value, 'utc', '`schedule … at`') : ms;
 }

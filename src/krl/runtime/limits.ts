@@ -9,7 +9,7 @@ export interface KrlLimits {
   callDepth: number;
   /** Characters in a string, or in the JSON form of a value. */
   valueSize: number;
-  /** Elements in one array or map. */
+  /** Elements in one array or map. In a map made by `collect` or `decode`, a key counts as 8. */
   collectionSize: number;
   /** Nesting of arrays and maps. */
   valueDepth: number;

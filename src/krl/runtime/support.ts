@@ -14,6 +14,7 @@ import {
   toJson,
   valueError,
 } from '../values/index.ts';
+import { unsetIn } from './attributes.ts';
 import { runError } from './faults.ts';
 import type { Callable, Host, KrlEvent, KrlMap, Scope, Value } from './types.ts';
 
@@ -142,11 +143,11 @@ export function eventOf(host: Host, domain: string | null, name: Value, attribut
     const colon = text.indexOf(':');
     if (colon < 1 || colon === text.length - 1)
       throw valueError('An event given as one String must look like "domain:name".');
-    return { domain: text.slice(0, colon), name: text.slice(colon + 1), attrs };
+    return { domain: text.slice(0, colon), name: text.slice(colon + 1), attrs, ...unsetIn(attributes) };
   }
   if (typeof name !== 'string') throw valueError(`An event's name must be a String, but got ${describe(name)}.`);
   if (name.trim() === '') throw valueError("An event's name must not be blank.");
-  return { domain, name: name.trim(), attrs };
+  return { domain, name: name.trim(), attrs, ...unsetIn(attributes) };
 }
 
 export function targetRid(value: Value): string | undefined {

@@ -64,6 +64,8 @@ export interface KrlEvent {
   domain: string;
   name: string;
   attrs: JsonMap;
+  /** The attributes whose null was the kind that triggers a default. To selectors and `event:attr` they are absent. */
+  unset?: string[];
 }
 
 export type LogLevel = 'debug' | 'info' | 'warn' | 'error' | 'klog';

@@ -3,6 +3,8 @@
  * in advance, since `and(...)` and `any n` have one for every order of their parts.
  */
 import type { Json } from '../../json.ts';
+import type { Meter } from '../runtime/meter.ts';
+import { PAUSE, type Work } from '../runtime/types.ts';
 import type { Aggregate, SimpleEvent } from '../syntax/ast.ts';
 import type { Pattern } from './pattern.ts';
 
@@ -12,6 +14,9 @@ export const START = 0;
 
 /** Beyond this many states at once the later ones are dropped. Only overlapping parts of `and` or `any` come near it. */
 const MAX_STATES = 256;
+
+/** The steps that trying one transition from one state costs. */
+const TRANSITION_COST = 10;
 
 export type Captures = (string | null)[];
 
@@ -34,30 +39,48 @@ interface Move {
 const moved = (state: State): Move => ({ outcome: 'moved', state });
 const completed = (state: State): Move => ({ outcome: 'completed', state });
 
-/** Takes every matching transition from every state. Undefined when there is none. */
-export function advance(
+/** Every move from every state, pausing between states. */
+function* explore(
+  meter: Meter,
   pattern: Pattern,
   states: readonly State[],
   input: Input,
-): { completed: boolean; states: State[] } | undefined {
+  take: (move: Move) => void,
+): Work<void> {
+  const metered: Input = {
+    ...input,
+    match(event) {
+      meter.spend(TRANSITION_COST);
+      return input.match(event);
+    },
+  };
+  for (const state of states) {
+    step(pattern, state, metered).forEach(take);
+    if (meter.fuel < 0 && meter.refuel()) yield PAUSE;
+  }
+}
+
+/** Takes every matching transition from every state. Undefined when there is none. */
+export function* advance(
+  meter: Meter,
+  pattern: Pattern,
+  states: readonly State[],
+  input: Input,
+): Work<{ completed: boolean; states: State[] } | undefined> {
   const underWay = new Map<string, State>();
   const done = new Map<string, State>();
-  const keep = (target: Map<string, State>, state: State) =>
-    target.size < MAX_STATES && target.set(JSON.stringify(state), state);
-  for (const state of states) {
-    for (const move of step(pattern, state, input)) keep(move.outcome === 'completed' ? done : underWay, move.state);
-  }
-  if (done.size === 0) return underWay.size === 0 ? undefined : { completed: false, states: [...underWay.values()] };
-  // A `repeat` never ends, and must not shut out the other branches of an `or` for ever.
-  if (pattern.kind === 'either') keep(done, START);
-  return { completed: true, states: [...done.values()] };
+  yield* explore(meter, pattern, states, input, ({ outcome, state }) => {
+    const target = outcome === 'completed' ? done : underWay;
+    if (target.size < MAX_STATES) target.set(JSON.stringify(state), state);
+  });
+  if (done.size > 0) return { completed: true, states: [...done.values()] };
+  return underWay.size === 0 ? undefined : { completed: false, states: [...underWay.values()] };
 }
 
 /** The simple events that could move the machine now. */
-export function awaited(pattern: Pattern, states: readonly State[]): Set<SimpleEvent> {
+export function* awaited(meter: Meter, pattern: Pattern, states: readonly State[]): Work<Set<SimpleEvent>> {
   const events = new Set<SimpleEvent>();
-  const input: Input = { match: (event) => void events.add(event), aggregate() {} };
-  for (const state of states) step(pattern, state, input);
+  yield* explore(meter, pattern, states, { match: (event) => void events.add(event), aggregate() {} }, () => {});
   return events;
 }
 

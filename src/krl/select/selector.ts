@@ -1,17 +1,15 @@
 /** Decides whether a `select when` takes an event: filters, `setting`, aggregators, `within` and saved state. */
 import { createHash } from 'node:crypto';
 import type { Json, JsonMap } from '../../json.ts';
+import { attributeOf } from '../runtime/attributes.ts';
 import { labelled, quoted, type Verdict } from '../runtime/explain.ts';
-import type { Host, KrlEvent, Value, Work } from '../runtime/types.ts';
+import { type Host, type KrlEvent, PAUSE, type Value, type Work } from '../runtime/types.ts';
 import type { Aggregate, Name, SelectWhen, SimpleEvent } from '../syntax/ast.ts';
 import { printSelect } from '../syntax/print.ts';
 import { findAll, walk } from '../syntax/walk.ts';
 import { num, regexExec, str, toJson } from '../values/index.ts';
 import { advance, awaited, type Captures, START, type State } from './machine.ts';
 import { isStateless, type Pattern, patternOf } from './pattern.ts';
-
-/** The steps that one transition from one state costs. */
-const MOVE_COST = 10;
 
 /** A compiled `where`. When false, it says why in `verdict`. */
 export type Filter = (host: Host, settings: readonly Value[], verdict: Verdict) => Work<boolean>;
@@ -95,8 +93,7 @@ export class Selector {
     const before = expired ? undefined : restored;
     const { states, settings, since } = before ?? { states: [START], settings: [], since: now };
 
-    host.meter.spend(states.length * this.triggers.length);
-    const candidates = awaited(this.pattern, states);
+    const candidates = yield* awaited(host.meter, this.pattern, states);
     const matched = new Map<SimpleEvent, Captures>();
     let filterFailed = false;
     for (const trigger of this.triggers) {
@@ -105,11 +102,8 @@ export class Selector {
       if (captures) matched.set(trigger.node, captures);
       else filterFailed = true;
     }
-    const result = advance(this.pattern, states, {
-      match: (node) => {
-        host.meter.spend(MOVE_COST);
-        return matched.get(node);
-      },
+    const result = yield* advance(host.meter, this.pattern, states, {
+      match: (node) => matched.get(node),
       aggregate: (aggregate, window) => this.aggregate(aggregate, window, settings),
     });
 
@@ -128,7 +122,7 @@ export class Selector {
         : wentBack
           ? 'this event broke the sequence; '
           : '';
-      verdict.replace(`${cause}the selector is waiting for ${listOf(awaited(this.pattern, next))}`);
+      verdict.replace(`${cause}the selector is waiting for ${listOf(yield* awaited(host.meter, this.pattern, next))}`);
     } else if (before) verdict.add(', so the selector went back to its start');
     return undefined;
   }
@@ -139,7 +133,7 @@ export class Selector {
 
   private aggregate({ operator, names }: Aggregate, window: Captures[], settings: Value[]): void {
     names.forEach((name, group) => {
-      const column = window.map((captures) => captures[group] ?? null);
+      const column = window.map((captures) => captures[group] ?? undefined);
       settings[this.slotOf(name)] =
         operator === 'push' ? column : AGGREGATORS[operator](column.map((text) => num(text) ?? 0));
     });
@@ -191,13 +185,11 @@ function* test(
 ): Work<Captures | undefined> {
   const captures: Captures = [];
   for (const { attribute, regex, reason } of trigger.matches) {
-    const isPresent = Object.hasOwn(event.attrs, attribute);
-    const match = regexExec(host.meter, regex, isPresent ? str(event.attrs[attribute]) : '');
+    if (--host.meter.fuel < 0 && host.meter.refuel()) yield PAUSE;
+    const value = attributeOf(event, attribute);
+    const match = regexExec(host.meter, regex, value === undefined ? '' : str(value));
     if (!match) {
-      verdict.miss(
-        reason,
-        host.wantsValues ? labelled([attribute], [isPresent ? event.attrs[attribute] : null]) : undefined,
-      );
+      verdict.miss(reason, host.wantsValues ? labelled([attribute], [value ?? null]) : undefined);
       return undefined;
     }
     for (let group = 1; group < match.length; group++) captures.push(match[group] ?? null);

@@ -1,4 +1,4 @@
-import type { Host, Value } from '../runtime/types.ts';
+import { type Host, PAUSE, type Value } from '../runtime/types.ts';
 import {
   indexOf,
   isArray,
@@ -10,7 +10,7 @@ import {
   sizeOf,
   str,
 } from '../values/index.ts';
-import { needArray, type Operator, wrapped } from './define.ts';
+import { needArray, type Operator, sizedArray, type WaitingOperator, wrapped } from './define.ts';
 import { visibleLength } from './strings.ts';
 
 function lengthOf(host: Host, value: Value): number {
@@ -44,18 +44,6 @@ export const arrayOperators = {
   index: (host, value, element) => indexOf(host, needArray(value, 'index'), element),
   reverse: (host, value) => part(host, needArray(value, 'reverse'), 0).reverse(),
 
-  join({ meter }, value, separator) {
-    if (!isArray(value)) return str(value);
-    const between = isNull(separator) ? ',' : str(separator);
-    const texts = value.map(str);
-    meter.spend(texts.length);
-    reserveText(
-      meter,
-      texts.reduce((size, text) => size + text.length, between.length * Math.max(0, texts.length - 1)),
-    );
-    return texts.join(between);
-  },
-
   slice(host, value, ...ends) {
     const array = needArray(value, 'slice');
     if (array.length === 0 || ends.length === 0) return array;
@@ -76,3 +64,16 @@ export const arrayOperators = {
     return joined(host, [array.slice(0, from), inserted.length === 0 ? [] : wrapped(inserted[0]), after]);
   },
 } satisfies Record<string, Operator>;
+
+export const join: WaitingOperator = function* ({ meter }, value, separator) {
+  if (!isArray(value)) return str(value);
+  const between = isNull(separator) ? ',' : str(separator);
+  const texts = sizedArray<string>(value.length);
+  let size = between.length * Math.max(0, value.length - 1);
+  for (let i = 0; i < value.length; i++) {
+    size += (texts[i] = str(value[i])).length;
+    if (--meter.fuel < 0 && meter.refuel()) yield PAUSE;
+  }
+  reserveText(meter, size);
+  return texts.join(between);
+};

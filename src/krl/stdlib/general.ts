@@ -1,8 +1,10 @@
 /** Operators for any value, and the two standard actions. */
+import type { Meter } from '../runtime/meter.ts';
 import type { Host, Value } from '../runtime/types.ts';
 import {
   chargeText,
   checkCollectionSize,
+  checkMapSize,
   checkValueSize,
   describe,
   isNull,
@@ -58,7 +60,7 @@ export const generalOperators = {
   decode(host, value) {
     if (typeof value !== 'string') return value;
     host.meter.spend(1 + (value.length >>> 1));
-    if (value.length > host.meter.limits.collectionSize) checkCollectionSize(host.meter, countElements(value));
+    if (value.length * 2 > host.meter.limits.collectionSize) checkJsonSize(host.meter, value);
     try {
       return JSON.parse(value) as Value;
     } catch {
@@ -66,22 +68,30 @@ export const generalOperators = {
     }
   },
 
-  noop: () => undefined,
+  noop: () => null,
   send_directive: (host, name, options) => host.directive(name, truthy(options) ? options : {}),
 } satisfies Record<string, Operator>;
 
-/** About how many elements JSON text holds in all. Parsed, `[{},{},…]` takes twenty times the memory of its text. */
-function countElements(json: string): number {
-  if (!/^\s*[[{]/.test(json)) return 0;
-  let count = 0;
+/** Parsed, `[{},{},…]` takes twenty times the memory of its text, so the elements are counted first. */
+function checkJsonSize(meter: Meter, json: string): void {
+  if (!/^\s*[[{]/.test(json)) return;
+  const outerKeys: number[] = [];
+  let keys = 0;
+  let elements = 0;
   let inString = false;
   for (let at = 0; at < json.length; at++) {
     const character = json[at];
     if (character === '"') inString = !inString;
     else if (inString) at += character === '\\' ? 1 : 0;
-    else if (character === ',' || character === '[' || character === '{') count++;
+    else if (character === ':') checkMapSize(meter, ++keys);
+    else if (character === '}') keys = outerKeys.pop() ?? 0;
+    else if (character === ',' || character === '[' || character === '{') {
+      checkCollectionSize(meter, ++elements);
+      if (character !== '{') continue;
+      outerKeys.push(keys);
+      keys = 0;
+    }
   }
-  return count;
 }
 
 function convert(host: Host, value: Value, type: Value): Value {

@@ -1,6 +1,6 @@
 /** The standard library: every operator and action that needs no module prefix. */
 import type { Callable } from '../runtime/types.ts';
-import { arrayOperators } from './arrays.ts';
+import { arrayOperators, join } from './arrays.ts';
 import type { Operator, WaitingOperator } from './define.ts';
 import { generalOperators } from './general.ts';
 import { iterationOperators } from './iteration.ts';
@@ -24,6 +24,7 @@ const implementations: {
   ...arrayOperators,
   ...setOperators,
   ...mapOperators,
+  join,
   replace,
   sort,
 };

@@ -1,6 +1,7 @@
 /** Operators that call a function for each element. They pause between calls, so other picos get their turn. */
 import { type Callable, type Host, type KrlMap, PAUSE, type Value, type Work } from '../runtime/types.ts';
 import {
+  checkMapSize,
   type Collection,
   describe,
   isArray,
@@ -15,6 +16,9 @@ import { needArray, sizedArray, type WaitingOperator, wrapped } from './define.t
 
 /** Each list is an argument, and arguments live on the stack. */
 const MOST_LISTS = 10_000;
+
+/** The steps that storing a value under a key costs. */
+const KEY_COST = 4;
 
 /** A collection laid out for a loop. `keys` is absent for an Array. */
 interface Entries {
@@ -77,9 +81,12 @@ function search(operator: string, wanted: boolean, answer: boolean): WaitingOper
   };
 }
 
-function mapOf(keys: readonly string[], values: readonly Value[]): KrlMap {
+function* mapOf({ meter }: Host, keys: readonly string[], values: readonly Value[]): Work<KrlMap> {
   const map: Record<string, Value> = {};
-  for (let i = 0; i < keys.length; i++) setOwn(map, keys[i] as string, values[i]);
+  for (let i = 0; i < keys.length; i++) {
+    setOwn(map, keys[i] as string, values[i]);
+    if ((meter.fuel -= KEY_COST) < 0 && meter.refuel()) yield PAUSE;
+  }
   return map;
 }
 
@@ -100,26 +107,31 @@ export const iterationOperators = {
   *map(host, collection, iter) {
     const entries = entriesOf(host, collection, 'map');
     const results = yield* resultsOf(host, entries, iter);
-    return entries.keys ? mapOf(entries.keys, results) : results;
+    return entries.keys ? yield* mapOf(host, entries.keys, results) : results;
   },
 
   *filter(host, collection, iter) {
     const entries = entriesOf(host, collection, 'filter');
     const verdicts = yield* resultsOf(host, entries, iter);
     const values = chosen(entries.values, verdicts);
-    return entries.keys ? mapOf(chosen(entries.keys, verdicts), values) : values;
+    return entries.keys ? yield* mapOf(host, chosen(entries.keys, verdicts), values) : values;
   },
 
   *collect(host, collection, iter) {
     const entries = entriesOf(host, collection, 'collect');
     const results = yield* resultsOf(host, entries, iter);
     const groups: Record<string, Value[]> = {};
-    entries.values.forEach((value, i) => {
+    let size = 0;
+    for (let i = 0; i < results.length; i++) {
+      const value = entries.values[i];
       const name = str(results[i]);
       if (Object.hasOwn(groups, name)) groups[name]?.push(value);
-      else setOwn(groups, name, [value]);
-      host.meter.spend(1);
-    });
+      else {
+        checkMapSize(host.meter, ++size);
+        setOwn(groups, name, [value]);
+      }
+      if ((host.meter.fuel -= KEY_COST) < 0 && host.meter.refuel()) yield PAUSE;
+    }
     return groups;
   },
 

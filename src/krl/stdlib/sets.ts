@@ -1,5 +1,5 @@
 /** Arrays as sets, under KRL's `==`. Elements are hashed, so each operator is linear. */
-import type { Host, Value } from '../runtime/types.ts';
+import { type Host, PAUSE, type Value, type Work } from '../runtime/types.ts';
 import {
   chargeText,
   checkCollectionSize,
@@ -11,7 +11,7 @@ import {
   isNull,
   str,
 } from '../values/index.ts';
-import { type Operator, wrapped } from './define.ts';
+import { type WaitingOperator, wrapped } from './define.ts';
 
 interface Tally {
   value: Value;
@@ -28,19 +28,33 @@ class Census {
   private readonly buckets = new Map<number, Tally[]>();
   private hashedSize = 0;
 
-  constructor(
-    private readonly host: Host,
-    ...lists: (readonly Value[])[]
-  ) {
-    for (const list of lists) for (const value of list) this.find(value, true);
+  private constructor(private readonly host: Host) {}
+
+  static *of(host: Host, ...lists: (readonly Value[])[]): Work<Census> {
+    const { meter } = host;
+    const census = new Census(host);
+    for (const list of lists) {
+      for (let i = 0; i < list.length; i++) {
+        census.find(list[i], true);
+        if (meter.fuel < 0 && meter.refuel()) yield PAUSE;
+      }
+    }
+    return census;
   }
 
-  has(value: Value): boolean {
-    return this.find(value, false) !== undefined;
+  /** Those of `values` that were counted, or with `wanted` false those that were not. */
+  *sift(values: readonly Value[], wanted: boolean): Work<Value[]> {
+    const { meter } = this.host;
+    const kept: Value[] = [];
+    for (let i = 0; i < values.length; i++) {
+      if ((this.find(values[i], false) !== undefined) === wanted) kept.push(values[i]);
+      if (meter.fuel < 0 && meter.refuel()) yield PAUSE;
+    }
+    return kept;
   }
 
-  values(keep: (tally: Tally) => boolean = () => true): Value[] {
-    return this.tallies.filter(keep).map((tally) => tally.value);
+  values(keep: (count: number) => boolean = () => true): Value[] {
+    return this.tallies.filter(({ count }) => keep(count)).map(({ value }) => value);
   }
 
   private find(value: Value, adding: boolean): Tally | undefined {
@@ -95,27 +109,36 @@ function mix(a: number, b: number): number {
 }
 
 export const setOperators = {
-  union: (host, value, ...other) =>
-    other.length === 0 ? value : new Census(host, wrapped(value), wrapped(other[0])).values(),
+  *union(host, value, ...other) {
+    return other.length === 0 ? value : (yield* Census.of(host, wrapped(value), wrapped(other[0]))).values();
+  },
 
-  intersection(host, value, ...other) {
+  *intersection(host, value, ...other) {
     if (other.length === 0) return [];
-    const others = new Census(host, wrapped(other[0]));
-    return new Census(host, wrapped(value)).values((tally) => others.has(tally.value));
+    const others = yield* Census.of(host, wrapped(other[0]));
+    return (yield* Census.of(host, yield* others.sift(wrapped(value), true))).values();
   },
 
-  difference(host, value, ...other) {
+  *difference(host, value, ...other) {
     if (other.length === 0) return value;
-    const others = new Census(host, wrapped(other[0]));
-    return wrapped(value).filter((item) => !others.has(item));
+    const others = yield* Census.of(host, wrapped(other[0]));
+    return yield* others.sift(wrapped(value), false);
   },
 
-  has(host, value, other) {
-    const present = new Census(host, wrapped(value));
-    return wrapped(other).every((item) => present.has(item));
+  *has(host, value, other) {
+    const present = yield* Census.of(host, wrapped(value));
+    return (yield* present.sift(wrapped(other), false)).length === 0;
   },
 
-  unique: (host, value) => (isArray(value) ? new Census(host, value).values() : value),
-  once: (host, value) => (isArray(value) ? new Census(host, value).values(({ count }) => count === 1) : value),
-  duplicates: (host, value) => (isArray(value) ? new Census(host, value).values(({ count }) => count > 1) : []),
-} satisfies Record<string, Operator>;
+  *unique(host, value) {
+    return isArray(value) ? (yield* Census.of(host, value)).values() : value;
+  },
+
+  *once(host, value) {
+    return isArray(value) ? (yield* Census.of(host, value)).values((count) => count === 1) : value;
+  },
+
+  *duplicates(host, value) {
+    return isArray(value) ? (yield* Census.of(host, value)).values((count) => count > 1) : [];
+  },
+} satisfies Record<string, WaitingOperator>;

@@ -2,12 +2,12 @@
 export interface StdlibSignature {
   kind: 'function' | 'action' | 'both';
   params: readonly string[];
-  /** True for the operators that take a callback, which may itself wait. */
+  /** True for the operators that pause on a long input, or take a callback, which may itself wait. */
   waits: boolean;
 }
 
 const operator = (...params: string[]) => ({ kind: 'function', params: ['val', ...params], waits: false }) as const;
-const higherOrder = (...params: string[]) => ({ kind: 'function', params: ['val', ...params], waits: true }) as const;
+const waiting = (...params: string[]) => ({ kind: 'function', params: ['val', ...params], waits: true }) as const;
 
 export const STDLIB_SIGNATURES = {
   as: operator('type'),
@@ -42,18 +42,18 @@ export const STDLIB_SIGNATURES = {
   split: operator('splitOn'),
   match: operator('regex'),
   extract: operator('regex'),
-  replace: higherOrder('regex', 'replacement'),
+  replace: waiting('regex', 'replacement'),
 
-  all: higherOrder('iter'),
-  notall: higherOrder('iter'),
-  any: higherOrder('iter'),
-  none: higherOrder('iter'),
-  map: higherOrder('iter'),
-  filter: higherOrder('iter'),
-  collect: higherOrder('iter'),
-  reduce: higherOrder('iter', 'dflt'),
-  pairwise: higherOrder('iter'),
-  sort: higherOrder('sortBy'),
+  all: waiting('iter'),
+  notall: waiting('iter'),
+  any: waiting('iter'),
+  none: waiting('iter'),
+  map: waiting('iter'),
+  filter: waiting('iter'),
+  collect: waiting('iter'),
+  reduce: waiting('iter', 'dflt'),
+  pairwise: waiting('iter'),
+  sort: waiting('sortBy'),
 
   length: operator(),
   isEmpty: operator(),
@@ -61,18 +61,18 @@ export const STDLIB_SIGNATURES = {
   head: operator(),
   tail: operator(),
   index: operator('elm'),
-  join: operator('str'),
+  join: waiting('str'),
   reverse: operator(),
   slice: operator('start', 'end'),
   splice: operator('start', 'nElements', 'value'),
 
-  union: operator('b'),
-  intersection: operator('b'),
-  difference: operator('b'),
-  has: operator('other'),
-  unique: operator(),
-  once: operator(),
-  duplicates: operator(),
+  union: waiting('b'),
+  intersection: waiting('b'),
+  difference: waiting('b'),
+  has: waiting('other'),
+  unique: waiting(),
+  once: waiting(),
+  duplicates: waiting(),
 
   keys: operator('path'),
   values: operator('path'),

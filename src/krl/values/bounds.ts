@@ -19,6 +19,16 @@ export function checkCollectionSize(meter: Meter, elements: number): void {
   if (elements > collectionSize) throw limitError('collectionSize', collectionSize, 'an array or map grew too large');
 }
 
+/** Listing a Map's keys cannot pause, and takes about this many times as long as reading an Array. */
+const ELEMENTS_PER_KEY = 8;
+
+/** For the operators that can make a huge Map in one step. */
+export function checkMapSize(meter: Meter, keys: number): void {
+  const { collectionSize } = meter.limits;
+  if (keys * ELEMENTS_PER_KEY > collectionSize)
+    throw limitError('collectionSize', collectionSize, `a map grew too large; a key counts as ${ELEMENTS_PER_KEY}`);
+}
+
 /** Pays for reading or copying this much text. */
 export function chargeText(meter: Meter, characters: number): void {
   meter.spend(1 + (characters >>> 4));
