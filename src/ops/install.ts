@@ -9,7 +9,7 @@ import { picoEci, record, rid, text } from './fields.ts';
 import { invalidArguments } from './input.ts';
 import { installedRuleset, runningCode } from './installed.ts';
 import { breakages, impactOf, previewInstall } from './live/impact.ts';
-import { noSnapshot, showUndo, snapshot, undoable } from './live/snapshot-store.ts';
+import { permanent, showUndo, snapshot, undoable } from './live/snapshot-store.ts';
 import { respond, responseFields, showResponse } from './response.ts';
 
 const validateKrl = defineOperation({
@@ -152,14 +152,14 @@ const uninstallRuleset = defineOperation({
   description: 'Remove a ruleset from a pico, with its entity variables and timers. restore_snapshot undoes it.',
   effect: 'destroy',
   listing: 'everyday',
-  input: { eci: picoEci, rid, noSnapshot },
+  input: { eci: picoEci, rid, permanent },
   positional: ['rid'],
   output: z.object({ rid: z.string(), tools, snapshot, ...responseFields }),
   show: ({ rid, tools, snapshot }) => [`Uninstalled ${rid}`, ...showTools(tools), ...showUndo(snapshot)].join('\n'),
-  async run({ rid, noSnapshot }, context) {
+  async run({ rid, permanent }, context) {
     installedRuleset(context, rid);
     const uninstall = async () => ({ report: await context.engine.uninstall(context.pico.id, rid) });
-    const { report, tools, snapshot } = await undoable(context, { reason: 'uninstall_ruleset', rid, noSnapshot }, () =>
+    const { report, tools, snapshot } = await undoable(context, { reason: 'uninstall_ruleset', rid, permanent }, () =>
       trackingTools(context, uninstall),
     );
     return { rid, tools, snapshot, ...(await respond(report, context)) };

@@ -7,7 +7,7 @@ import type { Ceiling } from '../policy/index.ts';
 import { type OperationContext, subtree } from './context.ts';
 import { defineOperation } from './define.ts';
 import { page, paged, paging, picoEci, record, requiredPicoEci, text } from './fields.ts';
-import { noSnapshot, showUndo, snapshot, undoable } from './live/snapshot-store.ts';
+import { permanent, showUndo, snapshot, undoable } from './live/snapshot-store.ts';
 import { respond, responseFields } from './response.ts';
 import { rulesetSummary, summarizeRuleset } from './rulesets.ts';
 
@@ -252,7 +252,7 @@ const deletePico = defineOperation({
     'Delete a pico and all its descendants, with their state, channels and timers. restore_snapshot undoes it.',
   effect: 'destroy',
   listing: 'everyday',
-  input: { eci: requiredPicoEci, noSnapshot },
+  input: { eci: requiredPicoEci, permanent },
   positional: ['eci'],
   output: z.object({
     name: z.string(),
@@ -262,11 +262,11 @@ const deletePico = defineOperation({
   }),
   show: ({ name, deleted, snapshot }) =>
     [`Deleted "${name}"${deleted > 1 ? ` and ${deleted - 1} below it` : ''}.`, ...showUndo(snapshot)].join('\n'),
-  async run({ noSnapshot }, context) {
+  async run({ permanent }, context) {
     const { engine, pico } = context;
     const deleted = [...subtree(engine, [pico])].length;
     const remove = async () => respond(await engine.deletePico(pico.id), context);
-    return { name: pico.name, deleted, ...(await undoable(context, { reason: 'delete_pico', noSnapshot }, remove)) };
+    return { name: pico.name, deleted, ...(await undoable(context, { reason: 'delete_pico', permanent }, remove)) };
   },
 });
 

@@ -46,24 +46,26 @@ export async function respond(report: EventReport, { caller }: OperationContext)
   };
 }
 
+/** A value on one short line. */
+export const briefJson = (value: unknown) => JSON.stringify(value).replace(/(?<=^.{200}).+/, '…');
+
 /** What the user's own rulesets did, as lines for people. */
 export function showResponse(
   response: OwnerResponse,
   isShown = (rid: string) => !rid.startsWith('io.picolabs.'),
 ): string[] {
   const { ruleOutcomes = [], lines = [], directives, changes = [] } = response;
-  const json = (value: unknown) => JSON.stringify(value).replace(/(?<=^.{200}).+/, '…');
   const shown = <Part extends { rid: string }>(parts: Part[]) => parts.filter(({ rid }) => isShown(rid));
   return [
     ...shown(ruleOutcomes).map(
       ({ rid, rule, status, reason, values }) =>
-        `${status.padEnd(12)} ${rid}/${rule}${reason ? `: ${reason}` : ''}${values ? ` ${json(values)}` : ''}`,
+        `${status.padEnd(12)} ${rid}/${rule}${reason ? `: ${reason}` : ''}${values ? ` ${briefJson(values)}` : ''}`,
     ),
     ...shown(lines).map(({ level, text }) => `${level.padEnd(12)} ${text}`),
-    ...directives.map(({ name, options }) => `directive    ${json(name)} ${json(options)}`),
+    ...directives.map(({ name, options }) => `directive    ${briefJson(name)} ${briefJson(options)}`),
     ...shown(changes).map(
       ({ name, key, before, after }) =>
-        `changed      ent:${name}${key === undefined ? '' : `{${json(key)}}`}: ${json(before)} -> ${json(after)}`,
+        `changed      ent:${name}${key === undefined ? '' : `{${briefJson(key)}}`}: ${briefJson(before)} -> ${briefJson(after)}`,
     ),
   ];
 }

@@ -39,6 +39,10 @@ test.each([
   expect(() => parseInput(findOperation(name), input)).toThrow(words);
 });
 
+test('no argument becomes a flag that starts with --no-, which the command would read as a negation', () => {
+  expect(operations.flatMap(({ input }) => Object.keys(input)).filter((name) => /^no[A-Z_]/.test(name))).toEqual([]);
+});
+
 test('null stands for an argument that is left out', () => {
   expect(parseInput(findOperation('tail_events'), { eci: null, limit: null })).toEqual({ limit: 10 });
 });

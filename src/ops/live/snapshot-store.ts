@@ -79,7 +79,7 @@ export async function takeSnapshot(context: OperationContext, { reason, label, r
   const bytes = sizeOf(image);
   const { archiveBytes } = engine.settings.limits;
   if (bytes > archiveBytes) {
-    const advice = isAutomatic ? 'or give noSnapshot to go on without a way back' : 'or take one of each child';
+    const advice = isAutomatic ? 'or give permanent to go on without a way back' : 'or take one of each child';
     const message = `A snapshot of "${pico.name}" would have ${bytes} bytes, and limits.archiveBytes is ${archiveBytes}. Raise it, ${advice}.`;
     throw new PicoError('tooLarge', 'archive_too_large', message, { limit: 'limits.archiveBytes' });
   }
@@ -111,7 +111,7 @@ export function sizeOf({ picos, sources }: SubtreeImage): number {
   return [sources, ...picos].reduce((sum, part) => sum + Buffer.byteLength(JSON.stringify(part)) + 1, 0);
 }
 
-export const noSnapshot = z.boolean().optional().describe('Take no snapshot first, so that it cannot be undone.');
+export const permanent = z.boolean().optional().describe('Take no snapshot first, so that it cannot be undone.');
 
 export const snapshot = z.string().optional().describe('The id that restore_snapshot takes to undo this.');
 
@@ -120,10 +120,10 @@ export const showUndo = (id: string | undefined) => (id ? [`To undo it: engine r
 /** Makes a change after an automatic snapshot, which is kept only if the change was made. */
 export async function undoable<T>(
   context: OperationContext,
-  occasion: Occasion & { noSnapshot?: boolean },
+  occasion: Occasion & { permanent?: boolean },
   change: () => Promise<T>,
 ): Promise<T & { snapshot?: string }> {
-  if (occasion.noSnapshot) return { ...(await change()), snapshot: undefined };
+  if (occasion.permanent) return { ...(await change()), snapshot: undefined };
   const info = await takeSnapshot(context, occasion);
   try {
     return { ...(await change()), snapshot: info.id };

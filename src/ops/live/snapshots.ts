@@ -11,7 +11,7 @@ import {
   dropSnapshot,
   findSnapshot,
   imageOf,
-  noSnapshot,
+  permanent,
   pruneSnapshots,
   showUndo,
   type SnapshotInfo,
@@ -142,7 +142,7 @@ const restoreSnapshot = defineOperation({
     id: snapshotId,
     confirm: z.boolean().optional().describe('Do it. Without this nothing is changed.'),
     eci: text('Where to put a deleted pico whose parent is gone too.').optional(),
-    noSnapshot,
+    permanent,
   },
   positional: ['id'],
   output: z.object({
@@ -159,7 +159,7 @@ const restoreSnapshot = defineOperation({
       restored ? 'Restored.' : 'This is a preview. To restore, add --confirm',
       ...showUndo(snapshot),
     ].join('\n'),
-  async run({ id, confirm = false, eci, noSnapshot }, context) {
+  async run({ id, confirm = false, eci, permanent }, context) {
     const { engine } = context;
     const info = findSnapshot(context, id);
     const { meshId, picoId, rid } = info;
@@ -175,7 +175,7 @@ const restoreSnapshot = defineOperation({
     }
     const overwrites = pico && (rid === undefined || pico.rids.includes(rid));
     return overwrites
-      ? undoable({ ...context, pico }, { reason: 'restore_snapshot', rid, noSnapshot }, restore)
+      ? undoable({ ...context, pico }, { reason: 'restore_snapshot', rid, permanent }, restore)
       : restore();
   },
 });

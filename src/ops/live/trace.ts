@@ -11,7 +11,7 @@ import { defineOperation } from '../define.ts';
 import { page, paged, paging, record, text } from '../fields.ts';
 import { hintFor } from '../hints.ts';
 import { invalidArguments } from '../input.ts';
-import { respond, responseFields, showResponse } from '../response.ts';
+import { briefJson, respond, responseFields, showResponse } from '../response.ts';
 
 /** The Testing tab keeps its history in this ruleset, so nearly every event from the UI is followed by a write to it. */
 const UI_STATE = 'io.picolabs.pico-engine-ui/';
@@ -75,16 +75,14 @@ function replay({ engine, pico }: OperationContext, txnId: string, attrs: JsonMa
   return { event, ...facts, notes };
 }
 
-const json = (value: unknown) => JSON.stringify(value).replace(/(?<=^.{200}).+/, '…');
-
 function showStep(step: TraceStep): string {
   if (step.kind === 'event') return `event ${step.domain}:${step.name}`;
   if (step.kind === 'rule') return `  rule ${step.rule} (${step.rid}:${step.line})`;
-  return `    line ${step.line}: ${step.name} = ${json(step.value)}`;
+  return `    line ${step.line}: ${step.name} = ${briefJson(step.value)}`;
 }
 
 const showFrame = ({ rid, rule, function: name, line, locals = {} }: StackFrame) =>
-  `  at ${name ?? `rule ${rule}`} (${rid}:${line}) ${json(locals)}`;
+  `  at ${name ?? `rule ${rule}`} (${rid}:${line}) ${briefJson(locals)}`;
 
 const traceEvent = defineOperation({
   name: 'trace_event',

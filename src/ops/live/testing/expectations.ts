@@ -6,10 +6,9 @@ import { parseConsole } from '../../../krl/syntax/parse.ts';
 import { printExpression } from '../../../krl/syntax/print.ts';
 import { truthy } from '../../../krl/values/index.ts';
 import { literalValue, termsOf } from '../../../surface/derive/text.ts';
+import { briefJson } from '../../response.ts';
 
 type Evaluate = (source: string) => Promise<Json>;
-
-export const briefJson = (value: Json): string => JSON.stringify(value).replace(/(?<=^.{300}).+/, '…');
 
 const operandsOf = (term: Expression): Expression[] =>
   term.kind === 'Binary' ? [term.left, term.right] : term.kind === 'Unary' ? [term.operand] : [term];

@@ -7,8 +7,9 @@ import type { Json, JsonMap } from '../../../json.ts';
 import { formatDiagnostic } from '../../../krl/diagnostic-format.ts';
 import { analyze } from '../../../surface/analyze.ts';
 import { hasType, typeOfValue } from '../../../surface/constraints.ts';
+import { briefJson } from '../../response.ts';
 import { type Example, examplesOf } from './examples.ts';
-import { briefJson, unmet } from './expectations.ts';
+import { unmet } from './expectations.ts';
 import type { SuiteResult, TestResult } from './report.ts';
 import { openSandbox, type Sandbox, type SandboxOptions } from './sandbox.ts';
 
