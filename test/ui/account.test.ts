@@ -54,6 +54,9 @@ describeInBrowser('signing in', () => {
     await ui.field('Your name').fill('Guest');
     await ui.button('Create a passkey and a mesh').click();
     await ui.page.getByText('1 pico ·').waitFor();
+    expect(await ui.page.evaluate(`fetch('api/ui-context').then((answer) => answer.json())`)).not.toHaveProperty(
+      'home',
+    );
     await ui.page.goto(link);
     await textOf(ui.page.getByRole('alert')).toContain('used or has expired');
   });

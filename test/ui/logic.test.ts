@@ -64,7 +64,10 @@ describe('requests as text', () => {
   test('a shell passes the curl command its arguments unchanged', () => {
     const attrs = { text: `it's $HOME "quoted" \\ \`id\`` };
     const request = { kind: 'event', rid: 'r', label: '', domain: 'a b', eventName: 'c', payload: attrs } as const;
-    const command = asCurl(request, 'http://localhost:3000', 'ECI', {}).replace('curl', String.raw`printf '%s\n'`);
+    const command = asCurl(request, { base: 'http://localhost:3000', eci: 'ECI', channel: {} }).replace(
+      'curl',
+      String.raw`printf '%s\n'`,
+    );
     const args = execFileSync('sh', ['-c', command], { encoding: 'utf8' }).trim().split('\n');
     expect([args[0], JSON.parse(args.at(-1)!)]).toEqual(['http://localhost:3000/sky/event/ECI/none/a%20b/c', attrs]);
   });
@@ -77,7 +80,9 @@ describe('policy text', () => {
       const rules = fc.array(fc.record({ [scope]: part, name: part }), { maxLength: 3 });
       return fc.record({ allow: rules, deny: rules });
     };
-    const roundTrip = (policies: any) => expect(readPolicies(policyText(policies)).policies).toEqual(policies);
+    const roundTrip = (policies: any) => {
+      expect(readPolicies(policyText(policies)).policies).toEqual(policies);
+    };
     fc.assert(fc.property(fc.record({ eventPolicy: policy('domain'), queryPolicy: policy('rid') }), roundTrip), SEEDED);
   });
 

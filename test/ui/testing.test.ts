@@ -134,6 +134,8 @@ describeInBrowser('the Testing tab', () => {
     await ui.button('Send').click();
     await textOf(ui.group('Directives')).toContain('<img src=x onerror=alert(1)>');
 
+    await ui.button('Copy as curl').click();
+    await eventually(() => ui.clipboard()).toContain(`$(cat '${ui.engine.home}/internal-token')`);
     await ui.field('Channel').selectOption(narrow.eci);
     await ui.button('Send').click();
     await textOf(ui.region('Result')).toContain('Not allowed by channel policy');

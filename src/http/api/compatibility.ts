@@ -22,6 +22,8 @@ function uiContext({ engine, auth, config, sites }: HttpContext, { request, owne
     needsAuthMigration: false,
     session: owner ? auth.session(request.headers) : { authenticated: false },
     eci: root?.uiEci,
+    // For commands that read the internal token. Other accounts are told nothing of this machine.
+    home: owner && root?.id === roots[0]?.id ? config.home : undefined,
   };
 }
 
@@ -85,6 +87,7 @@ export const compatibilityRoutes: Route[] = [
       needsAuthMigration: 'boolean',
       session: shape({ authenticated: 'boolean' }),
       'eci?': 'string',
+      'home?': 'string',
     }),
     handle: uiContext,
   },

@@ -4,11 +4,10 @@ import type { SessionInfo } from '../../auth/api.ts';
 import { request } from '../lib/http.ts';
 
 export interface UiContext {
-  version: string;
   allowSelfSignup: boolean;
   session: SessionInfo;
-  /** The root's UI channel. Only the owner is told. */
-  eci?: string;
+  /** The engine's folder. Only the first mesh's owner is told. */
+  home?: string;
 }
 
 export const context = signal<UiContext | undefined>(undefined);

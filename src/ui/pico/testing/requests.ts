@@ -76,8 +76,16 @@ export function asExample(name: string, payload: JsonMap): string {
   return ` * @example ${`${JSON.stringify(name)} ${JSON.stringify(dropSecrets(payload))}`.replaceAll('*/', '*\\/')}`;
 }
 
-/** `channel` is absent for a request made as the owner, which over HTTP is an operation. */
-export function asCurl(request: Request, base: string, eci: string, channel?: { needsToken?: boolean }): string {
+interface Destination {
+  base: string;
+  eci: string;
+  /** Absent for a request made as the owner, which over HTTP is an operation. */
+  channel?: { needsToken?: boolean };
+  /** Where the internal token is, if known. */
+  home?: string;
+}
+
+export function asCurl(request: Request, { base, eci, channel, home }: Destination): string {
   const { kind, rid, domain = '', eventName = '', queryName = '', payload = {} } = request;
   const isEvent = kind === 'event';
   const command = (path: string, body: object, credential?: string) =>
@@ -93,7 +101,7 @@ export function asCurl(request: Request, base: string, eci: string, channel?: { 
     const path = `sky/${parts.map(encodeURIComponent).join('/')}`;
     return command(path, payload, channel.needsToken ? 'Authorization: Bearer $TOKEN' : undefined);
   }
-  const owner = 'X-Pico-Internal: $(cat "${PICO_ENGINE_HOME:-$HOME/.pico-engine}/internal-token")';
+  const owner = `X-Pico-Internal: ${home ? `$(cat ${shellQuote(`${home}/internal-token`)})` : '$INTERNAL_TOKEN'}`;
   return isEvent
     ? command('api/ops/raise_event', { eci, domain, name: eventName, attrs: payload }, owner)
     : command('api/ops/query', { eci, rid, name: queryName, args: payload }, owner);

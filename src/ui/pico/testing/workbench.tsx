@@ -1,6 +1,7 @@
 import { Bookmark, FlaskConical, Footprints, Play } from 'lucide-preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { JsonMap } from '../../../json.ts';
+import { context } from '../../account/session.ts';
 import { Sentence } from '../../editor/code.tsx';
 import { Button, CopyButton, RunKeys } from '../../kit/button.tsx';
 import { openDialog } from '../../kit/dialog.tsx';
@@ -111,6 +112,8 @@ function Bench({ pico, memory, message, stored, params, draftKey }: Props & { dr
       problem={tried && draft[key].trim() === '' ? 'This is required.' : undefined}
     />
   );
+  const curl = () =>
+    asCurl(request, { ...choice, base: new URL('.', location.href).href.slice(0, -1), home: context.value?.home });
   const save = () => {
     const name = stored && 'name' in stored ? stored.name : (draft.example ?? '');
     if (ready()) openDialog(<SaveRequest memory={memory} request={request} name={name} />);
@@ -179,14 +182,7 @@ function Bench({ pico, memory, message, stored, params, draftKey }: Props & { dr
           >
             @example
           </CopyButton>
-          <CopyButton
-            label="Copy as curl"
-            text={() =>
-              ready()
-                ? asCurl(request, new URL('.', location.href).href.slice(0, -1), choice.eci, choice.channel)
-                : undefined
-            }
-          >
+          <CopyButton label="Copy as curl" text={() => (ready() ? curl() : undefined)}>
             curl
           </CopyButton>
         </div>
