@@ -311,7 +311,7 @@ export interface LimitsConfig {
    */
   sourceBytes?: number;
   /**
-   * One request body.
+   * One request body. Each array or map in it counts as at least 16 bytes.
    */
   bodyBytes?: number;
   /**

@@ -11,6 +11,9 @@ type SizeLimit = 'bodyBytes' | 'archiveBytes';
 /** Bodies up to this size pass however full `limits.receivingBytes` is, so stalled uploads cannot shut others out. */
 const SMALL_BYTES = 65_536;
 
+/** A parsed array or map takes far more memory than its text, so each counts as this much of the size limit. */
+const BYTES_PER_COLLECTION = 16;
+
 const DECOMPRESSORS = new Map([
   ['gzip', promisify(unzip)],
   ['deflate', promisify(unzip)],
@@ -28,19 +31,21 @@ export function hasBody({ headers }: IncomingMessage): boolean {
   return length === undefined ? headers['transfer-encoding'] !== undefined : length !== '0';
 }
 
-function nestsDeeperThan(json: string, most: number): boolean {
-  let depth = 0;
+/** How deeply the arrays and maps of a JSON text nest, and how many there are. */
+function measure(json: string): { deepest: number; count: number } {
+  let [depth, deepest, count] = [0, 0, 0];
   for (let at = 0; at < json.length; at++) {
     const character = json[at];
     if (character === '"') {
       for (at++; at < json.length && json[at] !== '"'; at++) if (json[at] === '\\') at++;
     } else if (character === '[' || character === '{') {
-      if (++depth > most) return true;
+      count++;
+      if (++depth > deepest) deepest = depth;
     } else if (character === ']' || character === '}') {
       depth--;
     }
   }
-  return false;
+  return { deepest, count };
 }
 
 function decode(bytes: Buffer, type = ''): string {
@@ -67,10 +72,15 @@ export class BodyReader {
   }
 
   /** `wrapping` is the levels that a protocol puts around a KRL value. A blank text gives `undefined`. */
-  parseJson(text: string, wrapping = 0): Json | undefined {
+  parseJson(text: string, wrapping = 0, limit: SizeLimit = 'bodyBytes'): Json | undefined {
     const { valueDepth } = this.limits;
-    if (text.length > valueDepth && nestsDeeperThan(text, valueDepth + wrapping)) {
+    const { deepest, count } = measure(text);
+    if (deepest > valueDepth + wrapping) {
       throw exceeded('tooLarge', 'body_too_deep', 'The request body nests too deeply', 'valueDepth', valueDepth);
+    }
+    if (count * BYTES_PER_COLLECTION > this.limits[limit]) {
+      const what = `The request body has ${count} arrays and maps, and each counts as ${BYTES_PER_COLLECTION} bytes`;
+      throw exceeded('tooLarge', 'body_too_large', what, limit, this.limits[limit]);
     }
     try {
       return JSON.parse(text) as Json;

@@ -6,7 +6,17 @@ import type { Backend, Changes, Range, Store } from './store.ts';
 const OVERHEAD = 200;
 /** The characters at which a scan with a limit stops short of it. */
 const PAGE_SIZE = 1_000_000;
+/** An array or map takes as much memory as this many characters of an ordinary document do. */
+const COLLECTION_WEIGHT = 12;
 const DONE = Promise.resolve();
+
+/** A document's length, corrected for what text such as `[{},{},{}]` takes once it is parsed. */
+function weightOf(text: string): number {
+  let weight = text.length;
+  for (let at = text.indexOf('{'); at >= 0; at = text.indexOf('{', at + 1)) weight += COLLECTION_WEIGHT;
+  for (let at = text.indexOf('['); at >= 0; at = text.indexOf('[', at + 1)) weight += COLLECTION_WEIGHT;
+  return weight;
+}
 
 /** Commits that reach the disk in one write. */
 class Group {
@@ -54,7 +64,7 @@ export class GroupCommitStore implements Store {
     const text = this.text(key);
     if (text === undefined) return undefined;
     const document = JSON.parse(text) as T;
-    this.cache.set(key, document, text.length + OVERHEAD);
+    this.cache.set(key, document, weightOf(text) + OVERHEAD);
     return document;
   }
 
@@ -73,9 +83,10 @@ export class GroupCommitStore implements Store {
     const group = this.filling ?? this.openGroup();
     for (const [key, document, text] of encoded) {
       group.texts.set(key, text);
-      group.size += key.length + (text?.length ?? 0);
+      const weight = text === undefined ? 0 : weightOf(text);
+      group.size += key.length + weight;
       if (text === undefined) this.cache.delete(key);
-      else this.cache.set(key, document, text.length + OVERHEAD);
+      else this.cache.set(key, document, weight + OVERHEAD);
     }
   }
 
@@ -118,7 +129,7 @@ export class GroupCommitStore implements Store {
     let size = 0;
     for await (const [key, text] of this.backend.scan(range)) {
       found.push([key, JSON.parse(text) as T]);
-      if (range.limit !== undefined && (size += text.length) > PAGE_SIZE) break;
+      if (range.limit !== undefined && (size += weightOf(text)) > PAGE_SIZE) break;
     }
     return found;
   }

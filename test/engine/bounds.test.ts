@@ -100,6 +100,16 @@ test("a limit that a query's result passes names the ruleset and the function", 
   await expect(pico.query('wide', 'all')).rejects.toThrow(/limits\.valueSize.*ruleset wide, function all/);
 });
 
+test.each([
+  'pre { all = 1.range(100000).map(function(i) { ctx:validate("ruleset r" + i + " {}") }) }',
+  'foreach 1.range(300) setting(i) ctx:upsertChannel(["t" + i])',
+  'foreach 1.range(300) setting(i) always { schedule go event "later" repeat "0 0 29 2 *" }',
+])('slow built-in members count as work: %s', async (body) => {
+  const host = await startTestEngine({ limits: { steps: 200_000 } });
+  const pico = await host.pico(`ruleset loop { rule go { select when go on ${body} } }`);
+  await expect(pico.event('go:on')).rejects.toMatchObject({ code: 'limit_exceeded' });
+});
+
 test('a scan holds few large documents at a time, and misses none', async () => {
   const store = await openStore(memoryBackend(), 1_000);
   const names = ['m/1', 'm/2', 'm/3', 'm/4', 'm/5'];

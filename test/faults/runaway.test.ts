@@ -126,6 +126,7 @@ test('under a 512 MB heap, oversized and deeply nested input is refused and the 
 
   expect((await send(JSON.stringify({ text: 'x'.repeat(6_000_000) }))).status).toBe(413);
   expect((await send(`{"a":${nested('[', ']')}}`)).body.error).toMatch(/nest/);
+  expect((await send(`{"a":[${'{},'.repeat(1_500_000)}{}]}`)).body.error).toMatch(/arrays and maps.*limits\.bodyBytes/);
   expect((await install(`ruleset big { /* ${'x'.repeat(3_000_000)} */ }`)).body.error).toContain('limits.sourceBytes');
   expect((await install(`ruleset deep { global { x = ${nested('[', ']')} } }`)).body.error).toMatch(/nest/);
   for (const name of ['many large values', 'a doubled value in storage', 'a string that doubles']) {

@@ -19,6 +19,8 @@ import { Turn } from '../run/turn.ts';
 import { asValue, type Implementation, jsonMap, text } from './arguments.ts';
 import { recordOf } from './event.ts';
 
+const TRANSACTION_LIMITS = /^limits\.(steps|computeMs|heapPercent|transactionMs|outsideCalls)$/;
+
 const compiledOf = (turn: Turn, rid: Value): CompiledRuleset | undefined => turn.loadout.find(str(rid))?.compiled;
 
 const metaItem =
@@ -70,6 +72,8 @@ export const rulesetMembers = {
         : obtain(turn, 'install', 'source', given);
       return { ok: true, rid, errors: [], warnings: warningsValue(warnings) };
     } catch (error) {
+      // A loop that was told "invalid" once its own allowance had run out would go on for ever.
+      if (error instanceof PicoError && TRANSACTION_LIMITS.test(String(error.details.limit))) throw error;
       const failure = InstallFailure.from('install', isUrl ? given : 'source', error);
       if (!(failure instanceof InstallFailure)) throw failure;
       return { ok: false, rid: null, errors: failure.attrs.errors, warnings: failure.attrs.warnings };

@@ -155,7 +155,7 @@ export class Turn implements Host {
 
   invoke(member: Member, scope: Scope, args: readonly Value[]): Value | Work<Value> {
     const builtin = member as Builtin;
-    if (member.kind === 'function' && (member.module === 'ctx' || member.module === 'schedule'))
+    if (member.kind !== 'property' && (member.module === 'ctx' || member.module === 'schedule'))
       this.meter.spend(PICO_MEMBER_COST);
     if (builtin.effect === 'write') this.requireWrites(`${member.module}:${member.name}`);
     return this.tape ? this.tape.call(builtin, this, scope, args) : builtin.run(this, scope, ...args);
@@ -217,6 +217,7 @@ export class Turn implements Host {
 
   schedule(event: KrlEvent, kind: 'at' | 'repeat', when: Value): Value {
     requireShortName(event.domain, event.name);
+    this.meter.spend(PICO_MEMBER_COST);
     return addTimer(this, event, kind, when);
   }
 

@@ -31,7 +31,7 @@ export const callRoutes: Route[] = [
       const { bodies } = context;
       // Whatever its Content-Type, because `curl -d` calls JSON a form.
       const input = hasBody(request)
-        ? bodies.parseJson(await bodies.text(request, 'archiveBytes'), WRAPPING)
+        ? bodies.parseJson(await bodies.text(request, 'archiveBytes'), WRAPPING, 'archiveBytes')
         : undefined;
       const { runOperation } = await import('../../ops/index.ts');
       return runOperation(context, owner!, request.params.name!, input ?? {});
