@@ -44,12 +44,12 @@ async function call(name, input) {
   const [{ text }] = content;
   const shown = JSON.parse(steady(text), (key, value) => (key === 'events' || key === 'sent' ? undefined : value));
   console.log(
-    `\`\`\`\n> ${name} ${steady(JSON.stringify(input))}\n${isError ? 'isError ' : ''}${layOut(shown)}\n\`\`\`\n`,
+    `\n\`\`\`\n> ${name} ${steady(JSON.stringify(input))}\n${isError ? 'isError ' : ''}${layOut(shown)}\n\`\`\``,
   );
   return JSON.parse(text);
 }
 
-const step = (title, text) => console.log(`## ${title}\n\n${text}\n`);
+const step = (title, text) => console.log(`\n## ${title}\n\n${text}`);
 const bill = (total, ...diners) => ({ eci: 'Bills', domain: 'bill', name: 'received', attrs: { total, diners } });
 const installed = { eci: 'Bills', rid: 'example.bill' };
 const file = { source: 'bill.krl' };
@@ -74,7 +74,7 @@ try {
   console.log(
     '# Test-first over MCP\n\nThis is the output of `node examples/test-first/replay.mjs`, with ids and times masked.',
   );
-  console.log('The fields `events` and `sent`, which here hold only what the bundled rulesets do, are left out.\n');
+  console.log('The fields `events` and `sent`, which here hold only what the bundled rulesets do, are left out.');
 
   step('Red', 'The examples in [bill.krl](bill.krl) come first. Its rule has no body yet.');
   save(unwritten);
