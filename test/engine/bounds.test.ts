@@ -74,6 +74,18 @@ test('a channel id that was just freed can be taken again while another pico is 
   expect(host.engine.channel('front-door-1')?.tags).toEqual(['new']);
 });
 
+test('an id that a running transaction has used, even if it dropped it again, is not given out', async () => {
+  const host = await startTestEngine();
+  const server = await startMockServer(() => undefined);
+  const pico = await host.pico(`ruleset brief { rule go { select when go on every {
+    ctx:newChannel([], null, null, "front-door-1") ctx:delChannel("front-door-1") http:post("${server.url}")
+  } } }`);
+  await pico.post('go:on');
+  await server.received();
+  await expect(host.root.channel({ id: 'front-door-1' })).rejects.toMatchObject({ code: 'channel_id_taken' });
+  await server.close();
+});
+
 test.each([
   ['a send', 'ctx:event(meta:eci, long, "x")', 'name_too_long'],
   ['a raise', 'always { raise go event long }', 'name_too_long'],

@@ -18,6 +18,7 @@ import { keys } from '../../store/keys.ts';
 import type { Reader, Writer } from '../../store/store.ts';
 import { Table, WritableTable } from '../../store/table.ts';
 import type { ChannelRequest } from '../api.ts';
+import type { Core } from '../core.ts';
 import { newId } from '../ids.ts';
 import type { Turn } from '../run/turn.ts';
 import { ceilingOf, type StandardKind, writePico } from './records.ts';
@@ -138,14 +139,20 @@ export function createChannel(turn: Turn, request: ChannelRequest): Channel {
   return add(turn, eci, record);
 }
 
+/** True also while some other transaction is about to commit a channel with this id, or its deletion. */
+export function isEciTaken({ scheduler }: Core, own: Reader, eci: string): boolean {
+  const key = keys.channel(eci);
+  if (own.read(key) !== undefined) return true;
+  for (const { metered } of scheduler.running)
+    if (metered?.overlay !== own && metered?.overlay.changes.has(key)) return true;
+  return false;
+}
+
 function claimId(turn: Turn, id: unknown): string {
   if (typeof id !== 'string' || !/^[\w-]{12,200}$/.test(id)) {
     throw new PicoError('invalid', 'bad_channel_id', 'A channel id needs 12 to 200 of the characters A-Z a-z 0-9 _ -.');
   }
-  // Another pico's transaction may be about to commit the same id.
-  const key = keys.channel(id);
-  const isClaimed = [...turn.core.scheduler.actors.values()].some(({ metered }) => metered?.overlay.changes.get(key));
-  if (isClaimed || turn.overlay.read(key)) {
+  if (isEciTaken(turn.core, turn.overlay, id)) {
     throw new PicoError(
       'conflict',
       'channel_id_taken',

@@ -68,7 +68,7 @@ export class Scheduler {
   /** The memory that all queued jobs hold. */
   waitingSize = 0;
   private readonly ready = new Queue<Actor>();
-  private readonly running = new Set<Actor>();
+  readonly running = new Set<Actor>();
   private state: 'open' | 'draining' | 'stopped' = 'open';
   private pumping = false;
   private sliceEnd: number | undefined;
