@@ -23,6 +23,7 @@ import {
   type ChannelFate,
   type ChannelRecord,
   channelIds,
+  isEciTaken,
   standardRecord,
   storeChannel,
   underCeiling,
@@ -216,7 +217,7 @@ export class Rebuilder {
   }
 
   private claim(eci: string, picoName: string): void {
-    if (this.overlay.read(keys.channel(eci)) === undefined) return;
+    if (!isEciTaken(this.core, this.overlay, eci)) return;
     throw new PicoError(
       'conflict',
       'id_clash',
