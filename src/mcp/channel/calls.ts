@@ -79,7 +79,8 @@ export class ToolCalls {
     const forms = names.filter((each) => each.startsWith(`${name}_`)).slice(0, 5);
     const meant =
       forms.length > 0 ? `Did you mean ${forms.map((each) => `\`${each}\``).join(' or ')}?` : didYouMean(name, names);
-    const message = `This channel has no tool named ${JSON.stringify(name.slice(0, 100))}. ${meant ?? 'List its tools again: they follow installs and policy.'}`;
+    const hint = meant ?? 'List its tools again: they follow installs and policy.';
+    const message = `This channel has no tool named ${JSON.stringify(name.slice(0, 100))}. ${hint}`;
     return new PicoError('notFound', 'unknown_tool', message);
   }
 
