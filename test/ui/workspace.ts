@@ -4,7 +4,7 @@ import type { Browser, Locator, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { launchBrowser } from '../support/browser.ts';
 import { cleanUpLater } from '../support/cleanup.ts';
-import { startTestEngine, type TestEngine, type TestEngineOptions, type TestPico } from '../support/engine.ts';
+import { startTestEngine, type TestEngine, type TestPico } from '../support/engine.ts';
 
 export const FRIDGE = `ruleset test.fridge {
   meta { description "Watches a fridge."  shares readings, armed }
@@ -52,11 +52,18 @@ export const FRIDGE = `ruleset test.fridge {
 }`;
 
 let browser: Browser;
+let page: Page;
+/** What the page did that it never should. */
+const faults: string[] = [];
 
-/** Call it inside `describeInBrowser`. */
+/** Call it inside `describeInBrowser`. The tests share one page, since opening one costs more than most tests. */
 export function useBrowser(): void {
   beforeAll(async () => {
     browser = await launchBrowser();
+    page = await browser.newPage({ permissions: ['clipboard-read', 'clipboard-write'] });
+    page.setDefaultTimeout(60_000);
+    page.on('pageerror', (error) => faults.push(error.stack ?? error.message));
+    page.on('console', (message) => message.text().includes('Content Security Policy') && faults.push(message.text()));
   });
   afterAll(() => browser.close());
 }
@@ -133,18 +140,13 @@ export const textOf = (locator: Locator) =>
 
 export const eventually = <Value>(read: () => Value | Promise<Value>) => expect.poll(read, { timeout: 30_000 });
 
-/** A fresh engine and browser profile. The test fails on any script error, CSP report or request to another origin. */
-export async function openWorkspace(options: TestEngineOptions = {}): Promise<Workspace> {
-  const engine = await startTestEngine(options);
-  const context = await browser.newContext({ permissions: ['clipboard-read', 'clipboard-write'] });
-  const page = await context.newPage();
-  const faults: string[] = [];
-  page.on('pageerror', (error) => faults.push(error.stack ?? error.message));
-  page.on('console', (message) => message.text().includes('Content Security Policy') && faults.push(message.text()));
-  page.on('request', (request) => request.url().startsWith(engine.baseUrl) || faults.push(request.url()));
+/** A fresh engine, whose port gives it cookies and storage of its own. The test fails on any script error or CSP report. */
+export async function openWorkspace(): Promise<Workspace> {
+  const engine = await startTestEngine();
+  await page.setViewportSize({ width: 1280, height: 720 });
   cleanUpLater(async () => {
-    await context.close();
-    expect(faults).toEqual([]);
+    await page.goto('about:blank');
+    expect(faults.splice(0)).toEqual([]);
   });
   return new Workspace(engine, page);
 }

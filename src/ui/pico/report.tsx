@@ -22,7 +22,7 @@ const STATUS = {
   not_selected: { tone: 'plain', text: 'not selected', Icon: CircleSlash },
 } as const;
 
-export function Bindings({ values }: { values: unknown }) {
+function Bindings({ values }: { values: unknown }) {
   const entries = Object.entries(values ?? {});
   if (entries.length === 0) return null;
   return (

@@ -15,7 +15,7 @@ interface Line {
   name: string;
 }
 
-export const SEPARATORS = { events: ':', queries: '/' };
+const SEPARATORS = { events: ':', queries: '/' };
 const SAMPLES = { events: 'allow domain:name', queries: 'allow rid/name' };
 
 // A part with unusual characters is written as a JSON string, so that every stored policy can be edited.

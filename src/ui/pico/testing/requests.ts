@@ -33,10 +33,10 @@ export interface SavedRequest extends Request {
   savedAt: string | number;
 }
 
-export const MASK = '••••••';
+const MASK = '••••••';
 const SECRET_KEY = /password|secret|token|apikey|api_key|credential/i;
 
-export const isSecret = (key: string) => SECRET_KEY.test(key);
+const isSecret = (key: string) => SECRET_KEY.test(key);
 
 function scrubMap(map: JsonMap, mode: 'mask' | 'drop'): JsonMap {
   const kept = Object.entries(map).filter(([key]) => mode === 'mask' || !isSecret(key));

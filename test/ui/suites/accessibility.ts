@@ -1,10 +1,7 @@
 import { expect, test } from 'vitest';
-import { describeInBrowser } from '../support/browser.ts';
-import { FRIDGE, openFridge, useBrowser } from './workspace.ts';
+import { FRIDGE, openFridge } from '../workspace.ts';
 
-describeInBrowser('accessibility', () => {
-  useBrowser();
-
+export function accessibilitySuite(): void {
   // Between them the two runs cover both themes and both layouts.
   test.each([
     ['light', 1280],
@@ -50,4 +47,4 @@ describeInBrowser('accessibility', () => {
       await scan('Jump to');
     },
   );
-});
+}

@@ -1,10 +1,7 @@
 import { expect, test } from 'vitest';
-import { describeInBrowser } from '../support/browser.ts';
-import { eventually, FRIDGE, openFridge, openWorkspace, textOf, useBrowser } from './workspace.ts';
+import { eventually, FRIDGE, openFridge, openWorkspace, textOf } from '../workspace.ts';
 
-describeInBrowser('the Testing tab', () => {
-  useBrowser();
-
+export function testingSuite(): void {
   test('a new user creates a pico, writes a ruleset, runs a preset and reads all three outcomes', async () => {
     const ui = await openWorkspace();
     await ui.signIn();
@@ -170,4 +167,4 @@ describeInBrowser('the Testing tab', () => {
     await ui.answer('Run again');
     await textOf(ui.group('Directives')).toContain('canned');
   });
-});
+}

@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import { describeInBrowser } from '../support/browser.ts';
-import { eventually, FRIDGE, openFridge, openWorkspace, textOf, useBrowser } from './workspace.ts';
+import { eventually, FRIDGE, openFridge, openWorkspace, textOf } from '../workspace.ts';
 
 const RELAY = `ruleset test.relay {
   rule pass {
@@ -9,9 +8,7 @@ const RELAY = `ruleset test.relay {
   }
 }`;
 
-describeInBrowser('the mesh and its picos', () => {
-  useBrowser();
-
+export function meshSuite(): void {
   test('the map follows the mesh live, shows names as text, and asks before a delete that can be undone', async () => {
     const ui = await openWorkspace();
     await ui.signIn();
@@ -167,4 +164,4 @@ describeInBrowser('the mesh and its picos', () => {
     await ui.link('Open in the log of Fridge').click();
     await textOf(ui.region('Entry')).toContain('From Relay');
   });
-});
+}

@@ -1,10 +1,11 @@
 import type { Page } from 'playwright-core';
 import { expect, test } from 'vitest';
-import { describeInBrowser } from '../support/browser.ts';
-import { openWorkspace, textOf, useBrowser } from './workspace.ts';
+import { cleanUpLater } from '../../support/cleanup.ts';
+import { openWorkspace, textOf } from '../workspace.ts';
 
 async function addAuthenticator(page: Page): Promise<void> {
   const session = await page.context().newCDPSession(page);
+  cleanUpLater(() => session.detach());
   await session.send('WebAuthn.enable');
   await session.send('WebAuthn.addVirtualAuthenticator', {
     options: {
@@ -17,9 +18,7 @@ async function addAuthenticator(page: Page): Promise<void> {
   });
 }
 
-describeInBrowser('signing in', () => {
-  useBrowser();
-
+export function accountSuite(): void {
   test('a passkey added after the first link signs in again, and returns to a waiting consent page', async () => {
     const ui = await openWorkspace();
     await addAuthenticator(ui.page);
@@ -60,4 +59,4 @@ describeInBrowser('signing in', () => {
     await ui.page.goto(link);
     await textOf(ui.page.getByRole('alert')).toContain('used or has expired');
   });
-});
+}

@@ -2,13 +2,10 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
-import { describeInBrowser } from '../support/browser.ts';
-import { tempFolder } from '../support/cleanup.ts';
-import { eventually, FRIDGE, openFridge, textOf, useBrowser } from './workspace.ts';
+import { tempFolder } from '../../support/cleanup.ts';
+import { eventually, FRIDGE, openFridge, textOf } from '../workspace.ts';
 
-describeInBrowser('changing a live pico', () => {
-  useBrowser();
-
+export function changingSuite(): void {
   test('a breaking edit is flagged, tested, traced to its fault and reverted', async () => {
     const { ui, pico } = await openFridge('rulesets');
     const broken = FRIDGE.replace('readings, armed', 'readings').replace('celsius > 8', 'celsius(8)');
@@ -95,4 +92,4 @@ describeInBrowser('changing a live pico', () => {
     await ui.answer('Import');
     expect(await pico.query('test.fridge', 'readings')).toEqual([4]);
   });
-});
+}

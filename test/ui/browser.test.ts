@@ -1,0 +1,18 @@
+// One file, so that Chromium starts once. Pick a part with `-t`, such as `-t "the Testing tab"`.
+import { describe } from 'vitest';
+import { describeInBrowser } from '../support/browser.ts';
+import { accessibilitySuite } from './suites/accessibility.ts';
+import { accountSuite } from './suites/account.ts';
+import { changingSuite } from './suites/changing.ts';
+import { meshSuite } from './suites/mesh.ts';
+import { testingSuite } from './suites/testing.ts';
+import { useBrowser } from './workspace.ts';
+
+describeInBrowser('the UI', () => {
+  useBrowser();
+  describe('the Testing tab', testingSuite);
+  describe('the mesh and its picos', meshSuite);
+  describe('changing a live pico', changingSuite);
+  describe('signing in', accountSuite);
+  describe('accessibility', accessibilitySuite);
+});
