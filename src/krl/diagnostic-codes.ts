@@ -59,6 +59,7 @@ export const CHECK_CODES = {
   where_before_setting: warning('`where` is written before `setting` in a selector.'),
   setting_without_capture: warning('A `setting` name in a selector has no capture group to fill it, so it is null.'),
   entity_put: warning('`ent:x := ent:x.put(...)` stores the whole map again. `ent:x{key} := value` stores one entry.'),
+  entity_null_entry: warning('`ent:x{key} := null` keeps the key, where pico-engine dropped it. `clear` removes it.'),
   exported_operator: warning(
     '`shares` or `provides` lists the name of a standard operator, and no global has that name.',
   ),

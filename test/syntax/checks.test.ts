@@ -64,6 +64,7 @@ describe('warnings', () => {
     [rule('x re#(.)# where true setting(x)'), 'where_before_setting x', /first/],
     [rule('setting(x)'), 'setting_without_capture x', /always null/],
     [rule('x re#(.)(?:.)# setting(a, b)'), 'setting_without_capture b', /always null/],
+    [rule('always { ent:m{"k"} := null }'), 'entity_null_entry ent:m{"k"} := null', /clear ent:m\{"k"\}/],
     [rule('always { ent:m := ent:m.put("k", 1) }'), 'entity_put ent:m := ent:m.put("k", 1)', /ent:m\{key\}/],
     [rule('choose 1 { a => noop() a => noop() }'), 'duplicate_label a => noop()', /never runs/],
     [rule('always { last; log info 1 }'), 'unreachable_statement log info 1', /before `last`/],

@@ -83,6 +83,15 @@ function entityWrite(node: Ast.Assign | Ast.Clear, report: Report): void {
     report.add('not_an_entity_variable', range, message, `Write \`${entity}\`.`);
     return;
   }
+  if (node.kind === 'Assign' && node.path && node.value.kind === 'Null') {
+    const entry = `${entity}{${printExpression(node.path)}}`;
+    report.add(
+      'entity_null_entry',
+      node.range,
+      'This keeps the key, with null.',
+      `To remove it, write \`clear ${entry}\`.`,
+    );
+  }
   if (node.kind === 'Clear' || node.path || node.value.kind !== 'MethodCall') return;
   const { receiver, callee } = node.value;
   if (
