@@ -5,7 +5,7 @@ import { VARIABLES } from '../../src/config/environment.ts';
 
 const DERIVED: Record<string, string> = {
   baseUrl: '`http://localhost:<port>`',
-  logFile: '`<home>/picomesh.log`',
+  logFile: '`<home>/pico-engine.log`, or `picomesh.log` beside a `db` of pico-engine',
   'webauthn.rpId': 'the host of `baseUrl`',
   'webauthn.origin': 'the origin of `baseUrl`',
   'webauthn.rpName': '`Pico Engine (<host:port>)`',

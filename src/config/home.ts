@@ -1,12 +1,13 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 
-/** Everything the engine writes in its home. None of the names is one of pico-engine's data or log files. */
+/** Everything the engine writes in its home. In a home that pico-engine has used, it leaves that engine's log alone. */
 export function homePaths(home: string) {
   return {
     store: join(home, 'store'),
     internalToken: join(home, 'internal-token'),
     runFile: join(home, 'engine.json'),
-    log: join(home, 'picomesh.log'),
+    log: join(home, existsSync(join(home, 'db')) ? 'picomesh.log' : 'pico-engine.log'),
   };
 }
 

@@ -6,6 +6,7 @@ import { describe, expect, test } from 'vitest';
 import { CONFIG_KEYS } from '../../src/config/check.ts';
 import { runningConfig } from '../../src/config/config.ts';
 import { configPath, DEFAULT_LIMITS, loadConfig, resolveConfig } from '../../src/config/index.ts';
+import { homePaths } from '../../src/config/home.ts';
 import { packagePath } from '../../src/package.ts';
 import { tempFolder } from '../support/cleanup.ts';
 
@@ -26,7 +27,7 @@ describe('sources', () => {
       port: 3000,
       allowSelfSignup: false,
       allowLocalhostChannelBypass: false,
-      logFile: join(homedir(), '.pico-engine/picomesh.log'),
+      logFile: homePaths(join(homedir(), '.pico-engine')).log,
     });
   });
 

@@ -71,6 +71,11 @@ test('a store of a newer format is refused and left as it is', async () => {
   expect(entries).toEqual([[keys.format, '999']]);
 });
 
+test('in a new home the log has the name that pico-engine gives it', async () => {
+  const engine = await startTestEngine();
+  expect(readFileSync(join(engine.home, 'pico-engine.log'), 'utf8')).toContain('listening');
+});
+
 test("pico-engine's files in the home stay untouched", async () => {
   const home = tempFolder();
   const theirs = ['db/CURRENT', 'rulesets-db/CURRENT', 'pico-engine.log'].map((name) => join(home, name));
