@@ -127,7 +127,7 @@ describe('a grant', () => {
     const image = await engine.engine.exportSubtree(lamp.id);
     await engine.engine.deletePico(lamp.id);
     await engine.idle();
-    await engine.engine.restoreSubtree(engine.root.id, image);
+    await engine.engine.restoreSubtree(image, { meshId: engine.root.id, parentId: engine.root.id });
     expect(await openMcp(engine, lamp.eci, token)).toMatchObject(INVALID_TOKEN);
     expect(await exchange(credentials)).toMatchObject(oauthRefusal(401, 'invalid_client'));
     expect((await openMcp(engine, lamp.eci, await lamp.token())).status).toBe(200);
