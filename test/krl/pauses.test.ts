@@ -21,6 +21,7 @@ describe('other picos get their turn', () => {
     '[1].has(ent:list)',
     'ent:list.collect(null)',
     'ent:list.join()',
+    'ent:list.keys()',
     `[${'ent:list.encode(), '.repeat(20)}]`,
     `[${'ent:list == ent:copy, '.repeat(20)}]`,
     `[${'encoded(), '.repeat(20)}]`,

@@ -4,7 +4,7 @@ import { arrayOperators, join } from './arrays.ts';
 import type { Operator, WaitingOperator } from './define.ts';
 import { generalOperators } from './general.ts';
 import { iterationOperators } from './iteration.ts';
-import { mapOperators } from './maps.ts';
+import { keys, mapOperators } from './maps.ts';
 import { numberOperators } from './numbers.ts';
 import { patternOperators, replace } from './patterns.ts';
 import { setOperators } from './sets.ts';
@@ -25,6 +25,7 @@ const implementations: {
   ...setOperators,
   ...mapOperators,
   join,
+  keys,
   replace,
   sort,
 };

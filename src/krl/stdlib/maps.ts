@@ -1,5 +1,5 @@
 /** Operators on keys and paths, for Maps and Arrays alike. */
-import type { Host, KrlMap, Value } from '../runtime/types.ts';
+import { type Host, type KrlMap, PAUSE, type Value } from '../runtime/types.ts';
 import {
   type Collection,
   copyMap,
@@ -14,7 +14,7 @@ import {
   setPath,
   truthy,
 } from '../values/index.ts';
-import type { Operator } from './define.ts';
+import { type Operator, sizedArray, type WaitingOperator } from './define.ts';
 
 function collectionAt(value: Value, path: Value): Collection {
   const found = truthy(path) ? getPath(value, path) : value;
@@ -22,9 +22,9 @@ function collectionAt(value: Value, path: Value): Collection {
 }
 
 function keysOf({ meter }: Host, collection: Collection): string[] {
-  const keys = Object.keys(collection);
-  meter.spend(keys.length);
-  return keys;
+  const names = Object.keys(collection);
+  meter.spend(names.length);
+  return names;
 }
 
 /** One level deep: an entry of `source` replaces the whole entry of `target`. */
@@ -40,9 +40,18 @@ function merged(host: Host, target: Collection, source: Value): Value {
   return copy;
 }
 
-export const mapOperators = {
-  keys: (host, value, path) => keysOf(host, collectionAt(value, path)),
+export const keys: WaitingOperator = function* (host, value, path) {
+  const collection = collectionAt(value, path);
+  if (!isArray(collection)) return keysOf(host, collection);
+  const indexes = sizedArray(collection.length);
+  for (let i = 0; i < indexes.length; i++) {
+    indexes[i] = String(i);
+    if (--host.meter.fuel < 0 && host.meter.refuel()) yield PAUSE;
+  }
+  return indexes;
+};
 
+export const mapOperators = {
   values(host, value, path) {
     const collection = collectionAt(value, path);
     return isArray(collection) ? collection : keysOf(host, collection).map((key) => (collection as KrlMap)[key]);

@@ -74,7 +74,7 @@ export const STDLIB_SIGNATURES = {
   once: waiting(),
   duplicates: waiting(),
 
-  keys: operator('path'),
+  keys: waiting('path'),
   values: operator('path'),
   get: operator('path'),
   put: operator('path', 'toSet'),
