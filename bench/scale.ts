@@ -20,30 +20,37 @@ function addChildren({ url }: Client, eci: string, requests: number, connections
   });
 }
 
-async function eventRate({ url }: Client, eci: string) {
-  const rates = [];
-  const load = { url: `${url}/c/${eci}/event-wait/bench/add`, body: () => ({}), connections: 32, seconds: 2 };
-  for (let round = 0; round < 6; round++) rates.push(await requestsPerSecond(load));
-  return median(rates.slice(1));
+/** Median events per second for each counter. They take turns, and the first round only warms up. */
+async function eventRates(counters: { client: Client; eci: string }[]) {
+  const rates = counters.map((): number[] => []);
+  for (let round = 0; round < 8; round++) {
+    for (const [i, { client, eci }] of counters.entries()) {
+      const url = `${client.url}/c/${eci}/event-wait/bench/add`;
+      rates[i]!.push(await requestsPerSecond({ url, body: () => ({}), connections: 32, seconds: 1.5 }));
+    }
+  }
+  return rates.map((each) => median(each.slice(1)));
 }
 
 export async function scale(): Promise<void> {
   const home = newHome();
   let engine = await startOurs(home);
-  const counter = await engine.client.newPico(RULESET);
-  await addChildren(engine.client, counter, 100, 1);
-  const eventsWithFew = await eventRate(engine.client, counter);
+  const small = await startOurs();
+  const counters = [];
+  for (const { client } of [engine, small]) counters.push({ client, eci: await client.newPico(RULESET) });
+  await addChildren(small.client, counters[1]!.eci, 100, 1);
 
   let peakMb = 0;
   const sampler = setInterval(() => (peakMb = Math.max(peakMb, residentMb(engine.pid))), 500);
   const parents: string[] = [];
   for (let i = 0; i < PARENTS; i++) parents.push(await engine.client.newPico());
   for (const parent of parents) await addChildren(engine.client, parent, CHILDREN, 16);
-  const eventsWithMany = await eventRate(engine.client, counter);
+  const [eventsWithMany = 0, eventsWithFew = 0] = await eventRates(counters);
+  await small.stop();
   const [first, later]: [number[], number[]] = [[], []];
   for (const parent of parents) {
-    first.push(await addChildren(engine.client, await engine.client.newPico(), 100, 1));
-    later.push(await addChildren(engine.client, parent, 100, 1));
+    first.push(await addChildren(engine.client, await engine.client.newPico(), 300, 1));
+    later.push(await addChildren(engine.client, parent, 300, 1));
   }
   clearInterval(sampler);
 

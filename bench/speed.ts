@@ -24,35 +24,21 @@ export const RULESET = `ruleset bench {
   rule change { select when bench change always { ent:table{"key" + event:attrs{"n"}} := {"n": event:attrs{"n"}, "changed": true} } }
 }`;
 
+const ADD = { path: 'event-wait/bench/add', first: '' };
+const QUERY = { path: 'query/bench/total', first: 'add' };
+const CRUNCH = { path: 'query/bench/crunch', first: '' };
+const CHANGE = { path: 'event-wait/bench/change', first: 'fill' };
+const BEAR = { path: 'event-wait/wrangler/new_child_request', first: '' };
+
 const WORK = [
-  {
-    name: '`event-wait` that adds to a counter, 32 connections',
-    path: 'event-wait/bench/add',
-    connections: 32,
-    target: 5,
-  },
-  { name: 'The same, 1 connection', path: 'event-wait/bench/add', connections: 1, target: 1 },
-  {
-    name: 'Query of one variable, 32 connections',
-    path: 'query/bench/total',
-    connections: 32,
-    target: 3,
-    first: 'add',
-  },
-  { name: '`range(20000)` mapped to maps, filtered, reduced', path: 'query/bench/crunch', connections: 1, target: 15 },
-  {
-    name: 'Change one entry of a 20,000-entry entity map',
-    path: 'event-wait/bench/change',
-    connections: 1,
-    target: 100,
-    first: 'fill',
-  },
-  {
-    name: 'Create children through wrangler',
-    path: 'event-wait/wrangler/new_child_request',
-    connections: 1,
-    target: 20,
-  },
+  { name: '`event-wait` that adds to a counter', ...ADD, connections: 32, target: 5 },
+  { name: '`event-wait` that adds to a counter', ...ADD, connections: 1, target: 1 },
+  { name: 'Query of one variable', ...QUERY, connections: 32, target: 3 },
+  { name: '`range(20000)` mapped to maps, filtered, reduced', ...CRUNCH, connections: 1, target: 15 },
+  { name: 'Change one entry of a 20,000-entry entity map', ...CHANGE, connections: 8, target: 100 },
+  { name: 'Change one entry of a 20,000-entry entity map', ...CHANGE, connections: 1, target: 100 },
+  { name: 'Create children through wrangler', ...BEAR, connections: 8, target: 20 },
+  { name: 'Create children through wrangler', ...BEAR, connections: 1, target: 20 },
 ];
 
 async function prepare(client: Client, { path, connections, first }: (typeof WORK)[number]) {
@@ -65,7 +51,7 @@ async function prepare(client: Client, { path, connections, first }: (typeof WOR
 
 export async function speed(peer: Client | undefined, only = ''): Promise<void> {
   const ours = await startOurs();
-  const rows = [['Work', 'picomesh /s', ...(peer ? ['pico-engine /s', 'Ratio', 'Target'] : [])]];
+  const rows = [['Work', 'Connections', 'picomesh /s', ...(peer ? ['pico-engine /s', 'Ratio', 'Target'] : [])]];
   for (const work of WORK.filter(({ name }) => name.includes(only))) {
     const runs = [await prepare(ours.client, work), ...(peer ? [await prepare(peer, work)] : [])];
     const rates = runs.map((): number[] => []);
@@ -74,6 +60,7 @@ export async function speed(peer: Client | undefined, only = ''): Promise<void> 
     const [mine = 0, theirs] = rates.map((each) => median(each.slice(1)));
     rows.push([
       work.name,
+      String(work.connections),
       rounded(mine),
       ...(theirs ? [rounded(theirs), `${rounded(mine / theirs)}x`, `${work.target}x`] : []),
     ]);

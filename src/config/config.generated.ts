@@ -279,6 +279,10 @@ export interface LimitsConfig {
    */
   queryDepth?: number;
   /**
+   * Queries between picos that one event or query leads to, directly or not.
+   */
+  queries?: number;
+  /**
    * Timers of one ruleset on one pico.
    */
   timers?: number;

@@ -13,6 +13,7 @@ export const DEFAULT_LIMITS: Limits = {
   mailboxLength: 20_000,
   waitingSize: 64_000_000,
   queryDepth: 32,
+  queries: 30_000,
   timers: 100_000,
   outsideCalls: 1_000,
   outsideMs: 20_000,

@@ -6,11 +6,18 @@ const UNTOUCHED = Symbol('untouched');
 export class Overlay implements Writer {
   readonly changes = new Map<string, unknown>();
   private readonly undo = new Map<string, unknown>();
+  private emptyPrefix: string | undefined;
 
   constructor(private readonly base: Reader) {}
 
   read<T>(key: string): T | undefined {
-    return this.changes.has(key) ? (this.changes.get(key) as T | undefined) : this.base.read<T>(key);
+    if (this.changes.has(key)) return this.changes.get(key) as T | undefined;
+    return this.emptyPrefix !== undefined && key.startsWith(this.emptyPrefix) ? undefined : this.base.read<T>(key);
+  }
+
+  /** Says that the store has no key with this prefix, which saves asking the disk. Only the latest is remembered. */
+  assumeEmpty(prefix: string): void {
+    this.emptyPrefix = prefix;
   }
 
   write(key: string, document: unknown): void {

@@ -11,7 +11,15 @@ let bystander: TestPico;
 
 beforeAll(async () => {
   host = await startTestEngine({
-    limits: { computeMs: 1_500, regexMs: 100, raisedEvents: 500, effects: 2_000, outsideMs: 500, mailboxLength: 50 },
+    limits: {
+      computeMs: 1_500,
+      regexMs: 100,
+      raisedEvents: 500,
+      queries: 500,
+      effects: 2_000,
+      outsideMs: 500,
+      mailboxLength: 50,
+    },
   });
   bystander = await host.root.child('bystander');
 });
@@ -79,6 +87,17 @@ describe.each(['picoQuery', 'skyQuery'])('queries that cross, by %s', (how) => {
     expect(error).toMatch(how === 'picoQuery' ? /a cycle: test → test → test.*limits\.queryDepth/ : /./);
     expect([await a.query(WRANGLER, 'name'), await b.query(WRANGLER, 'name')]).toEqual(['test', 'test']);
   });
+});
+
+test('queries that fan out from pico to pico share one allowance', async () => {
+  const FAN = `ruleset fan {
+    meta { shares spread }
+    global {
+      spread = function(ecis) { ecis.isEmpty() => 1 | 1.range(20).map(function(i) { ctx:query(ecis.head(), "fan", "spread", {"ecis": ecis.tail()}) }) }
+    }
+  }`;
+  const [first, ...rest] = await Promise.all(Array.from({ length: 8 }, () => host.pico(FAN)));
+  await expect(first!.query('fan', 'spread', { ecis: rest.map(({ eci }) => eci) })).rejects.toThrow('limits.queries');
 });
 
 test('two picos that message each other for ever starve nobody, and the owner can stop them', async () => {

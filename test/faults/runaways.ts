@@ -42,6 +42,10 @@ export const RUNAWAYS: Record<string, [source: string, limit: RegExp]> = {
     computing('1.range(9999).map(function(i) { 0.range(1999999) }).length()'),
     /limits\.(heapPercent|computeMs|steps)/,
   ],
+  'many slow regular expressions': [
+    computing(`1.range(9999).filter(function(i) { "${'a'.repeat(22)}!".match(re#^(?=a)(a+)+\\1$#i) })`),
+    /limits\.(computeMs|regexMs)/,
+  ],
   'a catastrophic regular expression': [
     computing(`"${'a'.repeat(60)}!".match(re#^(?=a)(a+)+\\1$#i)`),
     /limits\.regexMs/,

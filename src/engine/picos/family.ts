@@ -3,6 +3,7 @@ import { PicoError } from '../../errors.ts';
 import type { Work } from '../../krl/runtime/types.ts';
 import { type Ceiling, isNarrower, parseCeiling } from '../../policy/index.ts';
 import { keys } from '../../store/keys.ts';
+import type { Overlay } from '../../store/overlay.ts';
 import type { Writer } from '../../store/store.ts';
 import { WritableTable } from '../../store/table.ts';
 import type { InstallRequest } from '../api.ts';
@@ -29,7 +30,7 @@ const MAX_NAME_LENGTH = 1_000;
 /** Writes a complete pico: its record, its bundled rulesets, its channels and its link to a parent. */
 export function bear(
   core: Core,
-  writer: Writer,
+  writer: Overlay,
   parent: PicoRecord | undefined,
   name: string,
   ceiling: Ceiling | null,
@@ -47,12 +48,17 @@ export function bear(
     standard: { ui: newId(), discovery: newId(), pds: newId(), wellKnown: newId() },
     rulesets: STANDARD_RULESETS,
   };
-  const channels: Record<string, ChannelRecord> = { [id]: { picoId: id, kind: 'self', user: id } };
-  if (parent) channels[pico.familyEci] = { picoId: id, kind: 'child', user: parent.id };
-  for (const [kind, eci] of Object.entries(pico.standard))
-    channels[eci] = standardRecord(id, kind as StandardKind, ceiling);
-  for (const [eci, record] of Object.entries(channels)) writer.write(keys.channel(eci), record);
-  new WritableTable(writer, keys.channels(id)).assign(Object.fromEntries(Object.keys(channels).map((eci) => [eci, 1])));
+  writer.assumeEmpty(keys.ofPico(id));
+  // Without a prototype V8 keeps this as a dictionary, instead of making hidden classes for keys that never recur.
+  const listed: Record<string, 1> = Object.create(null);
+  const open = (eci: string, record: ChannelRecord): void => {
+    writer.write(keys.channel(eci), record);
+    listed[eci] = 1;
+  };
+  open(id, { picoId: id, kind: 'self', user: id });
+  if (parent) open(pico.familyEci, { picoId: id, kind: 'child', user: parent.id });
+  for (const [kind, eci] of Object.entries(pico.standard)) open(eci, standardRecord(id, kind as StandardKind, ceiling));
+  new WritableTable(writer, keys.channels(id)).assign(listed);
   writePico(writer, pico);
   if (parent) adopt(core, writer, parent, pico);
   return pico;

@@ -49,7 +49,7 @@ export function* askPico(turn: Turn, query: QueryCall): Work<Json> {
     return valueOf(yield* wait(submitAwaited(core, spec, (other) => runQuery(other, rid, name, args))));
   }
   // The pico is itself waiting for us, so its committed state cannot change while we read it.
-  requireShortChain(core, txn.chain, picoId);
+  lengthenChain(core, txn.chain, picoId);
   const mode = { ...spec.mode, writes: false };
   const reading = new Transaction(core, { ...spec, mode, detached: true }, txn.chain.holder);
   reading.meter = txn.meter;
@@ -108,7 +108,7 @@ export async function submitAwaited<T>(
 ): Promise<Finished<T>> {
   const { askedBy, picoId } = spec;
   if (!askedBy) return submit(core, spec, body);
-  requireShortChain(core, askedBy, picoId);
+  lengthenChain(core, askedBy, picoId);
   const { holder } = askedBy;
   if (core.scheduler.closesCycle(holder, picoId)) {
     if (spec.kind === 'query')
@@ -125,8 +125,11 @@ export async function submitAwaited<T>(
   }
 }
 
-function requireShortChain(core: Core, chain: Chain, picoId: string): void {
-  const { queryDepth } = core.limits;
+/** Counts one more wait in the chain, which may be neither too long nor too wide. */
+function lengthenChain(core: Core, chain: Chain, picoId: string): void {
+  const { queryDepth, queries } = core.limits;
+  if (++chain.spent.queries > queries)
+    throw limitError('queries', queries, 'one call led to too many queries between picos');
   if (chain.picoIds.length < queryDepth) return;
   const shape = chain.picoIds.includes(picoId) ? 'a cycle' : 'too long a chain';
   throw limitError(

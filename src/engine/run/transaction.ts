@@ -43,7 +43,7 @@ export interface Chain {
   holder: Actor;
   picoIds: readonly string[];
   /** Shared along the chain, so that fanning out does not multiply it. */
-  spent: { outsideCalls: number };
+  spent: { outsideCalls: number; queries: number };
 }
 
 export interface TransactionSpec {
@@ -109,7 +109,7 @@ export class Transaction {
     this.chain = {
       holder: askedBy && spec.detached ? askedBy.holder : actor,
       picoIds: askedBy ? [...askedBy.picoIds, picoId] : [picoId],
-      spent: askedBy?.spent ?? { outsideCalls: 0 },
+      spent: askedBy?.spent ?? { outsideCalls: 0, queries: 0 },
     };
   }
 

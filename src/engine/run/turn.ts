@@ -53,6 +53,8 @@ export class Turn implements Host {
   /** Set while globals are evaluated. */
   tape: Tape | undefined;
   private standingAgenda = 0;
+  /** Kept so that its hash is: the record is read at nearly every step. */
+  private readonly picoKey: string;
 
   /** A `nested` turn runs inside a pass of another, and stands or falls with that pass. */
   constructor(
@@ -62,6 +64,7 @@ export class Turn implements Host {
     readonly origin: Origin,
     readonly nested = false,
   ) {
+    this.picoKey = keys.pico(picoId);
     this.core = txn.core;
     this.overlay = txn.overlay;
     this.tracer = txn.tracer;
@@ -74,7 +77,7 @@ export class Turn implements Host {
   }
 
   get pico(): PicoRecord {
-    return requirePico(this.overlay, this.picoId);
+    return this.overlay.read(this.picoKey) ?? requirePico(this.overlay, this.picoId);
   }
 
   get loadout(): Loadout {
