@@ -1,5 +1,5 @@
 // What an authenticated `tools/call` on a channel costs, against a hand-written tool on the same SDK with no auth.
-// Run it with `npx tsx bench/mcp.ts`. Each server has a process of its own, and the figure is that process's CPU time.
+// Each server has a process of its own, and the figure is that process's CPU time.
 import { type ChildProcess, fork } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
@@ -162,8 +162,8 @@ async function compare(servers: ChildProcess[]): Promise<void> {
 }
 
 const [role, givenHome = ''] = process.argv.slice(2);
-if (role) {
-  process.send!(await (role === 'engine' ? startChannels(givenHome) : startHandWritten()));
+if (process.send) {
+  process.send(await (role === 'engine' ? startChannels(givenHome) : startHandWritten()));
   process.on('message', () => process.send!((process.cpuUsage().user + process.cpuUsage().system) / 1000));
   process.on('disconnect', () => process.exit());
 } else {

@@ -35,10 +35,10 @@ const WORK = [
   { name: '`event-wait` that adds to a counter', ...ADD, connections: 1, target: 1 },
   { name: 'Query of one variable', ...QUERY, connections: 32, target: 3 },
   { name: '`range(20000)` mapped to maps, filtered, reduced', ...CRUNCH, connections: 1, target: 15 },
-  { name: 'Change one entry of a 20,000-entry entity map', ...CHANGE, connections: 8, target: 100 },
   { name: 'Change one entry of a 20,000-entry entity map', ...CHANGE, connections: 1, target: 100 },
-  { name: 'Create children through wrangler', ...BEAR, connections: 8, target: 20 },
+  { name: 'Change one entry of a 20,000-entry entity map', ...CHANGE, connections: 8, target: 100 },
   { name: 'Create children through wrangler', ...BEAR, connections: 1, target: 20 },
+  { name: 'Create children through wrangler', ...BEAR, connections: 8, target: 20 },
 ];
 
 async function prepare(client: Client, { path, connections, first }: (typeof WORK)[number]) {
