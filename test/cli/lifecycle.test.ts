@@ -35,6 +35,12 @@ test("stop ends the home's engine, and never a process that merely has a dead en
   expect(await bystander.exited).toBe(0);
 });
 
+test('a start on a chosen home says how to stop that engine', async () => {
+  const space = new Workspace();
+  const { stdout } = await space.run('start', '--background', '--home', space.home);
+  expect(stdout).toContain(`\`engine stop --home ${space.home}\` ends it.`);
+});
+
 test('version, config path and mistakes need no engine', async () => {
   const space = new Workspace();
   const [version, path, typo, port, config, absent] = await Promise.all([

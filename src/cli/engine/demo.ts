@@ -6,7 +6,7 @@ import { OperationClient } from '../../ops/client/index.ts';
 import { summaryOf } from '../../ops/define.ts';
 import type { Operations } from '../../ops/index.ts';
 import { packagePath } from '../../package.ts';
-import { ownCommand } from './own-command.ts';
+import { ownCommand, quoted } from './own-command.ts';
 import { fail, print } from './output.ts';
 import { configOf, type GlobalFlags, requireEngine } from './settings.ts';
 import { serve } from './start.ts';
@@ -87,5 +87,3 @@ ${running ? '\nCtrl+C stops it.' : ''}`;
     await running?.close();
   }
 }
-
-const quoted = (word: string) => (/^[\w/.:\\@-]+$/.test(word) ? word : `"${word}"`);

@@ -14,3 +14,6 @@ export function ownCommand(folder = process.cwd()): string[] {
   const lasting = (process.env.PATH ?? '').split(delimiter).filter((entry) => !entry.includes('node_modules'));
   return lasting.some((entry) => isThis(join(entry, 'engine'))) ? ['engine'] : ['node', script];
 }
+
+/** One word of a command that is shown to be pasted into a shell. */
+export const quoted = (word: string) => (/^[\w/.:\\@-]+$/.test(word) ? word : `"${word}"`);

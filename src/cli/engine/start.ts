@@ -4,6 +4,7 @@ import { PicoError } from '../../errors.ts';
 import { errorBody, post } from '../../ops/client/connection.ts';
 import type { RunningEngine } from '../../start.ts';
 import { fail, print } from './output.ts';
+import { quoted } from './own-command.ts';
 import { configOf, type GlobalFlags, runningEngine } from './settings.ts';
 
 const PORTS_TRIED = 10;
@@ -43,12 +44,18 @@ export async function serve(flags: GlobalFlags, configAt: ConfigAt, anyPort: boo
   return running;
 }
 
+/** Without the flags that chose the home, the command would stop another engine. */
+function stopCommand(flags: GlobalFlags): string {
+  const isChosen = flags.home !== undefined || flags.config !== undefined;
+  return isChosen ? `engine stop --home ${quoted(configOf(flags).home)}` : 'engine stop';
+}
+
 async function startInBackground(flags: GlobalFlags, anyPort: boolean): Promise<void> {
   const { ensureEngine } = await import('./background.ts');
   const already = await runningEngine(flags);
   const connection = already ?? (await ensureEngine(flags, { anyPort }));
   const baseUrl = (await post(connection, 'engine_status', {})).baseUrl as string;
-  const note = already ? 'It was already running.' : '`engine stop` ends it.';
+  const note = already ? 'It was already running.' : `\`${stopCommand(flags)}\` ends it.`;
   print(flags, { baseUrl, pid: connection.pid, started: !already }, `Listening at ${baseUrl}\n${note}`);
 }
 

@@ -14,7 +14,7 @@ const notExposed = (hint: string) =>
 function channelAt(engine: Engine, eci: string): Channel {
   const channel = engine.channel(eci);
   if (channel) return channel;
-  const hint = 'No channel has this ECI. Check the URL, or make a channel with `engine create-channel`.';
+  const hint = 'No channel has this ECI. Check the URL, or make a channel with `engine create_channel`.';
   throw new PicoError('notFound', 'unknown_eci', 'Unknown channel ECI', { hint });
 }
 
