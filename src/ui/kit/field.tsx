@@ -101,7 +101,7 @@ export function Checkbox(props: {
         checked={props.checked}
         onChange={(event) => props.onChange(event.currentTarget.checked)}
       />
-      <span>{props.children}</span>
+      <span class="grow">{props.children}</span>
     </label>
   );
 }
