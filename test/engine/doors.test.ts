@@ -72,6 +72,22 @@ test('a child under a narrower ceiling cannot manage its parent, but may talk to
   expect(host.engine.log(host.root.id)[0]?.title).toBe('app:hello');
 });
 
+test("a child under a narrower ceiling gets its parent's inline source only when the parent sends it", async () => {
+  const { host, child } = await confinedChild();
+  await host.root.install('ruleset vault { global { key = "secret" } }');
+  await host.root.install(RELAY);
+  const eci = host.engine.pico(child.id)!.familyEci;
+  const request = { domain: 'wrangler', name: 'install_ruleset_request', attrs: { url: 'inline:vault' } };
+  for (const [sender, to, isInstalled] of [
+    [child, child.id, false],
+    [host.root, eci, true],
+  ] as const) {
+    await sender.event('relay:tell', { ...request, eci: to });
+    await host.idle();
+    expect(host.engine.pico(child.id)!.rids.includes('vault')).toBe(isInstalled);
+  }
+});
+
 test('KRL cannot use a UI channel, its own or through wrangler', async () => {
   const host = await startTestEngine();
   const [pico, other] = [await host.pico(RELAY), await host.pico()];

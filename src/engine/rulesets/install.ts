@@ -1,8 +1,10 @@
 /** From a URL or source to a ruleset on a pico. */
 import { PicoError } from '../../errors.ts';
 import { PAUSE, type Work } from '../../krl/runtime/types.ts';
+import { isNarrower } from '../../policy/index.ts';
 import { keys } from '../../store/keys.ts';
 import type { CompiledRuleset, InstallRequest } from '../api.ts';
+import { ceilingOf, type PicoRecord, readPico } from '../picos/records.ts';
 import type { Turn } from '../run/turn.ts';
 import { urlOf } from './bundled.ts';
 import { type Attempt, InstallFailure } from './failure.ts';
@@ -50,22 +52,25 @@ export function* obtain(turn: Turn, attempt: Attempt, url: string, given?: strin
   return compiled;
 }
 
-/** Source given directly has no home to fetch it from. A pico can get it from itself or an ancestor that has it. */
+/**
+ * Source given directly has no home to fetch it from, so a pico gets it from itself or an ancestor.
+ * Source can hold secrets: a pico under a narrower ceiling than its parent's gets only what is chosen for it.
+ */
 function installedSource(turn: Turn, url: string): string {
-  for (
-    let pico: Turn['pico'] | undefined = turn.pico;
-    pico;
-    pico = pico.parentId ? turn.overlay.read(keys.pico(pico.parentId)) : undefined
-  ) {
+  const { core, overlay, origin } = turn;
+  const isChosen = turn.nested || turn.txn.spec.attrs?.url === url;
+  for (let pico: PicoRecord | undefined = turn.pico; pico; ) {
     const hash = pico.rulesets.find((record) => urlOf(record) === url)?.hash;
-    const source = hash === undefined ? undefined : turn.overlay.read<string>(keys.source(hash));
+    const source = hash === undefined ? undefined : overlay.read<string>(keys.source(hash));
     if (source !== undefined) return source;
+    const parent: PicoRecord | undefined = pico.parentId === null ? undefined : readPico(overlay, pico.parentId);
+    const isOffered =
+      isChosen && (origin.kind === 'owner' || (origin.channelKind === 'child' && pico.id === turn.picoId));
+    if (parent && !isOffered && isNarrower(ceilingOf(core, pico), ceilingOf(core, parent))) break;
+    pico = parent;
   }
-  throw new PicoError(
-    'notFound',
-    'fetch_failed',
-    `Neither this pico nor an ancestor has a ruleset from ${url}. Give its source or another URL.`,
-  );
+  const message = `Neither this pico nor an ancestor within its ceiling has a ruleset from ${url}. Give its source or another URL.`;
+  throw new PicoError('notFound', 'fetch_failed', message);
 }
 
 /** Remembers what the URL held, and tells whether it held something else before. */
