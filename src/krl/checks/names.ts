@@ -3,7 +3,7 @@ import { stdlibSignature } from '../stdlib/signatures.ts';
 import { didYouMean } from '../suggest.ts';
 import type * as Ast from '../syntax/ast.ts';
 import { printExpression } from '../syntax/print.ts';
-import { childrenOf, walk } from '../syntax/walk.ts';
+import { childrenOf, selectorNames } from '../syntax/walk.ts';
 import { undefinedNameHint } from './hints.ts';
 import type { Modules } from './modules.ts';
 import type { Report } from './report.ts';
@@ -90,11 +90,7 @@ export class NameCheck {
   /** Binds the selector's names in `scope` and returns them. */
   private select(node: Ast.Select, globals: Scope, scope: Scope): Ast.Name[] {
     const filter = node.kind === 'SelectWhen' ? node.event : node.condition;
-    const settings: Ast.Name[] = [];
-    walk(filter, (part) => {
-      const names = part.kind === 'SimpleEvent' ? part.setting : part.kind === 'Aggregate' ? part.names : [];
-      for (const name of names) settings.push(name);
-    });
+    const settings = selectorNames(filter);
     for (const name of settings) this.bind(name, 'setting', scope);
     this.inSelector = true;
     this.visit(filter, scope);

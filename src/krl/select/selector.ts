@@ -6,7 +6,7 @@ import { labelled, quoted, type Verdict } from '../runtime/explain.ts';
 import { type Host, type KrlEvent, PAUSE, type Value, type Work } from '../runtime/types.ts';
 import type { Aggregate, Name, SelectWhen, SimpleEvent } from '../syntax/ast.ts';
 import { printSelect } from '../syntax/print.ts';
-import { findAll, walk } from '../syntax/walk.ts';
+import { findAll, selectorNames } from '../syntax/walk.ts';
 import { num, regexExec, str, toJson } from '../values/index.ts';
 import { advance, awaited, type Captures, START, type State } from './machine.ts';
 import { isStateless, type Pattern, patternOf } from './pattern.ts';
@@ -51,7 +51,8 @@ export class Selector {
     node: SelectWhen,
   ) {
     this.events = findAll(node.event, 'SimpleEvent');
-    this.slots = new Map(settingNames(node).map((name, slot) => [name, slot]));
+    const names = new Set(selectorNames(node.event).map(({ text }) => text));
+    this.slots = new Map([...names].map((name, slot) => [name, slot]));
     this.pattern = patternOf(node.event);
     this.triggers = this.events.map((event, index) => ({
       node: event,
@@ -160,15 +161,6 @@ const AGGREGATORS = {
   sum,
   avg: (numbers: number[]) => sum(numbers) / numbers.length,
 };
-
-function settingNames(node: SelectWhen): string[] {
-  const found = new Set<string>();
-  walk(node.event, (child) => {
-    if (child.kind === 'SimpleEvent') for (const name of child.setting) found.add(name.text);
-    if (child.kind === 'Aggregate') for (const name of child.names) found.add(name.text);
-  });
-  return [...found];
-}
 
 function isAbout(node: SimpleEvent, event: KrlEvent): boolean {
   return node.name.text === event.name && node.domain.text === event.domain;

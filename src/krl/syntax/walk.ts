@@ -1,4 +1,4 @@
-import type { Node } from './ast.ts';
+import type { Name, Node } from './ast.ts';
 
 export type NodeOfKind<Kind extends Node['kind']> = Extract<Node, { kind: Kind }>;
 
@@ -120,6 +120,16 @@ export function findAll<Kind extends Node['kind']>(root: Node, kind: Kind): Node
   const found: NodeOfKind<Kind>[] = [];
   walk(root, (node) => {
     if (node.kind === kind) found.push(node as NodeOfKind<Kind>);
+  });
+  return found;
+}
+
+/** The names that `setting` and aggregators bind in a selector, repeats included. */
+export function selectorNames(root: Node): Name[] {
+  const found: Name[] = [];
+  walk(root, (node) => {
+    const names = node.kind === 'SimpleEvent' ? node.setting : node.kind === 'Aggregate' ? node.names : [];
+    for (const name of names) found.push(name);
   });
   return found;
 }
