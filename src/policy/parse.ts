@@ -1,6 +1,7 @@
 // Policies and tags arrive from KRL, HTTP and the config. These turn them into checked copies or say what is wrong.
 import { PicoError } from '../errors.ts';
 import { isJsonMap, type JsonMap } from '../json.ts';
+import { PERMIT_ALL } from './channel.ts';
 import type { Ceiling, EventPolicy, McpPolicy, QueryPolicy } from './policy.generated.ts';
 
 const invalid = (message: string) => new PicoError('invalid', 'invalid_policy', message);
@@ -36,12 +37,12 @@ function parsePolicy<Key extends string>(value: unknown, path: string, keys: Key
 
 /** A missing policy permits every event. `path` names the value in errors. */
 export function parseEventPolicy(value: unknown, path = 'eventPolicy'): EventPolicy {
-  return parsePolicy(value ?? { allow: [{ domain: '*', name: '*' }], deny: [] }, path, ['domain', 'name']);
+  return parsePolicy(value ?? PERMIT_ALL.eventPolicy, path, ['domain', 'name']);
 }
 
 /** A missing policy permits every query. `path` names the value in errors. */
 export function parseQueryPolicy(value: unknown, path = 'queryPolicy'): QueryPolicy {
-  return parsePolicy(value ?? { allow: [{ rid: '*', name: '*' }], deny: [] }, path, ['rid', 'name']);
+  return parsePolicy(value ?? PERMIT_ALL.queryPolicy, path, ['rid', 'name']);
 }
 
 /** A missing policy stays missing: a valid token is then enough. */
