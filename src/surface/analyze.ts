@@ -31,7 +31,7 @@ const MOST_OF_ONE_CODE = 100;
 export function analyze(source: string, { purpose = 'check', ...checkOptions }: AnalyzeOptions = {}): Analysis {
   const { ast, recovered, diagnostics: syntaxErrors } = parseRuleset(source);
   if (!ast) {
-    const diagnostics = [...syntaxErrors, ...(recovered ? checkRecovered(recovered, source) : [])].sort(byPosition);
+    const diagnostics = [...syntaxErrors, ...checkRecovered(recovered, source)].sort(byPosition);
     return { ast, rid: null, schema: null, diagnostics, ok: false };
   }
   const diagnostics = checkRuleset(ast, source, checkOptions);

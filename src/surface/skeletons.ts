@@ -78,8 +78,8 @@ function skeletonsOf(ruleset: Ruleset): Skeleton[] {
  * indentation and line endings. Source that does not parse comes back unchanged.
  */
 export function annotationSkeletons(source: string): string {
-  const { ast, diagnostics } = parseRuleset(source);
-  if (!ast || diagnostics.some((each) => each.severity === 'error')) return source;
+  const { ast } = parseRuleset(source);
+  if (!ast) return source;
   const newline = /\r\n|\r|\n/.exec(source)?.[0] ?? '\n';
   let result = '';
   let copied = 0;
