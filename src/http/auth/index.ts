@@ -9,10 +9,6 @@ import { metadataRoutes } from './metadata.ts';
 
 export function authRouter(auth: AuthService): Router {
   const router = Router();
-  router.use(['/auth', '/oauth'], (_request, response, next) => {
-    response.set('cache-control', 'no-store');
-    next();
-  });
   for (const addRoutes of [accountRoutes, metadataRoutes, authorizeRoutes, clientRoutes, managementRoutes])
     addRoutes(router, auth);
   return router;
