@@ -101,7 +101,7 @@ export function resolveConfig(options: ConfigOptions = {}): Config {
 }
 
 /** How this machine reaches an engine that listens on `host`. */
-export function localUrlOf(host: string, port: number): string {
+function localUrlOf(host: string, port: number): string {
   const address = host === '0.0.0.0' || host === '::' ? '127.0.0.1' : host;
   return `http://${isIPv6(address) ? `[${address}]` : address}:${port}`;
 }
