@@ -1,11 +1,12 @@
 import type { PicoInfo } from '../engine/records.ts';
+import { OAUTH_RID } from '../engine/rulesets/bundled.ts';
 import { PicoError } from '../errors.ts';
 import type { Channel } from '../policy/index.ts';
 import { type Owner, SCOPES, type Scope } from './api.ts';
 import { type Client, type Clients, isDocumentUrl } from './clients.ts';
 import type { Context } from './context.ts';
 import type { Grants } from './grants.ts';
-import { homeMesh, meshOAuthEnabled, OAUTH_RID, ownedChannel, requireReachable } from './meshes.ts';
+import { homeMesh, meshOAuthEnabled, ownedChannel, requireReachable } from './meshes.ts';
 import { oauthError, optionalText, type Params, parseScopes, requiredText } from './params.ts';
 import { matchesRedirect } from './redirects.ts';
 import { digest, newId, newSecret } from './secrets.ts';

@@ -1,10 +1,9 @@
 import type { Engine } from '../engine/api.ts';
 import type { PicoInfo } from '../engine/records.ts';
+import { OAUTH_RID } from '../engine/rulesets/bundled.ts';
 import { PicoError } from '../errors.ts';
 import { type Channel, exposesToMcp } from '../policy/index.ts';
 import { type Owner, ownsMesh, type Surface } from './api.ts';
-
-export const OAUTH_RID = 'io.picolabs.oauth';
 
 /** The mesh meant when a request names none. */
 export function homeMesh(engine: Engine, owner: Owner): string {

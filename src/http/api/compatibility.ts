@@ -1,4 +1,5 @@
 // The routes that pico-engine's clients know.
+import { OAUTH_RID } from '../../engine/rulesets/bundled.ts';
 import { PicoError } from '../../errors.ts';
 import type { Ruleset } from '../../krl/syntax/ast.ts';
 import { createContext } from '../../ops/context.ts';
@@ -7,9 +8,6 @@ import { hasBody } from '../body.ts';
 import { attributesOf, bodyKind } from '../channel/attributes.ts';
 import type { HttpContext } from '../context.ts';
 import { type Exchange, listOf, type Route, shape } from '../route.ts';
-
-/** It guards a whole mesh, and uninstalls itself anywhere else. */
-const ROOT_ONLY = 'io.picolabs.oauth';
 
 function uiContext({ engine, auth, config, sites }: HttpContext, { request, owner }: Exchange) {
   const roots = engine.roots();
@@ -58,7 +56,8 @@ function bundledSources({ engine, config }: HttpContext) {
     url: `${config.baseUrl}/krl/${rid}.krl`,
     name: nameOf(ast),
     description: schema?.description ?? undefined,
-    ...(rid === ROOT_ONLY && { rootOnly: true }),
+    // It guards a whole mesh, and uninstalls itself anywhere else.
+    ...(rid === OAUTH_RID && { rootOnly: true }),
   }));
   return { sources };
 }
