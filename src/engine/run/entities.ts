@@ -6,11 +6,10 @@ import {
   contains,
   deletePath,
   getPath,
-  jsonSize,
   setBelow,
   setPath,
-  toJson,
   toPath,
+  toSizedJson,
 } from '../../krl/values/index.ts';
 import { keys } from '../../store/keys.ts';
 import type { Reader, Writer } from '../../store/store.ts';
@@ -53,9 +52,9 @@ export function has(turn: Turn, rid: string, name: string, key: Value): boolean 
 }
 
 export function write(turn: Turn, rid: string, name: string, value: Value): void {
-  const json = toJson(turn.meter, value);
+  const { json, size } = toSizedJson(turn.meter, value);
   const stored = variable(turn, rid, name);
-  turn.txn.countSize(jsonSize(turn.meter, json), `${turn.picoId}/${rid}/${name}`);
+  turn.txn.countSize(size, `${turn.picoId}/${rid}/${name}`);
   noteChange(turn, rid, name, undefined, turn.wantsValues ? stored.value() : null, json);
   storeEntity(turn.overlay, turn.picoId, rid, name, json);
 }
@@ -65,8 +64,8 @@ export function writeAt(turn: Turn, rid: string, name: string, path: Value, valu
   const [key, ...rest] = toPath(path);
   if (key === undefined || !holdsMap(stored)) return write(turn, rid, name, setPath(turn, stored.value(), path, value));
   const before = stored.get(key);
-  const json = toJson(turn.meter, setBelow(turn.meter, before, rest, value));
-  turn.txn.countSize(key.length + jsonSize(turn.meter, json) + 100, `${turn.picoId}/${rid}/${name}/${key}`);
+  const { json, size } = toSizedJson(turn.meter, setBelow(turn.meter, before, rest, value));
+  turn.txn.countSize(key.length + size + 100, `${turn.picoId}/${rid}/${name}/${key}`);
   noteChange(turn, rid, name, key, before, json);
   stored.set(key, json);
 }

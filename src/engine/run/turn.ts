@@ -13,7 +13,7 @@ import type {
   Work,
 } from '../../krl/runtime/types.ts';
 import type { JsonMap } from '../../json.ts';
-import { jsonSize, toJson } from '../../krl/values/index.ts';
+import { jsonSize, toJson, toSizedJson } from '../../krl/values/index.ts';
 import { keys } from '../../store/keys.ts';
 import type { Overlay } from '../../store/overlay.ts';
 import { Table, WritableTable } from '../../store/table.ts';
@@ -91,8 +91,8 @@ export class Turn implements Host {
 
   /** A value as JSON that the transaction will hold until it ends. */
   keep(value: Value): Json {
-    const json = toJson(this.meter, value);
-    this.txn.countSize(jsonSize(this.meter, json));
+    const { json, size } = toSizedJson(this.meter, value);
+    this.txn.countSize(size);
     return json;
   }
 

@@ -11,6 +11,12 @@ export function toJson(meter: Meter, value: Value): Json {
   return measure(meter, value, 0).clean ? (value as Json) : cleaned(value);
 }
 
+/** `toJson` and `jsonSize` in one walk. */
+export function toSizedJson(meter: Meter, value: Value): { json: Json; size: number } {
+  const { clean, size } = measure(meter, value, 0);
+  return { json: clean ? (value as Json) : cleaned(value), size };
+}
+
 /** The length of the JSON text, not counting escapes. Enforces the same limits as `toJson`. */
 export function jsonSize(meter: Meter, value: Value): number {
   return measure(meter, value, 0).size;
