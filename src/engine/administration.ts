@@ -10,6 +10,7 @@ import type { Administration } from './api.ts';
 import { exportSubtree } from './archive/export.ts';
 import { importSubtree, restoreSubtree, swapSources } from './archive/import.ts';
 import type { Core } from './core.ts';
+import { engineMail } from './delivery/mail.ts';
 import { requireLiving } from './directory.ts';
 import { newId } from './ids.ts';
 import { channelValue, createChannel, deleteChannel, readChannel, updateChannel } from './picos/channels.ts';
@@ -23,8 +24,8 @@ import { uninstall } from './rulesets/placement.ts';
 import { fetchSource, normalizeUrl } from './rulesets/sources.ts';
 import { requireChannel } from './run/admission.ts';
 import { announceFailure, runAgenda, runConsole, runEvent } from './run/dispatch.ts';
-import { submit, valueOf } from './run/transact.ts';
-import { CONSOLE, ENGINE, type Mode, NORMAL, OWNER, type TransactionSpec } from './run/transaction.ts';
+import { settled, submit, valueOf } from './run/transact.ts';
+import { CONSOLE, NORMAL, OWNER, type TransactionSpec } from './run/transaction.ts';
 import type { Turn } from './run/turn.ts';
 
 const wrangler = (name: string, attrs: JsonMap) => ({ domain: 'wrangler', name, attrs });
@@ -32,9 +33,10 @@ const wrangler = (name: string, attrs: JsonMap) => ({ domain: 'wrangler', name, 
 export function createAdministration(core: Core): Administration {
   const { store } = core;
 
-  function specFor(picoId: string, title: string, attrs: JsonMap, mode: Mode = NORMAL): TransactionSpec {
+  function run<T>(picoId: string, title: string, attrs: JsonMap, body: (turn: Turn) => Work<T>, mode = NORMAL) {
     requireLiving(core, picoId);
-    return {
+    const time = core.clock.now();
+    const spec: TransactionSpec = {
       id: newId(),
       picoId,
       eci: picoId,
@@ -43,8 +45,9 @@ export function createAdministration(core: Core): Administration {
       attrs,
       origin: OWNER,
       mode,
-      time: core.clock.now(),
+      time,
     };
+    return settled(core, submit(core, spec, body));
   }
 
   /** Makes the change, then lets rules hear of it. The change stands even if one of those rules fails. */
@@ -56,7 +59,7 @@ export function createAdministration(core: Core): Administration {
   ): Promise<{ value: T; report: EventReport }> {
     let made: { value: T } | undefined;
     let refusal: InstallFailure | undefined;
-    const { report, fault } = await submit(core, specFor(picoId, title, attrs), function* (turn) {
+    const { report, fault } = await run(picoId, title, attrs, function* (turn) {
       try {
         made = { value: yield* make(turn) };
       } catch (error) {
@@ -68,7 +71,6 @@ export function createAdministration(core: Core): Administration {
       turn.checkpoint();
       yield* runAgenda(turn);
     });
-    await store.durable();
     if (!made) throw refusal ?? fault;
     if (!fault) return { value: made.value, report };
     const message = `The change (${title}) was made, but a rule that heard of it failed. ${fault.message}`;
@@ -92,14 +94,7 @@ export function createAdministration(core: Core): Administration {
       const root = bear(core, overlay, undefined, name, core.settings.defaultRootPolicyCeiling ?? null);
       new WritableTable<1>(overlay, keys.roots).set(root.id, 1);
       const event = wrangler('pico_created', { name });
-      const deliver = core.mail.stage(overlay, {
-        picoId: root.id,
-        txnId: newId(),
-        time: core.clock.now(),
-        eci: root.id,
-        origin: ENGINE,
-        event,
-      });
+      const deliver = core.mail.stage(overlay, engineMail(core, root.id, root.id, event));
       store.commit(overlay.changes);
       deliver();
       core.announce([{ type: 'pico', meshId: root.id, picoId: root.id, change: 'created' }]);
@@ -109,10 +104,9 @@ export function createAdministration(core: Core): Administration {
 
     async createPico(parentId, request) {
       const attrs = JSON.parse(JSON.stringify(request)) as JsonMap;
-      const finished = await submit(core, specFor(parentId, 'create pico', attrs), (turn) =>
+      const finished = await run(parentId, 'create pico', attrs, (turn) =>
         runEvent(turn, wrangler('new_child_request', attrs)),
       );
-      await store.durable();
       valueOf(finished);
       const eci = finished.report.raised.find(({ name }) => name === 'new_child_created')?.attrs.eci;
       const channel = typeof eci === 'string' ? readChannel(store, eci) : undefined;
@@ -179,11 +173,7 @@ export function createAdministration(core: Core): Administration {
     },
 
     async evaluate(picoId, rid, source, names) {
-      const finished = await submit(core, specFor(picoId, 'console', {}, CONSOLE), (turn) =>
-        runConsole(turn, rid, source, names),
-      );
-      await store.durable();
-      return valueOf(finished);
+      return valueOf(await run(picoId, 'console', {}, (turn) => runConsole(turn, rid, source, names), CONSOLE));
     },
 
     async setPaused(picoId, paused) {

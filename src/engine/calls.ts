@@ -12,7 +12,7 @@ import { specFor, submitAwaited } from './run/ask.ts';
 import { runEvent, runQuery } from './run/dispatch.ts';
 import { DryRun } from './run/dry-run.ts';
 import { eventResponse } from './run/report.ts';
-import type { Finished } from './run/transact.ts';
+import { type Finished, settled } from './run/transact.ts';
 import { CONSOLE, type Mode, NORMAL, READ_ONLY } from './run/transaction.ts';
 import type { Turn } from './run/turn.ts';
 
@@ -59,13 +59,6 @@ export function createCalls(core: Core): Calls {
     return queue(admitted, call, caller, mode, (turn) => runQuery(turn, call.rid, call.name, call.args));
   }
 
-  /** No answer leaves, not even an error, before what it rests on is durable. */
-  async function settled<T>(pending: Promise<Finished<T>>): Promise<Finished<T>> {
-    const finished = await pending;
-    await core.store.durable();
-    return finished;
-  }
-
   return {
     async post(call, caller) {
       const admitted = admitEvent(call, caller);
@@ -78,7 +71,7 @@ export function createCalls(core: Core): Calls {
     },
 
     async event(call, caller) {
-      const { report, fault } = await settled(queueEvent(admitAwaited(call, caller), call, caller));
+      const { report, fault } = await settled(core, queueEvent(admitAwaited(call, caller), call, caller));
       if (!fault) return report;
       if (caller.kind !== 'owner' || report.outcomes.length === 0) throw faultFor(caller, fault);
       // The passes before the fault stand, so the owner is shown what they did.
@@ -89,7 +82,7 @@ export function createCalls(core: Core): Calls {
     async query(call, caller) {
       const admitted = admitQuery(call, caller);
       requireRoomToWait(core, admitted);
-      return valueFor(caller, await settled(queueQuery(admitted, call, caller)));
+      return valueFor(caller, await settled(core, queueQuery(admitted, call, caller)));
     },
 
     async eventThenQuery(event, query, caller) {
@@ -97,7 +90,7 @@ export function createCalls(core: Core): Calls {
       const [forEvent, forQuery] = [admitAwaited(event, caller), admitQuery(query, caller)];
       const [told, asked] = await Promise.all([
         queueEvent(forEvent, event, caller),
-        settled(queueQuery(forQuery, query, caller)),
+        settled(core, queueQuery(forQuery, query, caller)),
       ]);
       valueFor(caller, told);
       if (!told.report.failure) return valueFor(caller, asked);
@@ -110,6 +103,7 @@ export function createCalls(core: Core): Calls {
       const dryRun = new DryRun(options);
       const mode: Mode = { writes: true, outside: false, commits: false, dryRun };
       const { report, fault } = await settled(
+        core,
         queue(admitEvent(call, caller), call, caller, mode, function* (turn) {
           if (options.source !== undefined) yield* tryOn(turn, options.source, options.config);
           yield* runEvent(turn, { domain, name, attrs });

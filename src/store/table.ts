@@ -66,7 +66,7 @@ export class Table<T = Json> {
 
   count(): number {
     const head = this.head();
-    return head && 'count' in head ? head.count : Object.keys(this.map()).length;
+    return head && 'count' in head ? head.count : this.names().length;
   }
 
   value(): Json | undefined {
@@ -86,6 +86,11 @@ export class Table<T = Json> {
   map(): Readonly<Record<string, T>> {
     const value = this.value();
     return (isJsonMap(value) ? value : {}) as Record<string, T>;
+  }
+
+  /** The entries' names, in order. */
+  names(): string[] {
+    return Object.keys(this.map());
   }
 
   get(name: string): T | undefined {

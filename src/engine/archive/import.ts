@@ -3,10 +3,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { PicoError } from '../../errors.ts';
 import type { Administration, SourceSwap } from '../api.ts';
 import type { Core } from '../core.ts';
-import { newId } from '../ids.ts';
+import { engineMail } from '../delivery/mail.ts';
 import { picoInfo, readPico, requirePico } from '../picos/records.ts';
 import type { PicoInfo, SubtreeImage } from '../records.ts';
-import { ENGINE } from '../run/transaction.ts';
 import { damaged, Rebuilder } from './rebuilder.ts';
 
 const QUIET_WAIT_MS = 30_000;
@@ -19,7 +18,7 @@ export async function importSubtree(core: Core, parentId: string, image: Subtree
       const { id, familyEci } = rebuilder.revive(pico, pico.parentId ?? parentId);
       if (pico.parentId !== null) continue;
       const event = { domain: 'wrangler', name: 'pico_imported', attrs: { eci: familyEci } };
-      rebuilder.send({ picoId: id, txnId: newId(), time: core.clock.now(), eci: id, origin: ENGINE, event });
+      rebuilder.send(engineMail(core, id, id, event));
     }
   });
   return picoInfo(core, requirePico(core.store, ids[0] as string));

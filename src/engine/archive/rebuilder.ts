@@ -30,13 +30,13 @@ import {
 } from '../picos/channels.ts';
 import { adopt } from '../picos/family.ts';
 import { ceilingOf, type PicoRecord, readPico, requirePico, type StandardKind, writePico } from '../picos/records.ts';
-import type { LogEntry, Notice } from '../records.ts';
+import type { Notice } from '../records.ts';
 import { OAUTH_RID, SUBSCRIPTION_RID, urlOf } from '../rulesets/bundled.ts';
 import { addVersion, eraseState, recordFor, withRuleset } from '../rulesets/placement.ts';
 import { checkSourceSize } from '../rulesets/sources.ts';
 import { setUrlUser } from '../rulesets/users.ts';
 import { storeEntity } from '../run/entities.ts';
-import { appendEntry } from '../run/log.ts';
+import { appendEntry, bareEntry } from '../run/log.ts';
 import type { ChannelImage, PicoImage, RulesetImage } from './export.generated.ts';
 
 export function damaged(why: string): PicoError {
@@ -154,17 +154,8 @@ export class Rebuilder {
   commit(): void {
     const { core, overlay, title } = this;
     for (const image of this.revived) this.orderChannels(image);
-    const time = core.clock.now();
     for (const [picoId, meshId] of this.meshOfTouched) {
-      const entry: LogEntry = {
-        seq: 0,
-        txnId: newId(),
-        time,
-        durationMs: 0,
-        kind: 'operation',
-        title,
-        caller: 'owner',
-      };
+      const entry = bareEntry(core, 'owner', title);
       for (const [key, document] of appendEntry(core, picoId, entry)) overlay.write(key, document);
       this.notices.push({ type: 'log', meshId, picoId, entry });
     }

@@ -4,13 +4,14 @@ import type { KrlEvent, Work } from '../../krl/runtime/types.ts';
 import { keys } from '../../store/keys.ts';
 import type { Writer } from '../../store/store.ts';
 import type { Core } from '../core.ts';
+import { newId } from '../ids.ts';
 import { readPico } from '../picos/records.ts';
 import { applyUpdate, type Update } from '../rulesets/flush.ts';
 import { runAgenda } from '../run/dispatch.ts';
 import { logMishap, withoutHeaders } from '../run/log.ts';
 import type { Actor } from '../run/scheduler.ts';
 import { transact } from '../run/transact.ts';
-import { NORMAL, type Origin, type TransactionSpec } from '../run/transaction.ts';
+import { ENGINE, NORMAL, type Origin, type TransactionSpec } from '../run/transaction.ts';
 import type { Turn } from '../run/turn.ts';
 import { scanAll } from '../../store/scan.ts';
 
@@ -30,6 +31,17 @@ export interface Mail {
   /** New code from another pico's flush, to apply in place of the event. */
   update?: Update;
   attempts?: number;
+}
+
+/** An event that the engine itself sends to a pico. */
+export function engineMail(
+  core: Core,
+  picoId: string,
+  eci: string | undefined,
+  event: KrlEvent,
+  cause?: Origin['cause'],
+): Mail {
+  return { picoId, txnId: newId(), time: core.clock.now(), eci, origin: { ...ENGINE, cause }, event };
 }
 
 export class PostOffice {

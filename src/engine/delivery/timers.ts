@@ -11,10 +11,10 @@ import { scanAll } from '../../store/scan.ts';
 import type { Reader, Writer } from '../../store/store.ts';
 import { Table, WritableTable } from '../../store/table.ts';
 import type { Core } from '../core.ts';
-import { newId, orderedId } from '../ids.ts';
+import { orderedId } from '../ids.ts';
 import type { LogEntry, TimerEvent, TimerRecord } from '../records.ts';
-import { ENGINE } from '../run/transaction.ts';
 import type { Turn } from '../run/turn.ts';
+import { engineMail } from './mail.ts';
 
 /** Sleeping no longer than this keeps timers right after the system clock jumps or the machine wakes. */
 const LONGEST_SLEEP_MS = 60_000;
@@ -177,21 +177,13 @@ export class Timers {
     const job = timersOf(overlay, picoId, rid).get(id);
     if (job?.dueAt !== dueAt || core.reaper.isDoomed(picoId)) return core.store.commit([[key, undefined]]);
     const { record, cause } = job;
-    const time = core.clock.now();
-    const next = record.type === 'repeat' ? nextDue(record, Math.max(time, dueAt)) : undefined;
+    const next = record.type === 'repeat' ? nextDue(record, Math.max(core.clock.now(), dueAt)) : undefined;
     overlay.write(key, undefined);
     if (next === undefined) removeTimer(overlay, picoId, rid, id);
     else storeTimer(overlay, picoId, rid, { ...job, dueAt: next });
     const { eci, domain, name, data } = record.event;
     const event = { domain, name, attrs: data.attrs };
-    const deliver = core.mail.stage(overlay, {
-      picoId,
-      txnId: newId(),
-      time,
-      eci,
-      origin: { ...ENGINE, cause },
-      event,
-    });
+    const deliver = core.mail.stage(overlay, engineMail(core, picoId, eci, event, cause));
     core.store.commit(overlay.changes);
     deliver();
     if (next !== undefined) this.expect(next);

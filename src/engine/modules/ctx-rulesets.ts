@@ -7,7 +7,6 @@ import { isNull, str } from '../../krl/values/index.ts';
 import { VERSION } from '../../package.ts';
 import { schemaBindings } from '../../surface/index.ts';
 import type { CompiledRuleset } from '../api.ts';
-import { urlOf } from '../rulesets/bundled.ts';
 import { InstallFailure } from '../rulesets/failure.ts';
 import { flush } from '../rulesets/flush.ts';
 import { install, obtain } from '../rulesets/install.ts';
@@ -17,7 +16,7 @@ import { normalizeUrl } from '../rulesets/sources.ts';
 import { runConsole } from '../run/dispatch.ts';
 import { Turn } from '../run/turn.ts';
 import { asValue, type Implementation, jsonMap, text } from './arguments.ts';
-import { recordOf } from './event.ts';
+import { metaModule } from './event.ts';
 
 const TRANSACTION_LIMITS = /^limits\.(steps|computeMs|heapPercent|transactionMs|outsideCalls)$/;
 
@@ -32,9 +31,9 @@ const warningsValue = (warnings: Diagnostic[] = []): Value =>
   asValue(warnings.map((each) => diagnosticJson(each, null)));
 
 export const rulesetMembers = {
-  rid: (_turn, scope) => scope.rid,
-  rid_url: (turn, scope) => urlOf(recordOf(turn, scope)),
-  rid_config: (turn, scope) => recordOf(turn, scope).config ?? {},
+  rid: metaModule.rid,
+  rid_url: metaModule.rid_url,
+  rid_config: metaModule.rulesetConfig,
   rid_name: metaItem('name'),
   rid_description: metaItem('description'),
   rid_author: metaItem('author'),

@@ -18,7 +18,7 @@ function eventOf(turn: Turn, scope: Scope): KrlEvent | undefined {
   return subject === 'query' ? undefined : subject;
 }
 
-export function recordOf(turn: Turn, { rid }: Scope): InstallRecord {
+function recordOf(turn: Turn, { rid }: Scope): InstallRecord {
   return turn.pico.rulesets.find((record) => record.rid === rid) ?? { rid };
 }
 

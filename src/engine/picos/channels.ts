@@ -63,7 +63,7 @@ export function readChannel(reader: Reader, eci: string): Channel | undefined {
 
 /** Oldest first. */
 export function channelIds(reader: Reader, picoId: string): string[] {
-  return Object.keys(new Table(reader, keys.channels(picoId)).map());
+  return new Table(reader, keys.channels(picoId)).names();
 }
 
 export function listChannels(reader: Reader, picoId: string): Channel[] {

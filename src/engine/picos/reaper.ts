@@ -7,13 +7,11 @@ import { keys } from '../../store/keys.ts';
 import { Overlay } from '../../store/overlay.ts';
 import type { Writer } from '../../store/store.ts';
 import type { Core } from '../core.ts';
-import type { Mail } from '../delivery/mail.ts';
+import { engineMail, type Mail } from '../delivery/mail.ts';
 import { clearTimers } from '../delivery/timers.ts';
-import { newId } from '../ids.ts';
 import type { LogEntry, Notice } from '../records.ts';
 import { setUrlUser } from '../rulesets/users.ts';
 import { wait } from '../run/scheduler.ts';
-import { ENGINE } from '../run/transaction.ts';
 import { channelIds } from './channels.ts';
 import { childIds, type PicoRecord, readPico } from './records.ts';
 
@@ -37,9 +35,7 @@ export class Reaper {
   condemn(writer: Writer, pico: PicoRecord, cause?: LogEntry['cause']): { mail: Mail; begin: () => void } {
     writer.write(keys.tombstonePrefix + pico.id, pico.id);
     const event = { domain: 'wrangler', name: 'rulesets_need_to_cleanup', attrs: {} };
-    const origin = { ...ENGINE, cause };
-    const time = this.core.clock.now();
-    const mail = { picoId: pico.id, txnId: newId(), time, eci: pico.familyEci, origin, event, isCleanUp: true };
+    const mail = { ...engineMail(this.core, pico.id, pico.familyEci, event, cause), isCleanUp: true };
     return { mail, begin: () => this.begin(pico.id) };
   }
 

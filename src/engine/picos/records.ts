@@ -56,11 +56,11 @@ export function writePico(writer: Writer, pico: PicoRecord): void {
 
 /** Oldest first. */
 export function childIds(reader: Reader, picoId: string): string[] {
-  return Object.keys(new Table(reader, keys.children(picoId)).map());
+  return new Table(reader, keys.children(picoId)).names();
 }
 
 export function rootIds(reader: Reader): string[] {
-  return Object.keys(new Table(reader, keys.roots).map());
+  return new Table(reader, keys.roots).names();
 }
 
 /** A root that was created without a ceiling follows the current setting. */

@@ -3,7 +3,7 @@ import { PicoError } from '../../errors.ts';
 import { PAUSE, type Work } from '../../krl/runtime/types.ts';
 import { keys } from '../../store/keys.ts';
 import type { CompiledRuleset } from '../api.ts';
-import { newId } from '../ids.ts';
+import { engineMail } from '../delivery/mail.ts';
 import { type InstallRecord, type PicoRecord, readPico } from '../picos/records.ts';
 import { announceFailure } from '../run/dispatch.ts';
 import { wait } from '../run/scheduler.ts';
@@ -73,8 +73,7 @@ export function* spread(
       continue;
     }
     const event = { domain: 'engine', name: 'ruleset_flushed', attrs: { url, rid } };
-    const origin = { ...ENGINE, cause: turn.cause };
-    const mail = { picoId, txnId: newId(), time: turn.now(), eci: picoId, origin, event, update: { url, hash } };
+    const mail = { ...engineMail(core, picoId, picoId, event, turn.cause), update: { url, hash } };
     txn.effects.push({ type: 'mail', mail });
     if ((turn.meter.fuel -= 500) < 0 && turn.meter.refuel()) yield PAUSE;
   }

@@ -61,7 +61,7 @@ export function* readSource(turn: Turn, url: string): Work<string> {
   // The files are the operator's, whose mesh is the first. Other accounts get only what the config offers everyone.
   const isOperator = turn.pico.meshId === rootIds(core.store)[0];
   const isOwnersChoice = isOperator && turn.origin.kind === 'owner' && namesUrl(core, txn.spec.attrs?.url, url);
-  const stored = isOperator ? Object.keys(new Table(core.store, keys.trustedFolders).map()) : [];
+  const stored = isOperator ? new Table(core.store, keys.trustedFolders).names() : [];
   const trusted = [...stored, ...txn.effects.flatMap((effect) => (effect.type === 'trust' ? effect.folder : []))];
   const allowed = isOwnersChoice ? undefined : [...core.settings.rulesetRoots, ...trusted];
   const { path, source } = yield* wait(readFileSource(core, url, allowed));

@@ -105,7 +105,7 @@ export function storeEntity(writer: Writer, picoId: string, rid: string, name: s
 }
 
 export function entityNames(reader: Reader, picoId: string, rid: string): string[] {
-  return Object.keys(new Table(reader, keys.entityNames(picoId, rid)).map());
+  return new Table(reader, keys.entityNames(picoId, rid)).names();
 }
 
 export function storedEntity(reader: Reader, picoId: string, rid: string, name: string): Json {

@@ -63,6 +63,11 @@ export function appendEntry(core: Core, picoId: string, entry: LogEntry): [strin
   ];
 }
 
+/** An entry for something that was no transaction of the pico's. */
+export function bareEntry(core: Core, caller: LogEntry['caller'], title: string): LogEntry {
+  return { seq: 0, txnId: newId(), time: core.clock.now(), durationMs: 0, kind: 'operation', caller, title };
+}
+
 /** Tells a pico's log about something that went wrong outside its transactions. */
 export function logMishap(
   core: Core,
@@ -72,8 +77,7 @@ export function logMishap(
   core.logger.warn({ picoId, code: what.error?.code }, what.title);
   const pico = readPico(core.store, picoId);
   if (!pico) return;
-  const time = core.clock.now();
-  const entry: LogEntry = { seq: 0, txnId: newId(), time, durationMs: 0, kind: 'operation', caller: 'engine', ...what };
+  const entry = { ...bareEntry(core, 'engine', what.title), ...what };
   core.store.commit(appendEntry(core, picoId, entry));
   core.announce([{ type: 'log', meshId: pico.meshId, picoId, entry }]);
 }

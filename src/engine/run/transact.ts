@@ -5,13 +5,13 @@ import type { Work } from '../../krl/runtime/types.ts';
 import { keys } from '../../store/keys.ts';
 import { WritableTable } from '../../store/table.ts';
 import type { Core } from '../core.ts';
-import { newId } from '../ids.ts';
+import { engineMail } from '../delivery/mail.ts';
 import { readPico } from '../picos/records.ts';
 import type { EventReport, Notice } from '../records.ts';
 import { appendEntry, entryFor } from './log.ts';
 import { reportOf } from './report.ts';
 import type { Actor } from './scheduler.ts';
-import { ENGINE, Transaction, type TransactionSpec } from './transaction.ts';
+import { Transaction, type TransactionSpec } from './transaction.ts';
 import { Turn } from './turn.ts';
 
 export type Finished<T> = { report: EventReport } & ({ value: T; fault?: undefined } | { fault: PicoError });
@@ -56,6 +56,13 @@ export function submit<T>(core: Core, spec: TransactionSpec, body: (turn: Turn) 
     if (spec.detached) core.scheduler.submitDetached(spec.picoId, job);
     else core.scheduler.submit(spec.picoId, job);
   });
+}
+
+/** No answer leaves, not even an error, before what it rests on is durable. */
+export async function settled<T>(core: Core, pending: Promise<Finished<T>>): Promise<Finished<T>> {
+  const finished = await pending;
+  await core.store.durable();
+  return finished;
 }
 
 /** Roughly the bytes that a value takes in memory. A body of empty maps takes twenty times its length. */
@@ -110,8 +117,7 @@ function reportFaultToRuleset(turn: Turn, fault: PicoError): void {
     event: { domain: subject.domain, name: subject.name },
   };
   const event = { domain: 'system', name: 'error', attrs };
-  const origin = { ...ENGINE, cause: turn.cause };
-  const mail = { picoId: turn.picoId, txnId: newId(), time: turn.now(), eci: turn.eci, origin, event, forRid: rid };
+  const mail = { ...engineMail(turn.core, turn.picoId, turn.eci, event, turn.cause), forRid: rid };
   txn.effects.push({ type: 'mail', mail });
 }
 
