@@ -18,10 +18,10 @@ export async function openLevelBackend(folder: string): Promise<Backend> {
   }
   return {
     get: (key) => db.getSync(key),
-    scan: ({ prefix, after, before, limit }) =>
+    scan: ({ prefix, after, limit }) =>
       db.iterator({
         ...(after === undefined ? { gte: prefix } : { gt: after }),
-        lt: before ?? prefix + LAST_CHARACTER,
+        lt: prefix + LAST_CHARACTER,
         limit: limit ?? Number.POSITIVE_INFINITY,
       }),
     write(changes) {
@@ -38,8 +38,8 @@ export async function openLevelBackend(folder: string): Promise<Backend> {
 
 /** For throw-away engines. `data` outlives the backend, so a test can reopen it. */
 export function memoryBackend(data = new Map<string, string>()): Backend {
-  const within = (key: string, { prefix, after, before }: Range): boolean =>
-    key.startsWith(prefix) && (after === undefined || key > after) && (before === undefined || key < before);
+  const within = (key: string, { prefix, after }: Range): boolean =>
+    key.startsWith(prefix) && (after === undefined || key > after);
   return {
     get: (key) => data.get(key),
     scan(range) {

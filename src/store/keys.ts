@@ -39,7 +39,7 @@ export const keys = {
   outboxPrefix: 'outbox/',
   outbox: (seq: number) => `outbox/${ordered(seq)}`,
   duePrefix: 'due/',
-  due: (atMs: number, jobId = '') => `due/${ordered(atMs)}/${jobId}`,
+  due: (atMs: number, jobId: string) => `due/${ordered(atMs)}/${jobId}`,
   tombstonePrefix: 'tombstone/',
   pausedPrefix: 'paused/',
 

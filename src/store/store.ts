@@ -3,8 +3,6 @@ export interface Range {
   prefix: string;
   /** Only keys after this one. */
   after?: string;
-  /** Only keys before this one. */
-  before?: string;
   limit?: number;
 }
 

@@ -31,10 +31,10 @@ export class InstallFailure extends PicoError {
   }
 
   /** Anything but a user's error, such as the engine stopping, stays what it is. */
-  static from(attempt: Attempt, url: string, error: unknown, context = ''): unknown {
+  static from(attempt: Attempt, url: string, error: unknown): unknown {
     if (!(error instanceof PicoError) || error instanceof InstallFailure || error.code === 'outside_call') return error;
     const { line, column } = error.details;
-    const message = context + error.message;
+    const { message } = error;
     return new InstallFailure(
       attempt,
       url,

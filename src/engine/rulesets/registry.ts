@@ -34,7 +34,8 @@ export class Registry {
     this.loadouts = new Cache(limits.cacheSize);
   }
 
-  compile(source: string, hash = sha256(source)): Compilation {
+  compile(source: string): Compilation {
+    const hash = sha256(source);
     let compilation = this.compilations.get(hash);
     if (!compilation) {
       compilation = this.build(source, hash, false);

@@ -12,8 +12,8 @@ import type { Turn } from './turn.ts';
 const OFFER_COST = 200;
 const MAX_TOLERATED_FAULTS = 4;
 
-export function* runEvent(turn: Turn, event: KrlEvent, forRid?: string): Work<void> {
-  turn.receive(event, forRid);
+export function* runEvent(turn: Turn, event: KrlEvent): Work<void> {
+  turn.receive(event);
   yield* runAgenda(turn);
 }
 

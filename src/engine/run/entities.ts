@@ -25,13 +25,10 @@ function variable(turn: Turn, rid: string, name: string): WritableTable {
   return new WritableTable(turn.overlay, keys.entity(turn.picoId, rid, name));
 }
 
-function whole(turn: Turn, stored: Table): Json {
+export function read(turn: Turn, rid: string, name: string): Json {
+  const stored = variable(turn, rid, name);
   checkValueSize(turn.meter, stored.pagedSize() ?? 0);
   return stored.value() ?? null;
-}
-
-export function read(turn: Turn, rid: string, name: string): Json {
-  return whole(turn, variable(turn, rid, name));
 }
 
 export function readAt(turn: Turn, rid: string, name: string, path: Value): Value {
