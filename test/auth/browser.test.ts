@@ -3,7 +3,7 @@ import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import type { Browser, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { describeInBrowser, launchBrowser } from '../support/browser.ts';
+import { addAuthenticator, describeInBrowser, launchBrowser } from '../support/browser.ts';
 import { startMockServer } from '../support/mock-server.ts';
 import { CodeFlow, HOUR, newLamp, startWithFakeClock } from './support.ts';
 
@@ -61,17 +61,7 @@ describeInBrowser('signing in with a browser', () => {
   async function newPage(): Promise<Page> {
     const page = await browser.newPage();
     onTestFinished(() => page.close());
-    const devtools = await page.context().newCDPSession(page);
-    await devtools.send('WebAuthn.enable');
-    await devtools.send('WebAuthn.addVirtualAuthenticator', {
-      options: {
-        protocol: 'ctap2',
-        transport: 'internal',
-        hasResidentKey: true,
-        hasUserVerification: true,
-        isUserVerified: true,
-      },
-    });
+    await addAuthenticator(page);
     return page;
   }
 

@@ -25,7 +25,7 @@ export async function spawnEngine(home: string, nodeFlags: string[] = []) {
       ...init,
       body: typeof body === 'string' ? body : JSON.stringify(body),
     });
-    return { status: response.status, body: (await response.json()) as any };
+    return { status: response.status, body: JSON.parse(await response.text()) };
   }
   const op = (name: string, input: object = {}) => post(`/api/ops/${name}`, input, { 'x-pico-internal': token });
   return { child, exited, post, op };

@@ -17,11 +17,11 @@ export const policies: fc.Arbitrary<Ceiling> = fc.record({
 });
 
 /** The policy rules read straight off the page, to hold the real code against. */
-export function anyMatches(rules: Record<string, string>[], call: Record<string, string>): boolean {
+export function anyMatches(rules: object[], call: Record<string, string>): boolean {
   return rules.some((rule) => Object.entries(rule).every(([key, value]) => value === '*' || value === call[key]));
 }
 
 export function permits({ eventPolicy, queryPolicy }: Ceiling, call: Record<string, string>): boolean {
   const { allow, deny } = 'domain' in call ? eventPolicy : queryPolicy;
-  return anyMatches(allow as any, call) && !anyMatches(deny as any, call);
+  return anyMatches(allow, call) && !anyMatches(deny, call);
 }

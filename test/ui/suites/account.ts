@@ -1,27 +1,18 @@
 import type { Page } from 'playwright-core';
 import { expect, test } from 'vitest';
+import { addAuthenticator } from '../../support/browser.ts';
 import { cleanUpLater } from '../../support/cleanup.ts';
 import { openWorkspace, textOf } from '../workspace.ts';
 
-async function addAuthenticator(page: Page): Promise<void> {
-  const session = await page.context().newCDPSession(page);
+async function lendAuthenticator(page: Page): Promise<void> {
+  const session = await addAuthenticator(page);
   cleanUpLater(() => session.detach());
-  await session.send('WebAuthn.enable');
-  await session.send('WebAuthn.addVirtualAuthenticator', {
-    options: {
-      protocol: 'ctap2',
-      transport: 'internal',
-      hasResidentKey: true,
-      hasUserVerification: true,
-      isUserVerified: true,
-    },
-  });
 }
 
 export function accountSuite(): void {
   test('a passkey added after the first link signs in again, and returns to a waiting consent page', async () => {
     const ui = await openWorkspace();
-    await addAuthenticator(ui.page);
+    await lendAuthenticator(ui.page);
     await ui.signIn('/#/engine');
     await ui.button('Add a passkey').click();
     await ui.field('Label').fill('Laptop');
@@ -42,7 +33,7 @@ export function accountSuite(): void {
   test('an invite gives a mesh of its own, once', async () => {
     const ui = await openWorkspace();
     await ui.engine.root.child('Private');
-    await addAuthenticator(ui.page);
+    await lendAuthenticator(ui.page);
     await ui.signIn('/#/engine');
     await ui.button('Invite someone').click();
     await ui.button('Create invite').click();
