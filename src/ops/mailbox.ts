@@ -1,38 +1,34 @@
 // Stopping a pico that is stuck or flooded.
 import { z } from 'zod';
+import type { OperationContext } from './context.ts';
 import { defineOperation } from './define.ts';
 import { picoEci, requiredPicoEci } from './fields.ts';
 
-const paused = z.object({ eci: z.string().describe("The pico's UI channel."), paused: z.boolean() });
+/** All that pausing and resuming have in common. */
+const setPaused = (paused: boolean) => ({
+  effect: 'write' as const,
+  idempotent: true,
+  input: { eci: picoEci },
+  positional: ['eci'] as const,
+  output: z.object({ eci: z.string().describe("The pico's UI channel."), paused: z.boolean() }),
+  async run(_: unknown, { engine, pico }: OperationContext) {
+    await engine.setPaused(pico.id, paused);
+    return { eci: pico.uiEci, paused };
+  },
+});
 
 const pausePico = defineOperation({
   name: 'pause_pico',
   description:
     "Hold a pico's queued events until it is resumed, also across restarts. " +
     "This stops picos that message each other for ever. The owner's own calls still run.",
-  effect: 'write',
-  idempotent: true,
-  input: { eci: picoEci },
-  positional: ['eci'],
-  output: paused,
-  async run(_, { engine, pico }) {
-    await engine.setPaused(pico.id, true);
-    return { eci: pico.uiEci, paused: true };
-  },
+  ...setPaused(true),
 });
 
 const resumePico = defineOperation({
   name: 'resume_pico',
   description: 'Let a paused pico handle its queued events again.',
-  effect: 'write',
-  idempotent: true,
-  input: { eci: picoEci },
-  positional: ['eci'],
-  output: paused,
-  async run(_, { engine, pico }) {
-    await engine.setPaused(pico.id, false);
-    return { eci: pico.uiEci, paused: false };
-  },
+  ...setPaused(false),
 });
 
 const clearMailbox = defineOperation({
