@@ -45,6 +45,15 @@ export function invalidArguments(operation: string, problems: { argument: string
   return new PicoError('invalid', 'invalid_arguments', `${operation}: ${sentences.join('; ')}.`, { problems });
 }
 
+const schemas = new WeakMap<Operation, z.ZodObject>();
+
+/** Zod compiles a parser for each object schema, which costs far more than using it. */
+function schemaOf(operation: Operation): z.ZodObject {
+  let schema = schemas.get(operation);
+  if (!schema) schemas.set(operation, (schema = z.object(operation.input)));
+  return schema;
+}
+
 export function parseInput(operation: Operation, given: unknown): Record<string, unknown> {
   const input = given ?? {};
   if (!isJsonMap(input)) {
@@ -54,7 +63,7 @@ export function parseInput(operation: Operation, given: unknown): Record<string,
   const names = Object.keys(operation.input);
   // Models often send null for an argument they mean to leave out.
   const present = Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null));
-  const parsed = z.object(operation.input).safeParse(present, { reportInput: true });
+  const parsed = schemaOf(operation).safeParse(present, { reportInput: true });
   const problems = [
     ...(parsed.error?.issues ?? []).map((issue) => ({ argument: issue.path.join('.'), problem: problemOf(issue) })),
     ...Object.keys(present)
