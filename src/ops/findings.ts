@@ -4,6 +4,8 @@ import type { CompiledRuleset, Engine } from '../engine/api.ts';
 import type { PicoInfo } from '../engine/records.ts';
 import { findAll } from '../krl/syntax/walk.ts';
 import { type Call, type ChannelRights, decide, describeCall, isWildcard } from '../policy/index.ts';
+import { listedNames } from '../surface/derive/names.ts';
+import { runningCode } from './installed.ts';
 
 export const finding = z.object({
   kind: z.enum(['wildcard', 'installs_code', 'makes_channels', 'matches_nothing']),
@@ -31,7 +33,7 @@ export function callsOf(ruleset: CompiledRuleset): Call[] {
   const known = knownCalls.get(ruleset);
   if (known) return known;
   const { rid, ast } = ruleset;
-  const shared = ast.meta.flatMap((item) => (item.kind === 'MetaShares' ? item.names.map((name) => name.text) : []));
+  const shared = listedNames(ast, 'MetaShares');
   const calls: Call[] = [...shared, '__testing'].map((name) => ({ kind: 'query', rid, name }));
   for (const { domain, name } of ast.rules
     .filter((rule) => rule.active)
@@ -76,8 +78,7 @@ export function findingsFor(engine: Engine, pico: PicoInfo, channel: ChannelRigh
       kind: 'makes_channels',
       sentence: `It permits the ${describeCall(make)}, which makes or widens a channel.`,
     });
-  const rulesets = engine.rulesets(pico.id).flatMap(({ compiled }) => compiled ?? []);
-  for (const rule of idleAllows(channel, rulesets)) {
+  for (const rule of idleAllows(channel, runningCode(engine, pico))) {
     const sentence = `The allow rule ${rule} lets no call reach an installed ruleset. Check its spelling, or remove it.`;
     findings.push({ kind: 'matches_nothing', sentence });
   }

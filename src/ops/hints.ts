@@ -6,9 +6,10 @@ import { nearest } from '../nearest.ts';
 import { hasType } from '../surface/constraints.ts';
 import type { OperationContext } from './context.ts';
 import { callsOf } from './findings.ts';
+import { runningCode } from './installed.ts';
 
 function unselected({ engine, pico }: OperationContext, { domain, name }: KrlEvent): string[] {
-  const rulesets = engine.rulesets(pico.id).flatMap(({ compiled }) => compiled ?? []);
+  const rulesets = runningCode(engine, pico);
   if (rulesets.some(({ program }) => program.listensTo(domain, name))) return [];
   const own = rulesets.filter(({ bundled }) => !bundled).flatMap(callsOf);
   const known = [...new Set(own.flatMap((call) => (call.kind === 'event' ? `${call.domain}:${call.name}` : [])))];

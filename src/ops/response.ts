@@ -10,6 +10,7 @@ import type {
   TimerRecord,
 } from '../engine/records.ts';
 import type { JsonMap } from '../json.ts';
+import { unlessEmpty } from '../surface/collections.ts';
 import { record } from './fields.ts';
 import type { OperationContext } from './context.ts';
 
@@ -40,9 +41,9 @@ export async function respond(report: EventReport, { caller }: OperationContext)
   const { sent, timers, lines } = report;
   return {
     ...eventResponse(report, caller),
-    ...(sent.length > 0 && { sent }),
-    ...(timers.length > 0 && { timers }),
-    ...(lines.length > 0 && { lines }),
+    ...unlessEmpty('sent', sent),
+    ...unlessEmpty('timers', timers),
+    ...unlessEmpty('lines', lines),
   };
 }
 

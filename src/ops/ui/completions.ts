@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import type { InstalledRuleset } from '../../engine/api.ts';
 import type { Declaration, Ruleset } from '../../krl/syntax/ast.ts';
+import { listedNames } from '../../surface/derive/names.ts';
 import { defineOperation } from '../define.ts';
 import { picoEci, text } from '../fields.ts';
 
@@ -21,9 +22,9 @@ function declared({ name, value }: Declaration, prefix = ''): Completion {
   return { label: prefix + name.text, detail, boost: 1 };
 }
 
-function provided({ meta, globals }: Ruleset): Declaration[] {
-  const names = meta.flatMap((item) => (item.kind === 'MetaProvides' ? item.names.map((name) => name.text) : []));
-  return globals.filter(({ name }) => names.includes(name.text));
+function provided(ast: Ruleset): Declaration[] {
+  const names = listedNames(ast, 'MetaProvides');
+  return ast.globals.filter(({ name }) => names.has(name.text));
 }
 
 function namesIn(rid: string | undefined, rulesets: InstalledRuleset[]): Completion[] {
