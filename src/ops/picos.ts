@@ -64,11 +64,11 @@ export function familyOf(engine: Engine, pico: PicoInfo) {
   };
 }
 
-const topEci = text(
+export const topEci = text(
   'Only this pico and its descendants: any channel of it, or its name. Default: every pico.',
 ).optional();
 
-function picosUnder(eci: string | undefined, context: OperationContext): PicoInfo[] {
+export function picosUnder(eci: string | undefined, context: OperationContext): PicoInfo[] {
   return [...subtree(context.engine, eci === undefined ? context.roots() : [context.pico])];
 }
 

@@ -13,10 +13,10 @@ import {
 } from '../policy/index.ts';
 import { findingsFor, finding } from './findings.ts';
 import { policyArguments } from './channels.ts';
-import { subtree } from './context.ts';
 import { defineOperation } from './define.ts';
 import { channelEci, page, paged, paging, picoEci, record, text } from './fields.ts';
 import { invalidArguments } from './input.ts';
+import { picosUnder, topEci } from './picos.ts';
 import { briefTools, toolList } from './tools.ts';
 
 const previewChannel = defineOperation({
@@ -100,7 +100,7 @@ const audit = defineOperation({
     'The channels that the engine makes for its own use are left out.',
   effect: 'read',
   input: {
-    eci: text('Only this pico and its descendants: any channel of it, or its name. Default: every pico.').optional(),
+    eci: topEci,
     ignore: z.array(z.string()).default([]).describe('Kinds of finding, ECIs and channel tags to pass over.'),
     fail: z.boolean().optional().describe('Count any finding as a failure: the command then exits 1.'),
     ...paging(100, 5000),
@@ -131,7 +131,7 @@ const audit = defineOperation({
   run(input, context) {
     const { engine } = context;
     const ignored = new Set(input.ignore);
-    const examined = [...subtree(engine, input.eci === undefined ? context.roots() : [context.pico])].flatMap((pico) =>
+    const examined = picosUnder(input.eci, context).flatMap((pico) =>
       engine
         .channels(pico.id)
         .filter(
