@@ -7,7 +7,7 @@ import { exposesToMcp } from '../policy/index.ts';
 import type { ChannelSchema } from '../surface/index.ts';
 import type { OperationContext } from './context.ts';
 import { defineOperation } from './define.ts';
-import { channelEci, page, paged, paging, picoEci, record, text } from './fields.ts';
+import { channelEci, page, paged, paging, picoEci, record, showNext, text } from './fields.ts';
 import { isBundled } from './installed.ts';
 import { familyFields, familyOf } from './picos.ts';
 import { respond, responseFields } from './response.ts';
@@ -78,10 +78,9 @@ const listChannels = defineOperation({
     ...paged,
   }),
   show: ({ channels, next }) =>
-    [
-      ...channels.map(({ id, kind, tags }) => `${id}  ${kind.padEnd(12)}  ${tags.join(',')}`),
-      ...(next === undefined ? [] : [`More with --offset ${next}`]),
-    ].join('\n'),
+    [...channels.map(({ id, kind, tags }) => `${id}  ${kind.padEnd(12)}  ${tags.join(',')}`), ...showNext(next)].join(
+      '\n',
+    ),
   run(input, context) {
     const { engine, pico } = context;
     const tag = input.tag?.toLowerCase();

@@ -36,6 +36,9 @@ export const paged = {
   next: z.int().optional().describe('The `offset` of the next page. Absent on the last.'),
 };
 
+/** The command's line about the next page, if there is one. */
+export const showNext = (next: number | undefined) => (next === undefined ? [] : [`More with --offset ${next}`]);
+
 export function page<T>(all: readonly T[], { offset, limit }: { offset: number; limit: number }) {
   const end = offset + limit;
   return { items: all.slice(offset, end), total: all.length, ...(end < all.length && { next: end }) };

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { PicoError } from '../errors.ts';
 import { packagePath } from '../package.ts';
 import { defineOperation } from './define.ts';
-import { text } from './fields.ts';
+import { showNext, text } from './fields.ts';
 
 const PAGE_SIZE = 30_000;
 
@@ -38,7 +38,7 @@ const readDocs = defineOperation({
     result: z.string().describe('Markdown.'),
     next: z.int().optional().describe('The `offset` of the next part of a long page.'),
   }),
-  show: ({ result, next }) => (next === undefined ? result : `${result}\nMore with --offset ${next}`),
+  show: ({ result, next }) => [result, ...showNext(next)].join('\n'),
   runAlone({ page, offset }) {
     if (page === undefined) return { result: manualPages().join('\n') };
     const whole = manualPage(page);

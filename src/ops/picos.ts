@@ -6,7 +6,7 @@ import { isJsonMap, type Json } from '../json.ts';
 import type { Ceiling } from '../policy/index.ts';
 import { type OperationContext, subtree } from './context.ts';
 import { defineOperation } from './define.ts';
-import { page, paged, paging, picoEci, record, requiredPicoEci, text } from './fields.ts';
+import { page, paged, paging, picoEci, record, requiredPicoEci, showNext, text } from './fields.ts';
 import { permanent, showUndo, snapshot, undoable } from './live/snapshot-store.ts';
 import { respond, responseFields } from './response.ts';
 import { rulesetSummary, summarizeRuleset } from './rulesets.ts';
@@ -88,7 +88,7 @@ const listPicos = defineOperation({
       const own = rids.filter((each) => !each.startsWith('io.picolabs.'));
       return `${eci}  ${'  '.repeat(Math.min(depth, 20))}${name}${own.length > 0 ? `  (${own.join(', ')})` : ''}`;
     });
-    return [...lines, ...(next === undefined ? [] : [`More with --offset ${next}`])].join('\n');
+    return [...lines, ...showNext(next)].join('\n');
   },
   run(input, context) {
     const { engine } = context;

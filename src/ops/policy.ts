@@ -14,7 +14,7 @@ import {
 import { findingsFor, finding } from './findings.ts';
 import { policyArguments } from './channels.ts';
 import { defineOperation } from './define.ts';
-import { channelEci, page, paged, paging, picoEci, record, text } from './fields.ts';
+import { channelEci, page, paged, paging, picoEci, record, showNext, text } from './fields.ts';
 import { invalidArguments } from './input.ts';
 import { picosUnder, topEci } from './picos.ts';
 import { briefTools, toolList } from './tools.ts';
@@ -126,7 +126,7 @@ const audit = defineOperation({
         `${eci} [${tags.join(',')}] on "${pico}"`,
         ...findings.map(({ kind, sentence }) => `  ${kind}: ${sentence}`),
       ]),
-      `Channels with findings: ${total} of ${checked}.${next === undefined ? '' : ` More with --offset ${next}`}`,
+      [`Channels with findings: ${total} of ${checked}.`, ...showNext(next)].join(' '),
     ].join('\n'),
   run(input, context) {
     const { engine } = context;

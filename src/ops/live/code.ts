@@ -6,7 +6,7 @@ import { PicoError } from '../../errors.ts';
 import type { Range } from '../../krl/syntax/ast.ts';
 import { LineMap } from '../../krl/syntax/positions.ts';
 import { type OperationContext, subtree } from '../context.ts';
-import { picoEci } from '../fields.ts';
+import { picoEci, showNext } from '../fields.ts';
 import { runningCode } from '../installed.ts';
 
 const PICOS_SHOWN = 5;
@@ -109,6 +109,7 @@ export function showPlaces<Found extends Place>(
   next?: number,
   noteOf?: (each: Found) => string,
 ): string {
-  const more = next === undefined ? [] : [`More with --offset ${next}`];
-  return [...found.map((each) => showPlace(each, noteOf?.(each))), ...more].join('\n') || 'Nothing was found.';
+  return (
+    [...found.map((each) => showPlace(each, noteOf?.(each))), ...showNext(next)].join('\n') || 'Nothing was found.'
+  );
 }
