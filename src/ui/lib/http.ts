@@ -1,11 +1,8 @@
 import type { ErrorBody } from '../../errors.ts';
 
 /** A refusal from the engine, or the failure to reach it. */
-export class Refusal extends Error {
-  constructor(
-    readonly body: ErrorBody,
-    readonly status = 0,
-  ) {
+class Refusal extends Error {
+  constructor(readonly body: ErrorBody) {
     super(body.error);
   }
 }
@@ -25,7 +22,6 @@ export async function request<Result>(method: string, path: string, body?: unkno
   const { ok, status } = response;
   const answer: unknown = await response.json().catch(() => undefined);
   if (ok && answer !== undefined) return answer as Result;
-  if (typeof answer === 'object' && answer !== null && 'error' in answer)
-    throw new Refusal(answer as ErrorBody, status);
-  throw new Refusal({ error: `The engine's answer could not be read (HTTP ${status}).`, code: 'bad_answer' }, status);
+  if (typeof answer === 'object' && answer !== null && 'error' in answer) throw new Refusal(answer as ErrorBody);
+  throw new Refusal({ error: `The engine's answer could not be read (HTTP ${status}).`, code: 'bad_answer' });
 }
