@@ -3,6 +3,7 @@ import { Button } from '../../kit/button.tsx';
 import { Await, Empty } from '../../kit/states.tsx';
 import type { Loaded } from '../../lib/hooks.ts';
 import { type Params, picoHref, route } from '../../lib/router.ts';
+import { NEW } from '../rulesets/edits.ts';
 import { ownFirst, type Pico, type TabProps } from '../tabs.ts';
 import { Catalog, useMessages } from './catalog.tsx';
 import { Console } from './console.tsx';
@@ -21,7 +22,7 @@ function Nothing({ pico, asked }: { pico: Pico; asked: boolean }) {
     );
   }
   const write = (
-    <Button kind="primary" href={picoHref(pico.eci, ['rulesets', '+new'])}>
+    <Button kind="primary" href={picoHref(pico.eci, ['rulesets', NEW])}>
       Write a ruleset
     </Button>
   );
