@@ -1,4 +1,5 @@
 // The tree of picos.
+import { SUBSCRIPTION_RID, UI_RID } from '../engine/rulesets/bundled.ts';
 import { z } from 'zod';
 import type { Engine } from '../engine/api.ts';
 import type { PicoInfo } from '../engine/records.ts';
@@ -10,9 +11,6 @@ import { page, paged, paging, picoEci, record, requiredPicoEci, showNext, text }
 import { permanent, showUndo, snapshot, undoable } from './live/snapshot-store.ts';
 import { respond, responseFields } from './response.ts';
 import { rulesetSummary, summarizeRuleset } from './rulesets.ts';
-
-const UI = 'io.picolabs.pico-engine-ui';
-const SUBSCRIPTION = 'io.picolabs.subscription';
 
 const color = z
   .string()
@@ -32,7 +30,7 @@ const box = z.object({
 
 // Read from stored state, not by a query, so that a busy pico cannot hold up the list.
 function boxOf(engine: Engine, pico: PicoInfo): z.output<typeof box> {
-  const stored = (name: string) => engine.entity(pico.id, UI, name);
+  const stored = (name: string) => engine.entity(pico.id, UI_RID, name);
   const textOr = (value: Json, usual: string) => (typeof value === 'string' ? value : usual);
   const size = (name: string) => Number(stored(name) ?? 100) || 0;
   return {
@@ -113,7 +111,7 @@ const relationship = z.object({
 function relationshipsOf(engine: Engine, pico: PicoInfo): z.output<typeof relationship>[] {
   const textOf = (value: Json | undefined) => (typeof value === 'string' ? value : null);
   return relationship.shape.status.options.flatMap((status) => {
-    const stored = engine.entity(pico.id, SUBSCRIPTION, status);
+    const stored = engine.entity(pico.id, SUBSCRIPTION_RID, status);
     const records = typeof stored === 'object' && stored !== null ? Object.values(stored).filter(isJsonMap) : [];
     return records.map((bus) => {
       const channel = engine.channel(textOf(bus.Tx) ?? textOf(bus.wellKnown_Tx) ?? '');

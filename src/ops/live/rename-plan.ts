@@ -1,4 +1,5 @@
 // A rename over a subtree: every new source, checked, and everything that still has the old name.
+import { UI_RID } from '../../engine/rulesets/bundled.ts';
 import type { SourceSwap } from '../../engine/api.ts';
 import type { PicoInfo } from '../../engine/records.ts';
 import { PicoError } from '../../errors.ts';
@@ -89,9 +90,7 @@ function leftInState({ engine }: OperationContext, pico: PicoInfo, renaming: Ren
   });
   const timers =
     renaming.kind === 'event' ? engine.timers(pico.id).filter(({ record }) => mayBe(record.event, from)).length : 0;
-  const saved = JSON.stringify(engine.entity(pico.id, 'io.picolabs.pico-engine-ui', 'testing_saved')).includes(
-    `"${from.name}"`,
-  );
+  const saved = JSON.stringify(engine.entity(pico.id, UI_RID, 'testing_saved')).includes(`"${from.name}"`);
   return [
     ...policyNotes,
     ...(timers > 0 ? [`Timers of "${pico.name}" will still raise ${label}: ${timers} of them.`] : []),

@@ -1,4 +1,5 @@
 // Taking snapshots, and going back to one.
+import { OAUTH_RID, SUBSCRIPTION_RID } from '../../engine/rulesets/bundled.ts';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import type { Engine } from '../../engine/api.ts';
@@ -22,8 +23,6 @@ import {
   undoable,
 } from './snapshot-store.ts';
 
-const SUBSCRIPTION = 'io.picolabs.subscription';
-const OAUTH = 'io.picolabs.oauth';
 const MOST_LINES = 200;
 
 const snapshotId = text("The snapshot's id.");
@@ -75,7 +74,7 @@ function rewinding(engine: Engine, pico: PicoInfo, image: PicoImage, isWhole: bo
   const lines = image.rulesets.flatMap(({ rid, hash, config, entities, ...saved }) => {
     const now = present.find((each) => each.rid === rid);
     if (!now) return `install ${rid} with its state`;
-    if (isWhole && rid === SUBSCRIPTION) return [];
+    if (isWhole && rid === SUBSCRIPTION_RID) return [];
     const names = [...new Set([...Object.keys(entities), ...engine.entityNames(pico.id, rid)])];
     const was = (name: string) => (Object.hasOwn(entities, name) ? entities[name] : null);
     const nowTimers = timers.flatMap((timer) => (timer.rid === rid ? timer.record : []));
@@ -90,7 +89,7 @@ function rewinding(engine: Engine, pico: PicoInfo, image: PicoImage, isWhole: bo
     return parts.length > 0 ? `put back ${parts.join(', ')} of ${rid}` : [];
   });
   if (!isWhole) return lines;
-  const added = pico.rids.filter((rid) => rid !== OAUTH && !image.rulesets.some((each) => each.rid === rid));
+  const added = pico.rids.filter((rid) => rid !== OAUTH_RID && !image.rulesets.some((each) => each.rid === rid));
   return [
     ...lines,
     ...added.map((rid) => `uninstall ${rid}`),

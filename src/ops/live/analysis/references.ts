@@ -1,4 +1,5 @@
 // Where a global or an entity variable is used.
+import { WRANGLER_RID } from '../../../engine/rulesets/bundled.ts';
 import type { CompiledRuleset } from '../../../engine/api.ts';
 import type * as Ast from '../../../krl/syntax/ast.ts';
 import { parseConsole } from '../../../krl/syntax/parse.ts';
@@ -42,7 +43,7 @@ function expectations(code: CompiledRuleset) {
 }
 
 export function remoteQueries(ast: Ast.Ruleset): RemoteQuery[] {
-  const wranglers = aliasesOf(ast, 'io.picolabs.wrangler');
+  const wranglers = aliasesOf(ast, WRANGLER_RID);
   function partsOf(call: Ast.Call | Ast.Action): (Ast.Expression | undefined)[] {
     const { callee } = call;
     if (isMember(callee, 'ctx', 'query')) return [argumentOf(call, 'rid', 1), argumentOf(call, 'name', 2)];
