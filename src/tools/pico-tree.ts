@@ -1,0 +1,185 @@
+// The names and rulesets of an engine's picos, in memory. A family is read when it is first asked for, and the
+// engine's notices keep it true from then on, so that no path and no selection walks the store twice.
+import type { Engine } from '../engine/api.ts';
+import type { Notice, PicoInfo } from '../engine/records.ts';
+import { timeSlices } from './time-slices.ts';
+
+export interface TreeNode {
+  readonly id: string;
+  readonly meshId: string;
+  readonly parent: TreeNode | undefined;
+  name: string;
+  rids: readonly string[];
+}
+
+/** Most names belong to one pico, which then needs no set. */
+class NameIndex {
+  private readonly entries = new Map<string, TreeNode | Set<TreeNode>>();
+
+  get(name: string): TreeNode[] {
+    const entry = this.entries.get(name);
+    return entry instanceof Set ? [...entry] : entry ? [entry] : [];
+  }
+
+  count(name: string): number {
+    const entry = this.entries.get(name);
+    return entry instanceof Set ? entry.size : Number(entry !== undefined);
+  }
+
+  add(node: TreeNode): void {
+    const entry = this.entries.get(node.name);
+    if (entry instanceof Set) entry.add(node);
+    else this.entries.set(node.name, entry ? new Set([entry, node]) : node);
+  }
+
+  delete(node: TreeNode): void {
+    const entry = this.entries.get(node.name);
+    if (entry instanceof Set && entry.size > 1) entry.delete(node);
+    else this.entries.delete(node.name);
+  }
+}
+
+interface Family {
+  /** Oldest first. */
+  children: Set<TreeNode>;
+  byName: NameIndex;
+}
+
+interface Mesh {
+  byName: NameIndex;
+  /** The picos whose children have not been read. */
+  unread: Set<TreeNode>;
+}
+
+const trees = new WeakMap<Engine, PicoTree>();
+
+export class PicoTree {
+  private readonly nodes = new Map<string, TreeNode>();
+  private readonly families = new Map<TreeNode, Family>();
+  private readonly meshes = new Map<string, Mesh>();
+  /** Picos with the same rulesets share one list. */
+  private readonly ridLists = new Map<string, readonly string[]>();
+
+  private constructor(private readonly engine: Engine) {
+    engine.subscribe((notice) => this.follow(notice));
+  }
+
+  static of(engine: Engine): PicoTree {
+    let tree = trees.get(engine);
+    if (!tree) trees.set(engine, (tree = new PicoTree(engine)));
+    return tree;
+  }
+
+  /** Reads the families of the pico's ancestors, if nobody has yet. */
+  node(picoId: string): TreeNode | undefined {
+    const missing: PicoInfo[] = [];
+    for (let id: string | null = picoId; id !== null && !this.nodes.has(id); ) {
+      const pico = this.engine.pico(id);
+      if (!pico) return undefined;
+      missing.push(pico);
+      id = pico.parentId;
+    }
+    for (const pico of missing.reverse()) {
+      const parent = this.nodes.get(pico.parentId ?? '');
+      if (parent) this.read(parent);
+      // Its notice comes only once its creation is durable.
+      if (!this.nodes.has(pico.id)) this.add(pico, parent);
+    }
+    return this.nodes.get(picoId);
+  }
+
+  /** Oldest first. */
+  children(node: TreeNode): TreeNode[] {
+    return [...(this.read(node)?.children ?? [])];
+  }
+
+  childrenNamed(node: TreeNode, name: string): TreeNode[] {
+    return this.read(node)?.byName.get(name) ?? [];
+  }
+
+  hasNamesake({ parent, name }: TreeNode): boolean {
+    return parent !== undefined && (this.families.get(parent)?.byName.count(name) ?? 0) > 1;
+  }
+
+  /** Every pico of the node's mesh with this name. The first call reads the whole mesh, a slice at a time. */
+  async named({ meshId }: TreeNode, name: string): Promise<TreeNode[]> {
+    const mesh = this.meshes.get(meshId);
+    const slice = timeSlices();
+    for (const node of mesh?.unread ?? []) {
+      this.read(node);
+      await slice();
+    }
+    return mesh?.byName.get(name) ?? [];
+  }
+
+  /** The picos and their descendants, depth first. */
+  *walk(tops: readonly TreeNode[]): Generator<TreeNode> {
+    const pending = tops.toReversed();
+    for (let node = pending.pop(); node; node = pending.pop()) {
+      yield node;
+      for (const child of this.children(node).reverse()) pending.push(child);
+    }
+  }
+
+  private read(node: TreeNode): Family | undefined {
+    if (this.meshes.get(node.meshId)?.unread.delete(node))
+      for (const child of this.engine.children(node.id)) this.add(child, node);
+    return this.families.get(node);
+  }
+
+  private add(pico: PicoInfo, parent: TreeNode | undefined): void {
+    const { id, name } = pico;
+    const node = { id, meshId: parent?.meshId ?? id, parent, name, rids: this.sharedList(pico.rids) };
+    this.nodes.set(id, node);
+    if (!parent) this.meshes.set(id, { byName: new NameIndex(), unread: new Set() });
+    else if (!this.families.has(parent)) this.families.set(parent, { children: new Set(), byName: new NameIndex() });
+    if (parent) this.families.get(parent)?.children.add(node);
+    this.meshes.get(node.meshId)?.unread.add(node);
+    for (const index of this.indexesOf(node)) index.add(node);
+  }
+
+  private remove(top: TreeNode): void {
+    if (top.parent) this.families.get(top.parent)?.children.delete(top);
+    const pending = [top];
+    for (let node = pending.pop(); node; node = pending.pop()) {
+      for (const child of this.families.get(node)?.children ?? []) pending.push(child);
+      for (const index of this.indexesOf(node)) index.delete(node);
+      this.meshes.get(node.meshId)?.unread.delete(node);
+      this.families.delete(node);
+      this.nodes.delete(node.id);
+    }
+  }
+
+  private indexesOf({ meshId, parent }: TreeNode): NameIndex[] {
+    return [this.meshes.get(meshId), parent && this.families.get(parent)].flatMap((each) => each?.byName ?? []);
+  }
+
+  private sharedList(rids: string[]): readonly string[] {
+    const key = rids.join(' ');
+    if (!this.ridLists.has(key)) this.ridLists.set(key, rids);
+    return this.ridLists.get(key) ?? rids;
+  }
+
+  /** A notice may be older than what was read since, so it only says which pico to look at again. */
+  private follow(notice: Notice): void {
+    if (notice.type !== 'pico' && notice.type !== 'rulesets') return;
+    if (!this.meshes.has(notice.meshId)) return;
+    const pico = this.engine.pico(notice.picoId);
+    const known = this.nodes.get(notice.picoId);
+    const isGone = !pico || (notice.type === 'pico' && notice.change === 'deleted');
+    if (known && isGone) this.remove(known);
+    if (!pico) return;
+    if (known && !isGone) return this.update(known, pico);
+    const parent = this.nodes.get(pico.parentId ?? '');
+    if (parent && !this.meshes.get(parent.meshId)?.unread.has(parent)) this.add(pico, parent);
+  }
+
+  private update(node: TreeNode, { name, rids }: PicoInfo): void {
+    node.rids = this.sharedList(rids);
+    if (node.name === name) return;
+    const indexes = this.indexesOf(node);
+    for (const index of indexes) index.delete(node);
+    node.name = name;
+    for (const index of indexes) index.add(node);
+  }
+}

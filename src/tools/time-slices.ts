@@ -1,0 +1,16 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+
+const SLICE_MS = 8;
+
+/** For long work outside every mailbox. Await the function between steps: it lets picos run when a slice is used up. */
+export function timeSlices(): () => Promise<void> | undefined {
+  let end = performance.now() + SLICE_MS;
+  let pause: Promise<void> | undefined;
+  return () => {
+    if (performance.now() < end) return undefined;
+    return (pause ??= nextTurn().then(() => {
+      end = performance.now() + SLICE_MS;
+      pause = undefined;
+    }));
+  };
+}
