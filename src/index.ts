@@ -2,7 +2,7 @@
 export { type Config, type ConfigOptions, loadConfig, resolveConfig } from './config/index.ts';
 export type { Engine } from './engine/api.ts';
 export type { Clock, CustomMember, CustomModules, Logger } from './engine/options.ts';
-export { type ErrorKind, PicoError } from './errors.ts';
+export { type ErrorCode, type ErrorKind, PublicPicoError as PicoError } from './errors.ts';
 export type { Json, JsonMap } from './json.ts';
 export { formatDiagnostic } from './krl/diagnostic-format.ts';
 export type { Diagnostic } from './krl/diagnostics.ts';

@@ -9,7 +9,7 @@ const TARGETS: Record<string, string> = {
   'config.schema.json': 'src/config/config.generated.ts',
   'ruleset.schema.json': 'src/surface/ruleset.generated.ts',
   'pico.schema.json': 'src/surface/pico.generated.ts',
-  'export.schema.json': 'src/engine/archive/export.generated.ts',
+  'export.schema.json': 'src/engine/export.generated.ts',
 };
 
 async function typesOf(file: string): Promise<string> {

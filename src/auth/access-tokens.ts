@@ -38,7 +38,7 @@ export class AccessTokens {
     private readonly context: Context,
     private readonly grants: Grants,
   ) {
-    const key = keys.auth('signing-key');
+    const key = keys.auth<JWK>('signing-key');
     const stored = context.store.read<JWK>(key) ?? newSigningKey();
     if (!context.store.read(key)) context.store.commit([[key, stored]]);
     const { d: _private, ...publicKey } = stored;

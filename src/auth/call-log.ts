@@ -12,7 +12,7 @@ interface History {
   calls: GrantCall[];
 }
 
-const keyOf = (grantId: string) => keys.auth(`calls/${grantId}`);
+const keyOf = (grantId: string) => keys.auth<History>(`calls/${grantId}`);
 
 /** Each grant's latest calls. They are saved a moment later and together, so a call pays for no write. */
 export class CallLog {

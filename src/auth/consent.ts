@@ -1,5 +1,5 @@
 import type { PicoInfo } from '../engine/records.ts';
-import { OAUTH_RID } from '../engine/rulesets/bundled.ts';
+import { OAUTH_RID } from '../engine/platform.ts';
 import { PicoError } from '../errors.ts';
 import type { Channel } from '../policy/index.ts';
 import { type Owner, SCOPES, type Scope } from './api.ts';

@@ -1,6 +1,6 @@
 import type { Engine } from '../engine/api.ts';
 import type { PicoInfo } from '../engine/records.ts';
-import { OAUTH_RID } from '../engine/rulesets/bundled.ts';
+import { OAUTH_RID } from '../engine/platform.ts';
 import { PicoError } from '../errors.ts';
 import { type Channel, exposesToMcp } from '../policy/index.ts';
 import { type Owner, ownsMesh, type Surface } from './api.ts';

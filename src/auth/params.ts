@@ -1,11 +1,11 @@
-import { PicoError } from '../errors.ts';
+import { type ErrorCode, PicoError } from '../errors.ts';
 import { SCOPES, type Scope } from './api.ts';
 
 /** A request's query or body, unchecked. */
 export type Params = Readonly<Record<string, unknown>>;
 
 /** The code is the `error` that RFC 6749 and its companions name. */
-export const oauthError = (code: string, message: string): PicoError =>
+export const oauthError = (code: ErrorCode, message: string): PicoError =>
   new PicoError(code === 'invalid_client' ? 'unauthenticated' : 'invalid', code, message);
 
 /** An empty value counts as absent (RFC 6749, 3.1). */

@@ -12,7 +12,7 @@ export class Table<T> {
   ) {}
 
   static async load<T>(store: Store, name: string): Promise<Table<T>> {
-    const prefix = keys.auth(`${name}/`);
+    const prefix = keys.auth<T>(`${name}/`);
     const found = await store.scan<T>({ prefix });
     return new Table(store, prefix, new Map(found.map(([key, row]) => [key.slice(prefix.length), row])));
   }

@@ -3,7 +3,7 @@ import { PicoError } from '../errors.ts';
 import type { JsonMap } from '../json.ts';
 import type { Work } from '../krl/runtime/types.ts';
 import type { Channel } from '../policy/index.ts';
-import { keys } from '../store/keys.ts';
+import { keys } from './state/keys.ts';
 import { Overlay } from '../store/overlay.ts';
 import { WritableTable } from '../store/table.ts';
 import type { Administration } from './api.ts';
@@ -15,7 +15,7 @@ import { requireLiving } from './directory.ts';
 import { newId } from './ids.ts';
 import { channelValue, createChannel, deleteChannel, readChannel, updateChannel } from './picos/channels.ts';
 import { bear, deleteChild } from './picos/family.ts';
-import { picoInfo, requirePico, rootIds } from './picos/records.ts';
+import { picoInfo, requirePico, rootIds } from './state/picos.ts';
 import type { EventReport } from './records.ts';
 import { InstallFailure } from './rulesets/failure.ts';
 import { flush } from './rulesets/flush.ts';
@@ -154,7 +154,7 @@ export function createAdministration(core: Core): Administration {
 
     async uninstall(picoId, rid) {
       const { report } = await change(picoId, 'uninstall', { rid }, function* (turn) {
-        if (!turn.loadout.find(rid)) turn.loadout.require(rid);
+        if (!turn.code.find(rid)) turn.code.require(rid);
         uninstall(turn, rid);
         turn.raise(wrangler('ruleset_uninstalled', { rid }));
       });

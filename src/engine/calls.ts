@@ -1,5 +1,5 @@
 /** Events and queries that come from outside the engine. */
-import { PicoError } from '../errors.ts';
+import { foreignCode, PicoError } from '../errors.ts';
 import type { JsonMap } from '../json.ts';
 import type { Work } from '../krl/runtime/types.ts';
 import { CONSOLE_QUERY } from '../policy/standard.ts';
@@ -95,7 +95,7 @@ export function createCalls(core: Core): Calls {
       valueFor(caller, told);
       if (!told.report.failure) return valueFor(caller, asked);
       const { error, code, ...details } = told.report.failure;
-      throw new PicoError('failed', code, error, details);
+      throw new PicoError('failed', foreignCode(code), error, details);
     },
 
     async rehearse(call, caller, options = {}) {

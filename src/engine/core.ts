@@ -12,7 +12,7 @@ import type { Clock, EngineOptions, EngineSettings, Fetcher, Logger } from './op
 import { Reaper } from './picos/reaper.ts';
 import type { Notice } from './records.ts';
 import { Instances } from './rulesets/instances.ts';
-import { Registry } from './rulesets/registry.ts';
+import { Registry } from './code/registry.ts';
 import { Scheduler, stoppingError } from './run/scheduler.ts';
 import type { Chain, Mode } from './run/transaction.ts';
 

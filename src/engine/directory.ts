@@ -1,18 +1,18 @@
 /** Committed state, read without waiting for any pico. */
 import type { Channel } from '../policy/index.ts';
-import { keys } from '../store/keys.ts';
+import { keys } from './state/keys.ts';
 import { type ChannelSchema, filterSchema, type PicoSchema } from '../surface/index.ts';
 import type { Directory } from './api.ts';
 import type { Core } from './core.ts';
 import { timersOf } from './delivery/timers.ts';
 import { listChannels } from './picos/channels.ts';
-import { childIds, type PicoRecord, picoGone, picoInfo, readPico, requirePico, rootIds } from './picos/records.ts';
-import { bundledSources } from './rulesets/bundled.ts';
+import { childIds, type PicoRecord, picoGone, picoInfo, readPico, requirePico, rootIds } from './state/picos.ts';
+import { bundledSources } from './code/bundled.ts';
 import { installedRulesets } from './rulesets/installed.ts';
 import { readVersions } from './rulesets/placement.ts';
 import { checkSourceSize } from './rulesets/sources.ts';
 import { needsToken, openChannel } from './run/admission.ts';
-import { entityNames, storedEntity } from './run/entities.ts';
+import { entityNames, storedEntity } from './state/entities.ts';
 import { readLog } from './run/log.ts';
 
 export function findLiving(core: Core, picoId: string): PicoRecord | undefined {
@@ -29,7 +29,7 @@ export function createDirectory(core: Core): Directory {
   const { store, registry, limits } = core;
   const filtered = new WeakMap<Channel, { from: PicoSchema; schema: ChannelSchema }>();
   const infos = (ids: string[]) => ids.map((id) => picoInfo(core, requirePico(store, id)));
-  const picoSchema = (picoId: string): PicoSchema => registry.loadout(store, requireLiving(core, picoId)).schema;
+  const picoSchema = (picoId: string): PicoSchema => registry.codeOf(store, requireLiving(core, picoId)).schema;
   // A rid or name with a slash would otherwise reach into the key layout.
   const isName = (name: string): boolean => !name.includes('/');
 

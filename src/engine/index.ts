@@ -9,7 +9,7 @@ import { stoppingError } from './run/scheduler.ts';
 import { engineStats } from './stats.ts';
 
 export { systemClock } from './clock.ts';
-export { tracedProgram } from './rulesets/registry.ts';
+export { tracedProgram } from './code/registry.ts';
 export { type EventResponse, eventResponse } from './run/report.ts';
 
 type AsyncMethod = (...args: unknown[]) => Promise<unknown>;

@@ -1,9 +1,9 @@
 /** Resuming stored work at a start, and winding down at a stop. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { keys } from '../store/keys.ts';
+import { keys } from './state/keys.ts';
 import type { Core } from './core.ts';
 import { newId } from './ids.ts';
-import { rootIds } from './picos/records.ts';
+import { rootIds } from './state/picos.ts';
 import { runEvent } from './run/dispatch.ts';
 import { submit } from './run/transact.ts';
 import { ENGINE, NORMAL, type TransactionSpec } from './run/transaction.ts';

@@ -3,7 +3,7 @@ import type { ErrorBody } from '../errors.ts';
 import type { Json, JsonMap } from '../json.ts';
 import type { KrlEvent, LogLevel, RuleOutcome } from '../krl/runtime/types.ts';
 import type { Ceiling } from '../policy/index.ts';
-import type { Archive } from './archive/export.generated.ts';
+import type { Archive } from './export.generated.ts';
 
 export interface PicoInfo {
   id: string;

@@ -3,7 +3,7 @@ import type { IncomingMessage } from 'node:http';
 import { promisify } from 'node:util';
 import { brotliDecompress, unzip } from 'node:zlib';
 import type { Limits } from '../config/index.ts';
-import { messageOf, PicoError } from '../errors.ts';
+import { type ErrorCode, messageOf, PicoError } from '../errors.ts';
 import type { Json } from '../json.ts';
 
 type SizeLimit = 'bodyBytes' | 'archiveBytes';
@@ -22,7 +22,7 @@ const DECOMPRESSORS = new Map([
 
 export const invalidBody = (message: string) => new PicoError('invalid', 'invalid_body', message);
 
-function exceeded(kind: 'tooLarge' | 'busy', code: string, what: string, name: keyof Limits, value: number) {
+function exceeded(kind: 'tooLarge' | 'busy', code: ErrorCode, what: string, name: keyof Limits, value: number) {
   return new PicoError(kind, code, `${what} (limits.${name} is ${value}).`, { limit: `limits.${name}` });
 }
 

@@ -1,7 +1,7 @@
 // Events, queries and the console.
 import { z } from 'zod';
 import type { OutsideCall } from '../engine/records.ts';
-import { PicoError } from '../errors.ts';
+import { foreignCode, PicoError } from '../errors.ts';
 import { defineOperation } from './define.ts';
 import { anyJson, picoEci, record, rid, text } from './fields.ts';
 import { hintFor, queryHint } from './hints.ts';
@@ -88,7 +88,7 @@ const raiseEvent = defineOperation({
     const response = await respond(report, context);
     if (!report.failure) return { ...response, ...hintFor(context, event) };
     const { error, code, ...details } = report.failure;
-    throw new PicoError('failed', code, error, { ...response, ...details });
+    throw new PicoError('failed', foreignCode(code), error, { ...response, ...details });
   },
 });
 

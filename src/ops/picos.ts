@@ -1,5 +1,5 @@
 // The tree of picos.
-import { SUBSCRIPTION_RID, UI_RID } from '../engine/rulesets/bundled.ts';
+import { SUBSCRIPTION_RID, UI_RID } from '../engine/platform.ts';
 import { z } from 'zod';
 import type { Engine } from '../engine/api.ts';
 import type { PicoInfo } from '../engine/records.ts';

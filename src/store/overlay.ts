@@ -1,4 +1,4 @@
-import type { Reader, Writer } from './store.ts';
+import type { Key, Reader, Writer } from './store.ts';
 
 const UNTOUCHED = Symbol('untouched');
 
@@ -10,9 +10,9 @@ export class Overlay implements Writer {
 
   constructor(private readonly base: Reader) {}
 
-  read<T>(key: string): T | undefined {
+  read<T>(key: Key<T>): T | undefined {
     if (this.changes.has(key)) return this.changes.get(key) as T | undefined;
-    return this.emptyPrefix !== undefined && key.startsWith(this.emptyPrefix) ? undefined : this.base.read<T>(key);
+    return this.emptyPrefix !== undefined && key.startsWith(this.emptyPrefix) ? undefined : this.base.read(key);
   }
 
   /** Says that the store has no key with this prefix, which saves asking the disk. Only the latest is remembered. */
@@ -20,7 +20,7 @@ export class Overlay implements Writer {
     this.emptyPrefix = prefix;
   }
 
-  write(key: string, document: unknown): void {
+  write<T>(key: Key<T>, document: NoInfer<T> | undefined): void {
     if (!this.undo.has(key)) this.undo.set(key, this.changes.has(key) ? this.changes.get(key) : UNTOUCHED);
     this.changes.set(key, document);
   }

@@ -1,6 +1,12 @@
+/** A key, or a prefix of keys, that carries the type of its document. */
+export type Key<T> = string & { readonly document?: T };
+
+/** The key of a `Table`, which carries the type of its entries. */
+export type TableKey<T> = string & { readonly entry?: T };
+
 /** A key range; `prefix` alone covers every key that starts with it. */
-export interface Range {
-  prefix: string;
+export interface Range<T = unknown> {
+  prefix: Key<T>;
   /** Only keys after this one. */
   after?: string;
   limit?: number;
@@ -21,12 +27,12 @@ export interface Backend {
 
 /** Reads JSON documents. They are shared with the cache, so nobody may change one. */
 export interface Reader {
-  read<T>(key: string): T | undefined;
+  read<T>(key: Key<T>): T | undefined;
 }
 
 export interface Writer extends Reader {
   /** `undefined` deletes. The document must not be changed afterwards. */
-  write(key: string, document: unknown): void;
+  write<T>(key: Key<T>, document: NoInfer<T> | undefined): void;
 }
 
 export type Changes = Iterable<readonly [key: string, document: unknown]>;
@@ -41,7 +47,7 @@ export interface Store extends Reader {
    * The documents of a range in key order, including everything committed before the call.
    * With a `limit` it is one page, which is shorter when the documents are large: only an empty page is the end.
    */
-  scan<T>(range: Range): Promise<[key: string, document: T][]>;
+  scan<T>(range: Range<T>): Promise<[key: Key<T>, document: T][]>;
   /** Every key and its text, from one consistent view: a backup. */
   dump(): AsyncIterable<[key: string, text: string]>;
   /** Characters committed but not yet on disk. */

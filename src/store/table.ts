@@ -9,7 +9,7 @@
 import { isJsonMap, type Json, type JsonMap } from '../json.ts';
 import { setOwn } from '../krl/values/index.ts';
 import { Cache } from './cache.ts';
-import type { Reader, Writer } from './store.ts';
+import type { Reader, TableKey, Writer } from './store.ts';
 
 const INLINE_SIZE = 2_000;
 const PAGE_SIZE = 1_000;
@@ -42,7 +42,7 @@ const sizeOf = (name: string, value: Json): number => name.length + JSON.stringi
 export class Table<T = Json> {
   constructor(
     private readonly reader: Reader,
-    protected readonly key: string,
+    protected readonly key: TableKey<T>,
   ) {}
 
   protected head(): Inline | Paged | undefined {
@@ -111,7 +111,7 @@ export class Table<T = Json> {
 export class WritableTable<T = Json> extends Table<T> {
   constructor(
     private readonly writer: Writer,
-    key: string,
+    key: TableKey<T>,
   ) {
     super(writer, key);
   }

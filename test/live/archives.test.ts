@@ -4,7 +4,7 @@ import { pathToFileURL } from 'node:url';
 import { beforeAll, expect, test } from 'vitest';
 import { callTool } from '../../src/mcp/dev/calls.ts';
 import { OperationClient } from '../../src/ops/client/index.ts';
-import { sealArchive } from '../../src/ops/live/archive-format.ts';
+import { sealArchive } from '../../src/archive/format.ts';
 import { NOTHING } from '../ops/support.ts';
 import { tempFolder } from '../support/cleanup.ts';
 import { FakeClock, TestPico } from '../support/engine.ts';

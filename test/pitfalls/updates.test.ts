@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
-import { keys } from '../../src/store/keys.ts';
+import { keys } from '../../src/engine/state/keys.ts';
 import { WRANGLER } from '../rulesets/support.ts';
 import { tempFolder } from '../support/cleanup.ts';
 import { startTestEngine, type TestPico } from '../support/engine.ts';

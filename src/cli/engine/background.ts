@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import { closeSync, mkdirSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type ErrorBody, PicoError } from '../../errors.ts';
+import { foreignCode, type ErrorBody, PicoError } from '../../errors.ts';
 import { type Connection, findEngine, isAlive } from '../../ops/client/connection.ts';
 import { print } from './output.ts';
 import { configOf, type GlobalFlags, runningEngine } from './settings.ts';
@@ -54,7 +54,8 @@ export async function ensureEngine(flags: GlobalFlags, { anyPort = true } = {}):
     const found = await runningEngine(flags);
     if (found) return found;
     const { failure } = await spawnEngine(flags, home, anyPort);
-    if (failure && failure.code !== 'home_in_use') throw new PicoError('unavailable', failure.code, failure.error);
+    if (failure && failure.code !== 'home_in_use')
+      throw new PicoError('unavailable', foreignCode(failure.code), failure.error);
     if (Date.now() > deadline) {
       const message = `A process holds the home ${home} but does not answer as its engine. End it, or use another home.`;
       throw new PicoError('unavailable', 'engine_silent', message);

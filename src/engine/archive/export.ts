@@ -1,15 +1,15 @@
 import type { JsonMap } from '../../json.ts';
-import { keys } from '../../store/keys.ts';
+import { keys } from '../state/keys.ts';
 import { Table } from '../../store/table.ts';
 import type { Core } from '../core.ts';
 import { timersOf } from '../delivery/timers.ts';
 import { requireLiving } from '../directory.ts';
 import { listChannels } from '../picos/channels.ts';
-import { ceilingOf, childIds, type PicoRecord, requirePico } from '../picos/records.ts';
+import { ceilingOf, childIds, type PicoRecord, requirePico } from '../state/picos.ts';
 import type { SubtreeImage } from '../records.ts';
-import { urlOf } from '../rulesets/bundled.ts';
-import { entityNames, storedEntity } from '../run/entities.ts';
-import type { PicoImage } from './export.generated.ts';
+import { urlOf } from '../code/bundled.ts';
+import { entityNames, storedEntity } from '../state/entities.ts';
+import type { PicoImage } from '../export.generated.ts';
 
 /** Waits for what is queued on the top pico, then reads the whole subtree's committed state in one go. */
 export async function exportSubtree(

@@ -4,7 +4,7 @@ import { PicoError } from '../../errors.ts';
 import type { Administration, SourceSwap } from '../api.ts';
 import type { Core } from '../core.ts';
 import { engineMail } from '../delivery/mail.ts';
-import { picoInfo, readPico, requirePico } from '../picos/records.ts';
+import { picoInfo, readPico, requirePico } from '../state/picos.ts';
 import type { PicoInfo, SubtreeImage } from '../records.ts';
 import { damaged, Rebuilder } from './rebuilder.ts';
 

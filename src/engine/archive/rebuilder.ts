@@ -11,7 +11,7 @@ import {
 } from '../../policy/index.ts';
 import { limitError } from '../../krl/runtime/limits.ts';
 import type { JsonMap } from '../../json.ts';
-import { keys } from '../../store/keys.ts';
+import { keys } from '../state/keys.ts';
 import { Overlay } from '../../store/overlay.ts';
 import { WritableTable } from '../../store/table.ts';
 import type { CompiledRuleset, SourceSwap } from '../api.ts';
@@ -29,15 +29,16 @@ import {
   underCeiling,
 } from '../picos/channels.ts';
 import { adopt } from '../picos/family.ts';
-import { ceilingOf, type PicoRecord, readPico, requirePico, type StandardKind, writePico } from '../picos/records.ts';
+import { ceilingOf, type PicoRecord, readPico, requirePico, type StandardKind, writePico } from '../state/picos.ts';
 import type { Notice } from '../records.ts';
-import { OAUTH_RID, SUBSCRIPTION_RID, urlOf } from '../rulesets/bundled.ts';
+import { urlOf } from '../code/bundled.ts';
+import { OAUTH_RID, SUBSCRIPTION_RID } from '../platform.ts';
 import { addVersion, eraseState, recordFor, withRuleset } from '../rulesets/placement.ts';
 import { checkSourceSize } from '../rulesets/sources.ts';
 import { setUrlUser } from '../rulesets/users.ts';
-import { storeEntity } from '../run/entities.ts';
+import { storeEntity } from '../state/entities.ts';
 import { appendEntry, bareEntry } from '../run/log.ts';
-import type { ChannelImage, PicoImage, RulesetImage } from './export.generated.ts';
+import type { ChannelImage, PicoImage, RulesetImage } from '../export.generated.ts';
 
 export function damaged(why: string): PicoError {
   return new PicoError(
@@ -166,9 +167,9 @@ export class Rebuilder {
 
   private finish(pico: PicoRecord, change: 'created' | 'changed'): void {
     const { id: picoId, meshId } = pico;
-    const loadout = this.core.registry.loadout(this.overlay, pico);
-    for (const { rid, compiled } of loadout.slots)
-      if (compiled) naming(`The pico "${pico.name}"`, () => loadout.withModules(rid));
+    const code = this.core.registry.codeOf(this.overlay, pico);
+    for (const { rid, compiled } of code.slots)
+      if (compiled) naming(`The pico "${pico.name}"`, () => code.withModules(rid));
     writePico(this.overlay, pico);
     this.meshOfTouched.set(picoId, meshId);
     this.notices.push({ type: 'pico', meshId, picoId, change }, { type: 'rulesets', meshId, picoId });

@@ -1,11 +1,11 @@
 /** Events that nobody waits for. Each is stored until the transaction that handles it commits, so it runs exactly once. */
 import { PicoError } from '../../errors.ts';
 import type { KrlEvent, Work } from '../../krl/runtime/types.ts';
-import { keys } from '../../store/keys.ts';
+import { keys } from '../state/keys.ts';
 import type { Writer } from '../../store/store.ts';
 import type { Core } from '../core.ts';
 import { newId } from '../ids.ts';
-import { readPico } from '../picos/records.ts';
+import { readPico } from '../state/picos.ts';
 import { applyUpdate, type Update } from '../rulesets/flush.ts';
 import { runAgenda } from '../run/dispatch.ts';
 import { logMishap, withoutHeaders } from '../run/log.ts';

@@ -2,7 +2,7 @@
 import { messageOf, PicoError } from '../../errors.ts';
 import type { JsonMap } from '../../json.ts';
 import { limitError } from '../../krl/runtime/limits.ts';
-import { keys } from '../../store/keys.ts';
+import { keys } from '../state/keys.ts';
 import { Overlay } from '../../store/overlay.ts';
 import { scanAll } from '../../store/scan.ts';
 import type { Writer } from '../../store/store.ts';
@@ -139,7 +139,7 @@ export class Outbox {
   private complain({ cause, title }: Parcel, result: OutsideResponse | PicoError, outlook: string): void {
     const why =
       result instanceof PicoError ? result.message : `It answered ${result.status}. ${refusalIn(result) ?? ''}`;
-    const error = { error: `The event was not delivered. ${why.trim()} ${outlook}`, code: 'delivery_failed' };
+    const error = { error: `The event was not delivered. ${why.trim()} ${outlook}`, code: 'delivery_failed' as const };
     logMishap(this.core, cause.picoId, { title: `send ${title}`, error, cause });
   }
 }

@@ -2,7 +2,7 @@
 import { PicoError } from '../../errors.ts';
 import type { EventCall } from '../api.ts';
 import { newId } from '../ids.ts';
-import { SUBSCRIPTION_RID } from '../rulesets/bundled.ts';
+import { SUBSCRIPTION_RID } from '../platform.ts';
 import { admitPico, requireRoom } from '../run/admission.ts';
 import { withoutHeaders } from '../run/log.ts';
 import { ownPath } from '../run/outside.ts';

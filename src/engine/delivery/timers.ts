@@ -5,7 +5,7 @@ import { parseInstant } from '../../krl/modules/time.ts';
 import { limitError } from '../../krl/runtime/limits.ts';
 import type { KrlEvent, Value, Work } from '../../krl/runtime/types.ts';
 import { jsonSize, str, valueError } from '../../krl/values/index.ts';
-import { keys } from '../../store/keys.ts';
+import { keys } from '../state/keys.ts';
 import { Overlay } from '../../store/overlay.ts';
 import { scanAll } from '../../store/scan.ts';
 import type { Reader, Writer } from '../../store/store.ts';

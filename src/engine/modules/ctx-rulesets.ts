@@ -20,7 +20,7 @@ import { metaModule } from './event.ts';
 
 const TRANSACTION_LIMITS = /^limits\.(steps|computeMs|heapPercent|transactionMs|outsideCalls)$/;
 
-const compiledOf = (turn: Turn, rid: Value): CompiledRuleset | undefined => turn.loadout.find(str(rid))?.compiled;
+const compiledOf = (turn: Turn, rid: Value): CompiledRuleset | undefined => turn.code.find(str(rid))?.compiled;
 
 const metaItem =
   (name: string) =>
@@ -79,12 +79,12 @@ export const rulesetMembers = {
     }
   },
 
-  picoSchema: (turn) => asValue(turn.loadout.schema),
+  picoSchema: (turn) => asValue(turn.code.schema),
   rulesetSchema(turn, _scope, rid) {
     if (!isNull(rid)) return asValue(compiledOf(turn, rid)?.schema);
     return asValue(
       Object.fromEntries(
-        turn.loadout.slots.flatMap((slot) => (slot.compiled?.schema ? [[slot.rid, slot.compiled.schema]] : [])),
+        turn.code.slots.flatMap((slot) => (slot.compiled?.schema ? [[slot.rid, slot.compiled.schema]] : [])),
       ),
     );
   },

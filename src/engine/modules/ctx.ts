@@ -1,5 +1,5 @@
 /** The `ctx` module: the pico itself, its family and its channels. Its rulesets and its log have files of their own. */
-import { PicoError } from '../../errors.ts';
+import { foreignCode, PicoError } from '../../errors.ts';
 import { withoutUnset } from '../../krl/runtime/attributes.ts';
 import type { Value, Work } from '../../krl/runtime/types.ts';
 import { describe, getKey, isArray, isNull, str, toJson, valueError } from '../../krl/values/index.ts';
@@ -9,7 +9,7 @@ import type { ChannelRequest, QueryCall } from '../api.ts';
 import { send } from '../delivery/send.ts';
 import * as channels from '../picos/channels.ts';
 import { createChild, deleteChild, rename } from '../picos/family.ts';
-import { childIds, type PicoRecord, readPico, requirePico, type StandardKind } from '../picos/records.ts';
+import { childIds, type PicoRecord, readPico, requirePico, type StandardKind } from '../state/picos.ts';
 import { askPico, tellThenAsk } from '../run/ask.ts';
 import type { Turn } from '../run/turn.ts';
 import { asValue, eventCall, type Implementation, jsonMap, text } from './arguments.ts';
@@ -90,7 +90,7 @@ export const ctxModule: Implementation<'ctx'> = {
   }),
   setName: (turn, _scope, name) => rename(turn, str(name)),
   fail(_turn, _scope, code, message) {
-    throw new PicoError('failed', str(code), str(message));
+    throw new PicoError('failed', foreignCode(str(code)), str(message));
   },
 
   query(turn, _scope, eci, rid, name, args) {
@@ -143,6 +143,6 @@ export const ctxModule: Implementation<'ctx'> = {
   allowsQuery: (turn, _scope, eci, rid, name) => allows(turn, eci, { kind: 'query', rid: str(rid), name: str(name) }),
   channelSchema(turn, _scope, eci) {
     const channel = ownChannel(turn, eci);
-    return asValue(channel && filterSchema(turn.loadout.schema, channel, turn.core.settings.globalDeny));
+    return asValue(channel && filterSchema(turn.code.schema, channel, turn.core.settings.globalDeny));
   },
 };

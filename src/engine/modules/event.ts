@@ -5,8 +5,8 @@ import type { KrlEvent, Scope, Value } from '../../krl/runtime/types.ts';
 import { describe, getKey, isMap, str, valueError } from '../../krl/values/index.ts';
 import { send } from '../delivery/send.ts';
 import { clearTimers, removeTimer, timersOf } from '../delivery/timers.ts';
-import type { InstallRecord } from '../picos/records.ts';
-import { urlOf } from '../rulesets/bundled.ts';
+import type { InstallRecord } from '../state/picos.ts';
+import { urlOf } from '../code/bundled.ts';
 import type { Turn } from '../run/turn.ts';
 import { asValue, eventCall, type Implementation } from './arguments.ts';
 
@@ -81,7 +81,7 @@ export const metaModule: Implementation<'meta'> = {
   rulesetURI: (turn, scope) => urlOf(recordOf(turn, scope)),
   rid_url: (turn, scope) => urlOf(recordOf(turn, scope)),
   rulesetConfig: (turn, scope) => recordOf(turn, scope).config ?? {},
-  schema: (turn, scope) => asValue(turn.loadout.find(scope.rid)?.compiled?.schema),
+  schema: (turn, scope) => asValue(turn.code.find(scope.rid)?.compiled?.schema),
 };
 
 // A job belongs to the ruleset whose rule scheduled it, so a module's code sees only that module's jobs.

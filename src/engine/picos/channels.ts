@@ -14,14 +14,14 @@ import {
   STANDARD_CHANNELS,
   trimToCeiling,
 } from '../../policy/index.ts';
-import { keys } from '../../store/keys.ts';
+import { keys } from '../state/keys.ts';
 import type { Reader, Writer } from '../../store/store.ts';
 import { Table, WritableTable } from '../../store/table.ts';
 import type { ChannelRequest } from '../api.ts';
 import type { Core } from '../core.ts';
 import { newId } from '../ids.ts';
 import type { Turn } from '../run/turn.ts';
-import { ceilingOf, type StandardKind, writePico } from './records.ts';
+import { ceilingOf, type StandardKind, writePico } from '../state/picos.ts';
 
 /** What is left out comes from the kind, so the engine's own channels follow the package when that is upgraded. */
 export interface ChannelRecord extends Partial<Ceiling> {

@@ -2,14 +2,14 @@
 import { PicoError } from '../../errors.ts';
 import type { Work } from '../../krl/runtime/types.ts';
 import { type Ceiling, isNarrower, parseCeiling } from '../../policy/index.ts';
-import { keys } from '../../store/keys.ts';
+import { keys } from '../state/keys.ts';
 import type { Overlay } from '../../store/overlay.ts';
 import type { Writer } from '../../store/store.ts';
 import { WritableTable } from '../../store/table.ts';
 import type { InstallRequest } from '../api.ts';
 import type { Core } from '../core.ts';
 import { newId } from '../ids.ts';
-import { STANDARD_RULESETS } from '../rulesets/bundled.ts';
+import { STANDARD_RULESETS } from '../platform.ts';
 import { install } from '../rulesets/install.ts';
 import { inside } from '../run/ask.ts';
 import { runAgenda } from '../run/dispatch.ts';
@@ -23,7 +23,7 @@ import {
   storeChannel,
   underCeiling,
 } from './channels.ts';
-import { ceilingOf, type PicoRecord, picoGone, readPico, type StandardKind, writePico } from './records.ts';
+import { ceilingOf, type PicoRecord, picoGone, readPico, type StandardKind, writePico } from '../state/picos.ts';
 
 const MAX_NAME_LENGTH = 1_000;
 

@@ -3,7 +3,7 @@
  * clean-up event, passes tombstones to its children, and is erased. Every step resumes after a crash.
  */
 import type { Work } from '../../krl/runtime/types.ts';
-import { keys } from '../../store/keys.ts';
+import { keys } from '../state/keys.ts';
 import { Overlay } from '../../store/overlay.ts';
 import type { Writer } from '../../store/store.ts';
 import type { Core } from '../core.ts';
@@ -13,7 +13,7 @@ import type { LogEntry, Notice } from '../records.ts';
 import { setUrlUser } from '../rulesets/users.ts';
 import { wait } from '../run/scheduler.ts';
 import { channelIds } from './channels.ts';
-import { childIds, type PicoRecord, readPico } from './records.ts';
+import { childIds, type PicoRecord, readPico } from '../state/picos.ts';
 
 const ERASE_BATCH = 1_000;
 

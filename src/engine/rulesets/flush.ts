@@ -1,15 +1,15 @@
 /** Giving new source to every pico of a mesh that has it from the same URL. */
 import { PicoError } from '../../errors.ts';
 import { PAUSE, type Work } from '../../krl/runtime/types.ts';
-import { keys } from '../../store/keys.ts';
+import { keys } from '../state/keys.ts';
 import type { CompiledRuleset } from '../api.ts';
 import { engineMail } from '../delivery/mail.ts';
-import { type InstallRecord, type PicoRecord, readPico } from '../picos/records.ts';
+import { type InstallRecord, type PicoRecord, readPico } from '../state/picos.ts';
 import { announceFailure } from '../run/dispatch.ts';
 import { wait } from '../run/scheduler.ts';
 import { CONSOLE, ENGINE, Transaction } from '../run/transaction.ts';
 import { Turn } from '../run/turn.ts';
-import { urlOf } from './bundled.ts';
+import { urlOf } from '../code/bundled.ts';
 import { InstallFailure } from './failure.ts';
 import { type Installed, obtain, recordFetch } from './install.ts';
 import { place } from './placement.ts';

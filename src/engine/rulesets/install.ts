@@ -2,11 +2,11 @@
 import { PicoError } from '../../errors.ts';
 import { PAUSE, type Work } from '../../krl/runtime/types.ts';
 import { isNarrower } from '../../policy/index.ts';
-import { keys } from '../../store/keys.ts';
+import { keys } from '../state/keys.ts';
 import type { CompiledRuleset, InstallRequest } from '../api.ts';
-import { ceilingOf, type PicoRecord, readPico } from '../picos/records.ts';
+import { ceilingOf, type PicoRecord, readPico } from '../state/picos.ts';
 import type { Turn } from '../run/turn.ts';
-import { urlOf } from './bundled.ts';
+import { urlOf } from '../code/bundled.ts';
 import { type Attempt, InstallFailure } from './failure.ts';
 import { spread } from './flush.ts';
 import { place } from './placement.ts';

@@ -7,10 +7,10 @@ import { Cache } from '../../store/cache.ts';
 import type { Store } from '../../store/store.ts';
 import type { CompiledRuleset } from '../api.ts';
 import type { Builtin } from '../modules/index.ts';
-import { type PicoRecord, readPico } from '../picos/records.ts';
+import { type PicoRecord, readPico } from '../state/picos.ts';
 import type { Turn } from '../run/turn.ts';
-import type { Slot } from './loadout.ts';
-import { tracedProgram } from './registry.ts';
+import type { Slot } from '../code/pico-code.ts';
+import { tracedProgram } from '../code/registry.ts';
 
 const KEPT_INSTANCES = 4_000;
 
@@ -61,18 +61,18 @@ export class Instances {
 
   /** The quick way to an instance that every pico shares. */
   ready(turn: Turn, rid: string): Instance | undefined {
-    return turn.tracer ? undefined : turn.loadout.find(rid)?.shared;
+    return turn.tracer ? undefined : turn.code.find(rid)?.shared;
   }
 
   *load(turn: Turn, rid: string): Work<Instance> {
-    const { loadout, picoId, txn } = turn;
-    const rulesets = loadout.withModules(rid);
-    const code = `${turn.tracer ? 'traced' : ''}${rulesets.map(({ hash }) => hash).join()}`;
+    const { code, picoId, txn } = turn;
+    const rulesets = code.withModules(rid);
+    const signature = `${turn.tracer ? 'traced' : ''}${rulesets.map(({ hash }) => hash).join()}`;
     const share = (instance: Instance): Instance => {
-      if (!turn.tracer) (loadout.find(rid) as Slot).shared = instance;
+      if (!turn.tracer) (code.find(rid) as Slot).shared = instance;
       return instance;
     };
-    const common = this.shared.get(code);
+    const common = this.shared.get(signature);
     if (common) return share(common);
 
     const owner = `${picoId}/${rid}`;
@@ -85,7 +85,7 @@ export class Instances {
     const tape = new Tape(taped?.stamp === stamp ? taped.values : undefined);
     const instance = yield* evaluate(turn, rid, tape);
     if (!tape.isPersonal) {
-      this.shared.set(code, instance);
+      this.shared.set(signature, instance);
       return share(instance);
     }
     const keep = (): void => {
@@ -111,9 +111,9 @@ function stampOf(pico: PicoRecord, rulesets: CompiledRuleset[]): string {
 
 /** Globals see no event, whatever is running. */
 function* evaluate(turn: Turn, rid: string, tape: Tape): Work<Instance> {
-  const { loadout, subject, rid: runningRid, rule, tape: outerTape } = turn;
+  const { code, subject, rid: runningRid, rule, tape: outerTape } = turn;
   const programOf = (wanted: string) =>
-    turn.tracer ? tracedProgram(loadout.require(wanted)) : loadout.require(wanted).program;
+    turn.tracer ? tracedProgram(code.require(wanted)) : code.require(wanted).program;
   Object.assign(turn, { subject: undefined, rid, rule: undefined, tape });
   const unmute = turn.mode.dryRun?.mute();
   try {

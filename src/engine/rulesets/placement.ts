@@ -2,17 +2,17 @@
 import { PicoError } from '../../errors.ts';
 import type { JsonMap } from '../../json.ts';
 import type { Work } from '../../krl/runtime/types.ts';
-import { keys } from '../../store/keys.ts';
+import { keys } from '../state/keys.ts';
 import type { Reader, Writer } from '../../store/store.ts';
 import { WritableTable } from '../../store/table.ts';
 import type { CompiledRuleset } from '../api.ts';
 import { clearTimers } from '../delivery/timers.ts';
 import { newId } from '../ids.ts';
-import { type InstallRecord, type PicoRecord, writePico } from '../picos/records.ts';
+import { type InstallRecord, type PicoRecord, writePico } from '../state/picos.ts';
 import type { RulesetVersion } from '../records.ts';
-import { entityNames } from '../run/entities.ts';
+import { entityNames } from '../state/entities.ts';
 import type { Turn } from '../run/turn.ts';
-import { urlOf } from './bundled.ts';
+import { urlOf } from '../code/bundled.ts';
 import type { Attempt } from './failure.ts';
 import { setUrlUser } from './users.ts';
 
@@ -26,11 +26,11 @@ export function* place(
 ): Work<void> {
   const { overlay, pico, core } = turn;
   const { rid } = compiled;
-  const before = turn.loadout.find(rid)?.compiled;
+  const before = turn.code.find(rid)?.compiled;
   const record = recordFor(overlay, compiled, url, config, turn.now());
   writePico(overlay, withRuleset(overlay, pico, record));
   addVersion(overlay, pico.id, compiled, url, turn.now(), core.limits.rulesetVersions);
-  for (const affected of [rid, ...turn.loadout.usersOf(rid)]) yield* core.instances.load(turn, affected);
+  for (const affected of [rid, ...turn.code.usersOf(rid)]) yield* core.instances.load(turn, affected);
   announceChange(turn, action, url, before, compiled);
 }
 
@@ -74,10 +74,10 @@ export function addVersion(
 
 /** Does nothing if the ruleset is absent. */
 export function uninstall(turn: Turn, rid: string): void {
-  const { overlay, pico, loadout, core } = turn;
+  const { overlay, pico, code, core } = turn;
   const record = pico.rulesets.find((each) => each.rid === rid);
   if (!record) return;
-  const users = loadout.usersOf(rid);
+  const users = code.usersOf(rid);
   if (users.length > 0) {
     const message = `${rid} cannot be uninstalled while it is used as a module by ${users.join(', ')}. Uninstall those first.`;
     throw new PicoError('conflict', 'module_in_use', message, { users });
@@ -86,7 +86,7 @@ export function uninstall(turn: Turn, rid: string): void {
   setUrlUser(overlay, pico, record, false);
   writePico(overlay, { ...pico, rulesets: pico.rulesets.filter((each) => each !== record) });
   turn.txn.afterCommit(() => core.instances.forget(pico.id, rid));
-  announceChange(turn, 'uninstall', urlOf(record), loadout.find(rid)?.compiled, undefined);
+  announceChange(turn, 'uninstall', urlOf(record), code.find(rid)?.compiled, undefined);
 }
 
 /** Erases a ruleset's entity variables, selector state and timers. */

@@ -5,15 +5,15 @@ import { fileURLToPath } from 'node:url';
 import { PicoError } from '../../errors.ts';
 import { decodeSource } from '../../krl/syntax/decode.ts';
 import type { Work } from '../../krl/runtime/types.ts';
-import { keys } from '../../store/keys.ts';
+import { keys } from '../state/keys.ts';
 import { Table } from '../../store/table.ts';
 import type { Core } from '../core.ts';
 import type { OutsideRequest, OutsideResponse } from '../options.ts';
-import { rootIds } from '../picos/records.ts';
+import { rootIds } from '../state/picos.ts';
 import { awaitFetch, beginOutsideCall, fetchForKrl, ownPath } from '../run/outside.ts';
 import { wait } from '../run/scheduler.ts';
 import type { Turn } from '../run/turn.ts';
-import { bundledSources } from './bundled.ts';
+import { bundledSources } from '../code/bundled.ts';
 
 const badUrl = (message: string): PicoError => new PicoError('invalid', 'bad_url', message);
 

@@ -1,8 +1,8 @@
 /** The index of which picos in a mesh have a ruleset from which URL, so that a flush need not visit the others. */
-import { keys } from '../../store/keys.ts';
+import { keys } from '../state/keys.ts';
 import type { Store, Writer } from '../../store/store.ts';
 import { sha256 } from '../ids.ts';
-import type { InstallRecord, PicoRecord } from '../picos/records.ts';
+import type { InstallRecord, PicoRecord } from '../state/picos.ts';
 import { isFetchable } from './sources.ts';
 
 export const urlKey = (url: string): string => sha256(url).slice(0, 32);

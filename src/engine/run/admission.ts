@@ -5,8 +5,8 @@ import type { Reader } from '../../store/store.ts';
 import type { Caller } from '../api.ts';
 import type { Core } from '../core.ts';
 import { readChannel } from '../picos/channels.ts';
-import { ceilingOf, readPico, requirePico } from '../picos/records.ts';
-import { OAUTH_RID, WRANGLER_RID } from '../rulesets/bundled.ts';
+import { ceilingOf, readPico, requirePico } from '../state/picos.ts';
+import { OAUTH_RID, WRANGLER_RID } from '../platform.ts';
 import type { Origin } from './transaction.ts';
 import type { Turn } from './turn.ts';
 

@@ -6,7 +6,7 @@ import type { Work } from '../../krl/runtime/types.ts';
 import type { EventCall, QueryCall } from '../api.ts';
 import type { Core } from '../core.ts';
 import { newId } from '../ids.ts';
-import { readPico } from '../picos/records.ts';
+import { readPico } from '../state/picos.ts';
 import { type Admitted, admitPico, requireRoomToWait } from './admission.ts';
 import { runEvent, runQuery } from './dispatch.ts';
 import { beginOutsideCall } from './outside.ts';

@@ -23,7 +23,7 @@ export function* runAgenda(turn: Turn, tolerant = false): Work<void> {
   let faults = 0;
   for (let next = 0; next < turn.agenda.length; next++) {
     const { event, rid } = turn.agenda[next] as (typeof turn.agenda)[number];
-    if (!turn.loadout.find(rid)?.compiled) continue;
+    if (!turn.code.find(rid)?.compiled) continue;
     if (event !== turn.subject) turn.mode.dryRun?.step({ kind: 'event', domain: event.domain, name: event.name });
     turn.checkpoint();
     try {

@@ -11,10 +11,10 @@ import {
   toPath,
   toSizedJson,
 } from '../../krl/values/index.ts';
-import { keys } from '../../store/keys.ts';
-import type { Reader, Writer } from '../../store/store.ts';
-import { Table, WritableTable } from '../../store/table.ts';
+import { keys } from '../state/keys.ts';
+import { type Table, WritableTable } from '../../store/table.ts';
 import { brief } from '../../krl/runtime/brief.ts';
+import { storeEntity } from '../state/entities.ts';
 import type { Turn } from './turn.ts';
 
 /** What the store's work on one document costs, in steps. */
@@ -87,24 +87,4 @@ function noteChange(turn: Turn, rid: string, name: string, key: string | undefin
   if (turn.nested) return;
   const values = turn.wantsValues ? { key, before: brief(before), after: brief(after) } : undefined;
   turn.txn.effects.push({ type: 'change', rid, name, ...values });
-}
-
-/** Sets or, with null, unsets a variable, and keeps the ruleset's list of names. */
-export function storeEntity(writer: Writer, picoId: string, rid: string, name: string, value: Json): void {
-  const key = keys.entity(picoId, rid, name);
-  const existed = writer.read(key) !== undefined;
-  if (!existed && value === null) return;
-  new WritableTable(writer, key).assign(value ?? undefined);
-  if (existed && value !== null) return;
-  const names = new WritableTable<true>(writer, keys.entityNames(picoId, rid));
-  if (existed) names.delete(name);
-  else names.set(name, true);
-}
-
-export function entityNames(reader: Reader, picoId: string, rid: string): string[] {
-  return new Table(reader, keys.entityNames(picoId, rid)).names();
-}
-
-export function storedEntity(reader: Reader, picoId: string, rid: string, name: string): Json {
-  return new Table(reader, keys.entity(picoId, rid, name)).value() ?? null;
 }

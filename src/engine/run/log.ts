@@ -1,11 +1,11 @@
 /** Each pico's log: a ring of its latest transactions, written in the same batch as their effects. */
 import type { ErrorBody } from '../../errors.ts';
 import type { JsonMap } from '../../json.ts';
-import { keys } from '../../store/keys.ts';
+import { keys } from '../state/keys.ts';
 import type { Reader } from '../../store/store.ts';
 import type { Core } from '../core.ts';
 import { newId } from '../ids.ts';
-import { readPico } from '../picos/records.ts';
+import { readPico } from '../state/picos.ts';
 import type { EventReport, LogEntry } from '../records.ts';
 import { brief } from '../../krl/runtime/brief.ts';
 import type { Transaction } from './transaction.ts';

@@ -18,7 +18,7 @@ export function recordOutcome(turn: Turn, rid: string, { rule, status, reason, v
   const key = `${rid} ${rule}`;
   const earlier = turn.txn.outcomes.get(key);
   if (earlier && RANK[earlier.status] >= RANK[status]) return;
-  const select = turn.loadout.annotatedSelect(rid, rule);
+  const select = turn.code.annotatedSelect(rid, rule);
   const outcome: Outcome = { rid, rule, status, annotated: select !== undefined };
   if (reason !== undefined) outcome.reason = reason;
   if (status === 'not_selected' && select !== undefined) outcome.select = select;

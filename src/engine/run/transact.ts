@@ -2,11 +2,11 @@
 import { PicoError } from '../../errors.ts';
 import type { Json } from '../../json.ts';
 import type { Work } from '../../krl/runtime/types.ts';
-import { keys } from '../../store/keys.ts';
+import { keys } from '../state/keys.ts';
 import { WritableTable } from '../../store/table.ts';
 import type { Core } from '../core.ts';
 import { engineMail } from '../delivery/mail.ts';
-import { readPico } from '../picos/records.ts';
+import { readPico } from '../state/picos.ts';
 import type { EventReport, Notice } from '../records.ts';
 import { appendEntry, entryFor } from './log.ts';
 import { reportOf } from './report.ts';
@@ -103,7 +103,7 @@ function reportFaultToRuleset(turn: Turn, fault: PicoError): void {
   const { subject, rid, txn } = turn;
   if (typeof subject !== 'object' || rid === undefined) return;
   if (txn.spec.title === 'system:error' || (subject.domain === 'system' && subject.name === 'error')) return;
-  if (!turn.loadout.listeners('system', 'error').includes(rid)) return;
+  if (!turn.code.listeners('system', 'error').includes(rid)) return;
   const { line = null, column = null } = fault.details as { line?: number; column?: number };
   const attrs = {
     level: 'error',

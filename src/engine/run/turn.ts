@@ -14,16 +14,16 @@ import type {
 } from '../../krl/runtime/types.ts';
 import type { JsonMap } from '../../json.ts';
 import { jsonSize, toJson, toSizedJson } from '../../krl/values/index.ts';
-import { keys } from '../../store/keys.ts';
+import { keys } from '../state/keys.ts';
 import type { Overlay } from '../../store/overlay.ts';
 import { Table, WritableTable } from '../../store/table.ts';
 import type { Core } from '../core.ts';
 import { addTimer } from '../delivery/timers.ts';
 import type { Builtin } from '../modules/index.ts';
-import { type PicoRecord, requirePico } from '../picos/records.ts';
+import { type PicoRecord, requirePico } from '../state/picos.ts';
 import type { Directive } from '../records.ts';
 import type { Tape } from '../rulesets/instances.ts';
-import type { Loadout } from '../rulesets/loadout.ts';
+import type { PicoCode } from '../code/pico-code.ts';
 import { brief } from '../../krl/runtime/brief.ts';
 import { requireShortName } from './admission.ts';
 import * as entities from './entities.ts';
@@ -80,8 +80,8 @@ export class Turn implements Host {
     return this.overlay.read(this.picoKey) ?? requirePico(this.overlay, this.picoId);
   }
 
-  get loadout(): Loadout {
-    return this.core.registry.loadout(this.overlay, this.pico);
+  get code(): PicoCode {
+    return this.core.registry.codeOf(this.overlay, this.pico);
   }
 
   /** The cause to record in whatever this turn sends. */
@@ -204,7 +204,7 @@ export class Turn implements Host {
 
   /** Puts the event at the end of the agenda, for the rulesets installed now. */
   private offer(event: KrlEvent, forRid?: string): void {
-    for (const rid of this.loadout.listeners(event.domain, event.name)) {
+    for (const rid of this.code.listeners(event.domain, event.name)) {
       if (forRid === undefined || forRid === rid) this.agenda.push({ event, rid });
     }
   }

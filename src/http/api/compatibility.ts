@@ -1,5 +1,5 @@
 // The routes that pico-engine's clients know.
-import { OAUTH_RID } from '../../engine/rulesets/bundled.ts';
+import { OAUTH_RID } from '../../engine/platform.ts';
 import { PicoError } from '../../errors.ts';
 import type { Ruleset } from '../../krl/syntax/ast.ts';
 import { createContext } from '../../ops/context.ts';

@@ -2,7 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Caller } from '../../engine/api.ts';
 import { eventResponse } from '../../engine/index.ts';
 import type { EventReport } from '../../engine/records.ts';
-import { PicoError } from '../../errors.ts';
+import { foreignCode, PicoError } from '../../errors.ts';
 import { isJsonMap, type Json } from '../../json.ts';
 import type { HttpContext } from '../context.ts';
 import { JSON_TYPE, sendError, sendText } from '../respond.ts';
@@ -84,7 +84,7 @@ export function answerEvent(
 ): void {
   if (report.failure) {
     const { error, code, ...details } = report.failure;
-    throw new PicoError('failed', code, error, { ...eventResponse(report, caller), ...details });
+    throw new PicoError('failed', foreignCode(code), error, { ...eventResponse(report, caller), ...details });
   }
   if (specialDirectives && report.directives.length > 0) {
     for (const cookie of optionsOf(report, '_cookie', 'cookie')) {

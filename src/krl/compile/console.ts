@@ -1,5 +1,5 @@
 /** Console input, compiled against the values that a running ruleset has. */
-import { PicoError } from '../../errors.ts';
+import { foreignCode, PicoError } from '../../errors.ts';
 import { checkConsole } from '../checks/index.ts';
 import type { Diagnostic } from '../diagnostics.ts';
 import type { LoadedModule } from '../runtime/support.ts';
@@ -46,5 +46,5 @@ function refusal(mistake: Diagnostic): PicoError {
     ? 'The console only reads. Send an event to change state or run actions.'
     : mistake.hint;
   const text = `${message} (line ${line}, column ${column})${hint ? ` ${hint}` : ''}`;
-  return new PicoError('invalid', code, text, { line, column, endLine, endColumn, ...(hint && { hint }) });
+  return new PicoError('invalid', foreignCode(code), text, { line, column, endLine, endColumn, ...(hint && { hint }) });
 }

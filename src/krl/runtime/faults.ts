@@ -1,5 +1,5 @@
 /** Gives a run-time error its place in KRL as it passes out through each rule and function. */
-import { messageOf, PicoError } from '../../errors.ts';
+import { type ErrorCode, messageOf, PicoError } from '../../errors.ts';
 import type { JsonMap } from '../../json.ts';
 import { labelled, type Slot } from './explain.ts';
 import { limitError } from './limits.ts';
@@ -58,7 +58,7 @@ export function placed(thrown: unknown, host: Host, site: Site): PicoError {
   return thrown instanceof PicoError && trails.has(thrown) ? thrown : fault(thrown, host, site);
 }
 
-export function runError(code: string, message: string): PicoError {
+export function runError(code: ErrorCode, message: string): PicoError {
   return new PicoError('failed', code, message);
 }
 

@@ -3,7 +3,7 @@ import type { CallToolResult } from '@modelcontextprotocol/server';
 import type { Auth, Scope } from '../../auth/api.ts';
 import type { Caller, Engine } from '../../engine/api.ts';
 import { eventResponse } from '../../engine/run/report.ts';
-import { type ErrorKind, PicoError } from '../../errors.ts';
+import { foreignCode, type ErrorKind, PicoError } from '../../errors.ts';
 import type { JsonMap } from '../../json.ts';
 import { didYouMean } from '../../krl/suggest.ts';
 import { type Call, type Channel, decide } from '../../policy/index.ts';
@@ -110,7 +110,7 @@ export class ToolCalls {
     );
     const response = eventResponse(report, caller) as JsonMap;
     if (!report.failure) return objectResult(response, options);
-    throw new PicoError('failed', report.failure.code, report.failure.error, response);
+    throw new PicoError('failed', foreignCode(report.failure.code), report.failure.error, response);
   }
 
   private count({ picoId }: Channel, tool: string, hasFailed: boolean): void {

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import type { IncomingMessage } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { homePaths, type RunFile } from '../../config/home.ts';
-import { type ErrorBody, messageOf, PicoError } from '../../errors.ts';
+import { foreignCode, type ErrorBody, messageOf, PicoError } from '../../errors.ts';
 import { isJsonMap, type JsonMap } from '../../json.ts';
 
 export interface Connection {
@@ -111,7 +111,7 @@ export async function readAnswer({ url }: Connection, response: IncomingMessage)
       `What answers at ${url} (status ${response.statusCode}) is not a picomesh engine.`,
     );
   const { error, code, ...details } = body as ErrorBody;
-  throw new PicoError(response.statusCode === 401 ? 'unauthenticated' : 'failed', code, error, details);
+  throw new PicoError(response.statusCode === 401 ? 'unauthenticated' : 'failed', foreignCode(code), error, details);
 }
 
 export async function post(connection: Connection, name: string, input: object, timeoutMs?: number): Promise<JsonMap> {

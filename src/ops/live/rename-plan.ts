@@ -1,5 +1,5 @@
 // A rename over a subtree: every new source, checked, and everything that still has the old name.
-import { UI_RID } from '../../engine/rulesets/bundled.ts';
+import { UI_RID } from '../../engine/platform.ts';
 import type { SourceSwap } from '../../engine/api.ts';
 import type { PicoInfo } from '../../engine/records.ts';
 import { PicoError } from '../../errors.ts';

@@ -29,7 +29,7 @@ export type SnapshotInfo = z.output<typeof snapshotInfo>;
 
 type Occasion = Pick<SnapshotInfo, 'reason' | 'label' | 'rid'>;
 
-const listKey = (meshId: string) => keys.ops(`snapshots/${meshId}`);
+const listKey = (meshId: string) => keys.ops<SnapshotInfo[]>(`snapshots/${meshId}`);
 const imageKey = ({ meshId, id }: SnapshotInfo) => keys.ops(`snapshots/${meshId}/${id}`);
 
 /** Newest first. */

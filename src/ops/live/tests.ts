@@ -7,8 +7,8 @@ import { record, text } from '../fields.ts';
 import { invalidArguments } from '../input.ts';
 import { installedRuleset, isBundled } from '../installed.ts';
 import { sourceAt } from './impact.ts';
-import { junitOf, reportOf, showReport, type SuiteResult, testReport } from './testing/report.ts';
-import type { Subject } from './testing/runner.ts';
+import { junitOf, reportOf, showReport, type SuiteResult, testReport } from '../../testing/report.ts';
+import type { Subject } from '../../testing/runner.ts';
 
 async function subjectsOf(
   context: OperationContext,
@@ -49,7 +49,7 @@ const runTests = defineOperation({
   failed: ({ ok }) => !ok,
   show: (output) => output.junit ?? showReport(output),
   async run(input, context) {
-    const { testRuleset } = await import('./testing/runner.ts');
+    const { testRuleset } = await import('../../testing/runner.ts');
     const { limits, rulesetRoots } = context.engine.settings;
     const installed = context.engine
       .rulesets(context.pico.id)

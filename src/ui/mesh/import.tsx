@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks';
-import type { Archive } from '../../engine/archive/export.generated.ts';
+import type { Archive } from '../../engine/export.generated.ts';
 import { FormDialog } from '../kit/dialog.tsx';
 import { Field } from '../kit/field.tsx';
 import { toast } from '../kit/toast.tsx';

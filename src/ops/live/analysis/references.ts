@@ -1,5 +1,5 @@
 // Where a global or an entity variable is used.
-import { WRANGLER_RID } from '../../../engine/rulesets/bundled.ts';
+import { WRANGLER_RID } from '../../../engine/platform.ts';
 import type { CompiledRuleset } from '../../../engine/api.ts';
 import type * as Ast from '../../../krl/syntax/ast.ts';
 import { parseConsole } from '../../../krl/syntax/parse.ts';

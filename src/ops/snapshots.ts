@@ -1,13 +1,13 @@
 // Taking snapshots, and going back to one.
-import { OAUTH_RID, SUBSCRIPTION_RID } from '../../engine/rulesets/bundled.ts';
+import { OAUTH_RID, SUBSCRIPTION_RID } from '../engine/platform.ts';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import type { Engine } from '../../engine/api.ts';
-import type { PicoImage } from '../../engine/archive/export.generated.ts';
-import type { PicoInfo, SubtreeImage } from '../../engine/records.ts';
-import { type OperationContext, subtree } from '../context.ts';
-import { defineOperation } from '../define.ts';
-import { picoEci, text } from '../fields.ts';
+import type { Engine } from '../engine/api.ts';
+import type { PicoImage } from '../engine/export.generated.ts';
+import type { PicoInfo, SubtreeImage } from '../engine/records.ts';
+import { type OperationContext, subtree } from './context.ts';
+import { defineOperation } from './define.ts';
+import { picoEci, text } from './fields.ts';
 import {
   dropSnapshot,
   findSnapshot,
@@ -21,7 +21,7 @@ import {
   snapshotsOf,
   takeSnapshot,
   undoable,
-} from './snapshot-store.ts';
+} from './live/snapshot-store.ts';
 
 const MOST_LINES = 200;
 

@@ -1,12 +1,12 @@
 // Checking an `@expect` line, and saying what was found instead.
-import { messageOf } from '../../../errors.ts';
-import type { Json } from '../../../json.ts';
-import type { Expression } from '../../../krl/syntax/ast.ts';
-import { parseConsole } from '../../../krl/syntax/parse.ts';
-import { printExpression } from '../../../krl/syntax/print.ts';
-import { truthy } from '../../../krl/values/index.ts';
-import { literalValue, termsOf } from '../../../surface/derive/text.ts';
-import { briefJson } from '../../response.ts';
+import { messageOf } from '../errors.ts';
+import type { Json } from '../json.ts';
+import type { Expression } from '../krl/syntax/ast.ts';
+import { parseConsole } from '../krl/syntax/parse.ts';
+import { printExpression } from '../krl/syntax/print.ts';
+import { truthy } from '../krl/values/index.ts';
+import { literalValue, termsOf } from '../surface/derive/text.ts';
+import { briefJson } from '../ops/response.ts';
 
 type Evaluate = (source: string) => Promise<Json>;
 

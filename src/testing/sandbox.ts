@@ -1,15 +1,15 @@
 // A throw-away engine: in memory, with no port, no network and no waiting timers.
 import { randomUUID } from 'node:crypto';
-import { type AuthService, createAuth, oauthModules } from '../../../auth/index.ts';
-import { DEFAULTS } from '../../../config/config.ts';
-import type { Engine, RehearseOptions } from '../../../engine/api.ts';
-import { createEngine } from '../../../engine/index.ts';
-import type { EngineSettings, Fetcher } from '../../../engine/options.ts';
-import type { PicoInfo } from '../../../engine/records.ts';
-import { PicoError } from '../../../errors.ts';
-import { isJsonMap } from '../../../json.ts';
-import type { Tracer } from '../../../krl/runtime/types.ts';
-import { memoryBackend, openStore } from '../../../store/index.ts';
+import { type AuthService, createAuth, oauthModules } from '../auth/index.ts';
+import { DEFAULTS } from '../config/config.ts';
+import type { Engine, RehearseOptions } from '../engine/api.ts';
+import { createEngine } from '../engine/index.ts';
+import type { EngineSettings, Fetcher } from '../engine/options.ts';
+import type { PicoInfo } from '../engine/records.ts';
+import { PicoError } from '../errors.ts';
+import { isJsonMap } from '../json.ts';
+import type { Tracer } from '../krl/runtime/types.ts';
+import { memoryBackend, openStore } from '../store/index.ts';
 
 export interface SandboxOptions extends Pick<EngineSettings, 'limits' | 'rulesetRoots'> {
   answers?: RehearseOptions['answers'];

@@ -1,10 +1,10 @@
 // The examples in a ruleset's doc comments, each as a call that can be made.
-import type { CompiledRuleset } from '../../../engine/api.ts';
-import type { Json, JsonMap } from '../../../json.ts';
-import { readAnnotation } from '../../../surface/annotations/tags.ts';
-import { satisfies } from '../../../surface/constraints.ts';
-import { listedNames } from '../../../surface/derive/names.ts';
-import type { Entry, ValueType } from '../../../surface/index.ts';
+import type { CompiledRuleset } from '../engine/api.ts';
+import type { Json, JsonMap } from '../json.ts';
+import { readAnnotation } from '../surface/annotations/tags.ts';
+import { satisfies } from '../surface/constraints.ts';
+import { listedNames } from '../surface/derive/names.ts';
+import type { Entry, ValueType } from '../surface/index.ts';
 
 export type Step =
   | { kind: 'event'; domain: string; name: string; attrs: JsonMap }

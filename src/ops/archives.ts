@@ -4,15 +4,15 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { z } from 'zod';
-import type { Archive } from '../../engine/archive/export.generated.ts';
-import { PicoError } from '../../errors.ts';
-import type { OperationContext } from '../context.ts';
-import { defineOperation } from '../define.ts';
-import { picoEci, record, text } from '../fields.ts';
-import { invalidArguments } from '../input.ts';
-import { type Code, codeInReach, holders, holdersOf, reach } from './code.ts';
-import { checkPath, fileExists, readIfThere, writeWhole } from './files.ts';
-import { sizeOf } from './snapshot-store.ts';
+import type { Archive } from '../engine/export.generated.ts';
+import { PicoError } from '../errors.ts';
+import type { OperationContext } from './context.ts';
+import { defineOperation } from './define.ts';
+import { picoEci, record, text } from './fields.ts';
+import { invalidArguments } from './input.ts';
+import { type Code, codeInReach, holders, holdersOf, reach } from './live/code.ts';
+import { checkPath, fileExists, readIfThere, writeWhole } from './live/files.ts';
+import { sizeOf } from './live/snapshot-store.ts';
 
 /** Room for the archive's own fields and for the request around it. */
 const ENVELOPE_BYTES = 1_000;
@@ -59,7 +59,7 @@ const exportPico = defineOperation({
         `The archive of "${pico.name}" has about ${bytes} bytes, and ${why}.`,
       );
     }
-    const { sealArchive } = await import('./archive-format.ts');
+    const { sealArchive } = await import('../archive/format.ts');
     const archive = sealArchive(image, engine.clock.now());
     const picos = image.picos.length;
     if (file === undefined) return { archive, picos };
@@ -72,7 +72,7 @@ async function readArchive(context: OperationContext, file: string): Promise<unk
   checkPath(context, 'file', file);
   const bytes = await readIfThere(file);
   if (!bytes) throw new PicoError('invalid', 'file_unreadable', `Cannot read ${file}: there is no such file.`);
-  const { decodeSource } = await import('../../krl/syntax/decode.ts');
+  const { decodeSource } = await import('../krl/syntax/decode.ts');
   try {
     return JSON.parse(decodeSource(bytes));
   } catch {
@@ -107,7 +107,7 @@ const importPico = defineOperation({
     const { engine, pico } = context;
     if ((archive === undefined) === (file === undefined))
       throw invalidArguments('import_pico', [{ argument: 'archive', problem: 'or "file" is required, but not both' }]);
-    const { openArchive } = await import('./archive-format.ts');
+    const { openArchive } = await import('../archive/format.ts');
     const image = openArchive(
       archive ?? (await readArchive(context, file as string)),
       engine.settings.limits.valueDepth,
@@ -170,7 +170,7 @@ const exportRulesets = defineOperation({
       ...holdersOf(code),
     }));
     if (folder === undefined) return { files };
-    const { decodeSource } = await import('../../krl/syntax/decode.ts');
+    const { decodeSource } = await import('../krl/syntax/decode.ts');
     const unchanged = new Set<string>();
     for (const { file, source } of files) {
       const bytes = await readIfThere(file);

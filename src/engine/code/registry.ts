@@ -4,14 +4,14 @@ import type { Limits } from '../../config/limits.ts';
 import { compile } from '../../krl/compile/index.ts';
 import type { Program } from '../../krl/runtime/types.ts';
 import { Cache } from '../../store/cache.ts';
-import { keys } from '../../store/keys.ts';
+import { keys } from '../state/keys.ts';
 import type { Reader } from '../../store/store.ts';
 import { analyze, testingSurface } from '../../surface/index.ts';
 import type { Compilation, CompiledRuleset } from '../api.ts';
 import { sha256 } from '../ids.ts';
-import type { InstallRecord, PicoRecord } from '../picos/records.ts';
+import type { InstallRecord, PicoRecord } from '../state/picos.ts';
 import { bundledSources } from './bundled.ts';
-import { Loadout, type Slot } from './loadout.ts';
+import { PicoCode, type Slot } from './pico-code.ts';
 
 /** Syntax tree and code take roughly this many times the room of their source. */
 const EXPANSION = 10;
@@ -23,15 +23,15 @@ const tracedPrograms = new WeakMap<CompiledRuleset, Program>();
 
 export class Registry {
   private readonly compilations: Cache<Compilation>;
-  private readonly loadouts: Cache<Loadout>;
-  private readonly loadoutOfList = new WeakMap<readonly InstallRecord[], Loadout>();
+  private readonly picoCodes: Cache<PicoCode>;
+  private readonly codeOfList = new WeakMap<readonly InstallRecord[], PicoCode>();
 
   constructor(
     limits: Limits,
     private readonly customModules: string[],
   ) {
     this.compilations = new Cache(limits.cacheSize);
-    this.loadouts = new Cache(limits.cacheSize);
+    this.picoCodes = new Cache(limits.cacheSize);
   }
 
   compile(source: string): Compilation {
@@ -68,25 +68,25 @@ export class Registry {
     };
   }
 
-  /** Picos with the same rulesets share one loadout. */
-  loadout(reader: Reader, { rulesets }: Pick<PicoRecord, 'rulesets'>): Loadout {
-    let loadout = this.loadoutOfList.get(rulesets);
-    if (loadout) return loadout;
+  /** Picos with the same rulesets share one PicoCode. */
+  codeOf(reader: Reader, { rulesets }: Pick<PicoRecord, 'rulesets'>): PicoCode {
+    let code = this.codeOfList.get(rulesets);
+    if (code) return code;
     const signature = rulesets.map(({ rid, hash }) => hash ?? rid).join();
-    loadout = this.loadouts.get(signature);
-    if (!loadout) {
+    code = this.picoCodes.get(signature);
+    if (!code) {
       const slots = rulesets.map((record) => this.slot(reader, record));
       const ownCode = slots.reduce(
         (sum, { compiled }) => sum + (compiled?.bundled === false ? compiled.source.length : 0),
         0,
       );
-      loadout = new Loadout(slots);
-      // A damaged source is mended under the same hash, so a loadout with a problem must not be found by it.
+      code = new PicoCode(slots);
+      // A damaged source is mended under the same hash, so code with a problem must not be found by it.
       if (slots.every(({ compiled }) => compiled))
-        this.loadouts.set(signature, loadout, ownCode * EXPANSION + SMALLEST_WEIGHT);
+        this.picoCodes.set(signature, code, ownCode * EXPANSION + SMALLEST_WEIGHT);
     }
-    this.loadoutOfList.set(rulesets, loadout);
-    return loadout;
+    this.codeOfList.set(rulesets, code);
+    return code;
   }
 
   private slot(reader: Reader, { rid, hash }: InstallRecord): Slot {

@@ -15,7 +15,7 @@ export interface Slot {
 }
 
 /** The code of a list of installed rulesets, in install order, and what follows from the code alone. */
-export class Loadout {
+export class PicoCode {
   private readonly byRid: Map<string, Slot>;
   private readonly listenersByEvent = new Map<string, string[]>();
   private selects: Map<string, string> | undefined;

@@ -2,12 +2,12 @@
 import { createHash, type Hash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { Ajv2020, type ValidateFunction } from 'ajv/dist/2020.js';
-import type { Archive } from '../../engine/archive/export.generated.ts';
-import { damaged } from '../../engine/archive/rebuilder.ts';
-import type { SubtreeImage } from '../../engine/records.ts';
-import { PicoError } from '../../errors.ts';
-import { isJsonMap } from '../../json.ts';
-import { packagePath } from '../../package.ts';
+import type { Archive } from '../engine/export.generated.ts';
+import { damaged } from '../engine/archive/rebuilder.ts';
+import type { SubtreeImage } from '../engine/records.ts';
+import { PicoError } from '../errors.ts';
+import { isJsonMap } from '../json.ts';
+import { packagePath } from '../package.ts';
 
 const FORMAT = 'picomesh-archive';
 const VERSION = 1;

@@ -1,13 +1,13 @@
 // Runs one ruleset's examples, in source order, on one fresh pico.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Caller, CompiledRuleset, InstallRequest } from '../../../engine/api.ts';
-import { tracedProgram } from '../../../engine/index.ts';
-import { PicoError } from '../../../errors.ts';
-import type { Json, JsonMap } from '../../../json.ts';
-import { formatDiagnostic } from '../../../krl/diagnostic-format.ts';
-import { analyze } from '../../../surface/analyze.ts';
-import { hasType, typeOfValue } from '../../../surface/constraints.ts';
-import { briefJson } from '../../response.ts';
+import type { Caller, CompiledRuleset, InstallRequest } from '../engine/api.ts';
+import { tracedProgram } from '../engine/index.ts';
+import { PicoError } from '../errors.ts';
+import type { Json, JsonMap } from '../json.ts';
+import { formatDiagnostic } from '../krl/diagnostic-format.ts';
+import { analyze } from '../surface/analyze.ts';
+import { hasType, typeOfValue } from '../surface/constraints.ts';
+import { briefJson } from '../ops/response.ts';
 import { type Example, examplesOf } from './examples.ts';
 import { unmet } from './expectations.ts';
 import type { SuiteResult, TestResult } from './report.ts';

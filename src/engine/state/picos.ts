@@ -2,7 +2,7 @@
 import { PicoError } from '../../errors.ts';
 import type { JsonMap } from '../../json.ts';
 import type { Ceiling, STANDARD_CHANNELS } from '../../policy/index.ts';
-import { keys } from '../../store/keys.ts';
+import { keys } from './keys.ts';
 import type { Reader, Writer } from '../../store/store.ts';
 import { Table } from '../../store/table.ts';
 import type { Core } from '../core.ts';

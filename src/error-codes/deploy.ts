@@ -1,0 +1,1 @@
+export type DeployErrorCode = 'never_idle';

@@ -1,0 +1,18 @@
+export type HttpErrorCode =
+  | 'body_too_deep'
+  | 'body_too_large'
+  | 'engine_busy'
+  | 'host_not_allowed'
+  | 'internal_only'
+  | 'invalid_body'
+  | 'invalid_input'
+  | 'invalid_json'
+  | 'listen_failed'
+  | 'local_only'
+  | 'method_not_allowed'
+  | 'not_text'
+  | 'origin_not_allowed'
+  | 'port_in_use'
+  | 'too_many_streams'
+  | 'ui_not_built'
+  | 'unknown_route';

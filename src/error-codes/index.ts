@@ -1,0 +1,19 @@
+import type { AuthErrorCode } from './auth.ts';
+import type { DeployErrorCode } from './deploy.ts';
+import type { EngineErrorCode } from './engine.ts';
+import type { HttpErrorCode } from './http.ts';
+import type { KrlErrorCode } from './krl.ts';
+import type { OperationErrorCode } from './operations.ts';
+import type { StoreErrorCode } from './store.ts';
+import type { ToolErrorCode } from './tools.ts';
+
+/** Every code that picomesh itself gives. A released one keeps its meaning. */
+export type ErrorCode =
+  | KrlErrorCode
+  | StoreErrorCode
+  | EngineErrorCode
+  | ToolErrorCode
+  | AuthErrorCode
+  | DeployErrorCode
+  | OperationErrorCode
+  | HttpErrorCode;

@@ -1,0 +1,10 @@
+export type StoreErrorCode =
+  | 'backup_damaged'
+  | 'backup_newer'
+  | 'engine_stopping'
+  | 'home_in_use'
+  | 'not_a_backup'
+  | 'store_exists'
+  | 'store_failed'
+  | 'store_format_newer'
+  | 'store_unreadable';

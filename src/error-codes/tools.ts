@@ -1,0 +1,10 @@
+export type ToolErrorCode =
+  | 'pico_timeout'
+  | 'insufficient_scope'
+  | 'invalid_arguments'
+  | 'not_exposed'
+  | 'session_required'
+  | 'stopping'
+  | 'unknown_session'
+  | 'unknown_tool'
+  | 'wrong_session';
