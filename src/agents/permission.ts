@@ -1,0 +1,45 @@
+// Which meshes may use a model or an outside MCP server. The operator says so in the config.
+import type { Directory } from '../engine/api.ts';
+import { PicoError } from '../errors.ts';
+
+const KINDS = {
+  models: { noun: 'model', unknown: 'unknown_model', refused: 'model_not_allowed' },
+  mcpServers: { noun: 'MCP server', unknown: 'unknown_mcp_server', refused: 'mcp_server_not_allowed' },
+} as const;
+
+export const isOperatorMesh = (directory: Directory, meshId: string): boolean => directory.roots()[0]?.id === meshId;
+
+/** The entries of one config key, as each mesh may see them. */
+export class Permitted<Entry extends { meshes?: string[] }> {
+  constructor(
+    private readonly key: keyof typeof KINDS,
+    private readonly entries: Record<string, Entry>,
+    private readonly directory: Directory,
+  ) {}
+
+  /** Meshes are named by id, because an account can give its root any name. */
+  private allows({ meshes }: Entry, meshId: string): boolean {
+    if (meshes === undefined) return isOperatorMesh(this.directory, meshId);
+    return meshes.some((each) =>
+      each === 'operator' ? isOperatorMesh(this.directory, meshId) : each === '*' || each === meshId,
+    );
+  }
+
+  names(meshId: string): string[] {
+    return Object.keys(this.entries).filter((name) => this.allows(this.entries[name]!, meshId));
+  }
+
+  get(meshId: string, name: string): Entry {
+    const { noun, unknown, refused } = KINDS[this.key];
+    const entry = Object.hasOwn(this.entries, name) ? this.entries[name] : undefined;
+    if (entry && this.allows(entry, meshId)) return entry;
+    if (entry) {
+      const message = `This mesh may not use the ${noun} "${name}". The operator can add "${meshId}" to ${this.key}.${name}.meshes in the config.`;
+      throw new PicoError('forbidden', refused, message);
+    }
+    const names = this.names(meshId);
+    const others = names.length > 0 ? ` This mesh may use: ${names.join(', ')}.` : '';
+    const message = `No ${noun} named "${name}" is configured.${others} Add one under "${this.key}" in the config file, which \`engine config path\` finds; docs/agents.md shows how.`;
+    throw new PicoError('notFound', unknown, message);
+  }
+}
