@@ -1,6 +1,7 @@
 // The one place where the parts of an engine are made and joined.
 import { randomBytes } from 'node:crypto';
 import { rmSync } from 'node:fs';
+import { Agents } from './agents/index.ts';
 import { type AuthService, createAuth, oauthModules } from './auth/index.ts';
 import { runningConfig } from './config/config.ts';
 import {
@@ -99,6 +100,8 @@ async function assemble(given: Config, injected: Injected, undo: Step[]) {
   undo.push(() => auth.close());
   if (config.logMirror) undo.push(mirrorKrlLog(engine, logger));
   undo.push(() => engine.close(), logTroubledPicos(engine, logger));
+  const agents = new Agents({ config, engine, auth, store });
+  undo.push(() => agents.close());
   if (config.autoCreateRoot && engine.roots().length === 0) await engine.createRoot();
   await engine.start();
 
@@ -107,6 +110,7 @@ async function assemble(given: Config, injected: Injected, undo: Step[]) {
     config,
     engine,
     auth,
+    agents,
     store,
     logger,
     mcpCalls: () => mcp?.stats().calls ?? [],

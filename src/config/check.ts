@@ -1,7 +1,7 @@
 // Checks options against schema/config.schema.json. Ajv would cost a tenth of the start-up and could not word the errors.
 import { readFileSync } from 'node:fs';
 import { PicoError } from '../errors.ts';
-import { isJsonMap } from '../json.ts';
+import { isJsonMap, type JsonMap } from '../json.ts';
 import { nearest } from '../nearest.ts';
 import { packagePath } from '../package.ts';
 import { parseCeiling, parseEventPolicy, parseQueryPolicy } from '../policy/index.ts';
@@ -10,23 +10,29 @@ import type { ConfigFile } from './config.generated.ts';
 
 /** The keywords that the config's schema uses. */
 export interface KeySchema {
-  type?: 'object' | 'array' | 'string' | 'integer' | 'boolean';
+  type?: 'object' | 'array' | 'string' | 'integer' | 'number' | 'boolean';
   description?: string;
   enum?: string[];
   minimum?: number;
   maximum?: number;
+  minLength?: number;
   properties?: Record<string, KeySchema>;
+  /** With a schema here the object is a map, whose keys are names that the user chooses. */
+  additionalProperties?: KeySchema | false;
   required?: string[];
   items?: KeySchema;
 }
 
 const SCHEMA = JSON.parse(readFileSync(packagePath('schema/config.schema.json'), 'utf8')) as KeySchema;
 
-/** Every key by its dotted path, groups included. */
+const entryOf = (schema: KeySchema) => schema.additionalProperties || undefined;
+
+/** Every key by its dotted path, groups included. `*` stands for any name in a map. */
 export const CONFIG_KEYS = new Map<string, KeySchema>(
   Object.entries(SCHEMA.properties ?? {}).flatMap(([key, schema]) => [
     [key, schema] as const,
     ...Object.entries(schema.properties ?? {}).map(([inner, child]) => [`${key}.${inner}`, child] as const),
+    ...Object.entries(entryOf(schema)?.properties ?? {}).map(([inner, child]) => [`${key}.*.${inner}`, child] as const),
   ]),
 );
 
@@ -47,7 +53,15 @@ const range: Format = (text) => (parseRange(text) ? undefined : 'an address or a
 const hostName: Format = (text) =>
   /^[\w.-]+$/.test(text) || parseRange(text) ? undefined : 'a host name or an address, with no scheme or port';
 
+const endpoint: Format = (text) => url(text.replace(/\?.*/s, ''));
+const variable: Format = (text) =>
+  /^[a-z_]\w*$/i.test(text) ? undefined : 'the name of an environment variable, such as "MY_API_KEY"';
+
 const FORMATS: Record<string, Format> = {
+  'models.*.baseUrl': url,
+  'models.*.apiKeyEnv': variable,
+  'mcpServers.*.url': endpoint,
+  'mcpServers.*.apiKeyEnv': variable,
   host: hostName,
   baseUrl: url,
   pagesUrl: origin,
@@ -73,7 +87,10 @@ export function expectation(value: unknown, schema: KeySchema, key: string): str
       return Array.isArray(value) ? undefined : 'an array, in [ ]';
     case 'boolean':
       return typeof value === 'boolean' ? undefined : 'true or false';
+    case 'number':
+      return Number.isFinite(value) && Number(value) >= 0 ? undefined : 'a number of at least 0';
     case 'string':
+      if (schema.minLength === 0) return typeof value === 'string' ? undefined : 'text';
       return typeof value === 'string' && value.trim() !== '' ? FORMATS[key]?.(value) : 'text that is not empty';
     case 'integer': {
       const { minimum = 0, maximum } = schema;
@@ -100,19 +117,38 @@ function unknownKey(path: string, siblings: string[]): string {
   return `unknown key "${path}". ${advice}`;
 }
 
-function* problemsIn(value: unknown, schema: KeySchema, path: string): Generator<string> {
-  const expected = expectation(value, schema, path.replace(/\[\d+\]/g, ''));
+/** What an object's keys must meet together, by its path in `CONFIG_KEYS`. */
+const COMBINATIONS: Record<string, (entry: JsonMap) => string | false> = {
+  'models.*': ({ provider, baseUrl }) =>
+    provider === 'openai-compatible' &&
+    baseUrl === undefined &&
+    'needs a "baseUrl", such as "http://localhost:8080/v1"',
+  'mcpServers.*': ({ url, command }) =>
+    (url === undefined) === (command === undefined) && 'needs either a "url" or a "command"',
+};
+
+/** `pattern` is the path without its indexes, and with `*` for each name in a map. */
+function* problemsIn(value: unknown, schema: KeySchema, path: string, pattern = path): Generator<string> {
+  const expected = expectation(value, schema, pattern);
+  const entry = entryOf(schema);
   if (expected) {
-    const given = (JSON.stringify(value) ?? typeof value).slice(0, 80);
+    // A key that was pasted in place of its variable's name must not reach a log.
+    const given = FORMATS[pattern] === variable ? 'a key' : (JSON.stringify(value) ?? typeof value).slice(0, 80);
     yield `${path ? `"${path}"` : 'the configuration'} must be ${expected}, not ${given}.`;
   } else if (Array.isArray(value) && schema.items) {
-    for (const [index, item] of value.entries()) yield* problemsIn(item, schema.items, `${path}[${index}]`);
+    for (const [index, item] of value.entries()) yield* problemsIn(item, schema.items, `${path}[${index}]`, pattern);
+  } else if (isJsonMap(value) && entry) {
+    for (const [name, inner] of Object.entries(value))
+      yield* problemsIn(inner, entry, `${path}.${name}`, `${pattern}.*`);
   } else if (isJsonMap(value) && schema.properties) {
     const prefix = path ? `${path}.` : '';
     for (const key of schema.required ?? []) if (value[key] === undefined) yield `"${prefix}${key}" is missing.`;
+    const misfit = COMBINATIONS[pattern]?.(value);
+    if (misfit) yield `"${path}" ${misfit}.`;
     for (const [key, inner] of Object.entries(value)) {
       if (inner === undefined) continue;
-      if (Object.hasOwn(schema.properties, key)) yield* problemsIn(inner, schema.properties[key]!, prefix + key);
+      const below = pattern ? `${pattern}.${key}` : key;
+      if (Object.hasOwn(schema.properties, key)) yield* problemsIn(inner, schema.properties[key]!, prefix + key, below);
       else yield unknownKey(prefix + key, Object.keys(schema.properties));
     }
   }

@@ -115,6 +115,24 @@ export interface ConfigFile {
    * Accepted so that a pico-engine file loads. It has no effect.
    */
   show_tryit_menu?: 'off' | 'root_only' | 'all';
+  /**
+   * Language models by name, for [agents](../agents.md). The one named `default` is used when none is asked for.
+   */
+  models?: {
+    [k: string]: ModelConfig;
+  };
+  /**
+   * Outside MCP servers by name, which KRL may call and lend to an agent. Each has a `url` or a `command`.
+   */
+  mcpServers?: {
+    [k: string]: McpServerConfig;
+  };
+  /**
+   * Coding agents by name, for the [chat panel](../chat.md), beside those found on `PATH`.
+   */
+  chatAgents?: {
+    [k: string]: ChatAgentConfig;
+  };
   limits?: LimitsConfig;
 }
 /**
@@ -213,6 +231,117 @@ export interface WebauthnConfig {
    * The name that a passkey prompt shows.
    */
   rpName?: string;
+}
+export interface ModelConfig {
+  /**
+   * Whose API it speaks.
+   */
+  provider: 'anthropic' | 'openai' | 'xai' | 'ollama' | 'openai-compatible';
+  /**
+   * The provider's name for the model.
+   */
+  model: string;
+  /**
+   * The address of its API. Default: the provider's own; `openai-compatible` has none.
+   */
+  baseUrl?: string;
+  /**
+   * The environment variable that holds its key. Default: `ANTHROPIC_API_KEY`, `OPENAI_API_KEY` or `XAI_API_KEY`, by provider.
+   */
+  apiKeyEnv?: string;
+  /**
+   * Which API of `openai` is called. Default: `responses`, or `chat` with a `baseUrl`.
+   */
+  api?: 'responses' | 'chat';
+  /**
+   * The meshes that may use it: ids of root picos, `operator` for the first mesh, or `*` for all. Default: `["operator"]`.
+   */
+  meshes?: string[];
+  /**
+   * The tokens that each mesh may use in a day (UTC), input and output together. Default: 2,000,000.
+   */
+  dailyTokens?: number;
+  /**
+   * The most tokens in one reply. Default: 8,192.
+   */
+  maxOutputTokens?: number;
+  /**
+   * How long one reply may take. Default: 300,000.
+   */
+  timeoutMs?: number;
+  /**
+   * What a million tokens cost, as `{input, output}`. Transcripts then show their cost.
+   */
+  price?: {
+    input: number;
+    output: number;
+  };
+}
+export interface McpServerConfig {
+  /**
+   * Its address, for Streamable HTTP.
+   */
+  url?: string;
+  /**
+   * The environment variable that holds its bearer token.
+   */
+  apiKeyEnv?: string;
+  /**
+   * More headers for each request.
+   */
+  headers?: {
+    [k: string]: string;
+  };
+  /**
+   * The program to start, which speaks MCP on standard input and output.
+   */
+  command?: string;
+  /**
+   * Its arguments.
+   */
+  args?: string[];
+  /**
+   * Its environment variables. Of the engine's it gets only a few, such as `PATH` and `HOME`.
+   */
+  env?: {
+    [k: string]: string;
+  };
+  /**
+   * Names of the engine's variables that it gets too. Their values are masked in its answers.
+   */
+  passEnv?: string[];
+  /**
+   * The folder that it runs in.
+   */
+  cwd?: string;
+  /**
+   * The only tools that may be called. Default: all.
+   */
+  tools?: string[];
+  /**
+   * The meshes that may use it: ids of root picos, `operator` for the first mesh, or `*` for all. Default: `["operator"]`.
+   */
+  meshes?: string[];
+  /**
+   * How long one call may take. Default: 60,000.
+   */
+  timeoutMs?: number;
+}
+export interface ChatAgentConfig {
+  /**
+   * The program to start, which speaks the Agent Client Protocol.
+   */
+  command: string;
+  /**
+   * Its arguments.
+   */
+  args?: string[];
+  /**
+   * Environment variables that it gets beside the engine's.
+   */
+  env?: {
+    [k: string]: string;
+  };
 }
 /**
  * Every bound the engine keeps.

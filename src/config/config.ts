@@ -51,6 +51,9 @@ export const DEFAULTS: Omit<Config, 'resolved' | 'logFile'> = {
   logToStdout: false,
   logLevel: 'info',
   logMirror: true,
+  models: {},
+  mcpServers: {},
+  chatAgents: {},
   limits: DEFAULT_LIMITS,
 };
 

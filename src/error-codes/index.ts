@@ -1,3 +1,4 @@
+import type { AgentErrorCode } from './agents.ts';
 import type { AuthErrorCode } from './auth.ts';
 import type { DeployErrorCode } from './deploy.ts';
 import type { EngineErrorCode } from './engine.ts';
@@ -15,5 +16,6 @@ export type ErrorCode =
   | ToolErrorCode
   | AuthErrorCode
   | DeployErrorCode
+  | AgentErrorCode
   | OperationErrorCode
   | HttpErrorCode;

@@ -1,5 +1,6 @@
 // The route table. The app, the OpenAPI document and the access test all read it.
 import { callRoutes } from './api/calls.ts';
+import { chatRoutes } from './api/chat.ts';
 import { compatibilityRoutes } from './api/compatibility.ts';
 import { monitoringRoutes } from './api/monitoring.ts';
 import { streamRoutes } from './api/streams.ts';
@@ -12,6 +13,7 @@ export const ROUTES: readonly Route[] = [
   ...compatibilityRoutes,
   ...monitoringRoutes,
   ...streamRoutes,
+  ...chatRoutes,
   ...docsRoutes(() => ROUTES),
   ...uiRoutes,
 ];

@@ -1,4 +1,5 @@
 // What a handler is given, and the one place where an ECI is checked against the owner's mesh.
+import type { Agents } from '../agents/index.ts';
 import { type Auth, type Owner, ownsMesh } from '../auth/api.ts';
 import type { Caller, Engine } from '../engine/api.ts';
 import type { PicoInfo } from '../engine/records.ts';
@@ -10,6 +11,7 @@ import type { Store } from '../store/store.ts';
 export interface Services {
   engine: Engine;
   auth: Auth;
+  agents: Agents;
   store: Store;
   /** Calls of channel tools since the start. */
   mcpCalls?: () => { meshId: string; tool: string; calls: number; errors: number }[];

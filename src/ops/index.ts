@@ -15,6 +15,7 @@ import { liveOperations } from './live/index.ts';
 import { logOperations } from './log.ts';
 import { mailboxOperations } from './mailbox.ts';
 import { manualOperations } from './manual.ts';
+import { modelOperations } from './models.ts';
 import { picoOperations } from './picos.ts';
 import { policyOperations } from './policy.ts';
 import { rulesetOperations } from './rulesets.ts';
@@ -40,6 +41,7 @@ const LIST = [
   ...policyOperations,
   ...accessOperations,
   ...mailboxOperations,
+  ...modelOperations,
   ...uiOperations,
 ];
 

@@ -5,7 +5,8 @@ import { defineOperation } from './define.ts';
 import { picoEci, text } from './fields.ts';
 
 const PROBE = { name: 'ping', description: 'Checks the connection.', inputSchema: { type: 'object', properties: {} } };
-const NO_TOOLS = 'It answered without calling the tool that it was asked to call. An agent needs a model that calls tools.';
+const NO_TOOLS =
+  'It answered without calling the tool that it was asked to call. An agent needs a model that calls tools.';
 
 const checkModel = defineOperation({
   name: 'check_model',

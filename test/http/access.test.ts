@@ -42,6 +42,8 @@ const ROUTE_ROWS: Record<string, readonly Caller[]> = {
   '/api/health': ANYONE,
   '/metrics': ACCOUNTS,
   '/api/live': ACCOUNTS,
+  '/api/chat': ACCOUNTS,
+  '/api/chat/:id': ACCOUNTS,
   '/api/backup': INTERNAL,
   '/api/mesh-context': NONE,
   '/api/oauth/mesh-enabled': ACCOUNTS,
@@ -96,6 +98,7 @@ const ON_A_PICO = words(`
   find_handlers find_emitters find_references search_source get_source event_flow trace_event run_tests rename
   list_versions diff_versions revert_ruleset create_snapshot list_snapshots restore_snapshot export_pico import_pico
   export_rulesets
+  check_model
 `);
 
 /** Operations that name none, and show an account only its own mesh. */

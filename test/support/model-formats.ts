@@ -71,7 +71,11 @@ const chatUsage = ({ usage: [input, output] }: Answer) => ({
   completion_tokens: output,
   total_tokens: input + output,
 });
-const chatCall = (id: string, name: string, json: string) => ({ id, type: 'function', function: { name, arguments: json } });
+const chatCall = (id: string, name: string, json: string) => ({
+  id,
+  type: 'function',
+  function: { name, arguments: json },
+});
 
 const chat: Format = {
   path: '/chat/completions',
@@ -159,7 +163,8 @@ const anthropic: Format = {
   stream(answer) {
     const { thought, text, calls, usage } = answer;
     const blocks: [start: object, deltas: object[]][] = [];
-    const deltas = (whole: string, type: string, field: string) => pieces(whole).map((each) => ({ type, [field]: each }));
+    const deltas = (whole: string, type: string, field: string) =>
+      pieces(whole).map((each) => ({ type, [field]: each }));
     if (thought) {
       const signature = { type: 'signature_delta', signature: 'signed' };
       blocks.push([{ type: 'thinking', thinking: '' }, [...deltas(thought, 'thinking_delta', 'thinking'), signature]]);
@@ -185,7 +190,10 @@ const anthropic: Format = {
       { type: 'message_stop' },
     ];
   },
-  error: ({ status, message }) => ({ type: 'error', error: { type: ANTHROPIC_ERRORS[status] ?? 'api_error', message } }),
+  error: ({ status, message }) => ({
+    type: 'error',
+    error: { type: ANTHROPIC_ERRORS[status] ?? 'api_error', message },
+  }),
   streamError: { type: 'error', error: { type: 'overloaded_error', message: 'Overloaded' } },
 };
 

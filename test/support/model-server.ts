@@ -41,7 +41,9 @@ export async function answerAsModel(script: Script, request: MockRequest, respon
   }));
   const answer = { usage: [100, 10] as [number, number], text: '', ...reply, calls };
   if (!body.stream || reply.whole) {
-    return void response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(format.whole(answer)));
+    return void response
+      .writeHead(200, { 'content-type': 'application/json' })
+      .end(JSON.stringify(format.whole(answer)));
   }
   response.writeHead(200, { 'content-type': 'text/event-stream' });
   const events = format.stream(answer, body);

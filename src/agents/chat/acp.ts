@@ -34,7 +34,11 @@ const clip = (text: string, most = MAX_OUTPUT) =>
   text.length > most ? `${text.slice(0, most)}\n… ${text.length - most} more characters` : text;
 
 const asJson = (value: unknown) =>
-  value === undefined || value === null ? undefined : typeof value === 'string' ? value : JSON.stringify(value, null, 2);
+  value === undefined || value === null
+    ? undefined
+    : typeof value === 'string'
+      ? value
+      : JSON.stringify(value, null, 2);
 
 function textOf(block: acp.ContentBlock): string {
   if (block.type === 'text') return block.text;
@@ -96,10 +100,15 @@ export class AcpPartner implements ChatPartner {
     try {
       const { agent } = this.connection;
       const clientInfo = { name: 'picomesh', version: VERSION };
-      const hello = { protocolVersion: acp.PROTOCOL_VERSION, clientCapabilities: {}, clientInfo };
-      const { agentCapabilities } = await this.answerOf(agent.request('initialize', hello));
+      const hello: acp.InitializeRequest = {
+        protocolVersion: acp.PROTOCOL_VERSION,
+        clientCapabilities: {},
+        clientInfo,
+      };
+      const { agentCapabilities } = await agent.request('initialize', hello).catch(this.explain);
       const mcpServers = [this.handover.server(agentCapabilities?.mcpCapabilities?.http === true)];
-      this.sessionId = (await this.answerOf(agent.request('session/new', { cwd: this.folder, mcpServers }))).sessionId;
+      const session = await agent.request('session/new', { cwd: this.folder, mcpServers }).catch(this.explain);
+      this.sessionId = session.sessionId;
     } finally {
       cancel();
     }
@@ -108,9 +117,9 @@ export class AcpPartner implements ChatPartner {
   async prompt(text: string): Promise<void> {
     this.calls.clear();
     this.plan = undefined;
-    const request = { sessionId: this.sessionId, prompt: [{ type: 'text' as const, text }] };
+    const request: acp.PromptRequest = { sessionId: this.sessionId, prompt: [{ type: 'text', text }] };
     try {
-      const { stopReason } = await this.answerOf(this.connection.agent.request('session/prompt', request));
+      const { stopReason } = await this.connection.agent.request('session/prompt', request).catch(this.explain);
       const reason = STOP_REASONS[stopReason];
       if (reason) this.conversation.put({ kind: 'notice', tone: 'plain', text: reason });
     } catch (error) {
@@ -133,17 +142,13 @@ export class AcpPartner implements ChatPartner {
     await Promise.all([this.process.end(), this.handover.close()]);
   }
 
-  private async answerOf<Answer>(request: Promise<Answer>): Promise<Answer> {
-    try {
-      return await request;
-    } catch (error) {
-      const { title } = this.agent;
-      if (this.connection.signal.aborted) throw new Error(`${title} has died: ${await this.process.ended}`);
-      const { code, data } = error as Partial<acp.RequestError>;
-      const fix = code === AUTH_REQUIRED ? `\nRun ${title} once in a terminal to sign in, then try again.` : '';
-      throw new Error(`${title} answered: ${messageOf(error)} ${clip(asJson(data) ?? '', 500)}`.trim() + fix);
-    }
-  }
+  private readonly explain = async (error: unknown): Promise<never> => {
+    const { title } = this.agent;
+    if (this.connection.signal.aborted) throw new Error(`${title} has died: ${await this.process.ended}`);
+    const { code, data } = error as Partial<acp.RequestError>;
+    const fix = code === AUTH_REQUIRED ? `\nRun ${title} once in a terminal to sign in, then try again.` : '';
+    throw new Error(`${title} answered: ${messageOf(error)} ${clip(asJson(data) ?? '', 500)}`.trim() + fix);
+  };
 
   private show(update: acp.SessionUpdate): void {
     const { conversation } = this;
@@ -162,7 +167,10 @@ export class AcpPartner implements ChatPartner {
       case 'tool_call_update': {
         const before = this.callOf(update);
         const status = update.status ?? before?.status ?? 'pending';
-        this.calls.set(update.toolCallId, conversation.put({ kind: 'tool', status, ...updated(before, update) }, before?.id));
+        this.calls.set(
+          update.toolCallId,
+          conversation.put({ kind: 'tool', status, ...updated(before, update) }, before?.id),
+        );
         return;
       }
       default:
@@ -179,7 +187,11 @@ export class AcpPartner implements ChatPartner {
     signal: AbortSignal,
   ): Promise<acp.RequestPermissionResponse> {
     this.show({ ...toolCall, sessionUpdate: 'tool_call_update' });
-    const choices = options.map(({ optionId, name, kind }) => ({ id: optionId, name, allows: kind.startsWith('allow') }));
+    const choices = options.map(({ optionId, name, kind }) => ({
+      id: optionId,
+      name,
+      allows: kind.startsWith('allow'),
+    }));
     const optionId = await this.conversation.ask(updated(this.callOf(toolCall), toolCall), choices, signal);
     return { outcome: optionId === null ? { outcome: 'cancelled' } : { outcome: 'selected', optionId } };
   }

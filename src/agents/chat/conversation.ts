@@ -87,7 +87,8 @@ export class Conversation {
       throw new PicoError('conflict', 'chat_question_closed', 'That question has been answered, or has lapsed.');
     }
     const ids = item.options.map((each) => each.id);
-    if (!ids.includes(option)) throw new PicoError('invalid', 'invalid_request', `"option" is one of: ${ids.join(', ')}.`);
+    if (!ids.includes(option))
+      throw new PicoError('invalid', 'invalid_request', `"option" is one of: ${ids.join(', ')}.`);
     settle(option);
   }
 

@@ -79,7 +79,13 @@ function callOptions(config: ModelConfig, request: ModelRequest, signal: AbortSi
   return {
     prompt: [...(system ? [{ role: 'system' as const, content: system }] : []), ...messages.map(promptMessage)],
     tools: tools.map(({ name, description, inputSchema }) => {
-      return { type: 'function', name, description, inputSchema, ...(config.provider === 'openai' && { strict: false }) };
+      return {
+        type: 'function',
+        name,
+        description,
+        inputSchema,
+        ...(config.provider === 'openai' && { strict: false }),
+      };
     }),
     responseFormat: schema && { type: 'json', name: 'answer', schema },
     maxOutputTokens: config.maxOutputTokens ?? DEFAULT_OUTPUT_TOKENS,
@@ -176,7 +182,8 @@ export async function callModel(name: string, config: ModelConfig, request: Mode
     const model = await openModel(config, key, send);
     const options = callOptions(config, request, stop.signal);
     const { onProgress } = request;
-    const masked = onProgress && ((draft: Draft) => onProgress({ text: mask(draft.text), thoughts: mask(draft.thoughts) }));
+    const masked =
+      onProgress && ((draft: Draft) => onProgress({ text: mask(draft.text), thoughts: mask(draft.thoughts) }));
     const reply = await readStream(model, options, masked).catch((error: unknown) => {
       if (!whole) throw error;
       return model.doGenerate(options);

@@ -45,7 +45,9 @@ export function explainFailure(
 
   if (status === 401 || status === 403) {
     const variable = keyVariableOf(config);
-    const fix = variable ? `Check the key in the variable ${variable}.` : 'Name the variable with its key in apiKeyEnv.';
+    const fix = variable
+      ? `Check the key in the variable ${variable}.`
+      : 'Name the variable with its key in apiKeyEnv.';
     return new PicoError('failed', 'model_key_refused', `${answered} ${fix}`, details);
   }
   if (status === 404) {

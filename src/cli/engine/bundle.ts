@@ -58,7 +58,8 @@ function manifestOf({ description, license, engines }: PackageFile): object {
       delegate: {
         type: 'boolean',
         title: 'Delegate to my own model',
-        description: 'Offer only the tool pico_task. The model in your config does the work, and only its answer comes back.',
+        description:
+          'Offer only the tool pico_task. The model in your config does the work, and only its answer comes back.',
         default: false,
       },
       config: {

@@ -55,7 +55,11 @@ function addCommands(program: Command): void {
     .action(async (files: string[], own: object) => (await import('./test.ts')).test(files, flags(own)));
   command('mcp', 'Serve the operations to a coding agent over MCP. Starts the engine if need be.')
     .option('--stdio', 'over standard input and output (the only way, and the default)')
-    .action(async () => (await import('./mcp.ts')).mcp(flags()));
+    .option('--url <url>', "instead relay a channel's MCP URL, with the token in PICO_ENGINE_TOKEN")
+    .action(async (own: object) => (await import('./mcp.ts')).mcp(flags(own)));
+  command('bundle', 'Pack the developer MCP server as a desktop extension.')
+    .argument('[file]', 'default: picomesh-<version>.mcpb')
+    .action(async (file?: string) => (await import('./bundle.ts')).bundle(file, flags()));
   command('backup', 'Write everything the engine stores to a file, whether or not it is running.')
     .argument('[file]', 'default: picomesh-<time>.backup')
     .action(async (file?: string) => (await import('./backup.ts')).backup(file, flags()));
