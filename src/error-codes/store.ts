@@ -4,6 +4,7 @@ export type StoreErrorCode =
   | 'engine_stopping'
   | 'home_in_use'
   | 'not_a_backup'
+  | 'store_damaged'
   | 'store_exists'
   | 'store_failed'
   | 'store_format_newer'

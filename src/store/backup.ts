@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
 import { PicoError } from '../errors.ts';
 import { isJsonMap } from '../json.ts';
-import { FORMAT_VERSION, openLevelBackend } from './index.ts';
+import { FORMAT_VERSION, keys, openLevelBackend, openStore } from './index.ts';
 
 type Entry = [key: string, text: string];
 type Bytes = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
@@ -13,9 +13,12 @@ const BACKUP_VERSION = 1;
 const CHUNK_SIZE = 262_144;
 const NEWLINE = 10;
 
-export async function* writeBackup(entries: AsyncIterable<Entry>): AsyncGenerator<string> {
+export async function* writeBackup(
+  entries: AsyncIterable<Entry>,
+  storeFormat = FORMAT_VERSION,
+): AsyncGenerator<string> {
   const hash = createHash('sha256');
-  const header = { picomeshBackup: BACKUP_VERSION, storeFormat: FORMAT_VERSION, createdAt: new Date().toISOString() };
+  const header = { picomeshBackup: BACKUP_VERSION, storeFormat, createdAt: new Date().toISOString() };
   let chunk = `${JSON.stringify(header)}\n`;
   for await (const entry of entries) {
     chunk += `${JSON.stringify(entry)}\n`;
@@ -115,6 +118,8 @@ export async function restoreBackup(bytes: Bytes, folder: string): Promise<numbe
         [batch, size] = [new Map(), 0];
       }
       await backend.write(batch);
+      // The entries now have checksums, so the store must not claim a format that knows of none.
+      if (backend.get(keys.format) !== undefined) await openStore(backend, CHUNK_SIZE);
     } finally {
       await backend.close();
     }

@@ -1,6 +1,6 @@
 import { messageOf, PicoError } from '../errors.ts';
 import { Cache } from './cache.ts';
-import type { Backend, Changes, Range, Store } from './store.ts';
+import type { Backend, Changes, Key, Range, Snapshot, Store } from './store.ts';
 
 /** What a cached document costs beyond its text: the key, the map slot and object headers. */
 const OVERHEAD = 200;
@@ -8,6 +8,8 @@ const OVERHEAD = 200;
 const PAGE_SIZE = 1_000_000;
 /** An array or map takes as much memory as this many characters of an ordinary document do. */
 const COLLECTION_WEIGHT = 12;
+/** The characters of documents that a snapshot keeps parsed. */
+const SNAPSHOT_CACHE = 2_000_000;
 const DONE = Promise.resolve();
 
 /** A document's length, corrected for what text such as `[{},{},{}]` takes once it is parsed. */
@@ -16,6 +18,22 @@ function weightOf(text: string): number {
   for (let at = text.indexOf('{'); at >= 0; at = text.indexOf('{', at + 1)) weight += COLLECTION_WEIGHT;
   for (let at = text.indexOf('['); at >= 0; at = text.indexOf('[', at + 1)) weight += COLLECTION_WEIGHT;
   return weight;
+}
+
+function parse(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    const message = 'The store is damaged: an entry is not JSON. Run `engine restore <backup> --force`.';
+    throw new PicoError('unavailable', 'store_damaged', message);
+  }
+}
+
+function readThrough(cache: Cache<unknown>, key: string, text: string | undefined): unknown {
+  if (text === undefined) return undefined;
+  const document = parse(text);
+  cache.set(key, document, weightOf(text) + OVERHEAD);
+  return document;
 }
 
 /** Commits that reach the disk in one write. */
@@ -40,9 +58,12 @@ export class GroupCommitStore implements Store {
   readonly failure: Promise<Error>;
   private reportFailure!: (error: Error) => void;
   private refusal: PicoError | undefined;
+  private failed: PicoError | undefined;
   private readonly cache: Cache<unknown>;
   private filling: Group | undefined;
   private writing: Group | undefined;
+  /** For each open snapshot of a backend that has none of its own: what was overwritten since. */
+  private readonly copies = new Set<Map<string, string | undefined>>();
 
   constructor(
     private readonly backend: Backend,
@@ -52,6 +73,7 @@ export class GroupCommitStore implements Store {
     this.failure = new Promise((resolve) => {
       this.reportFailure = resolve;
     });
+    backend.onFailure?.((error) => this.fail(error));
   }
 
   get backlog(): number {
@@ -62,10 +84,11 @@ export class GroupCommitStore implements Store {
     const cached = this.cache.get(key);
     if (cached !== undefined) return cached as T;
     const text = this.text(key);
-    if (text === undefined) return undefined;
-    const document = JSON.parse(text) as T;
-    this.cache.set(key, document, weightOf(text) + OVERHEAD);
-    return document;
+    try {
+      return readThrough(this.cache, key, text) as T | undefined;
+    } catch (damage) {
+      throw this.fail(damage);
+    }
   }
 
   private text(key: string): string | undefined {
@@ -80,6 +103,7 @@ export class GroupCommitStore implements Store {
     const encoded: [key: string, document: unknown, text: string | undefined][] = [];
     for (const [key, document] of changes) encoded.push([key, document, JSON.stringify(document)]);
     if (encoded.length === 0) return;
+    for (const copy of this.copies) for (const [key] of encoded) if (!copy.has(key)) copy.set(key, this.text(key));
     const group = this.filling ?? this.openGroup();
     for (const [key, document, text] of encoded) {
       group.texts.set(key, text);
@@ -97,29 +121,34 @@ export class GroupCommitStore implements Store {
   }
 
   private async writeGroups(): Promise<void> {
-    while (this.filling) {
+    while (this.filling && !this.failed) {
       const group = this.filling;
       this.writing = group;
       this.filling = undefined;
       try {
         await this.backend.write(group.texts);
       } catch (error) {
-        return this.fail(error);
+        return void this.fail(error);
       }
       this.writing = undefined;
       group.resolve();
     }
   }
 
-  private fail(cause: unknown): void {
+  /** Gives the error with which everything is refused from now on. */
+  private fail(cause: unknown): PicoError {
     const message = `The store could not write (${messageOf(cause)}), so the engine is stopping. Check the disk, then start it again.`;
-    this.refusal = new PicoError('unavailable', 'store_failed', message);
-    this.writing?.reject(this.refusal);
-    this.filling?.reject(this.refusal);
-    this.reportFailure(this.refusal);
+    const isExplained = cause instanceof PicoError && cause.kind === 'unavailable';
+    const error = (this.failed ??= isExplained ? cause : new PicoError('unavailable', 'store_failed', message));
+    this.refusal = error;
+    this.writing?.reject(error);
+    this.filling?.reject(error);
+    this.reportFailure(error);
+    return error;
   }
 
   durable(): Promise<void> {
+    if (this.failed) return Promise.reject(this.failed);
     return (this.filling ?? this.writing)?.written ?? DONE;
   }
 
@@ -128,13 +157,36 @@ export class GroupCommitStore implements Store {
     const found: [string, T][] = [];
     let size = 0;
     for await (const [key, text] of this.backend.scan(range)) {
-      found.push([key, JSON.parse(text) as T]);
+      found.push([key, parse(text) as T]);
       if (range.limit !== undefined && (size += weightOf(text)) > PAGE_SIZE) break;
     }
     return found;
   }
 
+  snapshot(): Snapshot {
+    const stored = this.backend.snapshot?.();
+    // The backend's snapshot may or may not hold the group being written, so the unwritten texts come first.
+    const texts = new Map(stored ? [...(this.writing?.texts ?? []), ...(this.filling?.texts ?? [])] : []);
+    if (!stored) this.copies.add(texts);
+    const cache = new Cache<unknown>(SNAPSHOT_CACHE);
+    let isOpen = true;
+    const textOf = (key: string): string | undefined => {
+      if (!isOpen) throw new Error('A snapshot was read after it was closed.');
+      if (texts.has(key)) return texts.get(key);
+      return stored ? stored.get(key) : this.text(key);
+    };
+    return {
+      read: <T>(key: Key<T>) => (cache.get(key) ?? readThrough(cache, key, textOf(key))) as T | undefined,
+      close: () => {
+        if (isOpen) stored?.close();
+        isOpen = false;
+        this.copies.delete(texts);
+      },
+    };
+  }
+
   async *dump(): AsyncIterable<[string, string]> {
+    await this.backend.verify?.();
     await this.durable();
     yield* this.backend.scan({ prefix: '' });
   }

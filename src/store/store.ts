@@ -1,3 +1,5 @@
+import type { PicoError } from '../errors.ts';
+
 /** A key, or a prefix of keys, that carries the type of its document. */
 export type Key<T> = string & { readonly document?: T };
 
@@ -23,6 +25,17 @@ export interface Backend {
   /** Resolves when the batch would survive a power cut. */
   write(batch: Batch): Promise<void>;
   close(): Promise<void>;
+  /** Point reads of the present state, which later writes do not change. Without it, the store keeps copies. */
+  snapshot?(): BackendSnapshot;
+  /** Checks all that is stored, and rejects if any of it is damaged. */
+  verify?(): Promise<void>;
+  /** The listener is told when the backend can no longer be trusted, even if no call is in progress. */
+  onFailure?(listener: (error: PicoError) => void): void;
+}
+
+export interface BackendSnapshot {
+  get(key: string): string | undefined;
+  close(): void;
 }
 
 /** Reads JSON documents. They are shared with the cache, so nobody may change one. */
@@ -33,6 +46,11 @@ export interface Reader {
 export interface Writer extends Reader {
   /** `undefined` deletes. The document must not be changed afterwards. */
   write<T>(key: Key<T>, document: NoInfer<T> | undefined): void;
+}
+
+/** The store as it was at one moment. It holds on to space until it is closed. */
+export interface Snapshot extends Reader {
+  close(): void;
 }
 
 export type Changes = Iterable<readonly [key: string, document: unknown]>;
@@ -48,11 +66,13 @@ export interface Store extends Reader {
    * With a `limit` it is one page, which is shorter when the documents are large: only an empty page is the end.
    */
   scan<T>(range: Range<T>): Promise<[key: Key<T>, document: T][]>;
-  /** Every key and its text, from one consistent view: a backup. */
+  /** Includes everything committed before the call, durable or not, and nothing committed after it. */
+  snapshot(): Snapshot;
+  /** Every key and its text, from one consistent view: a backup. It throws if any part of the store is damaged. */
   dump(): AsyncIterable<[key: string, text: string]>;
   /** Characters committed but not yet on disk. */
   readonly backlog: number;
-  /** Resolves with the error of the first failed write. The store takes nothing afterwards. */
+  /** Resolves with the error of the first failed write, or of the first damage met. The store takes nothing afterwards. */
   readonly failure: Promise<Error>;
   close(): Promise<void>;
 }

@@ -1,4 +1,4 @@
-// `engine backup` and `engine restore`.
+// `engine backup`, `engine restore` and `engine verify`.
 import { createReadStream, createWriteStream, existsSync, renameSync, rmSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
@@ -7,13 +7,15 @@ import { homePaths } from '../../config/index.ts';
 import { PicoError } from '../../errors.ts';
 import { readAnswer, send } from '../../ops/client/connection.ts';
 import { readBackup, restoreBackup, writeBackup } from '../../store/backup.ts';
-import { openLevelBackend } from '../../store/index.ts';
+import { keys, openLevelBackend } from '../../store/index.ts';
+import { requireNotInUse } from '../../store/level/backend.ts';
+import { isUnused } from '../../store/level/folder.ts';
 import { print } from './output.ts';
 import { configOf, type GlobalFlags, runningEngine } from './settings.ts';
 
 const timestamp = () => new Date().toISOString().replace(/[-:]|\.\d+/g, '');
 
-async function* backupOf(flags: GlobalFlags): AsyncGenerator<string | Uint8Array> {
+async function* backupOf(flags: GlobalFlags): AsyncGenerator<Uint8Array> {
   const connection = await runningEngine(flags);
   if (connection) {
     const response = await send(connection, '/api/backup');
@@ -22,14 +24,38 @@ async function* backupOf(flags: GlobalFlags): AsyncGenerator<string | Uint8Array
   }
   const { home } = configOf(flags);
   const { store } = homePaths(home);
-  if (!existsSync(store))
+  if (isUnused(store))
     throw new PicoError('notFound', 'no_store', `The home ${home} holds no data. Name another with --home.`);
-  const backend = await openLevelBackend(store);
+  const backend = await openLevelBackend(store, Number.POSITIVE_INFINITY);
   try {
-    yield* writeBackup(backend.scan({ prefix: '' }));
+    const format = Number(backend.get(keys.format));
+    for await (const chunk of writeBackup(backend.scan({ prefix: '' }), format)) yield Buffer.from(chunk);
   } finally {
     await backend.close();
   }
+}
+
+async function countEntries(bytes: AsyncIterable<Uint8Array>): Promise<number> {
+  let entries = 0;
+  for await (const _ of readBackup(bytes)) entries++;
+  return entries;
+}
+
+/** A home is checked by reading a backup of it, which is not kept. */
+export async function verify(target: string | undefined, flags: GlobalFlags): Promise<void> {
+  const path = target === undefined ? configOf(flags).home : expandPath(target);
+  const found = statSync(path, { throwIfNoEntry: false });
+  if (!found && target !== undefined) {
+    throw new PicoError('notFound', 'file_unreadable', `There is no backup or home at ${path}.`);
+  }
+  if (found?.isFile()) {
+    const entries = await countEntries(createReadStream(path));
+    return print(flags, { ok: true, file: path, entries }, `The backup ${path} is whole: ${entries} entries.`);
+  }
+  const home =
+    target !== undefined && homePaths(dirname(path)).store === path && !isUnused(path) ? dirname(path) : path;
+  const entries = await countEntries(backupOf({ ...flags, home }));
+  print(flags, { ok: true, home, entries }, `The store of ${home} is whole: ${entries} entries.`);
 }
 
 export async function backup(target: string | undefined, flags: GlobalFlags): Promise<void> {
@@ -38,11 +64,11 @@ export async function backup(target: string | undefined, flags: GlobalFlags): Pr
   if (!existsSync(dirname(file)))
     throw new PicoError('notFound', 'no_folder', `There is no folder ${dirname(file)} to write the backup in.`);
   const partial = `${file}.${process.pid}.partial`;
-  let entries = 0;
+  let entries: number;
   try {
     await pipeline(backupOf(flags), createWriteStream(partial, { mode: 0o600, flush: true }));
     // A backup gets its name only once it has been read back whole.
-    for await (const _ of readBackup(createReadStream(partial))) entries++;
+    entries = await countEntries(createReadStream(partial));
     renameSync(partial, file);
   } finally {
     rmSync(partial, { force: true });
@@ -66,14 +92,8 @@ export async function restore(source: string, flags: GlobalFlags & { force?: boo
     const message = `The home ${home} holds data. Restore into a new one with --home, or add --force to move the present data aside.`;
     throw new PicoError('conflict', 'store_exists', message);
   }
-  // Only the lock says for certain that no engine is using it. A store too damaged to open is what a restore is for.
-  if (occupied)
-    await openLevelBackend(store).then(
-      (backend) => backend.close(),
-      (error: unknown) => {
-        if (error instanceof PicoError && error.code === 'home_in_use') throw error;
-      },
-    );
+  // Only the lock says for certain that no engine is using it.
+  await requireNotInUse(store);
   const incoming = `${store}.restored-${process.pid}`;
   const entries = await restoreBackup(createReadStream(file), incoming);
   const movedTo = occupied ? `${store}.before-${timestamp()}` : undefined;

@@ -50,9 +50,12 @@ function live(context: HttpContext, { request, response, owner }: Exchange): voi
 }
 
 async function backup({ store }: HttpContext, { response }: Exchange): Promise<void> {
-  response.attachment('picomesh.backup').type('application/x-ndjson');
+  const chunks = writeBackup(store.dump());
+  // The store's files are checked before the first chunk, so that damage can still be answered as an error.
+  const first = await chunks.next();
+  response.attachment('picomesh.backup').type('application/x-ndjson').write(first.value);
   try {
-    await pipeline(writeBackup(store.dump()), response);
+    await pipeline(chunks, response);
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== 'ERR_STREAM_PREMATURE_CLOSE') throw error;
   }
