@@ -1,17 +1,20 @@
 import { generateKeyPairSync } from 'node:crypto';
 import type { JWK } from 'jose';
 import { PicoError } from '../errors.ts';
-import { keys } from '../store/index.ts';
 import { type CreatedToken, type Owner, SCOPES, type Scope, type TokenRequest } from './api.ts';
 import type { Context } from './context.ts';
 import type { Grant, Grants } from './grants.ts';
-import { ownedChannel, requireReachable } from './meshes.ts';
+import { isOpenByEci, nameOf, OPEN_BY_ECI, ownedChannel, requireReachable } from './meshes.ts';
 import { displayText } from './params.ts';
+import type { TokenResponse } from './refresh-grace.ts';
 import { digest, newId, newSecret } from './secrets.ts';
+import { Table } from './table.ts';
 import { DAY_MS } from './time.ts';
 
 const DEFAULT_LIFETIME_S = (30 * DAY_MS) / 1000;
 const MAX_LIFETIME_S = (3650 * DAY_MS) / 1000;
+/** RFC 9068 demands an `exp`, so a token with no end gets one a century away. */
+const ENDLESS_S = 10 * MAX_LIFETIME_S;
 
 /** What a token says once its signature is checked. */
 export interface Claims {
@@ -19,14 +22,6 @@ export interface Claims {
   tokenDigest: string;
   scopes: Scope[];
   expiresAt: number | null;
-}
-
-export interface TokenResponse {
-  access_token: string;
-  token_type: 'Bearer';
-  scope: string;
-  expires_in?: number;
-  refresh_token?: string;
 }
 
 /** Signs and verifies this engine's access tokens: JWTs in the profile of RFC 9068. */
@@ -38,19 +33,21 @@ export class AccessTokens {
     private readonly context: Context,
     private readonly grants: Grants,
   ) {
-    const key = keys.auth<JWK>('signing-key');
-    const stored = context.store.read<JWK>(key) ?? newSigningKey();
-    if (!context.store.read(key)) context.store.commit([[key, stored]]);
+    const records = Table.onDemand<JWK>(context.store);
+    const stored = records.get('signing-key') ?? records.set('signing-key', newSigningKey());
     const { d: _private, ...publicKey } = stored;
     this.privateKey = { ...stored };
     this.publicKey = publicKey;
   }
 
-  /** Saves the grant before it first waits, then signs a token for it. Unless the grant is shared, that token replaces the last. */
-  async issue(grant: Grant, scopes: readonly Scope[], expiresIn: number | undefined): Promise<TokenResponse> {
-    const { site, clock, store } = this.context;
+  /** Unless the grant is shared, the token is good only once the grant is saved with its `tokenDigest`. */
+  async sign(
+    grant: Pick<Grant, 'id' | 'eci' | 'surfaces' | 'clientId'>,
+    scopes: readonly Scope[],
+    expiresIn: number | undefined,
+  ): Promise<{ answer: TokenResponse; tokenDigest: string }> {
+    const { site, clock } = this.context;
     const jti = newSecret();
-    this.grants.save(grant.kind === 'client_credentials' ? grant : { ...grant, tokenDigest: digest(jti) });
     const now = clock.now() / 1000;
     const scope = scopes.join(' ');
     const audience = grant.surfaces.map((surface) => site.resource({ eci: grant.eci, surface }));
@@ -63,12 +60,12 @@ export class AccessTokens {
       scope,
       jti,
       iat: Math.floor(now),
-      exp: expiresIn === undefined ? undefined : Math.ceil(now + expiresIn),
+      exp: Math.ceil(now + (expiresIn ?? ENDLESS_S)),
     })
       .setProtectedHeader({ alg: 'ES256', typ: 'at+jwt', kid: this.publicKey.kid })
       .sign(this.privateKey);
-    await store.durable();
-    return { access_token: token, token_type: 'Bearer', scope, expires_in: expiresIn };
+    const answer = { access_token: token, token_type: 'Bearer' as const, scope, expires_in: expiresIn };
+    return { answer, tokenDigest: digest(jti) };
   }
 
   /** The grant, not `aud`, says where the token is good, so tokens outlive a change of port or base URL. */
@@ -79,19 +76,20 @@ export class AccessTokens {
       () => undefined,
     );
     if (!verified) return undefined;
-    const { sub, jti, scope, exp } = verified.payload;
+    const { sub, jti, scope, iat = 0, exp = Infinity } = verified.payload;
     return {
       grantId: sub,
       tokenDigest: digest(jti),
       scopes: scope.split(' ') as Scope[],
-      expiresAt: exp === undefined ? null : exp * 1000,
+      expiresAt: exp - iat >= ENDLESS_S ? null : exp * 1000,
     };
   }
 
   /** The owner's own way to a token, with no client or consent. */
   async create(owner: Owner, request: TokenRequest): Promise<CreatedToken> {
     const { eci, surface = 'mcp', expiresIn = DEFAULT_LIFETIME_S, scopes: wanted = SCOPES } = request;
-    const { channel, pico } = ownedChannel(this.context.engine, owner, eci);
+    const { engine, clock, site, store } = this.context;
+    const { channel, pico } = ownedChannel(engine, owner, eci);
     requireReachable(channel, surface);
     if (wanted.length === 0 || wanted.some((scope) => !SCOPES.includes(scope))) {
       throw new PicoError('invalid', 'invalid_scope', `scopes must list one or both of ${SCOPES.join(' and ')}.`);
@@ -111,11 +109,16 @@ export class AccessTokens {
       surfaces: [surface],
       clientId: 'owner',
       clientName: displayText(request.label) ?? 'Token',
+      subject: nameOf(owner),
       scopes: SCOPES.filter((scope) => wanted.includes(scope)),
-      expiresAt: expiresIn === 0 ? null : this.context.clock.now() + expiresIn * 1000,
+      expiresAt: expiresIn === 0 ? null : clock.now() + expiresIn * 1000,
     });
-    const token = await this.issue(grant, grant.scopes, expiresIn || undefined);
-    return { ...token, url: this.context.site.resource({ eci, surface }), grantId: grant.id };
+    const { answer, tokenDigest } = await this.sign(grant, grant.scopes, expiresIn || undefined);
+    // Read again, since its channel may have been deleted during the wait.
+    this.grants.save({ ...(this.grants.get(grant.id) ?? grant), tokenDigest });
+    await store.durable();
+    const warnings = isOpenByEci(engine, channel) ? [OPEN_BY_ECI] : [];
+    return { ...answer, url: site.resource({ eci, surface }), grantId: grant.id, warnings };
   }
 }
 

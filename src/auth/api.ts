@@ -13,11 +13,12 @@ export interface TrustedIssuer {
   subjects?: readonly string[];
 }
 
-/** Requests a minute from one address. */
+/** Requests a minute from one address, or for `grant` under one grant. */
 export interface RateLimits {
   signIn: number;
   token: number;
   registration: number;
+  grant?: number;
 }
 
 /** The base URL and the clock are the engine's. */
@@ -25,6 +26,8 @@ export interface AuthSettings {
   /** The content of `<home>/internal-token`. */
   internalToken: string;
   allowSelfSignup: boolean;
+  /** Host names that the engine answers to beside that of its base URL. */
+  allowedHosts?: readonly string[];
   /** What is left out follows the base URL. */
   webauthn?: { rpId?: string; origin?: string; rpName?: string };
   trustedIssuers?: readonly TrustedIssuer[];
@@ -34,8 +37,10 @@ export interface AuthSettings {
 export interface AuthOptions {
   engine: Engine;
   store: Store;
-  /** For client metadata documents and outside issuers. */
+  /** For outside issuers. */
   fetcher: Fetcher;
+  /** For the URLs that clients choose: metadata documents and key sets. `fetcher` when left out. */
+  clientFetcher?: Fetcher;
   settings: AuthSettings;
   logger?: Logger;
 }
@@ -56,16 +61,21 @@ export function ownsMesh(owner: Owner, meshId: string): boolean {
 export const SCOPES = ['mesh:read', 'mesh:act'] as const;
 export type Scope = (typeof SCOPES)[number];
 
-/** Where a token is presented: `mcp` is `/mcp/<eci>`, and `sky` is both `/sky` and `/c`. */
-export type Surface = 'mcp' | 'sky';
+/** Where a token is presented: `mcp` is `/mcp/<eci>`, `mesh` is `/mcp/mesh/<eci>`, and `sky` is both `/sky` and `/c`. */
+export const SURFACES = ['mcp', 'sky', 'mesh'] as const;
+export type Surface = (typeof SURFACES)[number];
 
 /** What a valid bearer token may do on the channel it was checked for. */
 export interface Access {
   grantId: string;
+  /** What `ctx:caller` shows of the grant. */
+  grant: { id: string; label: string; subject: string | null };
   clientId: string;
   scopes: readonly Scope[];
   /** When the token ends, in epoch milliseconds; null for never. */
   expiresAt: number | null;
+  /** The base URL under the host name that the client used. */
+  baseUrl: string;
 }
 
 /** A refused bearer token. `challenge` is the value for the response's `WWW-Authenticate` header. */
@@ -81,6 +91,9 @@ export class BearerError extends PicoError {
   }
 }
 
+/** Who or what revoked a grant: the owner, its client, a code or refresh token used twice, or its channel's deletion. */
+export type EndReason = 'owner' | 'client' | 'replay' | 'channel';
+
 /** Times are epoch milliseconds. */
 export interface GrantInfo {
   id: string;
@@ -93,10 +106,14 @@ export interface GrantInfo {
   surfaces: Surface[];
   clientId: string;
   clientName: string;
+  /** For whom it acts: an outside issuer's `sub`, the id of the account that granted it, or `owner`. */
+  subject?: string;
   scopes: Scope[];
   createdAt: number;
   expiresAt: number | null;
   revokedAt: number | null;
+  status: 'live' | 'expired' | 'revoked';
+  endReason?: EndReason;
   lastUsedAt: number | null;
   callCount: number;
 }
@@ -134,6 +151,7 @@ export interface CreatedToken {
   scope: string;
   expires_in?: number;
   grantId: string;
+  warnings: string[];
 }
 
 export interface InviteInfo {
@@ -168,14 +186,21 @@ export interface Auth {
 
   /** A channel's public MCP URL, which is the `resource` its tokens are bound to. */
   mcpUrl(eci: string): string;
+  /** The MCP URL of the subtree of that channel's pico. */
+  meshUrl(eci: string): string;
   /** Checks the `Authorization` header for one channel. Rejects with a `BearerError`. Policy and `mcpPolicy` are the caller's to check. */
   checkBearer(headers: RequestHeaders, channel: Channel, surface: Surface): Promise<Access>;
-  /** Throws a `BearerError` unless the token has the scope. */
+  /**
+   * Admits one call: counts it against the grant's rate limit, and throws `rate_limited`, or a `BearerError` if the
+   * token lacks the scope. The caller records a refusal with `recordCall`.
+   */
   requireScope(access: Access, scope: Scope, channel: Channel, surface: Surface): void;
   createToken(owner: Owner, request: TokenRequest): Promise<CreatedToken>;
 
   /** Newest first. `eci` is exactly that channel. Revoked and expired grants are kept for a while, and listed with `ended`. */
   listGrants(owner: Owner, filter?: { meshId?: string; picoId?: string; eci?: string; ended?: boolean }): GrantInfo[];
+  /** False once the grant is revoked or has expired. */
+  isLive(grantId: string): boolean;
   revokeGrant(owner: Owner, grantId: string): Promise<void>;
   /** Called as a grant is revoked or loses its channel, so that open streams can end. Gives a function that unsubscribes. */
   onRevoked(listener: (grantId: string) => void): () => void;

@@ -1,6 +1,6 @@
-import { keys } from '../store/index.ts';
 import type { GrantCall } from './api.ts';
 import type { Context } from './context.ts';
+import { type Rows, Table } from './table.ts';
 
 const CALLS_KEPT = 200;
 const MAX_NAME_LENGTH = 200;
@@ -12,18 +12,19 @@ interface History {
   calls: GrantCall[];
 }
 
-const keyOf = (grantId: string) => keys.auth<History>(`calls/${grantId}`);
-
 /** Each grant's latest calls. They are saved a moment later and together, so a call pays for no write. */
 export class CallLog {
+  private readonly saved: Rows<History>;
   private readonly unsaved = new Map<string, History>();
   private cancelSave: (() => void) | undefined;
   private closed = false;
 
-  constructor(private readonly context: Context) {}
+  constructor(private readonly context: Context) {
+    this.saved = Table.onDemand(context.store, 'calls');
+  }
 
   history(grantId: string): History {
-    return this.unsaved.get(grantId) ?? this.context.store.read<History>(keyOf(grantId)) ?? { count: 0, calls: [] };
+    return this.unsaved.get(grantId) ?? this.saved.get(grantId) ?? { count: 0, calls: [] };
   }
 
   record(grantId: string, call: Omit<GrantCall, 'time'>): void {
@@ -48,7 +49,7 @@ export class CallLog {
 
   forget(grantId: string): void {
     this.unsaved.delete(grantId);
-    this.context.store.commit([[keyOf(grantId), undefined]]);
+    this.saved.delete(grantId);
   }
 
   close(): void {
@@ -59,12 +60,11 @@ export class CallLog {
 
   private save(): void {
     this.cancelSave = undefined;
-    const changes = Array.from(this.unsaved, ([grantId, history]) => [keyOf(grantId), history] as const);
-    this.unsaved.clear();
     try {
-      if (changes.length > 0) this.context.store.commit(changes);
+      for (const [grantId, history] of this.unsaved) this.saved.set(grantId, history);
     } catch (error) {
       this.context.logger?.warn({ err: error }, 'The latest calls of grants were not saved');
     }
+    this.unsaved.clear();
   }
 }

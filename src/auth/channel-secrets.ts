@@ -65,7 +65,7 @@ export class ChannelSecrets {
   }
 
   async revokeTokens(eci: string): Promise<{ ok: true }> {
-    this.grants.revokeWhere((grant) => grant.kind === 'client_credentials' && grant.eci === eci);
+    this.grants.revokeWhere((grant) => grant.kind === 'client_credentials' && grant.eci === eci, 'owner');
     await this.context.store.durable();
     return { ok: true };
   }

@@ -1,21 +1,19 @@
-import { messageOf, PicoError } from '../errors.ts';
-import { isJsonMap } from '../json.ts';
+import { PicoError } from '../errors.ts';
 import { type Owner, ownsMesh } from './api.ts';
+import { ClientAssertions, type ClientKeys, parseClientKeys } from './client-assertions.ts';
+import { ClientDocuments } from './client-documents.ts';
 import type { Context } from './context.ts';
-import type { Grants } from './grants.ts';
+import type { Grant, Grants } from './grants.ts';
 import { homeMesh } from './meshes.ts';
 import { displayText, oauthError, optionalText, type Params, requiredText } from './params.ts';
 import { parseRedirectUris } from './redirects.ts';
 import { digest, matchesDigest, newId, newSecret } from './secrets.ts';
-import { ShortLived } from './short-lived.ts';
 import { Table } from './table.ts';
-import { MINUTE_MS } from './time.ts';
 
 /** Anyone may register, so only this many clients that hold no grant are remembered. */
 const MAX_UNUSED_CLIENTS = 500;
 const MAX_APPS_PER_MESH = 200;
-const DOCUMENT_LIMITS = { maxBytes: 16 * 1024, timeoutMs: 5000 };
-export const CLIENT_AUTH_METHODS = ['none', 'client_secret_basic', 'client_secret_post'];
+export const CLIENT_AUTH_METHODS = ['none', 'client_secret_basic', 'client_secret_post', 'private_key_jwt'];
 
 export interface Client {
   id: string;
@@ -25,6 +23,9 @@ export interface Client {
   redirectUris: string[];
   /** Absent for a public client. */
   secretDigest?: string;
+  /** For `private_key_jwt`. With `signs` the client must use it; otherwise it may. */
+  keys?: ClientKeys;
+  signs?: boolean;
   /** The one mesh in which an app may be authorized. */
   meshId?: string;
   createdAt: number;
@@ -34,14 +35,16 @@ export const isDocumentUrl = (clientId: string): boolean => clientId.startsWith(
 
 /** The OAuth clients of the authorization code flow. */
 export class Clients {
-  private readonly documents: ShortLived<Client>;
+  private readonly documents: ClientDocuments;
+  private readonly assertions: ClientAssertions;
 
   private constructor(
     private readonly context: Context,
     private readonly grants: Grants,
     private readonly clients: Table<Client>,
   ) {
-    this.documents = new ShortLived(context.clock, 5 * MINUTE_MS, 200);
+    this.documents = new ClientDocuments(context);
+    this.assertions = new ClientAssertions(context, this.documents);
   }
 
   static async load(context: Context, grants: Grants): Promise<Clients> {
@@ -49,8 +52,7 @@ export class Clients {
   }
 
   async find(clientId: string): Promise<Client> {
-    if (!isDocumentUrl(clientId)) return this.registered(clientId);
-    return this.documents.get(clientId) ?? this.documents.set(clientId, await this.readDocument(clientId));
+    return isDocumentUrl(clientId) ? this.readDocument(clientId) : this.registered(clientId);
   }
 
   registered(clientId: string): Client {
@@ -63,11 +65,20 @@ export class Clients {
     return client;
   }
 
-  /** For the token endpoint. Tells whether the client proved a secret. */
-  authenticate(clientId: string, secret: string | undefined): boolean {
+  /**
+   * Rejects unless the request proves to come from this client, and tells whether it did so with a secret.
+   * `grant` is the one that the request is about. Keys are fetched only for a client that an owner has let in.
+   */
+  async authenticate(clientId: string, params: Params, grant: Grant | undefined): Promise<boolean> {
     const expected = isDocumentUrl(clientId) ? undefined : this.registered(clientId).secretDigest;
-    if (expected && !matchesDigest(secret ?? '', expected))
+    if (expected && !matchesDigest(optionalText(params, 'client_secret') ?? '', expected)) {
       throw oauthError('invalid_client', 'The client secret is missing or wrong.');
+    }
+    if (grant?.clientId === clientId && (grant.signs || params.client_assertion)) {
+      const { keys } = await this.find(clientId);
+      if (keys) await this.assertions.verify(clientId, keys, params);
+      else if (grant.signs) throw oauthError('invalid_client', 'The client no longer publishes keys. Sign in again.');
+    }
     return expected !== undefined;
   }
 
@@ -81,12 +92,18 @@ export class Clients {
         `token_endpoint_auth_method must be one of ${CLIENT_AUTH_METHODS.join(', ')}.`,
       );
     }
+    const signs = method === 'private_key_jwt';
+    const keys = signs ? parseClientKeys(params) : undefined;
+    if (signs && !keys) throw oauthError('invalid_client_metadata', 'private_key_jwt needs jwks or jwks_uri.');
     const name = displayText(optionalText(params, 'client_name')) ?? 'Unnamed client';
     const inUse = new Set(this.grants.liveWhere((grant) => grant.kind === 'consent').map((grant) => grant.clientId));
     const unused = this.clients.filter((client) => client.kind === 'dynamic' && !inUse.has(client.id));
     const newestFirst = unused.sort((a, b) => a.createdAt - b.createdAt).reverse();
     for (const { id } of newestFirst.slice(MAX_UNUSED_CLIENTS - 1)) this.clients.delete(id);
-    const { client, secret } = await this.add({ kind: 'dynamic', name, redirectUris }, method !== 'none');
+    const { client, secret } = await this.add(
+      { kind: 'dynamic', name, redirectUris, ...(signs && { keys, signs }) },
+      method.startsWith('client_secret'),
+    );
     return {
       client_id: client.id,
       client_id_issued_at: Math.floor(client.createdAt / 1000),
@@ -94,6 +111,7 @@ export class Clients {
       client_name: name,
       redirect_uris: redirectUris,
       token_endpoint_auth_method: method,
+      ...(keys && { [typeof keys === 'string' ? 'jwks_uri' : 'jwks']: keys }),
       grant_types: ['authorization_code', 'refresh_token'],
       response_types: ['code'],
     };
@@ -124,7 +142,7 @@ export class Clients {
     if (!this.apps(owner).some((app) => app.id === clientId))
       throw new PicoError('notFound', 'unknown_app', `There is no app ${clientId}.`);
     this.clients.delete(clientId);
-    this.grants.revokeWhere((grant) => grant.kind === 'consent' && grant.clientId === clientId);
+    this.grants.revokeWhere((grant) => grant.kind === 'consent' && grant.clientId === clientId, 'owner');
     await this.context.store.durable();
   }
 
@@ -150,7 +168,7 @@ export class Clients {
     return { client, secret };
   }
 
-  /** A Client ID Metadata Document. Redirects are not followed: the host in the id is what the owner is shown. */
+  /** A Client ID Metadata Document. */
   private async readDocument(clientId: string): Promise<Client> {
     const refuse = (reason: string) => oauthError('invalid_client', `The client's metadata document ${reason}.`);
     const url = URL.parse(clientId);
@@ -164,27 +182,25 @@ export class Clients {
     ) {
       throw refuse('needs a plain https URL with a path as its client_id');
     }
-    const request = { method: 'GET', url: clientId, headers: { accept: 'application/json' }, followRedirects: false };
-    const response = await this.context.fetcher(request, DOCUMENT_LIMITS).catch((error: unknown) => {
-      throw refuse(`could not be fetched (${messageOf(error)})`);
+    return this.documents.read(clientId, 'metadata document', (document) => {
+      if (document.client_id !== clientId) throw refuse('has a client_id other than its own URL');
+      const { token_endpoint_auth_method: preferred, token_endpoint_auth_methods_supported: supported } = document;
+      const methods = [preferred ?? supported ?? 'none', supported].flat();
+      const keys = methods.includes('private_key_jwt') ? parseClientKeys(document) : undefined;
+      const signs = !methods.includes('none');
+      if ((signs && !keys) || 'client_secret' in document) {
+        throw refuse('must describe a public client, or one that uses private_key_jwt and has jwks or jwks_uri');
+      }
+      return {
+        id: clientId,
+        kind: 'document',
+        name: displayText(optionalText(document, 'client_name')) ?? url.host,
+        redirectUris: parseRedirectUris(document.redirect_uris, { allowHttp: false }),
+        keys,
+        signs,
+        createdAt: this.context.clock.now(),
+      };
     });
-    if (response.status !== 200) throw refuse(`answered with status ${response.status}`);
-    const document: unknown = await new Response(Buffer.from(response.body).toString()).json().catch(() => undefined);
-    if (!isJsonMap(document)) throw refuse('is not a JSON object');
-    if (document.client_id !== clientId) throw refuse('has a client_id other than its own URL');
-    const methods = [
-      document.token_endpoint_auth_method ?? 'none',
-      document.token_endpoint_auth_methods_supported,
-    ].flat();
-    if (!methods.includes('none') || 'client_secret' in document)
-      throw refuse('must describe a public client (token_endpoint_auth_method "none")');
-    return {
-      id: clientId,
-      kind: 'document',
-      name: displayText(optionalText(document, 'client_name')) ?? url.host,
-      redirectUris: parseRedirectUris(document.redirect_uris, { allowHttp: false }),
-      createdAt: this.context.clock.now(),
-    };
   }
 }
 

@@ -1,7 +1,8 @@
 import { PicoError } from '../errors.ts';
-import { type Auth, type GrantCall, type GrantInfo, type Owner, ownsMesh } from './api.ts';
+import { type Auth, type EndReason, type GrantCall, type GrantInfo, type Owner, ownsMesh, type Scope } from './api.ts';
 import { CallLog } from './call-log.ts';
 import type { Context } from './context.ts';
+import type { Rotation } from './refresh-grace.ts';
 import { newId } from './secrets.ts';
 import { Table } from './table.ts';
 import { DAY_MS, MINUTE_MS } from './time.ts';
@@ -11,12 +12,22 @@ export const ENDED_GRANTS_KEPT_MS = 30 * DAY_MS;
 const MAX_ENDED_GRANTS = 1000;
 const MAX_GRANTS_PER_MESH = 10_000;
 
-export interface Grant extends Omit<GrantInfo, 'lastUsedAt' | 'callCount'> {
+export interface Grant extends Omit<GrantInfo, 'status' | 'lastUsedAt' | 'callCount'> {
   /** The digest of the `jti` of the one access token that is good. Absent where a grant has many at once. */
   tokenDigest?: string;
-  code?: { digest: string; challenge: string; redirectUri: string; used: boolean };
+  code?: {
+    digest: string;
+    challenge: string;
+    redirectUri: string;
+    used: boolean;
+    /** What the grant has once the code is redeemed, and until when it can be. The grant's own when absent. */
+    scopes?: Scope[];
+    expiresAt?: number;
+  };
+  /** The client had to sign its token requests when the owner agreed, so it must from then on. */
+  signs?: boolean;
   /** Every refresh token of a grant holds the family secret; only the latest holds the current one. */
-  refresh?: { familyDigest: string; currentDigest: string };
+  refresh?: { familyDigest: string; currentDigest: string; recent?: Rotation[] };
   /** An outside issuer's tokens from this time or before were revoked. */
   notBefore?: number;
 }
@@ -75,14 +86,15 @@ export class Grants {
     return this.grants.set(grant.id, grant);
   }
 
-  revoke(grant: Grant): void {
-    if (!this.isLive(grant)) return;
-    this.save({ ...grant, revokedAt: this.context.clock.now() });
-    for (const listener of this.listeners) listener(grant.id);
+  revoke(id: string, endReason: EndReason): void {
+    const grant = this.live(id);
+    if (!grant) return;
+    this.save({ ...grant, revokedAt: this.context.clock.now(), endReason });
+    for (const listener of this.listeners) listener(id);
   }
 
-  revokeWhere(test: (grant: Grant) => boolean): void {
-    for (const grant of this.liveWhere(test)) this.revoke(grant);
+  revokeWhere(test: (grant: Grant) => boolean, endReason: EndReason): void {
+    for (const { id } of this.liveWhere(test)) this.revoke(id, endReason);
   }
 
   onRevoked(listener: (grantId: string) => void): () => void {
@@ -105,11 +117,15 @@ export class Grants {
       .filter((grant) => ownsMesh(owner, grant.meshId) && fits(grant) && (ended || this.isLive(grant)))
       .sort((a, b) => a.createdAt - b.createdAt)
       .reverse()
-      .map(({ tokenDigest: _token, code: _code, refresh: _refresh, notBefore: _notBefore, ...info }) => {
-        const { count, calls } = this.calls.history(info.id);
-        return { ...info, callCount: count, lastUsedAt: calls.at(-1)?.time ?? null };
-      });
+      .map((grant) => this.describe(grant));
   };
+
+  private describe(grant: Grant): GrantInfo {
+    const { tokenDigest: _token, code: _code, signs: _signs, refresh: _refresh, notBefore: _before, ...info } = grant;
+    const { count, calls } = this.calls.history(info.id);
+    const status = this.isLive(grant) ? 'live' : grant.revokedAt === null ? 'expired' : 'revoked';
+    return { ...info, status, callCount: count, lastUsedAt: calls.at(-1)?.time ?? null };
+  }
 
   callsOf(owner: Owner, id: string): GrantCall[] {
     return this.calls.history(this.owned(owner, id).id).calls.toReversed();

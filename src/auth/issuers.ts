@@ -2,9 +2,10 @@ import type { AuthorizationServer, JWTAccessTokenClaims } from 'oauth4webapi';
 import { messageOf } from '../errors.ts';
 import type { Channel } from '../policy/index.ts';
 import type { Claims } from './access-tokens.ts';
-import { SCOPES, type Surface, type TrustedIssuer } from './api.ts';
+import { SCOPES, type TrustedIssuer } from './api.ts';
 import type { Context } from './context.ts';
 import { ENDED_GRANTS_KEPT_MS, type Grants } from './grants.ts';
+import { homeMesh } from './meshes.ts';
 import { displayText } from './params.ts';
 import { digest } from './secrets.ts';
 import { ShortLived } from './short-lived.ts';
@@ -35,11 +36,11 @@ export class Issuers {
   trustedFor(channel: Channel): readonly TrustedIssuer[] {
     const { engine, settings } = this.context;
     if (!settings.trustedIssuers?.length) return [];
-    return engine.pico(channel.picoId)?.meshId === engine.roots()[0]?.id ? settings.trustedIssuers : [];
+    return engine.pico(channel.picoId)?.meshId === homeMesh(engine, { kind: 'internal' }) ? settings.trustedIssuers : [];
   }
 
-  async verify(token: string, channel: Channel, surface: Surface): Promise<Claims | undefined> {
-    const trusted = surface === 'mcp' ? this.trustedFor(channel) : [];
+  async verify(token: string, channel: Channel): Promise<Claims | undefined> {
+    const trusted = this.trustedFor(channel);
     if (trusted.length === 0) return undefined;
     const key = `${channel.id} ${token}`;
     try {
@@ -131,6 +132,7 @@ export class Issuers {
           surfaces: ['mcp'],
           clientId: claims.client_id,
           clientName,
+          subject: claims.sub,
           scopes,
           expiresAt,
           notBefore,
@@ -138,7 +140,7 @@ export class Issuers {
         id,
       );
     } else if (expiresAt > (live.expiresAt ?? Infinity)) {
-      this.grants.save({ ...live, scopes, expiresAt });
+      this.grants.save({ ...live, subject: claims.sub, scopes, expiresAt });
     }
     return { grantId: id, tokenDigest: '', scopes, expiresAt };
   }

@@ -13,6 +13,17 @@ export function homeMesh(engine: Engine, owner: Owner): string {
   return meshId;
 }
 
+export const nameOf = (owner: Owner): string => (owner.kind === 'account' ? owner.accountId : 'owner');
+
+/** Whether knowing the ECI, which every MCP URL shows, is enough to call the channel on `/c` and `/sky`. */
+export function isOpenByEci(engine: Engine, channel: Channel): boolean {
+  return channel.kind !== 'ui' && channel.familyChannelPicoID === null && !engine.needsToken(channel);
+}
+
+export const OPEN_BY_ECI =
+  "The channel's ECI alone opens /sky and /c, so neither scopes nor revocation bind a client that knows it. " +
+  'Set requireToken with update_channel.';
+
 export function meshOAuthEnabled(engine: Engine, meshId: string): boolean {
   return engine.pico(meshId)?.rids.includes(OAUTH_RID) ?? false;
 }
@@ -35,6 +46,8 @@ export const otherMesh = (what: string): PicoError =>
 
 /** Refuses a channel on which a token could never be used, so that the mistake shows now and not in the client. */
 export function requireReachable(channel: Channel, surface: Surface): void {
+  // In a mesh URL the channel only names the pico, and its own policy plays no part.
+  if (surface === 'mesh') return;
   if (channel.kind === 'ui' || channel.familyChannelPicoID !== null) {
     const message =
       'A UI or family channel takes no tokens. Create a channel with the policy the client needs, and use its ECI.';

@@ -1,12 +1,13 @@
 import { type ErrorCode, PicoError } from '../errors.ts';
+import { isJsonMap } from '../json.ts';
 import { SCOPES, type Scope } from './api.ts';
 
 /** A request's query or body, unchecked. */
 export type Params = Readonly<Record<string, unknown>>;
 
 /** The code is the `error` that RFC 6749 and its companions name. */
-export const oauthError = (code: ErrorCode, message: string): PicoError =>
-  new PicoError(code === 'invalid_client' ? 'unauthenticated' : 'invalid', code, message);
+export const oauthError = (code: ErrorCode, message: string, details?: Record<string, unknown>): PicoError =>
+  new PicoError(code === 'invalid_client' ? 'unauthenticated' : 'invalid', code, message, details);
 
 /** An empty value counts as absent (RFC 6749, 3.1). */
 export function optionalText(params: Params, name: string): string | undefined {
@@ -22,6 +23,16 @@ export function requiredText(params: Params, name: string): string {
   return value;
 }
 
+/** What a JWT says of itself, or nothing if it is no JWT. It only tells whose key should check the token. */
+export function unverifiedPart(token: string, part: 'header' | 'claims'): Params {
+  try {
+    const value: unknown = JSON.parse(Buffer.from(token.split('.')[part === 'header' ? 0 : 1] ?? '', 'base64url').toString());
+    return isJsonMap(value) ? value : {};
+  } catch {
+    return {};
+  }
+}
+
 /** Makes a name that someone else chose fit to show: one short line, with nothing invisible or direction-changing. */
 export function displayText(text: string | undefined): string | undefined {
   const plain = text?.replace(/\s+/g, ' ').replace(/[\p{Cc}\p{Cf}]/gu, '');
@@ -33,7 +44,7 @@ export function displayText(text: string | undefined): string | undefined {
 }
 
 /** Scopes that clients send by habit. They ask for nothing here. */
-const IDLE_SCOPES = ['offline_access', 'openid', 'profile', 'email'];
+const IDLE_SCOPES = ['offline_access', 'openid', 'profile', 'email', 'mcp', 'mcp:tools', 'claudeai'];
 
 /** Undefined when no scope is asked for. `mesh` is pico-engine's one scope, and means both of ours. */
 export function parseScopes(text: string | undefined): Scope[] | undefined {

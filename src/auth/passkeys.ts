@@ -1,5 +1,6 @@
 import type { AuthenticationResponseJSON, RegistrationResponseJSON } from '@simplewebauthn/server';
 import { messageOf, PicoError } from '../errors.ts';
+import { isJsonMap } from '../json.ts';
 import type { Account, Accounts, Passkey, SignedIn } from './accounts.ts';
 import type { Context } from './context.ts';
 import type { Invite, Invites } from './invites.ts';
@@ -125,6 +126,11 @@ export class Passkeys {
   async finishSignIn(ceremony: string | undefined, response: Params): Promise<SignedIn> {
     const { challenge } = this.finish(ceremony, 'signIn');
     const { passkey } = this.knownPasskey(requiredText(response, 'id'));
+    // The signature does not cover the user handle, so the library leaves it to us (WebAuthn, 7.2, step 6).
+    const userHandle = isJsonMap(response.response) ? optionalText(response.response, 'userHandle') : undefined;
+    if (userHandle !== undefined && Buffer.from(userHandle, 'base64url').toString() !== passkey.accountId) {
+      refuse("its user handle is another account's");
+    }
     const { verifyAuthenticationResponse } = await webauthn();
     const { verified, authenticationInfo } = await verifyAuthenticationResponse({
       ...this.expected(challenge),

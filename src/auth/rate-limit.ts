@@ -6,7 +6,7 @@ import { MINUTE_MS } from './time.ts';
 
 const MAX_WINDOWS = 10_000;
 
-/** Counts each address's requests in windows of one minute. */
+/** Counts the requests of each address, or of each grant, in windows of one minute. */
 export class RateLimiter {
   private readonly windows: ShortLived<{ count: number; endsAt: number }>;
 
@@ -17,12 +17,12 @@ export class RateLimiter {
     this.windows = new ShortLived(clock, MINUTE_MS, MAX_WINDOWS);
   }
 
-  /** Throws once the address is over the limit. */
-  count(kind: keyof RateLimits, address: string): void {
+  /** Throws once the caller is over the limit. */
+  count(kind: keyof RateLimits, caller: string): void {
     const now = this.clock.now();
-    const key = `${kind} ${networkOf(address)}`;
+    const key = `${kind} ${networkOf(caller)}`;
     const window = this.windows.get(key) ?? this.windows.set(key, { count: 0, endsAt: now + MINUTE_MS });
-    const limit = this.limits[kind];
+    const limit = this.limits[kind] ?? Infinity;
     if (++window.count <= limit) return;
     const retryAfterSeconds = Math.ceil((window.endsAt - now) / 1000);
     const message = `More than ${limit} requests in a minute (rateLimits.${kind}). Try again in ${retryAfterSeconds} s.`;

@@ -35,7 +35,7 @@ export interface AuthService extends Auth {
 /** Call it before the engine starts, so that no channel is deleted unseen. */
 export async function createAuth(options: AuthOptions): Promise<AuthService> {
   const { engine, store, settings } = options;
-  const site = new Site(engine, settings.webauthn);
+  const site = new Site(engine, settings);
   const context: Context = { ...options, clock: engine.clock, site };
   const [accounts, invites, grants] = await Promise.all([
     Accounts.load(context),
@@ -73,15 +73,17 @@ export async function createAuth(options: AuthOptions): Promise<AuthService> {
     session: (headers) => accounts.describe(headers),
     isEngineCookie,
     mcpUrl: (eci) => site.resource({ eci, surface: 'mcp' }),
+    meshUrl: (eci) => site.resource({ eci, surface: 'mesh' }),
     checkBearer: (headers, channel, surface) => bearer.check(headers, channel, surface),
     requireScope: (access, scope, channel, surface) => bearer.requireScope(access, scope, channel, surface),
     createToken: (owner, request) => tokens.create(owner, request),
     listGrants: grants.list,
+    isLive: (grantId) => grants.live(grantId) !== undefined,
     async revokeGrant(owner, grantId) {
       const grant = grants.owned(owner, grantId);
       // With its secret, the client would simply fetch another token.
       if (grant.kind === 'client_credentials' && grants.live(grantId)) await channelSecrets.revoke(grant.clientId);
-      else grants.revoke(grant);
+      else grants.revoke(grantId, 'owner');
       await store.durable();
     },
     onRevoked: (listener) => grants.onRevoked(listener),
@@ -101,7 +103,7 @@ export async function createAuth(options: AuthOptions): Promise<AuthService> {
 /** Grants and secrets end for good with their channel, so a restore or an import that brings back the ECI does not bring them back. */
 function endWithChannels(engine: Engine, grants: Grants, channelSecrets: ChannelSecrets): () => void {
   const end = (gone: (eci: string, picoId: string | null) => boolean) => {
-    grants.revokeWhere(({ eci, picoId }) => eci !== null && gone(eci, picoId));
+    grants.revokeWhere(({ eci, picoId }) => eci !== null && gone(eci, picoId), 'channel');
     channelSecrets.deleteWhere(gone);
   };
   // The engine may have stopped between a deletion and its notice.

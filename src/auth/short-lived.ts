@@ -22,14 +22,14 @@ export class ShortLived<T> {
     return value;
   }
 
-  set(key: string, value: T): T {
+  set(key: string, value: T, lifetimeMs = this.lifetimeMs): T {
     const now = this.clock.now();
     this.entries.delete(key);
     for (const [oldest, { expiresAt }] of this.entries) {
       if (expiresAt > now && this.entries.size < this.capacity) break;
       this.entries.delete(oldest);
     }
-    this.entries.set(key, { value, expiresAt: now + this.lifetimeMs });
+    this.entries.set(key, { value, expiresAt: now + lifetimeMs });
     return value;
   }
 }

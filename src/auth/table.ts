@@ -1,8 +1,11 @@
 import { keys, type Store } from '../store/index.ts';
 
+/** The rows of a table that is too large to keep in memory, so it cannot be searched. */
+export type Rows<T> = Pick<Table<T>, 'get' | 'set' | 'delete'>;
+
 /**
- * A collection of small records, all in memory and written through to the store.
- * Changes made without an `await` between them reach the disk in one atomic batch, across tables too.
+ * A collection of small records, all in memory and written through to the store. Nothing else reads or writes the
+ * store's `auth` keys. Changes made without an `await` between them reach the disk in one atomic batch, across tables too.
  */
 export class Table<T> {
   private constructor(
@@ -15,6 +18,19 @@ export class Table<T> {
     const prefix = keys.auth<T>(`${name}/`);
     const found = await store.scan<T>({ prefix });
     return new Table(store, prefix, new Map(found.map(([key, row]) => [key.slice(prefix.length), row])));
+  }
+
+  /** Reads each row when it is asked for. Without a name, the rows are the single records that belong to no table. */
+  static onDemand<T>(store: Store, name?: string): Rows<T> {
+    const keyOf = (id: string) => keys.auth<T>(name === undefined ? id : `${name}/${id}`);
+    return {
+      get: (id) => store.read<T>(keyOf(id)),
+      set(id, row) {
+        store.commit([[keyOf(id), row]]);
+        return row;
+      },
+      delete: (id) => store.commit([[keyOf(id), undefined]]),
+    };
   }
 
   get(id: string): T | undefined {

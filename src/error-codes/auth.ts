@@ -28,6 +28,7 @@ export type AuthErrorCode =
   | 'rate_limited'
   | 'stale_challenge'
   | 'stale_consent'
+  | 'temporarily_unavailable'
   | 'too_many_apps'
   | 'too_many_grants'
   | 'too_many_invites'

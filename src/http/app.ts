@@ -103,7 +103,7 @@ export function createApp(context: HttpContext): Express {
   });
   app.use(guardHost(context));
   for (const route of ROUTES) app.all(route.path, guardOrigin(context, route), serve(context, route));
-  app.use(authRouter(context.auth));
+  app.use(authRouter(context.auth, context.logger));
   app.use(({ method, path }) => {
     throw unknownRoute(method, /^\/identity\/|\/did\.jsonl?$/.test(path) ? NO_DIDS : undefined);
   });

@@ -27,6 +27,18 @@ const LAST_ANSWERS_MS = 1_000;
 const isStream = ({ method, url = '', headers }: IncomingMessage) =>
   url.startsWith('/mcp/') && (method === 'GET' || headers['mcp-method'] === 'subscriptions/listen');
 
+/** A path prefix that starts like one of the engine's own routes cannot be told from them. */
+const OWN_ROUTE = /^\/(c|sky|mcp|api|auth|oauth|docs|krl|assets|metrics|\.well-known)(\/|$)/;
+
+/** Gives a function that takes the base URL's path off a request, so that a proxy may strip it or pass it on. */
+function prefixRemover(baseUrl: string): ((request: IncomingMessage) => void) | undefined {
+  const prefix = new URL(`${baseUrl}/`).pathname;
+  if (prefix === '/' || OWN_ROUTE.test(prefix)) return undefined;
+  return (request) => {
+    if (request.url?.startsWith(prefix)) request.url = request.url.slice(prefix.length - 1);
+  };
+}
+
 function listenError(error: unknown, host: string, port: number): PicoError {
   if ((error as NodeJS.ErrnoException).code === 'EADDRINUSE') {
     const message = `Port ${port} is in use on ${host}. Stop what listens there, or choose another with --port.`;
@@ -59,7 +71,9 @@ export async function listen(host: string, port: number): Promise<HttpServer> {
 
   function listenerFor(context: HttpContext): RequestListener {
     let app: Promise<RequestListener> | undefined;
+    const removePrefix = prefixRemover(context.config.baseUrl);
     return (request, response) => {
+      removePrefix?.(request);
       // A transaction that is being waited for may still call its own engine.
       if (stopping && request.headers['x-pico-call'] === undefined) {
         const error = new PicoError('unavailable', 'engine_stopping', 'The engine is stopping. Try again shortly.');

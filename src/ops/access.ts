@@ -1,6 +1,6 @@
 // Tokens, grants, sign-in links and invites.
 import { z } from 'zod';
-import { type GrantCall, type GrantInfo, type InviteInfo, SCOPES } from '../auth/api.ts';
+import { type GrantCall, type GrantInfo, type InviteInfo, SCOPES, SURFACES } from '../auth/api.ts';
 import { defineOperation } from './define.ts';
 import { channelEci, picoEci, record, text } from './fields.ts';
 
@@ -9,10 +9,12 @@ const expiresAt = z.number().describe('Epoch milliseconds.');
 
 const when = (time: number) => new Date(time).toISOString().replace(/\.\d+/, '');
 
-function showGrant({ id, clientName, eci, scopes, expiresAt, revokedAt, callCount }: GrantInfo): string {
-  const end = expiresAt === null ? 'no end' : `until ${when(expiresAt)}`;
-  const state = revokedAt === null ? end : `revoked ${when(revokedAt)}`;
-  return `${id}  ${clientName}\n  on ${eci ?? 'the whole mesh'}, ${scopes.join(' ')}, ${state}, calls: ${callCount}`;
+function showGrant(grant: GrantInfo): string {
+  const { id, clientName, eci, surfaces, scopes, expiresAt, revokedAt, status, endReason, callCount } = grant;
+  const end = expiresAt === null ? 'no end' : `${status === 'live' ? 'until' : status} ${when(expiresAt)}`;
+  const state = revokedAt === null ? end : `revoked ${when(revokedAt)}${endReason ? ` (${endReason})` : ''}`;
+  const place = surfaces.includes('mesh') ? `the subtree of ${eci}` : (eci ?? 'the whole mesh');
+  return `${id}  ${clientName}\n  on ${place}, ${scopes.join(' ')}, ${state}, calls: ${callCount}`;
 }
 
 const showCall = ({ time, kind, name, error }: GrantCall) =>
@@ -36,9 +38,9 @@ const createToken = defineOperation({
     expiresIn: z.int().min(0).optional().describe('Its life in seconds, or 0 for no end. Default: 30 days.'),
     label: text('Names it in list_grants.').optional(),
     surface: z
-      .enum(['mcp', 'sky'])
+      .enum(SURFACES)
       .optional()
-      .describe("With sky, it is for the channel's /sky and /c routes instead."),
+      .describe("sky: for /sky and /c instead. mesh: for the MCP URL of the pico's whole subtree."),
   },
   positional: ['eci'],
   output: z.object({
@@ -48,6 +50,7 @@ const createToken = defineOperation({
     scope: z.string(),
     expires_in: z.int().optional().describe('Seconds. Absent when it has no end.'),
     grantId: z.string(),
+    warnings: z.array(z.string()),
   }),
   run: (input, { auth, owner, channel }) => auth.createToken(owner, { ...input, eci: channel.id }),
 });
@@ -61,20 +64,26 @@ const listGrants = defineOperation({
     eci: text("Only this pico's: any channel of it, or its name. Default: all of yours.").optional(),
     channel: text("Only this channel's.").optional(),
     ended: z.boolean().optional().describe('Also those that expired or were revoked in the last 30 days.'),
+    status: z.enum(['live', 'ended', 'expired', 'revoked']).optional().describe('Only those. ended is the last two.'),
   },
   positional: ['eci'],
   output: z.object({
     grants: z.array(
-      record<GrantInfo>('{id, kind, clientName, eci, scopes, createdAt, expiresAt, revokedAt, lastUsedAt, callCount}'),
+      record<GrantInfo>('{id, kind, clientName, subject?, eci, surfaces, scopes, status, endReason?, createdAt, ' + 'expiresAt, revokedAt, lastUsedAt, callCount}'),
     ),
   }),
   show: ({ grants }) => grants.map(showGrant).join('\n') || 'No grants.',
-  run({ eci, channel, ended }, { auth, owner, pico }) {
-    const onChannel = { eci: channel, ended };
-    if (eci === undefined) return { grants: auth.listGrants(owner, onChannel) };
-    // A grant over the whole mesh reaches this pico too.
-    const inMesh = auth.listGrants(owner, { ...onChannel, meshId: pico.meshId });
-    return { grants: inMesh.filter(({ picoId }) => picoId === null || picoId === pico.id) };
+  run({ eci, channel, ended, status }, { engine, auth, owner, pico }) {
+    const meshId = eci === undefined ? undefined : pico.meshId;
+    const above = new Set<string | null>();
+    for (let id = pico.parentId; id; id = engine.pico(id)?.parentId ?? null) above.add(id);
+    // A grant over the whole mesh, or over a subtree that holds this pico, reaches it too.
+    const reachesPico = ({ picoId, surfaces }: GrantInfo) =>
+      eci === undefined || picoId === null || picoId === pico.id || (surfaces.includes('mesh') && above.has(picoId));
+    const hasStatus = (grant: GrantInfo) =>
+      status === undefined || status === grant.status || (status === 'ended' && grant.status !== 'live');
+    const grants = auth.listGrants(owner, { meshId, eci: channel, ended: ended || status !== undefined });
+    return { grants: grants.filter((grant) => reachesPico(grant) && hasStatus(grant)) };
   },
 });
 

@@ -91,9 +91,9 @@ test.each(['none', 'client_secret_basic', 'client_secret_post'] as const)(
 test("each channel's 401 points to metadata of its own", async () => {
   for (const { eci, mcpUrl } of [lamp, await lamp.channel()]) {
     const path = `/.well-known/oauth-protected-resource/mcp/${eci}`;
-    const challenge = (await openMcp(engine, eci)).headers.get('www-authenticate');
+    const challenge = (await fetch(mcpUrl, { method: 'POST' })).headers.get('www-authenticate');
     expect(challenge).toBe(`Bearer resource_metadata="${engine.baseUrl}${path}", scope="mesh:read mesh:act"`);
-    const document = await read(await engine.fetch(path, { headers: { origin: 'https://inspector.example' } }));
+    const document = await read(await fetch(engine.baseUrl + path, { headers: { origin: 'https://inspector.example' } }));
     expect([document.body.resource, document.headers.get('access-control-allow-origin')]).toEqual([mcpUrl, '*']);
   }
   expect((await engine.fetch('/.well-known/oauth-protected-resource/mcp/nothing')).status).toBe(404);
@@ -238,7 +238,7 @@ describe('the token endpoint', () => {
     expect(await statusWith(access_token)).toBe(401);
   });
 
-  test('revokes the grant when any earlier refresh token is used, but not for a guess', async () => {
+  test('revokes the grant when any earlier refresh token is used after its grace, but not for a guess', async () => {
     const flow = await newFlow();
     const first = await flow.tokens(owner);
     const second = (await flow.refresh(first.refresh_token)).body;
@@ -247,15 +247,16 @@ describe('the token endpoint', () => {
     const third = (await flow.refresh(second.refresh_token)).body;
     expect(await statusWith(third.access_token)).toBe(200);
 
+    await engine.advance(MINUTE);
     expect(await flow.refresh(first.refresh_token)).toMatchObject(INVALID_GRANT);
     expect(await statusWith(third.access_token)).toBe(401);
     expect(await flow.refresh(third.refresh_token)).toMatchObject(INVALID_GRANT);
   });
 
-  test('lets only one of two racing refreshes through', async () => {
+  test('lets only one of two racing redemptions of a code through', async () => {
     const flow = await newFlow();
-    const { refresh_token } = await flow.tokens(owner);
-    const answers = await Promise.all([flow.refresh(refresh_token), flow.refresh(refresh_token)]);
+    const code = await flow.code(owner);
+    const answers = await Promise.all([flow.redeem(code), flow.redeem(code)]);
     expect(answers.filter(({ status }) => status === 200)).toHaveLength(1);
   });
 

@@ -213,7 +213,7 @@ describe(OAUTH, () => {
       await newWebhook(),
     ];
     const flow = await CodeFlow.register(engine, '');
-    expect(await guest.authorize(await flow.query())).toMatchObject({
+    expect(await guest.authorize(await flow.query({ resource: `${engine.baseUrl}/sky` }))).toMatchObject({
       status: 403,
       body: expect.stringContaining(OAUTH),
     });

@@ -17,6 +17,8 @@ export function accountRoutes(router: Router, auth: AuthService): void {
     httpOnly: true,
     sameSite: 'lax',
     secure: site.uiOrigin.startsWith('https:'),
+    // Under a path prefix, the other applications on this host are not sent the cookie.
+    path: new URL(site.baseUrl).pathname,
     maxAge,
   });
   const ceremonyOf = (request: Request) => site.cookie(request.headers, 'ceremony');

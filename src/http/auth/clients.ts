@@ -2,23 +2,31 @@
 import type { ErrorRequestHandler, Request, Router } from 'express';
 import type { AuthService } from '../../auth/index.ts';
 import { oauthError, type Params } from '../../auth/params.ts';
+import type { Logger } from '../../engine/options.ts';
 import { PicoError } from '../../errors.ts';
 import { STATUS_OF } from '../respond.ts';
 import { anyOrigin, bodyOf, rateLimited, readBody } from './requests.ts';
 
 const PATHS = ['/oauth/token', '/oauth/register', '/oauth/revoke'];
+const SECRET_PARAMETERS = ['client_secret', 'client_assertion', 'refresh_token', 'code_verifier'];
 
-export function clientRoutes(router: Router, auth: AuthService): void {
+export function clientRoutes(router: Router, auth: AuthService, logger: Logger): void {
   router.use(PATHS, anyOrigin);
 
   router.post('/oauth/token', rateLimited(auth, 'token'), ...readBody, async (request, response) => {
     // pico-engine's clients may put parameters in the query.
+    const exposed = SECRET_PARAMETERS.filter((name) => request.query[name] !== undefined).join(', ');
+    if (exposed) {
+      const warning = `A token request had ${exposed} in its query string, which proxies log. Send it in the body.`;
+      logger.warn({ address: request.ip }, warning);
+      response.set('warning', `299 - "${warning}"`);
+    }
     response.json(
       await auth.tokenEndpoint.exchange({ ...request.query, ...bodyOf(request), ...basicCredentials(request) }),
     );
   });
   router.post('/oauth/revoke', rateLimited(auth, 'token'), ...readBody, async (request, response) => {
-    await auth.tokenEndpoint.revoke(bodyOf(request));
+    await auth.tokenEndpoint.revoke({ ...bodyOf(request), ...basicCredentials(request) });
     response.json({});
   });
   router.post('/oauth/register', rateLimited(auth, 'registration'), ...readBody, async (request, response) => {

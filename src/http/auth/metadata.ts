@@ -1,5 +1,6 @@
 // The documents from which a client that knows only a channel's URL learns how to sign in.
-import type { Router } from 'express';
+import type { Request, Router } from 'express';
+import { ASSERTION_ALGORITHMS } from '../../auth/client-assertions.ts';
 import { CLIENT_AUTH_METHODS } from '../../auth/clients.ts';
 import { type AuthService, SCOPES } from '../../auth/index.ts';
 import { findChannel } from '../../auth/meshes.ts';
@@ -12,8 +13,8 @@ const RESOURCE = '/.well-known/oauth-protected-resource{/*base}';
 
 export function metadataRoutes(router: Router, auth: AuthService): void {
   const { site } = auth;
-  const describeResource = (target: Target, otherIssuers: string[]) => ({
-    resource: site.resource(target),
+  const describeResource = ({ headers }: Request, target: Target, otherIssuers: string[] = []) => ({
+    resource: site.resource(target, site.baseUrlFor(headers)),
     authorization_servers: [site.baseUrl, ...otherIssuers],
     scopes_supported: SCOPES,
     bearer_methods_supported: ['header'],
@@ -37,20 +38,30 @@ export function metadataRoutes(router: Router, auth: AuthService): void {
         grant_types_supported: GRANT_TYPES,
         code_challenge_methods_supported: ['S256'],
         token_endpoint_auth_methods_supported: CLIENT_AUTH_METHODS,
+        token_endpoint_auth_signing_alg_values_supported: ASSERTION_ALGORITHMS,
         revocation_endpoint_auth_methods_supported: CLIENT_AUTH_METHODS,
+        revocation_endpoint_auth_signing_alg_values_supported: ASSERTION_ALGORITHMS,
         client_id_metadata_document_supported: true,
         authorization_response_iss_parameter_supported: true,
+        // There are no ID tokens. But behind a proxy that forwards only a path, `openid-configuration` is the one
+        // document that clients can reach, and they refuse it without these two.
+        subject_types_supported: ['public'],
+        id_token_signing_alg_values_supported: ['ES256'],
       });
     },
   );
 
+  router.get(`${RESOURCE}/mcp/mesh/:eci`, (request, response) => {
+    const { channel } = findChannel(auth.engine, pathParam(request, 'eci'));
+    response.json(describeResource(request, { eci: channel.id, surface: 'mesh' }));
+  });
   router.get(`${RESOURCE}/mcp/:eci`, (request, response) => {
     const { channel } = findChannel(auth.engine, pathParam(request, 'eci'));
     const issuers = auth.issuers.trustedFor(channel).map(({ issuer }) => issuer);
-    response.json(describeResource({ eci: channel.id, surface: 'mcp' }, issuers));
+    response.json(describeResource(request, { eci: channel.id, surface: 'mcp' }, issuers));
   });
-  router.get(`${RESOURCE}/sky`, (_request, response) =>
-    response.json(describeResource({ eci: null, surface: 'sky' }, [])),
+  router.get(`${RESOURCE}/sky`, (request, response) =>
+    response.json(describeResource(request, { eci: null, surface: 'sky' })),
   );
 
   router.get('/oauth/jwks', (_request, response) => response.json({ keys: [auth.tokens.publicKey] }));

@@ -1,6 +1,7 @@
 // Who may use a channel over HTTP. What they may then call is the channel's policy, which the engine applies.
 import type { IncomingMessage } from 'node:http';
-import { type Access, ownsMesh } from '../../auth/api.ts';
+import { ownsMesh } from '../../auth/api.ts';
+import type { Presented } from '../../auth/bearer.ts';
 import type { Caller } from '../../engine/api.ts';
 import { PicoError } from '../../errors.ts';
 import type { Channel } from '../../policy/index.ts';
@@ -35,9 +36,26 @@ export function admit(context: HttpContext, request: IncomingMessage, channel: C
   return undefined;
 }
 
-export function tokenCaller({ grantId, scopes }: Access, { headers }: IncomingMessage): Caller {
+/** Whether the request brings a token that we answer for. A webhook's own `Authorization` header is passed over. */
+export function bringsToken({ auth }: HttpContext, { headers }: IncomingMessage, channel: Channel): boolean {
+  return headers.authorization !== undefined && channel.kind !== 'ui' && auth.bearer.recognizes(headers, channel);
+}
+
+/**
+ * The caller that a request with a live token amounts to. `open` is what `admit` gave. A token is held to its scope
+ * even where none was needed, but only one that was made for this channel tells rules who is calling.
+ */
+export function tokenCaller(
+  { auth }: HttpContext,
+  { headers }: IncomingMessage,
+  channel: Channel,
+  { access, opens }: Presented,
+  open: Caller | undefined,
+): Caller {
+  if (!opens && !open) throw auth.bearer.wrongUrl(access, channel, 'sky');
   const callId = headers['x-pico-call'] as string | undefined;
-  return { kind: 'outside', grantId, readOnly: !scopes.includes('mesh:act'), callId };
+  const readOnly = !access.scopes.includes('mesh:act');
+  return { kind: 'outside', readOnly, callId, ...(opens && { grantId: access.grantId, grant: access.grant }) };
 }
 
 /** A refused credential, as opposed to a refusal by policy. */

@@ -1,12 +1,11 @@
 // `/c/*` and `/sky/*`, on bare node:http: Express would cost more than the call itself.
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import type { Caller } from '../../engine/api.ts';
 import { PicoError } from '../../errors.ts';
 import type { JsonMap } from '../../json.ts';
 import { CONSOLE_QUERY } from '../../policy/standard.ts';
 import { hasBody } from '../body.ts';
 import { type HttpContext, unknownRoute } from '../context.ts';
-import { admit, channelOf, tokenCaller } from './admit.ts';
+import { admit, bringsToken, channelOf, tokenCaller } from './admit.ts';
 import { answerError, answerEvent, answerJson, answerPreflight, answerQuery } from './answer.ts';
 import { attributesOf, bodyKind } from './attributes.ts';
 import { parseTarget, type Target } from './target.ts';
@@ -39,7 +38,7 @@ export async function serveChannel(context: HttpContext, request: IncomingMessag
   const { url = '', headers } = request;
   const mark = url.indexOf('?');
   let target: Target | undefined;
-  let caller: Caller | undefined;
+  let grantId: string | undefined;
   let errorCode: string | undefined;
   try {
     target = parseTarget(mark < 0 ? url : url.slice(0, mark));
@@ -49,10 +48,12 @@ export async function serveChannel(context: HttpContext, request: IncomingMessag
     // The body comes first, so that a slow upload cannot outlast a revocation.
     const body = hasBody(request) && bodyKind(headers['content-type']) ? await bodies.text(request) : '';
     const channel = channelOf(context, eci);
-    caller = admit(context, request, channel, query?.name === CONSOLE_QUERY);
-    if (!caller) {
-      const access = await auth.checkBearer(headers, channel, 'sky');
-      caller = tokenCaller(access, request);
+    let caller = admit(context, request, channel, query?.name === CONSOLE_QUERY);
+    if (!caller || bringsToken(context, request, channel)) {
+      const presented = await auth.bearer.identify(headers, channel, 'sky');
+      const { access } = presented;
+      grantId = access.grantId;
+      caller = tokenCaller(context, request, channel, presented, caller);
       if (event) auth.requireScope(access, 'mesh:act', channel, 'sky');
       if (query) auth.requireScope(access, 'mesh:read', channel, 'sky');
     }
@@ -74,7 +75,7 @@ export async function serveChannel(context: HttpContext, request: IncomingMessag
     errorCode = error instanceof PicoError ? error.code : 'internal_error';
     answerError(context, response, error);
   }
-  if (target && caller?.grantId) record(context, caller.grantId, target, errorCode);
+  if (target && grantId) record(context, grantId, target, errorCode);
   if (context.config.logLevel === 'debug') {
     // The path holds the ECI, which is a credential.
     const picoId = target && engine.channel(target.eci)?.picoId;

@@ -90,6 +90,7 @@ export const AUTH_ROUTES: readonly RouteInfo[] = [
     "Metadata of a channel's MCP URL.",
     metadata,
   ),
+  route('get /.well-known/oauth-protected-resource{/*base}/mcp/mesh/:eci', 'none', "Metadata of a subtree's MCP URL.", metadata),
   route('get /.well-known/oauth-protected-resource{/*base}/sky', 'none', 'Metadata of the channel routes.', metadata),
   route('get /oauth/jwks', 'none', 'The key that signs access tokens.', shape({ keys: listOf(anObject) })),
   {
@@ -97,10 +98,10 @@ export const AUTH_ROUTES: readonly RouteInfo[] = [
     parameters: {
       response_type: 'Always `code`.',
       client_id: 'A registered id, or the URL of a client metadata document.',
-      redirect_uri: "One of the client's.",
+      redirect_uri: "One of the client's. It may be left out if the client has only one.",
       code_challenge: 'The PKCE challenge.',
       code_challenge_method: 'Always `S256`.',
-      resource: 'The MCP URL that the token is for.',
+      resource: 'The MCP URL that the token is for. Without it, the owner picks one.',
       scope: '`mesh:read`, `mesh:act` or both.',
       state: 'Handed back unchanged.',
     },

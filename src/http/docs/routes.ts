@@ -1,7 +1,7 @@
 // What the engine says about itself and about a channel. The generators load at their first use.
 import { PicoError } from '../../errors.ts';
 import { PAGE_HEADERS } from '../api/ui.ts';
-import { admit, channelOf } from '../channel/admit.ts';
+import { admit, bringsToken, channelOf } from '../channel/admit.ts';
 import type { HttpContext } from '../context.ts';
 import { sendText } from '../respond.ts';
 import type { Exchange, Route, RouteInfo } from '../route.ts';
@@ -14,11 +14,10 @@ async function usableChannel(context: HttpContext, { request }: Exchange) {
   if (channel.familyChannelPicoID !== null) {
     throw new PicoError('forbidden', 'family_channel', 'A family channel serves only the pico it was made for.');
   }
-  if (!admit(context, request, channel)) {
-    const { headers } = request;
-    const access = await auth
-      .checkBearer(headers, channel, 'sky')
-      .catch(() => auth.checkBearer(headers, channel, 'mcp'));
+  const open = admit(context, request, channel);
+  if (!open || bringsToken(context, request, channel)) {
+    const { access, opens } = await auth.bearer.identify(request.headers, channel, 'sky');
+    if (!open && !opens) await auth.checkBearer(request.headers, channel, 'mcp');
     auth.requireScope(access, 'mesh:read', channel, 'mcp');
   }
   return { schema: engine.channelSchema(channel), address: { baseUrl: config.baseUrl, eci: channel.id } };

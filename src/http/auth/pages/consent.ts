@@ -1,32 +1,94 @@
 import type { Response } from 'express';
 import type { Client } from '../../../auth/clients.ts';
-import type { Question } from '../../../auth/consent.ts';
+import type { Place, Question } from '../../../auth/consent.ts';
+import type { AuthService } from '../../../auth/index.ts';
+import { isOpenByEci } from '../../../auth/meshes.ts';
 import { isLoopbackUri } from '../../../auth/redirects.ts';
 import type { Engine } from '../../../engine/api.ts';
+import type { PicoInfo } from '../../../engine/records.ts';
 import { type Channel, isWildcard } from '../../../policy/index.ts';
 import { type ChannelTool, channelTools } from '../../../surface/tools.ts';
 import { html, type Markup, sendPage } from './layout.ts';
 
+const MAX_TOOLS_NAMED = 12;
+
+/** A second click would cancel the browser's trip to the client. Disabling the buttons would drop the first's value. */
+const SCRIPT = `
+const form = document.querySelector('form');
+addEventListener('pageshow', () => form.removeAttribute('aria-busy'));
+form.addEventListener('submit', (event) => {
+  if (form.hasAttribute('aria-busy')) return event.preventDefault();
+  form.setAttribute('aria-busy', 'true');
+  setTimeout(() => form.removeAttribute('aria-busy'), 5000);
+});
+form.other?.addEventListener('keydown', (event) => event.key === 'Enter' && event.preventDefault());
+form.other?.addEventListener('input', () => form.querySelectorAll('[type=radio]').forEach((each) => (each.checked = false)));
+form.addEventListener('change', ({ target }) => target.type === 'radio' && (form.other.value = ''));
+`;
+
 /** The owner's question: who asks, for which pico, and exactly what they could do. */
-export function sendConsentPage(response: Response, engine: Engine, question: Question): void {
-  const { id, client, pico, channel, redirectUri, scopes } = question;
+export function sendConsentPage(response: Response, auth: AuthService, question: Question, problem?: Error): void {
+  const { id, client, place, redirectUri, scopes, held } = question;
+  const { engine } = auth;
   const [read, act] = [scopes.includes('mesh:read'), scopes.includes('mesh:act')];
-  const body = html`<h1>Let <strong>${client.name}</strong> use <strong>${pico.name}</strong>${!channel && ' and every pico under it'}?</h1>
+  const named = Array.isArray(place) ? undefined : place;
+  const channel = named?.target.surface === 'mcp' ? named.channel : undefined;
+  const what = named ? html`<strong>${named.pico.name}</strong>${!channel && ' and every pico under it'}` : 'a pico';
+  const offersBox = !named || (named.channel !== undefined && isOpenByEci(engine, named.channel));
+  const body = html`<h1>Let <strong>${client.name}</strong> use ${what}?</h1>
     <dl>
       <dt>Client</dt><dd>${vouching(client)}</dd>
       <dt>Returns to</dt><dd>${destination(redirectUri)}</dd>
+      ${named && html`<dt>Pico</dt><dd>${pathOf(engine, named.pico)}</dd>`}
       ${channel && html`<dt>Channel</dt><dd>${channel.tags.join(', ')} <code>${channel.id}</code></dd>`}
+      ${held && html`<dt>So far</dt><dd>It may only ${held.includes('mesh:read') ? 'read' : 'act'}, and asks for more</dd>`}
     </dl>
-    ${channel ? channelOffer(engine, channel, read, act) : meshOffer(act)}
+    ${problem && html`<p class="notice" role="alert">${problem.message}</p>`}
+    ${named && (channel ? channelOffer(engine, channel, read, act) : html`<p class="notice">${reach(named, act)}</p>`)}
     <form method="post" action="approve">
       <input type="hidden" name="question" value="${id}">
-      <button name="decision" value="deny">Deny</button>
-      ${read && html`<button name="decision" value="read">Allow read only</button>`}
-      ${act && html`<button name="decision" value="allow">Allow</button>`}
+      ${Array.isArray(place) && picker(auth, place, act)}
+      ${offersBox && REQUIRE_TOKEN}
+      <div class="buttons">
+        <button name="decision" value="deny">Deny</button>
+        ${read && html`<button name="decision" value="read">Allow read only</button>`}
+        ${act && html`<button name="decision" value="allow">Allow</button>`}
+      </div>
     </form>
-    <p class="fine">${channel && "Access follows the channel's policy, so it includes tools that the channel gains later. "}You can see
+    <p class="fine">Access follows each channel's policy, so it includes tools that a channel gains later. You can see
       each call, and revoke access at any time.</p>`;
-  sendPage(response, { title: `Connect ${client.name}`, body });
+  sendPage(response, { title: `Connect ${client.name}`, body, script: SCRIPT });
+}
+
+const REQUIRE_TOKEN = html`<label><input type="checkbox" name="requireToken" value="true" checked>
+  <span>Require a token on this channel <small>Otherwise the ECI in the client's URL still opens it, whatever you allow
+  or revoke. Untick this only if a device calls the same channel without a token.</small></span></label>`;
+
+function pathOf(engine: Engine, pico: PicoInfo): string {
+  const names: string[] = [];
+  for (let each: PicoInfo | undefined = pico; each; each = engine.pico(each.parentId ?? '')) names.unshift(each.name);
+  return names.join(' / ');
+}
+
+function picker({ engine, site }: AuthService, places: Place[], act: boolean): Markup {
+  const options = places.map((place) => {
+    const { target, pico, channel } = place;
+    const title = channel ? `${pathOf(engine, pico)} (${channel.tags.join(', ')})` : `${pico.name} and every pico under it`;
+    const isChecked = !channel || places.length === 1;
+    return html`<label><input type="radio" name="resource" value="${site.resource(target)}"${isChecked && ' checked'}>
+      <span>${title} <small>${channel ? toolNames(engine, channel) : reach(place, act)}</small></span></label>`;
+  });
+  return html`<fieldset><legend>The client did not say which channel it wants. Choose the one in its URL.</legend>
+    ${options}
+    <label class="field">${places.length > 0 ? 'Or paste' : 'Paste'} its MCP URL <input name="other" autocomplete="off"></label>
+  </fieldset>`;
+}
+
+function toolNames(engine: Engine, channel: Channel): Markup {
+  const names = channelTools(engine.channelSchema(channel)).map(({ definition }) => definition.name);
+  const more = names.length > MAX_TOOLS_NAMED && ` and ${names.length - MAX_TOOLS_NAMED} more`;
+  return html`<code>${channel.id}</code> ${names.slice(0, MAX_TOOLS_NAMED).join(', ') || 'No tools'}${more}.
+    ${isWildcard(channel) && 'It has a wildcard policy.'}`;
 }
 
 /** A client picks its own name, so the page says what, if anything, stands behind it. */
@@ -67,7 +129,12 @@ function toolList(kind: 'query' | 'event', heading: string, tools: ChannelTool[]
   return html`<section><h2 class="${kind}">${heading}</h2><ul>${items}</ul></section>`;
 }
 
-function meshOffer(act: boolean): Markup {
+function reach({ target, pico }: Place, act: boolean): string {
   const what = act ? 'query and send events to' : 'query';
-  return html`<p class="notice">It asks for the whole mesh: it could ${what} any channel whose ECI it knows, as far as that channel's policy allows.</p>`;
+  const asPolicyAllows = "as far as that channel's policy allows";
+  if (target.surface !== 'mesh') return `The whole mesh: it could ${what} any channel whose ECI it knows, ${asPolicyAllows}.`;
+  return (
+    `This covers the whole subtree: ${pico.name} and all picos under it, also those made later. ` +
+    `It could ${what} each of their channels that is open to the mesh surface, ${asPolicyAllows}.`
+  );
 }

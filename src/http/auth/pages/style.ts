@@ -36,7 +36,19 @@ li + li { border-top: 1px solid var(--line); }
 li code { font-weight: 600; }
 .badge { margin-left: 6px; padding: 1px 8px; border-radius: 9px; background: var(--bad-wash); color: var(--bad); font-size: 12px; }
 .notice { padding: 10px 14px; border-radius: 8px; background: var(--event-wash); color: var(--event); }
-form { display: flex; flex-wrap: wrap; gap: 8px; }
+form { display: grid; gap: 18px; }
+form[aria-busy] .buttons { opacity: 0.6; }
+.buttons { display: flex; flex-wrap: wrap; gap: 8px; }
+fieldset { display: grid; gap: 10px; min-width: 0; padding: 0; border: 0; }
+legend { margin-bottom: 10px; padding: 0; font-weight: 600; }
+label { display: flex; align-items: baseline; gap: 10px; cursor: pointer; }
+label.field { flex-direction: column; align-items: stretch; gap: 4px; }
+label small { display: block; color: var(--ink-soft); font-size: 13px; }
+input { accent-color: var(--accent); }
+.field input {
+  padding: 7px 10px; border: 1px solid var(--line-strong); border-radius: 7px;
+  background: var(--sunken); color: inherit; font: inherit;
+}
 button {
   padding: 9px 18px; border: 1px solid var(--line-strong); border-radius: 7px;
   background: none; color: inherit; font: inherit; font-weight: 600; cursor: pointer;
