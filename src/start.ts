@@ -2,7 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { Agents } from './agents/index.ts';
-import { type AuthService, createAuth, oauthModules } from './auth/index.ts';
+import { type AuthService, createAuth, oauthModules, rangesClosedToClients } from './auth/index.ts';
 import { runningConfig } from './config/config.ts';
 import {
   type Config,
@@ -87,12 +87,16 @@ async function assemble(given: Config, injected: Injected, undo: Step[]) {
   const network = createFetcher({ ...config, resolve });
   undo.push(() => network.close());
   const fetcher = injected.fetcher ?? network;
+  const blockedRanges = [...config.blockedRanges, ...rangesClosedToClients(baseUrl)];
+  const clientNetwork = createFetcher({ limits: config.limits, blockedRanges, resolve });
+  undo.push(() => clientNetwork.close());
   const modules = { ...injected.modules, ...oauthModules(() => authReady) };
   const engine = createEngine({ settings: settingsOf(config), store, fetcher, clock, logger, modules, tracer });
   const authReady: Promise<AuthService> = createAuth({
     engine,
     store,
     fetcher,
+    clientFetcher: injected.fetcher ?? clientNetwork,
     logger,
     settings: { ...config, internalToken },
   });

@@ -18,7 +18,7 @@ export interface RateLimits {
   signIn: number;
   token: number;
   registration: number;
-  grant?: number;
+  grant: number;
 }
 
 /** The base URL and the clock are the engine's. */

@@ -28,7 +28,8 @@ export function parseReply(site: Site, { redirectUris }: Client, params: Params)
     throw oauthError('invalid_request', 'The redirect_uri is not one that this client registered.');
   }
   // The browser would follow it from our own page, and so as the owner or under the local bypass.
-  if (site.leadsHere(redirectUri)) throw oauthError('invalid_request', 'The redirect_uri may not point at this engine.');
+  if (site.leadsHere(redirectUri))
+    throw oauthError('invalid_request', 'The redirect_uri may not point at this engine.');
   return { redirectUri, state: optionalText(params, 'state') };
 }
 

@@ -167,7 +167,12 @@ export class Consent {
     const fields = { clientName: client.name, subject: nameOf(owner), signs: client.signs, code };
     if (held) this.grants.save({ ...held, ...fields });
     else {
-      const where = { meshId: pico.meshId, picoId: channel?.picoId ?? null, eci: target.eci, surfaces: [target.surface] };
+      const where = {
+        meshId: pico.meshId,
+        picoId: channel?.picoId ?? null,
+        eci: target.eci,
+        surfaces: [target.surface],
+      };
       this.grants.create({ kind: 'consent', ...where, clientId: client.id, ...fields, scopes, expiresAt }, grantId);
     }
     return { scopes, grantId, url: replyUrl(this.context.site, request, { code: text }) };
@@ -242,4 +247,5 @@ export class Consent {
 
 const keyOf = (owner: Owner, questionId: string) => digest(`${nameOf(owner)} ${questionId}`);
 
-const otherMeshApp = () => new PicoError('forbidden', 'other_mesh', "This app was registered for another account's mesh.");
+const otherMeshApp = () =>
+  new PicoError('forbidden', 'other_mesh', "This app was registered for another account's mesh.");

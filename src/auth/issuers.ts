@@ -36,7 +36,9 @@ export class Issuers {
   trustedFor(channel: Channel): readonly TrustedIssuer[] {
     const { engine, settings } = this.context;
     if (!settings.trustedIssuers?.length) return [];
-    return engine.pico(channel.picoId)?.meshId === homeMesh(engine, { kind: 'internal' }) ? settings.trustedIssuers : [];
+    return engine.pico(channel.picoId)?.meshId === homeMesh(engine, { kind: 'internal' })
+      ? settings.trustedIssuers
+      : [];
   }
 
   async verify(token: string, channel: Channel): Promise<Claims | undefined> {

@@ -26,7 +26,9 @@ export function requiredText(params: Params, name: string): string {
 /** What a JWT says of itself, or nothing if it is no JWT. It only tells whose key should check the token. */
 export function unverifiedPart(token: string, part: 'header' | 'claims'): Params {
   try {
-    const value: unknown = JSON.parse(Buffer.from(token.split('.')[part === 'header' ? 0 : 1] ?? '', 'base64url').toString());
+    const value: unknown = JSON.parse(
+      Buffer.from(token.split('.')[part === 'header' ? 0 : 1] ?? '', 'base64url').toString(),
+    );
     return isJsonMap(value) ? value : {};
   } catch {
     return {};

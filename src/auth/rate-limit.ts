@@ -22,7 +22,7 @@ export class RateLimiter {
     const now = this.clock.now();
     const key = `${kind} ${networkOf(caller)}`;
     const window = this.windows.get(key) ?? this.windows.set(key, { count: 0, endsAt: now + MINUTE_MS });
-    const limit = this.limits[kind] ?? Infinity;
+    const limit = this.limits[kind];
     if (++window.count <= limit) return;
     const retryAfterSeconds = Math.ceil((window.endsAt - now) / 1000);
     const message = `More than ${limit} requests in a minute (rateLimits.${kind}). Try again in ${retryAfterSeconds} s.`;

@@ -57,7 +57,9 @@ export class Site {
   /** Whether a browser that follows the URL may arrive at this engine, under any of its names and addresses. */
   leadsHere(text: string): boolean {
     const url = new URL(text);
-    const own = [this.baseUrl, this.uiOrigin, this.engine.settings.localUrl ?? this.baseUrl].map((each) => new URL(each));
+    const own = [this.baseUrl, this.uiOrigin, this.engine.settings.localUrl ?? this.baseUrl].map(
+      (each) => new URL(each),
+    );
     if (!/^https?:$/.test(url.protocol) || !own.some((each) => portOf(each) === portOf(url))) return false;
     const name = url.hostname.replace(/\.$/, '');
     const names = [...own.map(({ hostname }) => hostname), ...(this.settings.allowedHosts ?? [])];
@@ -77,7 +79,8 @@ export class Site {
     const base = new URL(this.baseUrl);
     if (!url?.port || url.port !== base.port) return this.baseUrl;
     const { hostname } = url;
-    const isOurs = hostname === 'localhost' || isIP(addressIn(hostname)) || this.settings.allowedHosts?.includes(hostname);
+    const isOurs =
+      hostname === 'localhost' || isIP(addressIn(hostname)) || this.settings.allowedHosts?.includes(hostname);
     if (!isOurs || hostname === base.hostname) return this.baseUrl;
     base.hostname = hostname;
     return base.href.replace(/\/$/, '');
@@ -140,7 +143,8 @@ export class Site {
   }
 }
 
-const pathOf = ({ eci, surface }: Target): string => ({ mcp: `/mcp/${eci}`, mesh: `/mcp/mesh/${eci}`, sky: '/sky' })[surface];
+const pathOf = ({ eci, surface }: Target): string =>
+  ({ mcp: `/mcp/${eci}`, mesh: `/mcp/mesh/${eci}`, sky: '/sky' })[surface];
 
 const portOf = ({ port, protocol }: URL): string => port || (protocol === 'https:' ? '443' : '80');
 

@@ -199,7 +199,7 @@ export interface IssuerConfig {
   subjects?: string[];
 }
 /**
- * Requests a minute from one address.
+ * Requests a minute.
  */
 export interface RateLimitsConfig {
   /**
@@ -214,6 +214,10 @@ export interface RateLimitsConfig {
    * Registrations of accounts and OAuth clients a minute from one address.
    */
   registration?: number;
+  /**
+   * Calls a minute under one grant, over MCP, `/c` and `/sky` together.
+   */
+  grant?: number;
 }
 /**
  * How passkeys see this engine.

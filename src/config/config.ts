@@ -46,7 +46,7 @@ export const DEFAULTS: Omit<Config, 'resolved' | 'logFile'> = {
   allowedOrigins: [],
   trustedProxies: [],
   trustedIssuers: [],
-  rateLimits: { signIn: 60, token: 120, registration: 60 },
+  rateLimits: { signIn: 60, token: 120, registration: 60, grant: 600_000 },
   webauthn: {},
   logToStdout: false,
   logLevel: 'info',

@@ -69,7 +69,10 @@ const listGrants = defineOperation({
   positional: ['eci'],
   output: z.object({
     grants: z.array(
-      record<GrantInfo>('{id, kind, clientName, subject?, eci, surfaces, scopes, status, endReason?, createdAt, ' + 'expiresAt, revokedAt, lastUsedAt, callCount}'),
+      record<GrantInfo>(
+        '{id, kind, clientName, subject?, eci, surfaces, scopes, status, endReason?, createdAt, ' +
+          'expiresAt, revokedAt, lastUsedAt, callCount}',
+      ),
     ),
   }),
   show: ({ grants }) => grants.map(showGrant).join('\n') || 'No grants.',

@@ -93,7 +93,9 @@ test("each channel's 401 points to metadata of its own", async () => {
     const path = `/.well-known/oauth-protected-resource/mcp/${eci}`;
     const challenge = (await fetch(mcpUrl, { method: 'POST' })).headers.get('www-authenticate');
     expect(challenge).toBe(`Bearer resource_metadata="${engine.baseUrl}${path}", scope="mesh:read mesh:act"`);
-    const document = await read(await fetch(engine.baseUrl + path, { headers: { origin: 'https://inspector.example' } }));
+    const document = await read(
+      await fetch(engine.baseUrl + path, { headers: { origin: 'https://inspector.example' } }),
+    );
     expect([document.body.resource, document.headers.get('access-control-allow-origin')]).toEqual([mcpUrl, '*']);
   }
   expect((await engine.fetch('/.well-known/oauth-protected-resource/mcp/nothing')).status).toBe(404);

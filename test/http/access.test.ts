@@ -71,6 +71,7 @@ const ROUTE_ROWS: Record<string, readonly Caller[]> = {
   '/.well-known/oauth-authorization-server{/*path}': ANYONE,
   '/.well-known/openid-configuration{/*path}': ANYONE,
   '/.well-known/oauth-protected-resource{/*base}/mcp/:eci': ANYONE,
+  '/.well-known/oauth-protected-resource{/*base}/mcp/mesh/:eci': ANYONE,
   '/.well-known/oauth-protected-resource{/*base}/sky': ANYONE,
   '/oauth/jwks': ANYONE,
   '/oauth/authorize': ANYONE,

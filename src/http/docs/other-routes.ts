@@ -90,7 +90,12 @@ export const AUTH_ROUTES: readonly RouteInfo[] = [
     "Metadata of a channel's MCP URL.",
     metadata,
   ),
-  route('get /.well-known/oauth-protected-resource{/*base}/mcp/mesh/:eci', 'none', "Metadata of a subtree's MCP URL.", metadata),
+  route(
+    'get /.well-known/oauth-protected-resource{/*base}/mcp/mesh/:eci',
+    'none',
+    "Metadata of a subtree's MCP URL.",
+    metadata,
+  ),
   route('get /.well-known/oauth-protected-resource{/*base}/sky', 'none', 'Metadata of the channel routes.', metadata),
   route('get /oauth/jwks', 'none', 'The key that signs access tokens.', shape({ keys: listOf(anObject) })),
   {

@@ -73,7 +73,9 @@ function pathOf(engine: Engine, pico: PicoInfo): string {
 function picker({ engine, site }: AuthService, places: Place[], act: boolean): Markup {
   const options = places.map((place) => {
     const { target, pico, channel } = place;
-    const title = channel ? `${pathOf(engine, pico)} (${channel.tags.join(', ')})` : `${pico.name} and every pico under it`;
+    const title = channel
+      ? `${pathOf(engine, pico)} (${channel.tags.join(', ')})`
+      : `${pico.name} and every pico under it`;
     const isChecked = !channel || places.length === 1;
     return html`<label><input type="radio" name="resource" value="${site.resource(target)}"${isChecked && ' checked'}>
       <span>${title} <small>${channel ? toolNames(engine, channel) : reach(place, act)}</small></span></label>`;
@@ -132,7 +134,8 @@ function toolList(kind: 'query' | 'event', heading: string, tools: ChannelTool[]
 function reach({ target, pico }: Place, act: boolean): string {
   const what = act ? 'query and send events to' : 'query';
   const asPolicyAllows = "as far as that channel's policy allows";
-  if (target.surface !== 'mesh') return `The whole mesh: it could ${what} any channel whose ECI it knows, ${asPolicyAllows}.`;
+  if (target.surface !== 'mesh')
+    return `The whole mesh: it could ${what} any channel whose ECI it knows, ${asPolicyAllows}.`;
   return (
     `This covers the whole subtree: ${pico.name} and all picos under it, also those made later. ` +
     `It could ${what} each of their channels that is open to the mesh surface, ${asPolicyAllows}.`
