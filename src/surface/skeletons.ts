@@ -1,14 +1,15 @@
 // First drafts of annotations, written from the code, for rulesets that have none.
+import { type Bindings, bindingsOf } from '../krl/analysis/bindings.ts';
+import { literalText, literalValue } from '../krl/analysis/expressions.ts';
+import { listedNames } from '../krl/analysis/modules.ts';
 import type { Declaration, Expression, Node, Ruleset } from '../krl/syntax/ast.ts';
 import { parseRuleset } from '../krl/syntax/parse.ts';
 import { findAll } from '../krl/syntax/walk.ts';
 import { HEADERS, typeOfValue } from './constraints.ts';
 import { Budget } from './derive/budget.ts';
 import { paramsOf } from './derive/functions.ts';
-import { globalNames, listedNames, type Names } from './derive/names.ts';
 import { attrReadBy } from './derive/reads.ts';
 import { attrsOfRule, type RuleFacts, ruleFactsOf } from './derive/rules.ts';
-import { literalText, literalValue } from './derive/text.ts';
 import type { ValueType } from './types.ts';
 
 /** The engine raises these. An annotation would offer them to callers as tools. */
@@ -53,23 +54,23 @@ function ruleSkeleton(facts: RuleFacts): Skeleton[] {
   return [{ target: facts.rule, lines: [`Handles ${events.join(' and ')}.`, ...tags] }];
 }
 
-function functionSkeleton(declaration: Declaration, globals: Names): Skeleton[] {
-  const params = paramsOf(declaration, globals);
+function functionSkeleton(declaration: Declaration, bindings: Bindings): Skeleton[] {
+  const params = paramsOf(declaration, bindings);
   if (declaration.doc || !Array.isArray(params) || declaration.name.text === '__testing') return [];
   const tags = params
     .filter(({ name }) => name.text !== HEADERS)
     .map((param) => `@param ${param.name.text} ${typeOfLiteral(param.default)}`);
-  const { node } = globals.resolve(declaration.value);
+  const node = bindings.follow(declaration.value);
   const returns = typeOfLiteral(node.kind === 'Function' ? node.result : null);
   return [{ target: declaration, lines: [`Gives ${declaration.name.text}.`, ...tags, `@returns ${returns}`] }];
 }
 
 function skeletonsOf(ruleset: Ruleset): Skeleton[] {
-  const globals = globalNames(ruleset);
+  const bindings = bindingsOf(ruleset);
   const shares = listedNames(ruleset, 'MetaShares');
   return [
-    ...ruleset.globals.filter(({ name }) => shares.has(name.text)).flatMap((each) => functionSkeleton(each, globals)),
-    ...ruleFactsOf(ruleset, globals, new Budget(Infinity)).flatMap(ruleSkeleton),
+    ...ruleset.globals.filter(({ name }) => shares.has(name.text)).flatMap((each) => functionSkeleton(each, bindings)),
+    ...ruleFactsOf(ruleset, new Budget(Infinity)).flatMap(ruleSkeleton),
   ];
 }
 

@@ -1,9 +1,10 @@
 // The generated `__testing` query, which lists what can be sent to a ruleset.
 import type { Json, JsonMap } from '../json.ts';
+import { bindingsOf } from '../krl/analysis/bindings.ts';
+import { listedNames } from '../krl/analysis/modules.ts';
 import type { Node, Rule, Ruleset, SimpleEvent } from '../krl/syntax/ast.ts';
 import { walk } from '../krl/syntax/walk.ts';
 import { paramsOf } from './derive/functions.ts';
-import { globalNames, listedNames } from './derive/names.ts';
 import { attrReadBy } from './derive/reads.ts';
 import { mergeSchemas } from './merge.ts';
 import type { RulesetSchema } from './types.ts';
@@ -55,11 +56,11 @@ function selectedEvents(rule: Rule): Json[] {
 
 /** Looks up the parameters of a global. It gives nothing for one that is not known to be a function. */
 export function paramsByName(ruleset: Ruleset): (name: string) => string[] | undefined {
-  const globals = globalNames(ruleset);
+  const bindings = bindingsOf(ruleset);
   const declarations = new Map(ruleset.globals.map((declaration) => [declaration.name.text, declaration]));
   return (name) => {
     const declaration = declarations.get(name);
-    const params = declaration && paramsOf(declaration, globals);
+    const params = declaration && paramsOf(declaration, bindings);
     return Array.isArray(params) ? params.slice(0, MOST_NAMES).map((param) => param.name.text) : undefined;
   };
 }

@@ -1,8 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { PicoError } from '../../src/errors.ts';
-import { generateRuleset } from '../../src/krl/compile/ruleset.ts';
-import { Unit } from '../../src/krl/compile/unit.ts';
+import { build } from '../../src/krl/compile/index.ts';
 import type { Value } from '../../src/krl/runtime/types.ts';
 import { STDLIB_SIGNATURES } from '../../src/krl/stdlib/signatures.ts';
 import * as values from '../../src/krl/values/index.ts';
@@ -144,8 +143,8 @@ test('source text reaches generated code only inside string literals', () => {
         choose ("${id}") { ${id} => send_directive([fMARK][0](${id} = ${chevron}), [kMARK]) }
         always { ent:${id}{${string}} := ${id}; raise ${id} event "MARK" if ${string} == 0 } } }`;
 
-    const { script } = generateRuleset(new Unit(`${id}.MARK`, traced), checked(source), null);
-    const code = script.replace(/"(?:[^"\\]|\\.)*"/g, '""');
+    const { script } = build(checked(source), { traced });
+    const code = script.text.replace(/"(?:[^"\\]|\\.)*"/g, '""');
     expect(code).not.toMatch(/MARK|__proto__|constructor|eval|arguments|this|[`'\\\n]|\/[*/]/);
 
     const pico = new TestPico({ traced }).install(source);

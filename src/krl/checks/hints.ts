@@ -1,6 +1,6 @@
+import type { Unbound } from '../analysis/bindings.ts';
 import { BUILTIN_SIGNATURES } from '../builtin-signatures.ts';
 import { didYouMean } from '../suggest.ts';
-import type { Scope } from './scope.ts';
 
 /** What other languages call things, and how KRL writes them. */
 const FOREIGN_NAMES = new Map(
@@ -32,13 +32,17 @@ const FOREIGN_NAMES = new Map(
   }).flatMap(([krl, names]) => names.split(' ').map((name) => [name, krl] as const)),
 );
 
-export function undefinedNameHint(name: string, scope: Scope, inSelector: boolean): string | undefined {
-  const later = scope.findUpcoming(name)?.range;
+function* namesIn({ visible }: Unbound): Iterable<string> {
+  for (const { name } of visible()) yield name;
+}
+
+export function undefinedNameHint(name: string, unbound: Unbound): string | undefined {
+  const later = unbound.later?.names[0]?.range;
   if (later) return `It is declared on line ${later.line}, and only a function can use a name before it has its value.`;
   if (name === 'ent' || Object.hasOwn(BUILTIN_SIGNATURES, name))
     return `A module's members follow a colon: \`${name}:name\`.`;
-  const similar = didYouMean(name, scope.names());
-  if (inSelector)
+  const similar = didYouMean(name, namesIn(unbound));
+  if (unbound.inSelector)
     return [similar, `Attributes are not variables: write \`event:attrs{"${name}"}\`.`].filter(Boolean).join(' ');
   const foreign = FOREIGN_NAMES.get(name);
   return similar ?? (foreign && `KRL writes this as \`${foreign}\`.`);

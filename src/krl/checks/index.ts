@@ -1,3 +1,4 @@
+import { bindConsole, bindingsOf } from '../analysis/bindings.ts';
 import type { Diagnostic } from '../diagnostics.ts';
 import type { ConsoleInput, Ruleset } from '../syntax/ast.ts';
 import { findAll } from '../syntax/walk.ts';
@@ -6,13 +7,13 @@ import { NameCheck } from './names.ts';
 import { Report } from './report.ts';
 import { checkStructure } from './structure.ts';
 
-export { type CheckOptions, type ModuleMembers, providedMembers } from './modules.ts';
+export type { CheckOptions } from './modules.ts';
 
 /** Everything that can be told without running the ruleset, in source order. An error refuses the install. */
 export function checkRuleset(ast: Ruleset, source: string, options: CheckOptions = {}): Diagnostic[] {
   const report = new Report();
   checkStructure(ast, report, source);
-  new NameCheck(report, new Modules(ast, options, report)).ruleset(ast);
+  new NameCheck(report, bindingsOf(ast), new Modules(ast, options, report)).run(ast);
   return report.diagnostics();
 }
 
@@ -25,7 +26,7 @@ export function checkRecovered(recovered: Ruleset | null, source: string): Diagn
 export function checkConsole(ast: ConsoleInput, knownNames: Iterable<string>): Diagnostic[] {
   const report = new Report();
   checkStructure(ast, report);
-  new NameCheck(report).console(ast, knownNames);
+  new NameCheck(report, bindConsole(ast, knownNames)).run(ast);
   for (const { range } of findAll(ast, 'Defaction')) {
     report.add(
       'console_action',

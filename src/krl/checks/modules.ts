@@ -1,15 +1,13 @@
+import { type ModuleResolver, moduleAliases } from '../analysis/modules.ts';
+import type { Callee } from '../analysis/scope.ts';
 import { BUILTIN_SIGNATURES, type BuiltinModuleName, builtinSignature } from '../builtin-signatures.ts';
 import { didYouMean } from '../suggest.ts';
 import type { QualifiedName, Ruleset } from '../syntax/ast.ts';
 import type { Report } from './report.ts';
-import { type Callee, calleeOf } from './scope.ts';
-
-/** What a ruleset `provides`. The value is undefined for a member that is not written as a function or an action. */
-export type ModuleMembers = ReadonlyMap<string, Callee | undefined>;
 
 export interface CheckOptions {
-  /** The members of a ruleset named in `use module`, where they are known. Asked only when a member of it is used. */
-  moduleMembers?: (rid: string) => ModuleMembers | undefined;
+  /** Asked only when a member of the module is used. */
+  moduleMembers?: ModuleResolver;
   /** Names of the modules that the embedding program adds. Their members are not checked. */
   customModules?: readonly string[];
 }
@@ -30,26 +28,25 @@ const MODULE_HINTS = new Map([
   ['ursa', DIDS],
 ]);
 
-export function providedMembers(ruleset: Ruleset): ModuleMembers {
-  const values = new Map(ruleset.globals.map(({ name, value }) => [name.text, calleeOf(value)]));
-  const provided = ruleset.meta.flatMap((item) => (item.kind === 'MetaProvides' ? item.names : []));
-  return new Map(provided.map(({ text }) => [text, values.get(text)]));
-}
-
 /** The modules one ruleset can name. They are resolved at run time, so a miss here is only a warning. */
 export class Modules {
-  private readonly rids = new Map<string, string>();
+  private readonly rids: Map<string, string>;
 
   constructor(
     ruleset: Ruleset,
     private readonly options: CheckOptions,
     private readonly report: Report,
   ) {
-    for (const item of ruleset.meta)
-      if (item.kind === 'MetaUse') this.rids.set((item.alias ?? item.rid).text, item.rid.text);
+    this.rids = moduleAliases(ruleset);
   }
 
-  resolve({ module, member }: QualifiedName): Callee | undefined {
+  calleeOf({ module, member }: QualifiedName): Callee | undefined {
+    const rid = this.rids.get(module.text);
+    if (rid !== undefined) return this.options.moduleMembers?.(rid)?.get(member.text);
+    return this.options.customModules?.includes(module.text) ? undefined : builtinSignature(module.text, member.text);
+  }
+
+  check({ module, member }: QualifiedName): void {
     const { moduleMembers, customModules = [] } = this.options;
     const missing = (owner: string, names: Iterable<string>) => {
       const hint = () => didYouMean(member.text, names, `${module.text}:`);
@@ -59,14 +56,13 @@ export class Modules {
     if (rid !== undefined) {
       const members = moduleMembers?.(rid);
       if (members && !members.has(member.text)) missing(`The module \`${rid}\``, members.keys());
-      return members?.get(member.text);
+      return;
     }
-    if (UNCHECKED_MODULES.includes(module.text) || customModules.includes(module.text)) return undefined;
+    if (UNCHECKED_MODULES.includes(module.text) || customModules.includes(module.text)) return;
     if (Object.hasOwn(BUILTIN_SIGNATURES, module.text)) {
-      const signature = builtinSignature(module.text, member.text);
-      if (!signature)
+      if (!builtinSignature(module.text, member.text))
         missing(`The module \`${module.text}\``, Object.keys(BUILTIN_SIGNATURES[module.text as BuiltinModuleName]));
-      return signature;
+      return;
     }
     const hint = () =>
       MODULE_HINTS.get(module.text) ??
@@ -78,6 +74,5 @@ export class Modules {
       ]) ??
       `Add \`use module <rid> alias ${module.text}\` to \`meta\`.`;
     this.report.add('unknown_module', module.range, `There is no module \`${module.text}\`.`, hint);
-    return undefined;
   }
 }

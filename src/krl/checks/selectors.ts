@@ -14,7 +14,8 @@ function groupCount(pattern: string): number {
 
 export function checkCaptures(event: SimpleEvent, names: Name[], report: Report): void {
   if (names.length === 0) return;
-  const unfilled = names[event.matches.reduce((total, { pattern }) => total + groupCount(pattern.pattern), 0)];
+  const counts = event.matches.map(({ pattern }) => (pattern.kind === 'RegExp' ? groupCount(pattern.pattern) : Infinity));
+  const unfilled = names[counts.reduce((total, count) => total + count, 0)];
   if (!unfilled) return;
   const hint = `Names take the parenthesised groups of the attribute matches, in order: \`${unfilled.text} re#(.+)#\`.`;
   report.add(

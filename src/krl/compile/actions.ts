@@ -4,27 +4,22 @@ import type { Action, ActionBlock, Expression } from '../syntax/ast.ts';
 import { call } from './calls.ts';
 import { expression, NULL } from './expressions.ts';
 import type { Context } from './frame.ts';
-import type { Binding } from './names.ts';
 import { literal } from './unit.ts';
 
 /** A rule passes the variable that holds whether it fires; a defaction leaves the condition to be compiled here. */
 export function actionBlock(cx: Context, node: ActionBlock, fires = ownCondition(cx, node)): string {
-  const { frame, names } = cx;
-  const settings = new Map<string, Binding>();
+  const { frame } = cx;
+  const { bindings, variables } = frame.unit;
   let resets = '';
 
   const statement = (action: Action): string => {
     const code = call(cx, action);
     if (!action.setting) return `${code};`;
-    const name = action.setting.text;
-    let binding = settings.get(name);
-    if (!binding) {
-      binding = frame.newBinding(name);
-      // If the action does not run, a name that the selector also set keeps that value.
-      resets += `${binding.code}=${names.ownBinding(name)?.code ?? NULL};`;
-      settings.set(name, names.declare(binding));
-    }
-    return `${binding.code}=${code};${frame.traceBinding(binding, action.range)}`;
+    const { names, replaces } = bindings.definedBy(action.setting);
+    const variable = frame.variableFor(action.setting);
+    // If the action does not run, a name that the selector also set keeps that value.
+    if (action.setting === names[0]) resets += `${variable.code}=${(replaces && variables.get(replaces)?.code) ?? NULL};`;
+    return `${variable.code}=${code};${frame.traceBinding(variable, action.range)}`;
   };
 
   let body: string;

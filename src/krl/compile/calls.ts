@@ -5,11 +5,11 @@ import { arrange } from '../runtime/support.ts';
 import type { Callable } from '../runtime/types.ts';
 import { STDLIB } from '../stdlib/index.ts';
 import type { Action, Call, Expression, MethodCall } from '../syntax/ast.ts';
-import { expression, lookUp, NULL, operands, standardName, unwatched } from './expressions.ts';
+import { expression, lookUp, NULL, operands, standardName, unwatched, variableOf } from './expressions.ts';
 import { BULK_WEIGHT, type Context } from './frame.ts';
 import { functionLiteral } from './functions.ts';
-import type { Signature } from './names.ts';
 import { literal } from './unit.ts';
+import type { Signature } from './variables.ts';
 
 interface KnownCallee extends Signature {
   /** The position of the argument that a standard operator calls and never gives back. */
@@ -59,7 +59,7 @@ export function call(cx: Context, node: Call | MethodCall | Action): string {
     const list =
       names.length === 0
         ? codes
-        : [`...arrange(${target}.params,[${byPosition.join()}],${frame.unit.constant(names)},[${byName.join()}])`];
+        : [`...arrange(${target}.params,[${byPosition.join()}],${frame.unit.constant(literal(names))},[${byName.join()}])`];
     const result = takeTemp();
     const start = `${use === 'action' ? 'asAction' : 'asFunction'}(${target},${label})(${['h', ...list].join()})`;
     const finish = `${target}.waits?${frame.wait(result)}:${result}`;
@@ -69,7 +69,7 @@ export function call(cx: Context, node: Call | MethodCall | Action): string {
 
 function knownCallee(cx: Context, callee: Expression): KnownCallee | undefined {
   if (callee.kind === 'Identifier') {
-    if (!standardName(cx, callee)) return cx.names.resolve(callee.name)?.binding.signature?.();
+    if (!standardName(cx, callee)) return variableOf(cx, callee)?.signature?.();
     const { kind, params, waits } = STDLIB[callee.name] as Callable;
     const callback = params.findIndex((name) => name === 'iter' || name === 'sortBy' || name === 'replacement');
     return {

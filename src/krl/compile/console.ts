@@ -1,5 +1,6 @@
 /** Console input, compiled against the values that a running ruleset has. */
 import { foreignCode, PicoError } from '../../errors.ts';
+import { bindConsole } from '../analysis/bindings.ts';
 import { checkConsole } from '../checks/index.ts';
 import type { Diagnostic } from '../diagnostics.ts';
 import type { LoadedModule } from '../runtime/support.ts';
@@ -8,8 +9,8 @@ import { parseConsole } from '../syntax/parse.ts';
 import { expression } from './expressions.ts';
 import { Frame } from './frame.ts';
 import { declarations } from './functions.ts';
-import { Names } from './names.ts';
-import { Unit, withinJavaScriptBounds } from './unit.ts';
+import { loadScript, withinJavaScriptBounds } from './link.ts';
+import { Unit } from './unit.ts';
 
 type ConsoleCode = (host: Host, scope: Scope) => Work<Value>;
 
@@ -26,14 +27,15 @@ export function compileConsole(
   if (mistake || !ast) throw refusal(mistake as Diagnostic);
 
   return withinJavaScriptBounds('The console input', () => {
-    const unit = new Unit(rid, false);
-    for (const [alias, module] of modules) unit.aliases.set(alias, unit.constant(module));
-    const frame = new Frame(unit, { console: true }, ast.range);
-    const names = new Names((name) =>
-      values.has(name) ? { binding: { name, code: unit.constant(values.get(name)) }, mayBeUnset: false } : undefined,
-    );
-    const body = `${declarations({ frame, names }, ast.declarations)}return ${expression({ frame, names }, ast.result)}`;
-    return unit.link(unit.script(frame.generator(['S'], frame.charge() + body))) as ConsoleCode;
+    const unit = new Unit(rid, bindConsole(ast, values.keys()));
+    const given: unknown[] = [];
+    const give = (value: unknown) => unit.linked(given.push(value) - 1);
+    for (const [alias, module] of modules) unit.aliases.set(alias, give(module));
+    for (const { name, origin } of new Set(unit.bindings.uses.values()))
+      if (origin === 'given') unit.given.set(name, give(values.get(name)));
+    const frame = new Frame(unit, { rid, console: true }, ast.range);
+    const body = `${declarations({ frame }, ast.declarations)}return ${expression({ frame }, ast.result)}`;
+    return loadScript(unit.script(frame.generator(['S'], frame.charge() + body)), given) as ConsoleCode;
   });
 }
 

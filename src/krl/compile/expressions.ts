@@ -1,5 +1,4 @@
 /** Expressions. Each compiles to one JavaScript expression that is safe to use as an operand. */
-import { PicoError } from '../../errors.ts';
 import { builtinSignature } from '../builtin-signatures.ts';
 import { excerpt, quoted } from '../runtime/explain.ts';
 import { STDLIB } from '../stdlib/index.ts';
@@ -10,6 +9,7 @@ import type { Context } from './frame.ts';
 import { functionLiteral } from './functions.ts';
 import { binary, unary } from './operators.ts';
 import { literal } from './unit.ts';
+import type { Variable } from './variables.ts';
 
 /** The null that triggers a parameter's default. */
 export const NULL = '(void 0)';
@@ -46,7 +46,7 @@ export function unwatched(cx: Context, node: ast.Expression): string {
     case 'Null':
       return NULL;
     case 'RegExp':
-      return cx.frame.unit.constant(new RegExp(node.pattern, node.flags));
+      return cx.frame.unit.constant(`new RegExp(${literal(node.pattern)},${literal(node.flags)})`);
     case 'Chevron':
       return chevron(cx, node);
     case 'Identifier':
@@ -119,9 +119,14 @@ export function mapLiteral(cx: Context, entries: [string, ast.Expression][]): st
 
 /** The standard operator that `node` names, unless a variable hides it. */
 export function standardName(cx: Context, node: ast.Expression): string | undefined {
-  return node.kind === 'Identifier' && Object.hasOwn(STDLIB, node.name) && !cx.names.resolve(node.name)
-    ? node.name
-    : undefined;
+  const name = cx.frame.unit.bindings.standardName(node);
+  return name !== undefined && Object.hasOwn(STDLIB, name) ? name : undefined;
+}
+
+/** Undefined for a standard name, and for one that is given at link time. */
+export function variableOf({ frame: { unit } }: Context, node: ast.Identifier): Variable | undefined {
+  const binding = unit.bindings.uses.get(node);
+  return binding && unit.variables.get(binding);
 }
 
 /** The entity variable that `node` reads. Looking into `ent:x.defaultsTo({})` is the same as looking into `ent:x`. */
@@ -169,19 +174,12 @@ function onlyMapsHave(key: string): boolean {
 }
 
 function identifier(cx: Context, node: ast.Identifier): string {
-  const resolved = cx.names.resolve(node.name);
-  if (!resolved) {
-    if (standardName(cx, node)) return cx.frame.unit.constant(STDLIB[node.name]);
-    const { line, column } = node.range;
-    throw new PicoError('invalid', 'undefined_name', `\`${node.name}\` is not defined (line ${line}).`, {
-      line,
-      column,
-    });
-  }
-  const { binding, mayBeUnset } = resolved;
-  if (!mayBeUnset) return binding.code;
-  binding.readEarly = true;
-  return `(${binding.code}===U?(${cx.frame.at(node)},notYetSet(${literal(node.name)})):${binding.code})`;
+  const { unit } = cx.frame;
+  const variable = variableOf(cx, node);
+  if (!variable) return unit.given.get(node.name) ?? unit.constant(`STDLIB[${literal(node.name)}]`);
+  if (!unit.bindings.early.has(node)) return variable.code;
+  variable.readEarly = true;
+  return `(${variable.code}===U?(${cx.frame.at(node)},notYetSet(${literal(node.name)})):${variable.code})`;
 }
 
 function qualifiedName({ frame }: Context, node: ast.QualifiedName): string {
@@ -217,7 +215,7 @@ function conditional(cx: Context, { test, consequent, alternate }: ast.Condition
 export function explainedCondition(cx: Context, node: ast.Expression, reason: (source: string) => string): string {
   const watched: Context['watched'] = [];
   const code = expression({ ...cx, watched }, node);
-  const labels = cx.frame.unit.constant(watched.map(({ label }) => label));
+  const labels = cx.frame.unit.constant(literal(watched.map(({ label }) => label)));
   const values = `h.wantsValues&&r.reason===void 0?labelled(${labels},[${watched.map((slot) => slot.code).join()}]):void 0`;
   const reset = watched.map((slot) => `${slot.code}=U,`).join('');
   return `(${reset}${code}?true:(r.miss(${literal(reason(quoted(node)))},${values}),false))`;

@@ -1,9 +1,10 @@
 /** One JavaScript function under construction: its variables, its cost, and whether it must be a generator. */
+import type { Binding } from '../analysis/scope.ts';
 import { HOP_MASK } from '../runtime/depth.ts';
-import type { Site } from '../runtime/faults.ts';
 import type { Name, Node, Range } from '../syntax/ast.ts';
-import type { Binding, Names } from './names.ts';
+import type { Owner } from './link.ts';
 import { literal, type Unit } from './unit.ts';
+import type { Variable } from './variables.ts';
 
 /** The most syntax nodes that one call of a plain function may evaluate, those of its callees included. */
 const MAX_PLAIN_WEIGHT = 400;
@@ -11,12 +12,9 @@ const WEIGHT_PER_STEP = 16;
 /** What a step counts as when its time grows with the size of its operands. A plain function holds at most four. */
 export const BULK_WEIGHT = 80;
 
-export type Owner = Pick<Site, 'rule' | 'function' | 'console'>;
-
 /** Where an expression stands. */
 export interface Context {
   frame: Frame;
-  names: Names;
   /** Inside a condition, the variables that keep its operands' values for the rule's outcome. */
   watched?: { label: string; code: string }[];
 }
@@ -25,7 +23,7 @@ export class Frame {
   /** It has a `yield`. */
   waits = false;
   weight = 0;
-  private readonly locals: Binding[] = [];
+  private readonly locals: Variable[] = [];
   private readonly variables: string[] = [];
   private readonly firstSite: number;
   private mayFail = false;
@@ -37,7 +35,7 @@ export class Frame {
     readonly owner: Owner,
     range: Range,
   ) {
-    this.firstSite = this.addSite(range);
+    this.firstSite = unit.addSite(owner, range);
   }
 
   get isPlain(): boolean {
@@ -47,7 +45,7 @@ export class Frame {
   /** An expression to run just before a step that may fail at `node`. */
   at(node: Node | Name): string {
     this.mayFail = true;
-    return `p=${this.addSite(node.range)}`;
+    return `p=${this.unit.addSite(this.owner, node.range)}`;
   }
 
   wait(work: string): string {
@@ -69,10 +67,18 @@ export class Frame {
     return code;
   }
 
-  newBinding(name: string, code = this.newVariable()): Binding {
-    const binding = { name, code };
-    this.locals.push(binding);
-    return binding;
+  /** Gives the KRL variable its place in this function. */
+  place(binding: Binding, code = this.newVariable()): Variable {
+    const variable = { name: binding.name, code };
+    this.locals.push(variable);
+    this.unit.variables.set(binding, variable);
+    return variable;
+  }
+
+  /** The variable that `name` binds, placed here unless an earlier `setting` of that name has placed it. */
+  variableFor(name: Name): Variable {
+    const binding = this.unit.bindings.definedBy(name);
+    return this.unit.variables.get(binding) ?? this.place(binding);
   }
 
   /** The temporaries that `use` takes are free again afterwards. */
@@ -87,7 +93,7 @@ export class Frame {
   }
 
   /** A statement that reports a variable's new value, in a traced program. */
-  traceBinding({ name, code }: Binding, { line }: Range): string {
+  traceBinding({ name, code }: Variable, { line }: Range): string {
     return this.unit.traced ? `h.tracer?.binding(${literal(this.unit.rid)},${literal(name)},${code},${line});` : '';
   }
 
@@ -106,12 +112,12 @@ export class Frame {
   }
 
   plain(params: string[], body: string): string {
-    return `function(${['h', ...params].join()}){${this.declarations()}${this.mayFail ? this.guarded(body) : body}}`;
+    return this.finish('function', params, this.mayFail ? this.guarded(body) : body);
   }
 
   /** The body is expected to `charge`. */
   generator(params: string[], body: string): string {
-    return `function*(${['h', ...params].join()}){${this.declarations()}var m=h.meter;${this.guarded(body)}}`;
+    return this.finish('function*', params, `var m=h.meter;${this.guarded(body)}`);
   }
 
   /** A generator that may be reached from itself, and so counts towards `limits.callDepth`. */
@@ -119,15 +125,17 @@ export class Frame {
     const list = ['h', ...params].join();
     const start = `var m=h.meter,d=m.depth;if((d&${HOP_MASK})===${HOP_MASK})return yield*hop(m,self(${list}));`;
     const guarded = this.guarded(`if(enter(h,${this.cost}))yield null;${body}`);
-    return `function*self(${list}){${this.declarations()}${start}${guarded}finally{m.depth=d}}`;
+    return this.finish('function*self', params, `${start}${guarded}finally{m.depth=d}`);
   }
 
   private get cost(): number {
     return 1 + Math.floor(this.weight / WEIGHT_PER_STEP);
   }
 
-  private addSite({ line, column }: Range): number {
-    return this.unit.sites.push({ rid: this.unit.rid, ...this.owner, line, column }) - 1;
+  private finish(head: string, params: string[], body: string): string {
+    const code = `${head}(${['h', ...params].join()}){${this.declarations()}${body}}`;
+    // V8 compiles a function in parentheses at once.
+    return this.unit.eager ? `(${code})` : code;
   }
 
   private declarations(): string {
@@ -139,8 +147,8 @@ export class Frame {
   private guarded(body: string): string {
     const { unit, locals } = this;
     const state = unit.traced
-      ? `,${unit.constant(locals.map(({ name }) => name))},[${locals.map(({ code }) => code).join()}]`
+      ? `,${unit.constant(literal(locals.map(({ name }) => name)))},[${locals.map(({ code }) => code).join()}]`
       : '';
-    return `try{${body}}catch(e){throw fault(e,h,sites[p]${state})}`;
+    return `try{${body}}catch(e){throw fault(e,h,site(p)${state})}`;
   }
 }

@@ -3,8 +3,8 @@ import type { Declaration, DefactionLiteral, Expression, FunctionLiteral } from 
 import { actionBlock } from './actions.ts';
 import { expression, NULL } from './expressions.ts';
 import { type Context, Frame } from './frame.ts';
-import { type Binding, Names, type Signature } from './names.ts';
 import { literal } from './unit.ts';
+import type { Signature, Variable } from './variables.ts';
 
 /** A longer chain of calls to later functions is resolved at run time, which keeps the compiler's own stack small. */
 const MAX_LOOKAHEAD = 8;
@@ -25,14 +25,14 @@ interface Options {
 export function functionLiteral(outer: Context, node: Literal, { name, isCallback }: Options = {}): Compiled {
   const { unit, owner } = outer.frame;
   const frame = new Frame(unit, name === undefined ? owner : { ...owner, function: name }, node.range);
-  const cx = { frame, names: outer.names.child() };
+  const cx = { frame };
 
   let body = '';
   const params = node.params.map((param) => {
-    const binding = frame.newBinding(param.name.text, unit.newVariable());
-    if (param.default) body += `if(${binding.code}===void 0)${binding.code}=${expression(cx, param.default)};`;
-    body += frame.traceBinding(binding, param.range);
-    return cx.names.declare(binding).code;
+    const variable = frame.place(unit.bindings.definedBy(param.name), unit.newVariable());
+    if (param.default) body += `if(${variable.code}===void 0)${variable.code}=${expression(cx, param.default)};`;
+    body += frame.traceBinding(variable, param.range);
+    return variable.code;
   });
   body += declarations(cx, node.declarations);
   if (node.kind === 'Defaction' && node.actions) body += actionBlock(cx, node.actions);
@@ -50,7 +50,7 @@ export function functionLiteral(outer: Context, node: Literal, { name, isCallbac
     waits,
     weight: waits ? 0 : frame.weight,
   } as const;
-  return { code: `callable(${code},${literal(kind)},${unit.constant(signature.params)},${waits})`, signature };
+  return { code: `callable(${code},${literal(kind)},${unit.constant(literal(signature.params))},${waits})`, signature };
 }
 
 export function declarations(cx: Context, nodes: Declaration[]): string {
@@ -65,15 +65,13 @@ function isLiteral(node: Expression): node is Literal {
 
 interface Member {
   node: Declaration;
-  position: number;
-  binding: Binding;
+  variable: Variable;
   compiled?: Compiled | 'under way';
 }
 
-/** Declarations that run in order. A function literal sees every name among them; other values only the earlier ones. */
+/** Declarations that run in order. A function among them is compiled early if a call of it comes first. */
 export class Block {
   private readonly byNode = new Map<Declaration, Member>();
-  private readonly byName = new Map<string, Member>();
 
   /** `isFixed`: nothing stands between the declarations, and each always takes the value written. */
   constructor(
@@ -81,26 +79,24 @@ export class Block {
     nodes: Declaration[],
     isFixed: boolean,
   ) {
-    nodes.forEach((node, position) => {
-      const member: Member = { node, position, binding: cx.frame.newBinding(node.name.text) };
-      if (isFixed && isLiteral(node.value)) member.binding.signature = () => this.signatureOf(member);
+    for (const node of nodes) {
+      const member: Member = { node, variable: cx.frame.variableFor(node.name) };
+      if (isFixed && isLiteral(node.value)) member.variable.signature = () => this.signatureOf(member);
       this.byNode.set(node, member);
-      this.byName.set(node.name.text, member);
-    });
+    }
   }
 
   /** The statement for one declaration. `choose` may put other code around its value. */
   declare(node: Declaration, choose = (value: string) => value): string {
     const member = this.byNode.get(node) as Member;
     const value = choose(isLiteral(node.value) ? this.compile(member).code : expression(this.cx, node.value));
-    const binding = this.cx.names.declare(member.binding);
-    return `${binding.code}=${value};${this.cx.frame.traceBinding(binding, node.range)}`;
+    return `${member.variable.code}=${value};${this.cx.frame.traceBinding(member.variable, node.range)}`;
   }
 
   /** Goes before the block. Ask for it after every `declare`. */
   prologue(): string {
     const members = [...this.byNode.values()];
-    return members.map(({ binding }) => (binding.readEarly ? `${binding.code}=U;` : '')).join('');
+    return members.map(({ variable }) => (variable.readEarly ? `${variable.code}=U;` : '')).join('');
   }
 
   private signatureOf(member: Member): Signature | undefined {
@@ -115,15 +111,8 @@ export class Block {
   private compile(member: Member): Compiled {
     if (typeof member.compiled === 'object') return member.compiled;
     member.compiled = 'under way';
-    const names = new Names((name) => {
-      const other = this.byName.get(name);
-      return other
-        ? { binding: other.binding, mayBeUnset: other.position > member.position }
-        : this.cx.names.resolve(name);
-    });
-    member.compiled = functionLiteral({ frame: this.cx.frame, names }, member.node.value as Literal, {
-      name: member.node.name.text,
-    });
+    const { name, value } = member.node;
+    member.compiled = functionLiteral(this.cx, value as Literal, { name: name.text });
     return member.compiled;
   }
 }

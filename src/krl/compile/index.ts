@@ -1,22 +1,23 @@
-/** Turns a checked ruleset into JavaScript. */
+/** Turns a checked ruleset into JavaScript: `build` makes plain data, on any thread, and `link` makes that runnable. */
 import type { Json } from '../../json.ts';
+import { bindingsOf } from '../analysis/bindings.ts';
 import type { Program } from '../runtime/types.ts';
 import type { Ruleset } from '../syntax/ast.ts';
+import { loadScript, withinJavaScriptBounds } from './link.ts';
 import { CompiledProgram } from './program.ts';
-import { generateRuleset } from './ruleset.ts';
-import { Unit, withinJavaScriptBounds } from './unit.ts';
+import { type Artifact, generateRuleset, type Initializer } from './ruleset.ts';
+import { Unit, type UnitOptions } from './unit.ts';
 
-export interface CompileOptions {
-  /** The generated value of `__testing`. */
-  testing: Json;
-  /** Report rules, bindings and branches to `Host.tracer`, and keep variables in stack traces. */
-  traced?: boolean;
-}
+export type { Artifact } from './ruleset.ts';
 
 /** `ast` must have passed the checks. */
-export function compile(ast: Ruleset, { testing, traced = false }: CompileOptions): Program {
-  return withinJavaScriptBounds(`Ruleset ${ast.rid.text}`, () => {
-    const unit = new Unit(ast.rid.text, traced);
-    return new CompiledProgram(ast, unit, generateRuleset(unit, ast, testing));
-  });
+export function build(ast: Ruleset, options: UnitOptions = {}): Artifact {
+  const rid = ast.rid.text;
+  return withinJavaScriptBounds(`Ruleset ${rid}`, () => generateRuleset(new Unit(rid, bindingsOf(ast), options), ast));
+}
+
+/** `testing` is the value of `__testing`. */
+export function link(artifact: Artifact, testing: Json): Program {
+  const initialize = withinJavaScriptBounds(`Ruleset ${artifact.rid}`, () => loadScript(artifact.script, [testing]));
+  return new CompiledProgram(artifact, initialize as Initializer);
 }

@@ -4,14 +4,14 @@ import { tracedTest } from './actions.ts';
 import { NULL, operands } from './expressions.ts';
 import type { Context } from './frame.ts';
 import { Block } from './functions.ts';
-import type { Binding } from './names.ts';
 import { literal } from './unit.ts';
+import type { Variable } from './variables.ts';
 
 /**
  * `isFinal` is the variable that is true when every `foreach` is on its last item.
- * `jobs` collects the names that `schedule` sets, which belong to the whole rule.
+ * `jobs` collects the variables that `schedule` sets, which belong to the whole rule.
  */
-export function statements(cx: Context, nodes: Statement[], isFinal: string, jobs: Map<string, Binding>): string {
+export function statements(cx: Context, nodes: Statement[], isFinal: string, jobs: Set<Variable>): string {
   const declared = nodes.flatMap(({ effect }) => (effect.kind === 'Declaration' ? [effect] : []));
   const block = new Block(cx, declared, false);
   const code = nodes.map(({ effect, condition, onFinal }) => {
@@ -20,9 +20,8 @@ export function statements(cx: Context, nodes: Statement[], isFinal: string, job
       return block.declare(effect, (value) => (guard ? `${guard}?${value}:${NULL}` : value));
     const action = effectCode(cx, effect);
     if (effect.kind !== 'Schedule' || !effect.setting) return guard ? `if(${guard}){${action}}` : `${action};`;
-    const name = effect.setting.text;
-    const job = cx.names.declare(jobs.get(name) ?? cx.frame.newBinding(name));
-    jobs.set(name, job);
+    const job = cx.frame.variableFor(effect.setting);
+    jobs.add(job);
     return `${job.code}=${guard ? `${guard}?${action}:${NULL}` : action};${cx.frame.traceBinding(job, effect.range)}`;
   });
   return block.prologue() + code.join('');

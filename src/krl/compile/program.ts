@@ -1,25 +1,15 @@
 /** A compiled ruleset, and its instances. */
 import { PicoError } from '../../errors.ts';
 import type { JsonMap } from '../../json.ts';
-import { placed, type Site } from '../runtime/faults.ts';
+import { placed } from '../runtime/faults.ts';
 import { RuleIndex } from '../runtime/rules.ts';
 import { arrange, asFunction } from '../runtime/support.ts';
 import type { Host, Instance, KrlEvent, KrlMap, Program, Scope, Value, Work } from '../runtime/types.ts';
-import type { Ruleset } from '../syntax/ast.ts';
 import { isCallable } from '../values/index.ts';
 import { compileConsole } from './console.ts';
-import { metaOf } from './meta.ts';
-import type { Evaluated, GeneratedRuleset, Initializer } from './ruleset.ts';
-import type { Unit } from './unit.ts';
+import type { Artifact, Evaluated, Exposed, Initializer } from './ruleset.ts';
 
 type ModuleProgram = (rid: string) => Program;
-
-/** A name that `shares` or `provides` exposes. */
-interface Exposed {
-  /** Its place in `Evaluated.globals`. */
-  position: number;
-  site: Site;
-}
 
 export class CompiledProgram implements Program {
   readonly rid: string;
@@ -30,31 +20,23 @@ export class CompiledProgram implements Program {
   readonly rules: RuleIndex;
   readonly globals: readonly string[];
   readonly aliases: readonly string[];
-  readonly shares = new Map<string, Exposed>();
-  private readonly provides = new Map<string, Exposed>();
-  private readonly initialize: Initializer;
+  readonly shares: Map<string, Exposed>;
+  private readonly provides: Exposed[];
 
-  constructor(ast: Ruleset, unit: Unit, generated: GeneratedRuleset) {
-    const { rid } = unit;
-    this.rid = rid;
-    this.meta = metaOf(ast);
-    this.uses = ast.meta.flatMap((item) => (item.kind === 'MetaUse' ? [item.rid.text] : []));
-    this.branches = unit.branches;
-    this.scope = { rid, isModule: false };
-    this.rules = new RuleIndex(generated.plans, unit.traced);
-    this.globals = generated.globals;
-    this.aliases = generated.aliases;
-    this.initialize = unit.link(generated.script) as Initializer;
-
-    const positions = new Map(this.globals.map((name, position) => [name, position]));
-    const expose = (table: Map<string, Exposed>, name: string, { line, column }: { line: number; column: number }) =>
-      table.set(name, { position: positions.get(name) ?? -1, site: { rid, function: name, line, column } });
-    for (const item of ast.meta) {
-      if (item.kind !== 'MetaShares' && item.kind !== 'MetaProvides') continue;
-      for (const { text, range } of item.names)
-        expose(item.kind === 'MetaShares' ? this.shares : this.provides, text, range);
-    }
-    expose(this.shares, '__testing', ast.range);
+  constructor(
+    artifact: Artifact,
+    private readonly initialize: Initializer,
+  ) {
+    this.rid = artifact.rid;
+    this.meta = artifact.meta;
+    this.uses = artifact.uses;
+    this.branches = artifact.branches;
+    this.scope = { rid: artifact.rid, isModule: false };
+    this.rules = new RuleIndex(artifact.plans, artifact.traced);
+    this.globals = artifact.globals;
+    this.aliases = artifact.aliases;
+    this.shares = new Map(artifact.shares.map((each) => [each.name, each]));
+    this.provides = artifact.provides;
   }
 
   listensTo(domain: string, name: string): boolean {
@@ -69,7 +51,7 @@ export class CompiledProgram implements Program {
     return this.initialize(host, scope, config, function* (rid, moduleConfig) {
       const module = moduleProgram(rid) as CompiledProgram;
       const { globals } = yield* module.evaluate(host, { rid, isModule: true }, moduleConfig, moduleProgram);
-      return { rid, provided: new Map([...module.provides].map(([name, { position }]) => [name, globals[position]])) };
+      return { rid, provided: new Map(module.provides.map(({ name, position }) => [name, globals[position]])) };
     });
   }
 }
@@ -100,7 +82,7 @@ class RunningInstance implements Instance {
       );
       return target.waits ? yield* target(host, ...list) : target(host, ...list);
     } catch (error) {
-      throw placed(error, host, shared.site);
+      throw placed(error, host, { rid: this.program.rid, function: name, line: shared.line, column: shared.column });
     }
   }
 

@@ -1,17 +1,25 @@
 /** A rule's filters and body. In both, `s` holds the selector's settings and `r` the `Verdict`. */
 import { quoted } from '../runtime/explain.ts';
 import type { RulePlan } from '../runtime/rules.ts';
-import { Selector } from '../select/selector.ts';
-import type { Expression, Foreach, Rule, Statement, TimeUnit, Within } from '../syntax/ast.ts';
+import { planSelector } from '../select/plan.ts';
+import type { AttributeMatch, Expression, Foreach, Rule, Statement, TimeUnit, Within } from '../syntax/ast.ts';
+import { findAll, selectorNames } from '../syntax/walk.ts';
 import { actionBlock } from './actions.ts';
 import { explainedCondition, expression, NULL, operands } from './expressions.ts';
 import { type Context, Frame } from './frame.ts';
 import { declarations } from './functions.ts';
-import { type Binding, Names } from './names.ts';
+import type { Owner } from './link.ts';
 import { statements } from './postlude.ts';
-import { literal } from './unit.ts';
+import { literal, type Unit } from './unit.ts';
+import type { Variable } from './variables.ts';
 
-type Slots = Selector['slots'];
+/** What the parts of one rule share. */
+interface RuleContext {
+  unit: Unit;
+  owner: Owner;
+  /** The position in `s` of each name that the selector sets. */
+  slots: ReadonlyMap<string, number>;
+}
 
 const DAY_MS = 86_400_000;
 const UNIT_MS: Record<TimeUnit, number> = {
@@ -27,49 +35,57 @@ const UNIT_MS: Record<TimeUnit, number> = {
 /** `code` gives a `RuleCode`, and runs once the globals have their values. */
 export function rule(globals: Context, node: Rule): { plan: RulePlan; code: string } {
   const { select } = node;
+  const { unit } = globals.frame;
   const name = node.name.text;
-  const selector = select?.kind === 'SelectWhen' ? new Selector(name, select) : undefined;
-  const slots = selector?.slots ?? new Map<string, number>();
-  const conditions =
-    select?.kind === 'SelectWhere' ? [select.condition] : (selector?.events.map(({ where }) => where) ?? []);
+  const { plan, events = [], slots = new Map() } = select?.kind === 'SelectWhen' ? planSelector(select) : {};
+  const rx: RuleContext = { unit, owner: { rid: unit.rid, rule: name }, slots };
+  const conditions = select?.kind === 'SelectWhere' ? [select.condition] : events.map(({ where }) => where);
 
-  const filters = conditions.map((condition) => (condition ? filter(globals, name, slots, condition) : NULL));
+  const filters = conditions.map((condition) => (condition ? filter(rx, condition) : NULL));
+  const isComputed = events.some(({ matches }) => matches.some(({ pattern }) => pattern.kind !== 'RegExp'));
+  const patterns = isComputed
+    ? `patterns:[${events.map(({ matches }) => `[${matches.map((match) => pattern(rx, match)).join()}]`).join()}],`
+    : '';
   const withinMs = select?.kind === 'SelectWhen' && select.within ? within(globals, select.within) : NULL;
   const { line, column } = node.range;
   return {
-    plan: { name, selector, site: { rid: globals.frame.unit.rid, rule: name, line, column } },
-    code: `{filters:[${filters.join()}],withinMs:${withinMs},body:${body(globals, node, slots)}}`,
+    plan: { name, selector: plan, site: { ...rx.owner, line, column } },
+    code: `{filters:[${filters.join()}],${patterns}withinMs:${withinMs},body:${body(rx, node)}}`,
   };
 }
 
-function filter(globals: Context, ruleName: string, slots: Slots, condition: Expression): string {
-  const frame = new Frame(globals.frame.unit, { rule: ruleName }, condition.range);
-  // A selector may have many filters and many names, so each filter binds only those it reads.
-  const read = new Map<string, Binding>();
-  const names = new Names((name) => {
-    if (!slots.has(name)) return globals.names.resolve(name);
-    const binding = read.get(name) ?? frame.newBinding(name, `s[${slots.get(name)}]`);
-    read.set(name, binding);
-    return { binding, mayBeUnset: false };
-  });
-  const test = explainedCondition(
-    { frame, names },
-    condition,
-    (source) => `the \`where\` condition ${source} was false`,
-  );
+/** A function for one expression of a selector, which may have many of them and many names. It gets those it reads. */
+function selectorFrame({ unit, owner, slots }: RuleContext, node: Expression): Frame {
+  const frame = new Frame(unit, owner, node.range);
+  for (const binding of new Set(findAll(node, 'Identifier').map((name) => unit.bindings.uses.get(name))))
+    if (binding?.origin === 'selector') frame.place(binding, `s[${slots.get(binding.name)}]`);
+  return frame;
+}
+
+function filter(rx: RuleContext, condition: Expression): string {
+  const frame = selectorFrame(rx, condition);
+  const test = explainedCondition({ frame }, condition, (source) => `the \`where\` condition ${source} was false`);
   return frame.generator(['s', 'r'], `${frame.charge()}return ${test}`);
+}
+
+function pattern(rx: RuleContext, { pattern: node }: AttributeMatch): string {
+  if (node.kind === 'RegExp') return NULL;
+  const frame = selectorFrame(rx, node);
+  const code = operands({ frame }, [node], ([value]) => `${frame.at(node)},attributePattern(${value})`);
+  return frame.generator(['s'], `${frame.charge()}return ${code}`);
 }
 
 function within(cx: Context, node: Within): string {
   return operands(cx, [node.amount], ([amount]) => `${cx.frame.at(node)},duration(${amount},${UNIT_MS[node.unit]})`);
 }
 
-function body(globals: Context, node: Rule, slots: Slots): string {
-  const frame = new Frame(globals.frame.unit, { rule: node.name.text }, node.range);
-  const cx: Context = { frame, names: globals.names.child() };
-  const settings = [...slots].map(([name, slot]) => {
-    const binding = cx.names.declare(frame.newBinding(name));
-    return `${binding.code}=s[${slot}];${frame.traceBinding(binding, (node.select ?? node).range)}`;
+function body({ unit, owner, slots }: RuleContext, node: Rule): string {
+  const frame = new Frame(unit, owner, node.range);
+  const cx: Context = { frame };
+  const names = node.select ? selectorNames(node.select) : [];
+  const settings = Array.from(new Set(names.map((name) => unit.bindings.definedBy(name))), (binding) => {
+    const variable = frame.place(binding);
+    return `${variable.code}=s[${slots.get(binding.name)}];${frame.traceBinding(variable, (node.select ?? node).range)}`;
   });
   const loops = node.foreach.map((loop) => foreach(cx, loop));
   const isFinal = frame.newVariable();
@@ -86,8 +102,8 @@ function foreach(cx: Context, node: Foreach): { head: string; isLast: string } {
   const collection = expression(cx, node.collection);
   const values = [`${items}.values[${index}]`, `loopKey(${items},${index})`];
   const assignments = node.setting.map((name, position) => {
-    const binding = cx.names.declare(frame.newBinding(name.text));
-    return `${binding.code}=${values[position] ?? NULL};${frame.traceBinding(binding, name.range)}`;
+    const variable = frame.variableFor(name);
+    return `${variable.code}=${values[position] ?? NULL};${frame.traceBinding(variable, name.range)}`;
   });
   const size = `${items}.values.length`;
   const reason = literal(`\`foreach\` found nothing in ${quoted(node.collection)}`);
@@ -112,15 +128,10 @@ function pass(cx: Context, node: Rule, isFinal: string): string {
   if (actions) code += actionBlock(cx, actions, fires);
 
   if (postlude) {
-    const jobs = new Map<string, Binding>();
-    const local = (nodes: Statement[]) => {
-      const block = statements({ frame, names: cx.names.child() }, nodes, isFinal, jobs);
-      for (const job of jobs.values()) if (!cx.names.ownBinding(job.name)) cx.names.declare(job);
-      return block;
-    };
-    const branches = `if(${fires}){${local(postlude.fired)}}else{${local(postlude.notFired)}}`;
-    code += [...jobs.values()].map((job) => `${job.code}=${NULL};`).join('') + branches;
-    code += statements(cx, postlude.always, isFinal, jobs);
+    const jobs = new Set<Variable>();
+    const block = (nodes: Statement[]) => statements(cx, nodes, isFinal, jobs);
+    const branches = `if(${fires}){${block(postlude.fired)}}else{${block(postlude.notFired)}}`;
+    code += [...jobs].map((job) => `${job.code}=${NULL};`).join('') + branches + block(postlude.always);
   }
   return `${code}${frame.at(node)};h.checkpoint();`;
 }

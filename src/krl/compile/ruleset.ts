@@ -1,20 +1,20 @@
 /** A whole ruleset, as one generator that evaluates `configure`, `use` and `global` and then makes the rules. */
-import type { Json } from '../../json.ts';
 import type { RuleCode, RulePlan } from '../runtime/rules.ts';
 import type { LoadedModule } from '../runtime/support.ts';
-import type { Host, KrlMap, Scope, Value, Work } from '../runtime/types.ts';
-import type { MetaConfigure, MetaUse, Ruleset } from '../syntax/ast.ts';
+import type { Host, KrlMap, Program, Scope, Value, Work } from '../runtime/types.ts';
+import type { MetaConfigure, MetaUse, Name, Ruleset } from '../syntax/ast.ts';
 import { mapLiteral, operands } from './expressions.ts';
 import { type Context, Frame } from './frame.ts';
 import { Block, declarations } from './functions.ts';
-import { Names } from './names.ts';
+import type { GeneratedScript } from './link.ts';
+import { metaOf } from './meta.ts';
 import { rule } from './rules.ts';
 import { literal, type Unit } from './unit.ts';
 
 export type LoadModule = (rid: string, config: KrlMap) => Work<LoadedModule>;
 
 export interface Evaluated {
-  /** By position in `GeneratedRuleset.globals`, `.aliases` and `.plans`. A module has no rules. */
+  /** By position in `Artifact.globals`, `.aliases` and `.plans`. A module has no rules. */
   globals: Value[];
   modules: LoadedModule[];
   rules: RuleCode[];
@@ -23,40 +23,66 @@ export interface Evaluated {
 /** `config` holds the values that `with` gives in place of `configure` defaults. */
 export type Initializer = (host: Host, scope: Scope, config: KrlMap, load: LoadModule) => Work<Evaluated>;
 
-export interface GeneratedRuleset {
-  /** Gives an `Initializer`. */
-  script: string;
+/** A name that `shares` or `provides` exposes. */
+export interface Exposed {
+  name: string;
+  /** Its place in `Evaluated.globals`. */
+  position: number;
+  line: number;
+  column: number;
+}
+
+/** A compiled ruleset as plain data. */
+export interface Artifact extends Pick<Program, 'rid' | 'meta' | 'uses' | 'branches'> {
+  /** Gives an `Initializer`. It expects one value at link time, that of `__testing`. */
+  script: GeneratedScript;
+  traced: boolean;
   globals: string[];
   aliases: string[];
   plans: RulePlan[];
+  shares: Exposed[];
+  provides: Exposed[];
 }
 
-export function generateRuleset(unit: Unit, node: Ruleset, testing: Json): GeneratedRuleset {
-  const frame = new Frame(unit, {}, node.range);
-  const cx: Context = { frame, names: new Names() };
-  cx.names.declare({ name: '__testing', code: unit.constant(testing) });
-  const globals = new Set(['__testing']);
+export function generateRuleset(unit: Unit, node: Ruleset): Artifact {
+  const frame = new Frame(unit, { rid: unit.rid }, node.range);
+  const cx: Context = { frame };
+  unit.given.set('__testing', unit.linked(0));
 
   for (const item of node.meta) if (item.kind === 'MetaUse') unit.aliases.set(aliasOf(item), frame.newVariable());
   let code = [...unit.aliases.values()].map((variable) => `${variable}=void 0;`).join('');
   for (const item of node.meta) {
     if (item.kind === 'MetaUse') code += use(cx, item);
-    if (item.kind !== 'MetaConfigure') continue;
-    code += configure(cx, item);
-    for (const { name } of item.declarations) globals.add(name.text);
+    else if (item.kind === 'MetaConfigure') code += configure(cx, item);
   }
   code += declarations(cx, node.globals);
-  for (const { name } of node.globals) globals.add(name.text);
 
+  const globals = new Map<string, string | undefined>(unit.given);
+  for (const [name, binding] of unit.bindings.globals) globals.set(name, unit.variables.get(binding)?.code);
   const rules = node.rules.filter(({ active }) => active).map((each) => rule(cx, each));
-  const values = [...globals].map((name) => cx.names.ownBinding(name)?.code);
   const ruleCodes = `S.isModule?[]:[${rules.map((each) => each.code).join()}]`;
-  code += `return{globals:[${values.join()}],modules:[${[...unit.aliases.values()].join()}],rules:${ruleCodes}}`;
+  code += `return{globals:[${[...globals.values()].join()}],modules:[${[...unit.aliases.values()].join()}],rules:${ruleCodes}}`;
+
+  const positions = new Map([...globals.keys()].map((name, position) => [name, position]));
+  const expose = ({ text: name, range: { line, column } }: Name) => ({
+    name,
+    position: positions.get(name) ?? -1,
+    line,
+    column,
+  });
+  const listed = (kind: 'MetaShares' | 'MetaProvides') => node.meta.flatMap((item) => (item.kind === kind ? item.names : []));
   return {
+    rid: unit.rid,
+    meta: metaOf(node),
+    uses: node.meta.flatMap((item) => (item.kind === 'MetaUse' ? [item.rid.text] : [])),
+    branches: unit.branches,
     script: unit.script(frame.generator(['S', 'config', 'load'], frame.charge() + code)),
-    globals: [...globals],
+    traced: unit.traced,
+    globals: [...globals.keys()],
     aliases: [...unit.aliases.keys()],
     plans: rules.map(({ plan }) => plan),
+    shares: [...listed('MetaShares'), { text: '__testing', range: node.range }].map(expose),
+    provides: listed('MetaProvides').map(expose),
   };
 }
 

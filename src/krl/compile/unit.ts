@@ -1,75 +1,83 @@
 /**
- * The state of one compilation, and the step that turns its text into a JavaScript function.
+ * The state of one compilation.
  *
  * Generated code uses only names of its own making. Source text enters it through `literal` alone.
  *
  *     h  the host        S  the Scope     m  the meter       p  the index of the site that may fail next
  *     v1 a KRL variable  t1 a temporary   k1 a constant      U  a variable that has no value yet
  */
-import { PicoError } from '../../errors.ts';
-import { enter, hop } from '../runtime/depth.ts';
-import { labelled, UNSET } from '../runtime/explain.ts';
-import { fault, type Site } from '../runtime/faults.ts';
-import * as support from '../runtime/support.ts';
+import { Script } from 'node:vm';
+import type { Bindings } from '../analysis/bindings.ts';
+import type { Binding } from '../analysis/scope.ts';
 import type { Program } from '../runtime/types.ts';
-import * as values from '../values/index.ts';
+import type { Range } from '../syntax/ast.ts';
+import { type GeneratedScript, HELPERS, type Owner } from './link.ts';
+import type { Variable } from './variables.ts';
 
-/** In scope, by name, throughout generated code. */
-const HELPERS = { ...values, ...support, enter, hop, fault, labelled, U: UNSET };
-
-export function literal(text: string): string {
+export function literal(text: string | readonly string[]): string {
   return JSON.stringify(text);
 }
 
+export interface UnitOptions {
+  /** Report rules, bindings and branches to `Host.tracer`, and keep variables in stack traces. */
+  traced?: boolean;
+  /** Compile every function to bytecode now, and not at its first call, so that the thread that runs it need not. */
+  eager?: boolean;
+}
+
 export class Unit {
-  readonly sites: Site[] = [];
+  readonly traced: boolean;
+  readonly eager: boolean;
   readonly branches: Program['branches'][number][] = [];
   /** For each `use module` alias, the code that gives the module. */
   readonly aliases = new Map<string, string>();
+  readonly variables = new Map<Binding, Variable>();
+  /** The code for each name whose value is given at link time. */
+  readonly given = new Map<string, string>();
   /** How many functions are being compiled ahead of their turn. */
   lookahead = 0;
-  private readonly constants = new Map<unknown, string>();
-  private variables = 0;
+  private readonly owners = new Map<Owner, number>();
+  private readonly sites: number[] = [];
+  private readonly constants = new Map<string, string>();
+  private variableCount = 0;
 
   constructor(
     readonly rid: string,
-    readonly traced: boolean,
-  ) {}
+    readonly bindings: Bindings,
+    { traced = false, eager = false }: UnitOptions = {},
+  ) {
+    this.traced = traced;
+    this.eager = eager;
+  }
 
-  /** Code for a value made at compile time. */
-  constant(value: unknown): string {
-    const name = this.constants.get(value) ?? `k${this.constants.size}`;
-    this.constants.set(value, name);
+  /** A name for the value of `code`, which runs once, at link time. */
+  constant(code: string): string {
+    const name = this.constants.get(code) ?? `k${this.constants.size}`;
+    this.constants.set(code, name);
     return name;
   }
 
+  /** A name for the value at this position among those given at link time. */
+  linked(position: number): string {
+    return this.constant(`K[${position}]`);
+  }
+
   newVariable(): string {
-    return `v${this.variables++}`;
+    return `v${this.variableCount++}`;
+  }
+
+  /** Gives the site's index. */
+  addSite(owner: Owner, { line, column }: Range): number {
+    const position = this.owners.get(owner) ?? this.owners.size;
+    this.owners.set(owner, position);
+    return this.sites.push(position, line, column) / 3 - 1;
   }
 
   /** A whole script that returns the value of `code`. */
-  script(code: string): string {
-    const constants = [...this.constants.values()].map((name, index) => `,${name}=K[${index}]`).join('');
-    return `"use strict";const{${Object.keys(HELPERS).join(',')}}=R${constants};return ${code}`;
-  }
-
-  link(script: string): unknown {
-    // oxlint-disable-next-line typescript/no-implied-eval -- Running generated code is this module's purpose.
-    return new Function('R', 'K', 'sites', script)(HELPERS, [...this.constants.keys()], this.sites);
-  }
-}
-
-/** Runs a compilation. JavaScript has its own bounds on nesting and size, and passing one is the source's fault. */
-export function withinJavaScriptBounds<T>(what: string, run: () => T): T {
-  try {
-    return run();
-  } catch (error) {
-    if (!(error instanceof RangeError || (error instanceof SyntaxError && error.message.startsWith('Too many'))))
-      throw error;
-    throw new PicoError(
-      'invalid',
-      'too_complex',
-      `${what} has an expression too long or too deeply nested to compile. Split it into declarations.`,
-    );
+  script(code: string): GeneratedScript {
+    const constants = Array.from(this.constants, ([value, name]) => `,${name}=${value}`).join('');
+    const text = `(function(R,K,site){"use strict";const{${Object.keys(HELPERS).join()}}=R${constants};return ${code}})`;
+    const bytecode = this.eager ? new Script(text).createCachedData() : undefined;
+    return { text, sites: Uint32Array.from(this.sites), owners: [...this.owners.keys()], bytecode };
   }
 }

@@ -1,5 +1,6 @@
 /** Offers an event to a ruleset's rules and reports what became of each. */
-import type { Filter, Selector, SelectorCode } from '../select/selector.ts';
+import type { SelectorPlan } from '../select/plan.ts';
+import { type Filter, Selector, type SelectorCode } from '../select/selector.ts';
 import { Verdict } from './explain.ts';
 import { placed, type Site } from './faults.ts';
 import type { Host, KrlEvent, RuleOutcome, Value, Work } from './types.ts';
@@ -9,7 +10,7 @@ export interface RulePlan {
   name: string;
   site: Site;
   /** Undefined for `select where`, whose condition is the rule's one filter. */
-  selector: Selector | undefined;
+  selector: SelectorPlan | undefined;
 }
 
 /** The statement that ended a rule and skips the later ones. */
@@ -23,6 +24,8 @@ export class RuleIndex {
   /** Positions in `plans`, in source order, by domain and then name. */
   private readonly named = new Map<string, Map<string, number[]>>();
   private readonly unnamed: number[] = [];
+  /** Each is made when its rule is first offered an event. */
+  private readonly selectors = new Map<number, Selector>();
 
   constructor(
     private readonly plans: readonly RulePlan[],
@@ -30,11 +33,11 @@ export class RuleIndex {
   ) {
     plans.forEach(({ selector }, position) => {
       if (!selector) this.unnamed.push(position);
-      for (const { domain, name } of selector?.events ?? []) {
-        const byName = this.named.get(domain.text) ?? new Map<string, number[]>();
-        const positions = byName.get(name.text) ?? [];
+      for (const { domain, name } of selector?.triggers ?? []) {
+        const byName = this.named.get(domain) ?? new Map<string, number[]>();
+        const positions = byName.get(name) ?? [];
         if (positions.at(-1) !== position) positions.push(position);
-        this.named.set(domain.text, byName.set(name.text, positions));
+        this.named.set(domain, byName.set(name, positions));
       }
     });
   }
@@ -57,7 +60,7 @@ export class RuleIndex {
         if (this.traced) host.tracer?.rule(site.rid, name, site.line);
         const verdict = new Verdict();
         let settings: Value[] | undefined;
-        if (selector) settings = yield* selector.select(host, event, code, verdict);
+        if (selector) settings = yield* this.selectorAt(position, name, selector).select(host, event, code, verdict);
         else if (yield* (code.filters[0] as Filter)(host, [], verdict)) settings = [];
         if (!settings) {
           if (selector) host.outcome(missed(name, 'not_selected', verdict));
@@ -71,6 +74,12 @@ export class RuleIndex {
         throw placed(error, host, site);
       }
     }
+  }
+
+  private selectorAt(position: number, rule: string, plan: SelectorPlan): Selector {
+    let selector = this.selectors.get(position);
+    if (!selector) this.selectors.set(position, (selector = new Selector(rule, plan)));
+    return selector;
   }
 
   private candidates(domain: string, name: string): readonly number[] {

@@ -156,6 +156,11 @@ export function targetRid(value: Value): string | undefined {
   throw valueError(`\`for\` needs a ruleset id as a String, but got ${describe(value)}.`);
 }
 
+export function attributePattern(value: Value): RegExp {
+  if (value instanceof RegExp) return value;
+  throw valueError(`An attribute's pattern must be a RegExp, but got ${describe(value)}.`);
+}
+
 export function duration(amount: Value, unitMs: number): number {
   const number = isNull(amount) ? null : num(amount);
   if (number === null) throw valueError(`\`within\` needs a number, but got ${describe(amount)}.`);

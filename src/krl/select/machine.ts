@@ -5,8 +5,7 @@
 import type { Json } from '../../json.ts';
 import type { Meter } from '../runtime/meter.ts';
 import { PAUSE, type Work } from '../runtime/types.ts';
-import type { Aggregate, SimpleEvent } from '../syntax/ast.ts';
-import type { Pattern } from './pattern.ts';
+import type { Aggregation, Pattern } from './plan.ts';
 
 /** A place in a pattern. It is JSON, and its shape follows the pattern's kind. */
 export type State = Json;
@@ -22,9 +21,9 @@ export type Captures = (string | null)[];
 
 export interface Input {
   /** The capture groups if the present event matches, else undefined. Asked only about awaited events. */
-  match(event: SimpleEvent): Captures | undefined;
+  match(event: number): Captures | undefined;
   /** A `count` or `repeat` completed with these captures, one list for each of its events. */
-  aggregate(aggregate: Aggregate, window: Captures[]): void;
+  aggregate(aggregate: Aggregation, window: Captures[]): void;
 }
 
 /**
@@ -78,8 +77,8 @@ export function* advance(
 }
 
 /** The simple events that could move the machine now. */
-export function* awaited(meter: Meter, pattern: Pattern, states: readonly State[]): Work<Set<SimpleEvent>> {
-  const events = new Set<SimpleEvent>();
+export function* awaited(meter: Meter, pattern: Pattern, states: readonly State[]): Work<Set<number>> {
+  const events = new Set<number>();
   yield* explore(meter, pattern, states, { match: (event) => void events.add(event), aggregate() {} }, () => {});
   return events;
 }

@@ -1,111 +1,102 @@
 /** Decides whether a `select when` takes an event: filters, `setting`, aggregators, `within` and saved state. */
-import { createHash } from 'node:crypto';
 import type { Json, JsonMap } from '../../json.ts';
 import { attributeOf } from '../runtime/attributes.ts';
-import { labelled, quoted, type Verdict } from '../runtime/explain.ts';
+import { labelled, type Verdict } from '../runtime/explain.ts';
 import { type Host, type KrlEvent, PAUSE, type Value, type Work } from '../runtime/types.ts';
-import type { Aggregate, Name, SelectWhen, SimpleEvent } from '../syntax/ast.ts';
-import { printSelect } from '../syntax/print.ts';
-import { findAll, selectorNames } from '../syntax/walk.ts';
 import { num, regexExec, str, toJson } from '../values/index.ts';
 import { advance, awaited, type Captures, START, type State } from './machine.ts';
-import { isStateless, type Pattern, patternOf } from './pattern.ts';
+import type { Aggregation, SelectorPlan, Trigger } from './plan.ts';
 
 /** A compiled `where`. When false, it says why in `verdict`. */
 export type Filter = (host: Host, settings: readonly Value[], verdict: Verdict) => Work<boolean>;
 
+/** A compiled attribute pattern that is more than a literal. */
+export type ComputedPattern = (host: Host, settings: readonly Value[]) => Work<RegExp>;
+
 /** The parts of a selector that belong to one instance of the ruleset. */
 export interface SelectorCode {
-  /** By position in `Selector.events`. */
+  /** By position in `SelectorPlan.triggers`. */
   filters: readonly (Filter | undefined)[];
+  /** The same, and then by position in `Trigger.matches`. Absent when every pattern is a literal. */
+  patterns?: readonly (readonly (ComputedPattern | undefined)[])[];
   withinMs: number | undefined;
 }
 
 interface Progress {
   states: State[];
-  /** By position in `Selector.slots`. */
+  /** By slot. */
   settings: Value[];
   /** When the machine left its start. */
   since: number;
 }
 
-interface Trigger {
-  node: SimpleEvent;
+type Machine = NonNullable<SelectorPlan['machine']>;
+
+interface LinkedTrigger extends Trigger {
   index: number;
-  matches: { attribute: string; regex: RegExp; reason: string }[];
-  /** For each `setting` name, its position among the settings. */
-  slots: number[];
+  /** By position in `matches`. */
+  regexes: (RegExp | undefined)[];
 }
 
 export class Selector {
-  readonly events: SimpleEvent[];
-  /** Every name that `setting` or an aggregator binds, with its position among the settings. */
-  readonly slots: ReadonlyMap<string, number>;
-  private readonly pattern: Pattern;
-  private readonly triggers: Trigger[];
-  /** Tells this selector's saved state from that of an earlier version. Undefined when it saves nothing. */
-  private readonly fingerprint: string | undefined;
+  private readonly triggers: LinkedTrigger[];
+  private readonly machine: Machine | undefined;
 
   constructor(
     private readonly rule: string,
-    node: SelectWhen,
+    { triggers, machine }: SelectorPlan,
   ) {
-    this.events = findAll(node.event, 'SimpleEvent');
-    const names = new Set(selectorNames(node.event).map(({ text }) => text));
-    this.slots = new Map([...names].map((name, slot) => [name, slot]));
-    this.pattern = patternOf(node.event);
-    this.triggers = this.events.map((event, index) => ({
-      node: event,
-      index,
-      slots: event.setting.map((name) => this.slotOf(name)),
-      matches: event.matches.map(({ name, pattern }) => ({
-        attribute: name.text,
-        regex: new RegExp(pattern.pattern, pattern.flags),
-        reason: `attribute \`${name.text}\` did not match ${quoted(pattern)}`,
-      })),
-    }));
-    if (!isStateless(this.pattern))
-      this.fingerprint = createHash('sha256').update(printSelect(node)).digest('base64url').slice(0, 16);
+    this.machine = machine;
+    this.triggers = triggers.map(({ domain, name, matches, slots }, index) => {
+      const regexes = matches.map(({ regex }) => regex && new RegExp(...regex));
+      return { domain, name, matches, slots, index, regexes };
+    });
   }
 
-  /** The settings, if the rule is selected. The event's domain and name must be among `events`. */
+  /** The settings, if the rule is selected. The event's domain and name must be those of a trigger. */
   select(host: Host, event: KrlEvent, code: SelectorCode, verdict: Verdict): Work<Value[] | undefined> {
-    return this.fingerprint === undefined
-      ? this.selectAtOnce(host, event, code, verdict)
-      : this.selectInSteps(host, event, code, verdict);
+    return this.machine
+      ? this.selectInSteps(this.machine, host, event, code, verdict)
+      : this.selectAtOnce(host, event, code, verdict);
   }
 
   private *selectAtOnce(host: Host, event: KrlEvent, code: SelectorCode, verdict: Verdict): Work<Value[] | undefined> {
     const settings: Value[] = [];
     let selected = false;
     for (const trigger of this.triggers) {
-      if (!isAbout(trigger.node, event)) continue;
-      const isBare = trigger.matches.length === 0 && !trigger.node.where;
+      if (!isAbout(trigger, event)) continue;
+      const isBare = trigger.matches.length === 0 && !code.filters[trigger.index];
       if (isBare || (yield* test(host, event, trigger, code, settings, verdict))) selected = true;
     }
     return selected ? settings : undefined;
   }
 
-  private *selectInSteps(host: Host, event: KrlEvent, code: SelectorCode, verdict: Verdict): Work<Value[] | undefined> {
+  private *selectInSteps(
+    { pattern, fingerprint }: Machine,
+    host: Host,
+    event: KrlEvent,
+    code: SelectorCode,
+    verdict: Verdict,
+  ): Work<Value[] | undefined> {
     const now = host.now();
     const saved = host.selectorState(this.rule);
-    const restored = this.restore(saved);
+    const restored = saved?.selector === fingerprint ? restore(saved) : undefined;
     const expired = restored !== undefined && now - restored.since > (code.withinMs ?? Infinity);
     const before = expired ? undefined : restored;
     const { states, settings, since } = before ?? { states: [START], settings: [], since: now };
 
-    const candidates = yield* awaited(host.meter, this.pattern, states);
-    const matched = new Map<SimpleEvent, Captures>();
+    const candidates = yield* awaited(host.meter, pattern, states);
+    const matched = new Map<number, Captures>();
     let filterFailed = false;
     for (const trigger of this.triggers) {
-      if (!candidates.has(trigger.node) || !isAbout(trigger.node, event)) continue;
+      if (!candidates.has(trigger.index) || !isAbout(trigger, event)) continue;
       const captures = yield* test(host, event, trigger, code, settings, verdict);
-      if (captures) matched.set(trigger.node, captures);
+      if (captures) matched.set(trigger.index, captures);
       else filterFailed = true;
     }
-    const result = yield* advance(host.meter, this.pattern, states, {
-      match: (node) => matched.get(node),
-      aggregate: (aggregate, window) => this.aggregate(aggregate, window, settings),
+    const result = yield* advance(host.meter, pattern, states, {
+      match: (index) => matched.get(index),
+      aggregate: (aggregation, window) => aggregate(aggregation, window, settings),
     });
 
     const next = result?.states ?? (filterFailed ? [START] : states);
@@ -123,32 +114,18 @@ export class Selector {
         : wentBack
           ? 'this event broke the sequence; '
           : '';
-      verdict.replace(`${cause}the selector is waiting for ${listOf(yield* awaited(host.meter, this.pattern, next))}`);
+      verdict.replace(`${cause}the selector is waiting for ${this.listOf(yield* awaited(host.meter, pattern, next))}`);
     } else if (before) verdict.add(', so the selector went back to its start');
     return undefined;
   }
 
-  private slotOf({ text }: Name): number {
-    return this.slots.get(text) as number;
-  }
-
-  private aggregate({ operator, names }: Aggregate, window: Captures[], settings: Value[]): void {
-    names.forEach((name, group) => {
-      const column = window.map((captures) => captures[group] ?? undefined);
-      settings[this.slotOf(name)] =
-        operator === 'push' ? column : AGGREGATORS[operator](column.map((text) => num(text) ?? 0));
-    });
-  }
-
-  private restore(saved: JsonMap | undefined): Progress | undefined {
-    if (!saved || saved.selector !== this.fingerprint) return undefined;
-    // A name with no value must trigger a parameter's default, which JSON's null does not.
-    const settings = (saved.settings as Json[]).map((value) => value ?? undefined);
-    return { states: saved.states as State[], settings, since: saved.since as number };
+  private listOf(events: Set<number>): string {
+    const triggers = [...events].map((index) => this.triggers[index] as Trigger);
+    return [...new Set(triggers.map(({ domain, name }) => `${domain}:${name}`))].join(' or ');
   }
 
   private save(host: Host, progress: Progress | undefined): void {
-    const state = progress && (toJson(host.meter, { selector: this.fingerprint, ...progress }) as JsonMap);
+    const state = progress && (toJson(host.meter, { selector: this.machine?.fingerprint, ...progress }) as JsonMap);
     host.saveSelectorState(this.rule, state);
     host.checkpoint();
   }
@@ -162,22 +139,37 @@ const AGGREGATORS = {
   avg: (numbers: number[]) => sum(numbers) / numbers.length,
 };
 
-function isAbout(node: SimpleEvent, event: KrlEvent): boolean {
-  return node.name.text === event.name && node.domain.text === event.domain;
+function aggregate({ operator, slots }: Aggregation, window: Captures[], settings: Value[]): void {
+  slots.forEach((slot, group) => {
+    const column = window.map((captures) => captures[group] ?? undefined);
+    settings[slot] = operator === 'push' ? column : AGGREGATORS[operator](column.map((text) => num(text) ?? 0));
+  });
+}
+
+function restore(saved: JsonMap): Progress {
+  // A name with no value must trigger a parameter's default, which JSON's null does not.
+  const settings = (saved.settings as Json[]).map((value) => value ?? undefined);
+  return { states: saved.states as State[], settings, since: saved.since as number };
+}
+
+function isAbout(trigger: Trigger, event: KrlEvent): boolean {
+  return trigger.name === event.name && trigger.domain === event.domain;
 }
 
 /** Tries one simple event's patterns and `where`. Only if all pass does it change `settings`. */
 function* test(
   host: Host,
   event: KrlEvent,
-  trigger: Trigger,
+  trigger: LinkedTrigger,
   code: SelectorCode,
   settings: Value[],
   verdict: Verdict,
 ): Work<Captures | undefined> {
   const captures: Captures = [];
-  for (const { attribute, regex, reason } of trigger.matches) {
+  for (const [position, { attribute, reason }] of trigger.matches.entries()) {
     if (--host.meter.fuel < 0 && host.meter.refuel()) yield PAUSE;
+    const computed = code.patterns?.[trigger.index]?.[position];
+    const regex = computed ? yield* computed(host, settings) : (trigger.regexes[position] as RegExp);
     const value = attributeOf(event, attribute);
     const match = regexExec(host.meter, regex, value === undefined ? '' : str(value));
     if (!match) {
@@ -195,8 +187,4 @@ function* test(
   if (filter && !(yield* filter(host, bind([...settings]), verdict))) return undefined;
   bind(settings);
   return captures;
-}
-
-function listOf(events: Set<SimpleEvent>): string {
-  return [...new Set([...events].map(({ domain, name }) => `${domain.text}:${name.text}`))].join(' or ');
 }

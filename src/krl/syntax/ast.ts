@@ -214,7 +214,8 @@ export interface ActionBlock extends Located<'ActionBlock'> {
 
 export interface AttributeMatch extends Located<'AttributeMatch'> {
   name: Name;
-  pattern: RegExpLiteral;
+  /** It starts with a regular expression, and is nearly always just that. */
+  pattern: Expression;
 }
 
 export interface SimpleEvent extends Located<'SimpleEvent'> {

@@ -1,8 +1,9 @@
 // The ways into a rule, read from its select.
+import { literalValue, termsOf } from '../../krl/analysis/expressions.ts';
 import type { EventExpression, Expression, Select, SimpleEvent } from '../../krl/syntax/ast.ts';
 import type { Constraint, Entry } from '../types.ts';
 import { attrReadBy } from './reads.ts';
-import { literalValue, termsOf, textOfEvent } from './text.ts';
+import { textOfEvent } from './text.ts';
 
 function constantOf(read: Expression, literal: Expression): Constraint | undefined {
   const attr = attrReadBy(read, undefined, true);
@@ -12,16 +13,17 @@ function constantOf(read: Expression, literal: Expression): Constraint | undefin
     : { attr, op: 'const', value };
 }
 
-/** Constants first, then patterns. */
+/** Constants first, then the patterns that are literals. */
 export function constraintsOf({ where, matches }: SimpleEvent): Constraint[] {
   const constants = (where ? termsOf(where, ['&&']) : []).flatMap((term) =>
     term.kind === 'Binary' && term.operator === '=='
       ? (constantOf(term.left, term.right) ?? constantOf(term.right, term.left) ?? [])
       : [],
   );
-  const patterns = matches.map(({ name, pattern }): Constraint => {
+  const patterns = matches.flatMap(({ name, pattern }): Constraint[] => {
+    if (pattern.kind !== 'RegExp') return [];
     const flags = (['im', 'i', 'm'] as const).find((each) => pattern.flags.includes(each));
-    return { attr: name.text, op: 'pattern', pattern: pattern.pattern, ...(flags && { flags }) };
+    return [{ attr: name.text, op: 'pattern', pattern: pattern.pattern, ...(flags && { flags }) }];
   });
   return [...constants, ...patterns];
 }

@@ -1,15 +1,16 @@
 // Annotated functions as queries.
+import type { Bindings } from '../../krl/analysis/bindings.ts';
+import { literalValue } from '../../krl/analysis/expressions.ts';
 import type { Declaration, Parameter } from '../../krl/syntax/ast.ts';
 import type { Annotation, FieldTag } from '../annotations/tags.ts';
 import { unlessEmpty } from '../collections.ts';
 import { HEADERS } from '../constraints.ts';
 import type { Arg, Query } from '../types.ts';
-import type { Names } from './names.ts';
-import { literalValue, textOf } from './text.ts';
+import { textOf } from './text.ts';
 
 /** The parameters of a global function or action, or of its alias; `unknown` for another module's; else undefined. */
-export function paramsOf({ value }: Declaration, globals: Names): Parameter[] | 'unknown' | undefined {
-  const { node } = globals.resolve(value);
+export function paramsOf({ value }: Declaration, bindings: Bindings): Parameter[] | 'unknown' | undefined {
+  const node = bindings.follow(value);
   if (node.kind === 'Function' || node.kind === 'Defaction') return node.params;
   return node.kind === 'QualifiedName' && !['ent', 'meta', 'event'].includes(node.module.text) ? 'unknown' : undefined;
 }

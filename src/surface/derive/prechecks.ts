@@ -1,10 +1,11 @@
 // The shared functions that a rule's condition calls, so that a caller can ask them first.
+import type { Bindings } from '../../krl/analysis/bindings.ts';
+import { termsOf } from '../../krl/analysis/expressions.ts';
 import type { Call, Expression } from '../../krl/syntax/ast.ts';
 import { distinctBy } from '../collections.ts';
 import type { Precheck } from '../types.ts';
-import type { Names } from './names.ts';
 import { attrValueOf } from './reads.ts';
-import { termsOf, textOf } from './text.ts';
+import { textOf } from './text.ts';
 
 function callsIn(condition: Expression): Call[] {
   return termsOf(condition, ['&&', '||']).flatMap((term) => {
@@ -13,24 +14,24 @@ function callsIn(condition: Expression): Call[] {
   });
 }
 
-function precheckOf(call: Call, names: Names, shares: Set<string>): Precheck[] {
+function precheckOf(call: Call, bindings: Bindings, shares: Set<string>): Precheck[] {
   if (call.callee.kind !== 'Identifier') return [];
   const fn = call.callee.name;
-  const target = names.resolve(call.callee).node;
-  if (!shares.has(fn) || !names.isGlobal(fn) || target.kind !== 'Function') return [];
+  const target = bindings.follow(call.callee);
+  if (!shares.has(fn) || !bindings.globalOf(call.callee) || target.kind !== 'Function') return [];
   const args: [string, { attr: string }][] = [];
   for (const [position, arg] of call.args.entries()) {
     const param = (arg.name ?? target.params[position]?.name)?.text;
-    const attr = attrValueOf(arg.value, names);
+    const attr = attrValueOf(arg.value, bindings);
     if (param === undefined || attr === undefined) return [{ fn, call: textOf(call) }];
     args.push([param, { attr }]);
   }
   return [{ fn, args: Object.fromEntries(args) }];
 }
 
-export function prechecksOf(condition: Expression, names: Names, shares: Set<string>): Precheck[] {
+export function prechecksOf(condition: Expression, bindings: Bindings, shares: Set<string>): Precheck[] {
   return distinctBy(
-    callsIn(condition).flatMap((call) => precheckOf(call, names, shares)),
+    callsIn(condition).flatMap((call) => precheckOf(call, bindings, shares)),
     (each) => each.fn,
   );
 }

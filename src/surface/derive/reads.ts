@@ -1,10 +1,10 @@
 // Which event attributes a rule reads.
+import type { Bindings } from '../../krl/analysis/bindings.ts';
+import { isMember, literalText } from '../../krl/analysis/expressions.ts';
 import type { Expression, Node, Range, Rule } from '../../krl/syntax/ast.ts';
-import { childrenOf, walk } from '../../krl/syntax/walk.ts';
+import { walk } from '../../krl/syntax/walk.ts';
 import { HEADERS } from '../constraints.ts';
 import type { Budget } from './budget.ts';
-import { isMember, type Names } from './names.ts';
-import { literalText } from './text.ts';
 
 const WORK_FOR_A_NODE = 10;
 
@@ -25,47 +25,34 @@ function lookupOf(node: Node): [collection: Expression, key: Expression | undefi
 }
 
 /** The attribute that `node` looks up by a literal name. A path into an attribute counts unless `whole` is asked for. */
-export function attrReadBy(node: Node, names?: Names, whole = false): string | undefined {
+export function attrReadBy(node: Node, bindings?: Bindings, whole = false): string | undefined {
   if (node.kind === 'Call' && isMember(node.callee, 'event', 'attr')) return literalText(node.args[0]?.value);
   if (node.kind === 'FieldRead' && isMember(node.object, 'event', 'attrs')) return node.field.text;
   const [collection, key] = lookupOf(node) ?? [];
-  if (!collection || !isMember(names?.resolve(collection).node ?? collection, 'event', 'attrs')) return undefined;
+  if (!collection || !isMember(bindings?.follow(collection) ?? collection, 'event', 'attrs')) return undefined;
   if (whole && (node.kind === 'Binary' || (key?.kind === 'Array' && key.items.length > 1))) return undefined;
   return literalText(key?.kind === 'Array' ? key.items[0] : key);
 }
 
 /** The attribute whose very value `node` is, directly or through names. */
-export function attrValueOf(node: Expression, names: Names): string | undefined {
-  const resolved = names.resolve(node);
-  return attrReadBy(resolved.node, resolved.names, true);
+export function attrValueOf(node: Expression, bindings: Bindings): string | undefined {
+  return attrReadBy(bindings.follow(node), bindings, true);
 }
 
 /** Looks through the rule and through every global function or action that it can reach. */
-export function readsOf(rule: Rule, names: Names, budget: Budget): Reads {
+export function readsOf(rule: Rule, bindings: Bindings, budget: Budget): Reads {
   const reads: Reads = { attrs: new Map(), isOpen: false };
   const reached = new Set<Node>([rule]);
-  const pending: [Node, Names][] = [[rule, names]];
-  const scan = (root: Node, scope: Names): void =>
+  for (const root of reached) {
     walk(root, (node, parent) => {
       budget.spend(WORK_FOR_A_NODE);
-      const attr = attrReadBy(node, scope);
+      const attr = attrReadBy(node, bindings);
       if (attr !== undefined && attr !== HEADERS && !reads.attrs.has(attr)) reads.attrs.set(attr, node.range);
-      if (isMember(node, 'event', 'attrs') || isMember(node, 'event', 'attr')) {
+      if (isMember(node, 'event', 'attrs') || isMember(node, 'event', 'attr'))
         reads.isOpen ||= parent === null || attrReadBy(parent) === undefined;
-      } else if (node.kind === 'Identifier' && scope.isGlobal(node.name)) {
-        const target = scope.resolve(node);
-        if (!reached.has(target.node)) pending.push([target.node, target.names]);
-        reached.add(target.node);
-      } else if (node.kind === 'Function' || node.kind === 'Defaction') {
-        const inner = scope.inner(
-          node.params.map((param) => param.name.text),
-          node.declarations,
-        );
-        for (const child of childrenOf(node)) scan(child, inner);
-        return false;
-      }
-      return true;
+      const global = bindings.globalOf(node);
+      if (global) reached.add(bindings.follow(global.value));
     });
-  for (const [root, scope] of pending) scan(root, scope);
+  }
   return reads;
 }

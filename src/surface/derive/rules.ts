@@ -1,4 +1,5 @@
 // Annotated rules as operations.
+import { type Bindings, bindingsOf } from '../../krl/analysis/bindings.ts';
 import type { Rule, Ruleset, Select } from '../../krl/syntax/ast.ts';
 import { findAll } from '../../krl/syntax/walk.ts';
 import type { Annotation } from '../annotations/tags.ts';
@@ -8,7 +9,6 @@ import type { Attr, Entry, Operation, Sibling } from '../types.ts';
 import type { Budget } from './budget.ts';
 import { emitsOf } from './emits.ts';
 import { constraintsOf, entriesOf } from './entries.ts';
-import { type Names, ruleNames } from './names.ts';
 import { prechecksOf } from './prechecks.ts';
 import { type Reads, readsOf } from './reads.ts';
 import { textOf, textOfSelect } from './text.ts';
@@ -19,7 +19,7 @@ const MOST_SIBLINGS = 100;
 /** What the code of an active rule says, whether or not it is annotated. */
 export interface RuleFacts {
   rule: Rule;
-  names: Names;
+  bindings: Bindings;
   summary: Sibling;
   entries: Entry[];
   /** The attributes that its select demands, by name. */
@@ -39,14 +39,14 @@ function selectedAttrs(select: Select): Map<string, Attr> {
   return new Map(distinctBy(attrs, (attr) => attr.name).map((attr) => [attr.name, attr]));
 }
 
-export function ruleFactsOf(ruleset: Ruleset, globals: Names, budget: Budget): RuleFacts[] {
+export function ruleFactsOf(ruleset: Ruleset, budget: Budget): RuleFacts[] {
+  const bindings = bindingsOf(ruleset);
   const all = ruleset.rules.flatMap((rule): RuleFacts[] => {
     if (!rule.active || !rule.select) return [];
-    const names = ruleNames(rule, globals);
     const condition = rule.actions?.condition ? textOf(rule.actions.condition) : null;
     const summary = { rule: rule.name.text, select: textOfSelect(rule.select), condition };
     const [entries, selected] = [entriesOf(rule.select), selectedAttrs(rule.select)];
-    return [{ rule, names, summary, entries, selected, reads: readsOf(rule, names, budget), siblings: [] }];
+    return [{ rule, bindings, summary, entries, selected, reads: readsOf(rule, bindings, budget), siblings: [] }];
   });
   const ways = all.flatMap((facts) =>
     facts.entries.filter((entry) => entry.domain !== null).map((entry) => ({ entry, facts })),
@@ -77,15 +77,15 @@ export function attrsOfRule({ selected, reads }: RuleFacts, annotation?: Annotat
 }
 
 export function operationOf(facts: RuleFacts, annotation: Annotation, shares: Set<string>, budget: Budget): Operation {
-  const { rule, names, summary } = facts;
+  const { rule, bindings, summary } = facts;
   const { description, deprecated, destructive, idempotent } = annotation;
   const examples = annotation.examples.map(({ name, values, expect }) => ({
     name,
     attrs: values,
     ...unlessEmpty('expect', expect),
   }));
-  const prechecks = rule.actions?.condition ? prechecksOf(rule.actions.condition, names, shares) : [];
-  const [attrs, emits] = [attrsOfRule(facts, annotation), emitsOf(rule, names, budget)];
+  const prechecks = rule.actions?.condition ? prechecksOf(rule.actions.condition, bindings, shares) : [];
+  const [attrs, emits] = [attrsOfRule(facts, annotation), emitsOf(rule, bindings, budget)];
   // A pico schema repeats these for each entry.
   budget.keep([description, prechecks, attrs, emits, examples], facts.entries.length);
   return {

@@ -1,4 +1,7 @@
 // A syntax tree's annotations as a ruleset schema, with the mistakes found on the way.
+import { bindingsOf } from '../../krl/analysis/bindings.ts';
+import { literalValue } from '../../krl/analysis/expressions.ts';
+import { listedNames } from '../../krl/analysis/modules.ts';
 import type { Declaration, MetaText, Ruleset } from '../../krl/syntax/ast.ts';
 import {
   checkAttrs,
@@ -12,23 +15,21 @@ import { firstKnownTag, readAnnotation } from '../annotations/tags.ts';
 import type { Operation, Query, RulesetSchema } from '../types.ts';
 import { Budget, OverBudget } from './budget.ts';
 import { paramsOf, queryOf } from './functions.ts';
-import { globalNames, listedNames, type Names } from './names.ts';
 import { operationOf, ruleFactsOf } from './rules.ts';
-import { literalValue, trimLines } from './text.ts';
+import { trimLines } from './text.ts';
 
 /** What every step of one derivation needs. */
 interface Derivation {
   ruleset: Ruleset;
-  globals: Names;
   shares: Set<string>;
   report: Report;
   budget: Budget;
 }
 
-function operationsOf({ ruleset, globals, shares, report, budget }: Derivation): Operation[] {
+function operationsOf({ ruleset, shares, report, budget }: Derivation): Operation[] {
   if (!ruleset.rules.some((rule) => rule.doc)) return [];
   const annotations: RuleAnnotations = new Map();
-  for (const facts of ruleFactsOf(ruleset, globals, budget)) {
+  for (const facts of ruleFactsOf(ruleset, budget)) {
     if (facts.rule.doc) annotations.set(facts, readAnnotation(facts.rule.doc, 'rule', report));
   }
   const operations = [...annotations].map(([facts, annotation]) => {
@@ -44,11 +45,11 @@ function operationsOf({ ruleset, globals, shares, report, budget }: Derivation):
 function readFunction(
   declaration: Declaration,
   listing: 'shared' | 'provided' | 'private',
-  { globals, report, budget }: Derivation,
+  { ruleset, report, budget }: Derivation,
 ): Query | undefined {
   const { doc, name } = declaration;
   if (!doc) return undefined;
-  const params = paramsOf(declaration, globals);
+  const params = paramsOf(declaration, bindingsOf(ruleset));
   if (!params) {
     const hint = 'Make it a function, or open the comment with /* instead of /**.';
     if (listing === 'shared')
@@ -99,7 +100,7 @@ function metaText({ meta }: Ruleset, key: MetaText['key']): string | undefined {
 
 function callsOf(ruleset: Ruleset, report: Report): Pick<RulesetSchema, 'operations' | 'queries'> {
   const shares = listedNames(ruleset, 'MetaShares');
-  const derivation = { ruleset, globals: globalNames(ruleset), shares, report, budget: new Budget() };
+  const derivation = { ruleset, shares, report, budget: new Budget() };
   try {
     return { queries: queriesOf(derivation), operations: operationsOf(derivation) };
   } catch (error) {

@@ -3,7 +3,7 @@ import { PicoError } from '../../../src/errors.ts';
 import type { Json, JsonMap } from '../../../src/json.ts';
 import { builtinSignature } from '../../../src/krl/builtin-signatures.ts';
 import { checkRuleset } from '../../../src/krl/checks/index.ts';
-import { compile } from '../../../src/krl/compile/index.ts';
+import { build, link } from '../../../src/krl/compile/index.ts';
 import { mathModule } from '../../../src/krl/modules/math.ts';
 import { randomModule } from '../../../src/krl/modules/random.ts';
 import { timeModule } from '../../../src/krl/modules/time.ts';
@@ -61,7 +61,7 @@ export class TestPico implements krl.Host {
 
   install(...sources: string[]): this {
     for (const source of sources) {
-      const program = compile(checked(source), { testing: { queries: [], events: [] }, traced: this.options.traced });
+      const program = link(build(checked(source), { traced: this.options.traced }), { queries: [], events: [] });
       this.programs.set(program.rid, program);
       this.instances.set(program.rid, this.run(program.instantiate(this, (rid) => this.programs.get(rid)!)));
     }

@@ -149,7 +149,7 @@ export abstract class EventGrammar extends ActionGrammar {
       GATE: () => this.at(T.RegExpToken, 2),
       DEF: () => {
         const attribute = this.CONSUME1(T.Word);
-        const pattern = this.SUBRULE(this.regExp);
+        const pattern = this.SUBRULE(this.expression);
         matches.push({ kind: 'AttributeMatch', range: this.since(attribute), name: this.nameOf(attribute), pattern });
       },
     });
