@@ -15,6 +15,7 @@ for (const folder of ['dist/bin', 'dist/chunks']) rmSync(folder, { recursive: tr
 const { metafile } = await build({
   entryPoints: [
     { in: 'src/index.ts', out: 'index' },
+    { in: 'src/worker/thread.ts', out: 'worker' },
     ...commands.map((file) => ({ in: `src/cli/bin/${file}`, out: `bin/${file.replace(/\.ts$/, '')}` })),
   ],
   outdir: 'dist',

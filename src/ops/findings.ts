@@ -2,9 +2,8 @@
 import { z } from 'zod';
 import type { CompiledRuleset, Engine } from '../engine/api.ts';
 import type { PicoInfo } from '../engine/records.ts';
-import { findAll } from '../krl/syntax/walk.ts';
+import { activeRules } from '../krl/analysis/outline.ts';
 import { type Call, type ChannelRights, decide, describeCall, isWildcard } from '../policy/index.ts';
-import { listedNames } from '../surface/derive/names.ts';
 import { runningCode } from './installed.ts';
 
 export const finding = z.object({
@@ -32,13 +31,10 @@ const knownCalls = new WeakMap<CompiledRuleset, Call[]>();
 export function callsOf(ruleset: CompiledRuleset): Call[] {
   const known = knownCalls.get(ruleset);
   if (known) return known;
-  const { rid, ast } = ruleset;
-  const shared = listedNames(ast, 'MetaShares');
-  const calls: Call[] = [...shared, '__testing'].map((name) => ({ kind: 'query', rid, name }));
-  for (const { domain, name } of ast.rules
-    .filter((rule) => rule.active)
-    .flatMap((rule) => findAll(rule, 'SimpleEvent')))
-    calls.push({ kind: 'event', domain: domain.text, name: name.text });
+  const { rid, outline } = ruleset;
+  const calls: Call[] = [...outline.shares, '__testing'].map((name) => ({ kind: 'query', rid, name }));
+  for (const { domain, name } of activeRules(outline).flatMap(({ selects }) => selects))
+    calls.push({ kind: 'event', domain, name });
   knownCalls.set(ruleset, calls);
   return calls;
 }
@@ -49,7 +45,7 @@ export function idleAllows(channel: ChannelRights, rulesets: CompiledRuleset[]):
   const admitsAny = (rights: ChannelRights, kind: Call['kind']) =>
     calls.some((call) => call.kind === kind && decide(rights, call, { events: [], queries: [] }).by === 'allow');
   const { eventPolicy, queryPolicy } = channel;
-  const takesAnyEvent = rulesets.some(({ ast }) => ast.rules.some((rule) => rule.select?.kind === 'SelectWhere'));
+  const takesAnyEvent = rulesets.some(({ outline }) => activeRules(outline).some(({ select }) => select?.anyEvent));
   return [
     ...eventPolicy.allow
       .filter(

@@ -1,6 +1,7 @@
 // The engine takes any event with any attributes. Most surprises in development are slips of that kind, so the owner is told.
 import type { InstalledRuleset } from '../engine/api.ts';
 import type { JsonMap } from '../json.ts';
+import { globalNamed } from '../krl/analysis/outline.ts';
 import type { KrlEvent } from '../krl/runtime/types.ts';
 import { nearest } from '../nearest.ts';
 import { hasType } from '../surface/constraints.ts';
@@ -49,9 +50,8 @@ export async function queryHint(
   args: JsonMap,
 ): Promise<{ hint?: string }> {
   if (!ruleset?.compiled || Object.keys(args).length === 0) return {};
-  const { paramsByName } = await import('../surface/index.ts');
-  const params = paramsByName(ruleset.compiled.ast)(name);
+  const params = globalNamed(ruleset.compiled.outline, name)?.callee?.params;
   const ignored = Object.keys(args).filter((given) => params && !params.includes(given));
   if (!params || ignored.length === 0) return {};
-  return { hint: `Ignored: ${ignored.slice(0, 20).join(', ')}. The function is ${name}(${params.join(', ')}).` };
+  return { hint: `Ignored: ${ignored.slice(0, 20).join(', ')}. The function is ${name}(${params.slice(0, 100).join(', ')}).` };
 }

@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import type { InstallRequest } from '../engine/api.ts';
 import type { PicoInfo } from '../engine/records.ts';
+import { runJob } from '../worker/index.ts';
 import { type OperationContext, subtree } from './context.ts';
 import { defineOperation } from './define.ts';
 import { diagnostics, framed, showDiagnostics } from './diagnostics.ts';
@@ -35,16 +36,14 @@ const validateKrl = defineOperation({
   show: ({ ok, rid, errors, warnings }) =>
     [...showDiagnostics([...errors, ...warnings]), ...(ok ? [`${rid} is valid.`] : [])].join('\n'),
   async runAlone({ source, filename = null }) {
-    const { analyze } = await import('../surface/analyze.ts');
-    const { bundledMembers } = await import('../bundled-modules.ts');
-    const { ok, rid, diagnostics } = analyze(source, { moduleMembers: bundledMembers });
+    const { ok, rid, diagnostics } = await runJob('check', source);
     const ofSeverity = (severity: string) =>
       framed(
         diagnostics.filter((each) => each.severity === severity),
         source,
         filename,
       );
-    return { ok, rid, errors: ofSeverity('error'), warnings: ofSeverity('warning') };
+    return { ok, rid: ok ? rid : null, errors: ofSeverity('error'), warnings: ofSeverity('warning') };
   },
 });
 

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import type { InstalledRuleset } from '../engine/api.ts';
 import { PicoError } from '../errors.ts';
 import type { PicoSchema, RulesetSchema, ToolDefinition } from '../surface/index.ts';
+import { runJob } from '../worker/index.ts';
 import { defineOperation } from './define.ts';
 import { diagnostics, framed } from './diagnostics.ts';
 import { anyJson, picoEci, record, rid } from './fields.ts';
@@ -65,14 +66,13 @@ const getRuleset = defineOperation({
   show: (output) => output.source,
   async run({ rid }, context) {
     const ruleset = installedRuleset(context, rid);
-    const { warnings = [], schema = null, ast } = ruleset.compiled ?? {};
-    const { testingSurface } = await import('../surface/index.ts');
+    const { warnings = [], schema = null } = ruleset.compiled ?? {};
     return {
       ...summarizeRuleset(ruleset),
       source: ruleset.source,
       warnings: framed(warnings, ruleset.source, ruleset.url),
       schema,
-      testing: ast ? testingSurface(ast, null) : null,
+      testing: ruleset.compiled ? await runJob('testingOfCode', ruleset.source) : null,
     };
   },
 });

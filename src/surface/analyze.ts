@@ -1,3 +1,4 @@
+import type { ParsedCode } from '../krl/analysis/parsed.ts';
 import { type CheckOptions, checkRecovered, checkRuleset } from '../krl/checks/index.ts';
 import type { Diagnostic } from '../krl/diagnostics.ts';
 import type { Ruleset } from '../krl/syntax/ast.ts';
@@ -28,12 +29,16 @@ export interface Analysis {
 const MOST_OF_ONE_CODE = 100;
 
 /** Parses and checks KRL source, and derives its schema. Bad source gives diagnostics, never an exception. */
-export function analyze(source: string, { purpose = 'check', ...checkOptions }: AnalyzeOptions = {}): Analysis {
+export function analyze(source: string, options: AnalyzeOptions = {}): Analysis {
   const { ast, recovered, diagnostics: syntaxErrors } = parseRuleset(source);
-  if (!ast) {
-    const diagnostics = [...syntaxErrors, ...checkRecovered(recovered, source)].sort(byPosition);
-    return { ast, rid: null, schema: null, diagnostics, ok: false };
-  }
+  if (ast) return analyzeTree({ source, ast }, options);
+  const diagnostics = [...syntaxErrors, ...checkRecovered(recovered, source)].sort(byPosition);
+  return { ast, rid: null, schema: null, diagnostics, ok: false };
+}
+
+/** The same, for source that is parsed already. */
+export function analyzeTree({ source, ast }: ParsedCode, options: AnalyzeOptions = {}): Analysis {
+  const { purpose = 'check', ...checkOptions } = options;
   const diagnostics = checkRuleset(ast, source, checkOptions);
   const counts = new Map<string, number>();
   const report: Report = (code, { line, column, endLine, endColumn }, message, advice) => {

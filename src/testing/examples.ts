@@ -3,7 +3,6 @@ import type { CompiledRuleset } from '../engine/api.ts';
 import type { Json, JsonMap } from '../json.ts';
 import { readAnnotation } from '../surface/annotations/tags.ts';
 import { satisfies } from '../surface/constraints.ts';
-import { listedNames } from '../surface/derive/names.ts';
 import type { Entry, ValueType } from '../surface/index.ts';
 
 export type Step =
@@ -46,24 +45,24 @@ function eventFor(entries: Entry[], values: JsonMap): Step {
 }
 
 /** In source order. */
-export function examplesOf({ ast, schema }: CompiledRuleset): Example[] {
-  const [shared, provided] = [listedNames(ast, 'MetaShares'), listedNames(ast, 'MetaProvides')];
-  return [...ast.globals, ...ast.rules].flatMap((node) => {
+export function examplesOf({ outline, schema }: CompiledRuleset): Example[] {
+  const [shared, provided] = [new Set(outline.shares), new Set(outline.provides.map(({ name }) => name))];
+  return outline.definitions.flatMap((node) => {
     if (!node.doc) return [];
-    const target = node.name.text;
+    const target = node.name;
     const { examples, returns = 'Any' } = readAnnotation(
       node.doc,
-      node.kind === 'Rule' ? 'rule' : 'function',
+      node.kind,
       () => {},
     );
     function stepFor(values: JsonMap): Step {
       const placeholder = placeholderIn(values);
       if (placeholder) return skip(`It has the placeholder "${placeholder}".`);
-      if (node.kind === 'Rule') {
+      if (node.kind === 'rule') {
         const entries = schema?.operations.find(({ rule }) => rule === target)?.entry;
         return entries ? eventFor(entries, values) : skip('The rule is inactive.');
       }
-      if (node.value.kind === 'Defaction') return skip('An action runs only in a rule.');
+      if (node.callee?.kind === 'action') return skip('An action runs only in a rule.');
       if (!shared.has(target) && !provided.has(target)) return skip('The function is neither shared nor provided.');
       return { kind: shared.has(target) ? 'query' : 'console', args: values, returns };
     }

@@ -5,7 +5,7 @@ import type { Expression } from '../krl/syntax/ast.ts';
 import { parseConsole } from '../krl/syntax/parse.ts';
 import { printExpression } from '../krl/syntax/print.ts';
 import { truthy } from '../krl/values/index.ts';
-import { literalValue, termsOf } from '../surface/derive/text.ts';
+import { literalValue, termsOf } from '../krl/analysis/expressions.ts';
 import { briefJson } from '../ops/response.ts';
 
 type Evaluate = (source: string) => Promise<Json>;

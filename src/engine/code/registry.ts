@@ -1,30 +1,54 @@
-/** Compiles each source once, for every pico that has it. */
-import { bundledMembers } from '../../bundled-modules.ts';
+/**
+ * Compiles each source once, for every pico that has it.
+ *
+ * `compile` and `codeOf` always answer at once, and compile on this thread if they must. Whoever can wait calls
+ * `prepare` or `prepareFor` first, which have large sources compiled on another thread.
+ */
+import { bundledCode, bundledMembers } from '../../bundled-modules.ts';
 import type { Limits } from '../../config/limits.ts';
-import { compile } from '../../krl/compile/index.ts';
+import { PicoError } from '../../errors.ts';
+import { type Outline, outlineOf } from '../../krl/analysis/outline.ts';
+import { parsedCode } from '../../krl/analysis/parsed.ts';
+import { build, link } from '../../krl/compile/index.ts';
 import type { Program } from '../../krl/runtime/types.ts';
+import type { Ruleset } from '../../krl/syntax/ast.ts';
 import { Cache } from '../../store/cache.ts';
-import { keys } from '../state/keys.ts';
 import type { Reader } from '../../store/store.ts';
-import { analyze, testingSurface } from '../../surface/index.ts';
+import { type Analysis, analyze, analyzeTree } from '../../surface/analyze.ts';
+import { testingSurface } from '../../surface/index.ts';
+import { isSmall, MAX_SMALL_SOURCE, runJob } from '../../worker/index.ts';
+import { unpack, unpackArtifact, unpackLater } from '../../worker/packing.ts';
 import type { Compilation, CompiledRuleset } from '../api.ts';
 import { sha256 } from '../ids.ts';
+import { keys } from '../state/keys.ts';
 import type { InstallRecord, PicoRecord } from '../state/picos.ts';
-import { bundledSources } from './bundled.ts';
 import { PicoCode, type Slot } from './pico-code.ts';
 
-/** Syntax tree and code take roughly this many times the room of their source. */
+declare module '../api.ts' {
+  interface CompiledRuleset {
+    readonly outline: Outline;
+  }
+}
+
+/** Code, schema and outline take roughly this many times the room of their source. */
 const EXPANSION = 10;
 const SMALLEST_WEIGHT = 2_000;
+
+type Rulesets = Pick<PicoRecord, 'rulesets'>;
 
 // A bundled ruleset cannot change while the process runs, so all its engines share the work.
 const bundledRulesets = new Map<string, CompiledRuleset>();
 const tracedPrograms = new WeakMap<CompiledRuleset, Program>();
 
+const weightOf = (characters: number) => characters * EXPANSION + SMALLEST_WEIGHT;
+const signatureOf = ({ rulesets }: Rulesets) => rulesets.map(({ rid, hash }) => hash ?? rid).join();
+
 export class Registry {
+  // These two alone keep code in memory, so that its size is bounded however many picos are loaded.
   private readonly compilations: Cache<Compilation>;
   private readonly picoCodes: Cache<PicoCode>;
-  private readonly codeOfList = new WeakMap<readonly InstallRecord[], PicoCode>();
+  private readonly codeOfList = new WeakMap<readonly InstallRecord[], WeakRef<PicoCode>>();
+  private readonly underWay = new Map<string, Promise<Compilation>>();
 
   constructor(
     limits: Limits,
@@ -36,82 +60,175 @@ export class Registry {
 
   compile(source: string): Compilation {
     const hash = sha256(source);
-    let compilation = this.compilations.get(hash);
-    if (!compilation) {
-      compilation = this.build(source, hash, false);
-      this.compilations.set(hash, compilation, source.length * EXPANSION + SMALLEST_WEIGHT);
-    }
-    return compilation;
+    const known = this.compilations.get(hash);
+    if (known) return known;
+    const { customModules } = this;
+    const analysis = analyze(source, { purpose: 'install', customModules, moduleMembers: bundledMembers });
+    return this.keep(source, hash, compileHere(source, hash, analysis));
+  }
+
+  /** Undefined when `compile(source)` is quick already. Otherwise it is quick just after the promise resolves. */
+  prepare(source: string): Promise<void> | undefined {
+    if (isSmall(source)) return undefined;
+    const hash = sha256(source);
+    return this.compilations.get(hash) ? undefined : this.compileElsewhere(source, hash).then(() => {});
   }
 
   bundled(rid: string): CompiledRuleset | undefined {
-    const source = bundledSources().get(rid);
-    if (source !== undefined && !bundledRulesets.has(rid)) {
-      const { compiled, diagnostics } = this.build(source, sha256(source), true);
+    const code = bundledRulesets.has(rid) ? undefined : bundledCode(rid);
+    if (code) {
+      const { source, ast } = code;
+      const analysis = analyzeTree(code, { purpose: 'install' });
+      const { compiled, diagnostics } = compileHere(source, sha256(source), analysis, ast);
       if (!compiled) throw new Error(`The bundled ruleset ${rid} is damaged: ${JSON.stringify(diagnostics[0])}`);
       bundledRulesets.set(rid, compiled);
     }
     return bundledRulesets.get(rid);
   }
 
-  private build(source: string, hash: string, bundled: boolean): Compilation {
-    const { ast, schema, diagnostics, ok } = analyze(source, {
-      purpose: 'install',
-      customModules: this.customModules,
-      moduleMembers: bundled ? undefined : bundledMembers,
-    });
-    if (!ok || !ast) return { diagnostics };
-    const testing = testingSurface(ast, schema);
-    const program = compile(ast, { testing });
-    return {
-      compiled: { rid: program.rid, hash, source, bundled, ast, program, schema, warnings: diagnostics, testing },
-    };
+  /** Picos with the same rulesets share one PicoCode. */
+  codeOf(reader: Reader, pico: Rulesets): PicoCode {
+    return this.knownCode(pico) ?? this.assemble(reader, pico);
   }
 
-  /** Picos with the same rulesets share one PicoCode. */
-  codeOf(reader: Reader, { rulesets }: Pick<PicoRecord, 'rulesets'>): PicoCode {
-    let code = this.codeOfList.get(rulesets);
-    if (code) return code;
-    const signature = rulesets.map(({ rid, hash }) => hash ?? rid).join();
-    code = this.picoCodes.get(signature);
-    if (!code) {
-      const slots = rulesets.map((record) => this.slot(reader, record));
-      const ownCode = slots.reduce(
-        (sum, { compiled }) => sum + (compiled?.bundled === false ? compiled.source.length : 0),
-        0,
-      );
-      code = new PicoCode(slots);
-      // A damaged source is mended under the same hash, so code with a problem must not be found by it.
-      if (slots.every(({ compiled }) => compiled))
-        this.picoCodes.set(signature, code, ownCode * EXPANSION + SMALLEST_WEIGHT);
+  /** Undefined when `codeOf(reader, pico)` is quick already. Otherwise it is quick just after the promise resolves. */
+  prepareFor(reader: Reader, pico: Rulesets): Promise<void> | undefined {
+    if (this.knownCode(pico)) return undefined;
+    const ready = new Map<string, Compilation>();
+    const missing: string[] = [];
+    for (const { hash } of pico.rulesets) {
+      if (hash === undefined) continue;
+      const known = this.compilations.get(hash);
+      if (known) ready.set(hash, known);
+      else missing.push(reader.read<string>(keys.source(hash)) ?? '');
     }
-    this.codeOfList.set(rulesets, code);
+    if (missing.reduce((total, { length }) => total + length, 0) <= MAX_SMALL_SOURCE) return undefined;
+    return (async () => {
+      // They are held here, since a pico may have more code than the cache does.
+      for (const source of missing) {
+        const hash = sha256(source);
+        if (isSmall(source)) await new Promise(setImmediate);
+        ready.set(hash, isSmall(source) ? this.compile(source) : await this.compileElsewhere(source, hash));
+      }
+      if (!this.knownCode(pico)) this.assemble(reader, pico, ready);
+    })();
+  }
+
+  private knownCode(pico: Rulesets): PicoCode | undefined {
+    const known = this.codeOfList.get(pico.rulesets)?.deref();
+    if (known) return known;
+    const shared = this.picoCodes.get(signatureOf(pico));
+    if (shared) this.codeOfList.set(pico.rulesets, new WeakRef(shared));
+    return shared;
+  }
+
+  private assemble(reader: Reader, pico: Rulesets, ready?: Map<string, Compilation>): PicoCode {
+    const slots = pico.rulesets.map((record) => this.slot(reader, record, ready));
+    const own = slots.reduce((sum, { compiled }) => sum + (compiled?.bundled === false ? compiled.source.length : 0), 0);
+    const code = new PicoCode(slots);
+    // A damaged source is mended under the same hash, so code with a problem must not be found by its signature.
+    const key = `${slots.every(({ compiled }) => compiled) ? '' : '!'}${signatureOf(pico)}`;
+    this.picoCodes.set(key, code, weightOf(own));
+    this.codeOfList.set(pico.rulesets, new WeakRef(code));
     return code;
   }
 
-  private slot(reader: Reader, { rid, hash }: InstallRecord): Slot {
+  private slot(reader: Reader, { rid, hash }: InstallRecord, ready?: Map<string, Compilation>): Slot {
     const source = hash === undefined ? undefined : reader.read<string>(keys.source(hash));
     if (source === undefined) {
       const compiled = hash === undefined ? this.bundled(rid) : undefined;
       return compiled ? { rid, compiled } : { rid, problem: 'its source is missing' };
     }
     // The hash is taken again: a stored source that was altered must not pass for the original.
-    const { compiled, diagnostics } = this.compile(source);
+    const { compiled, diagnostics } = ready?.get(sha256(source)) ?? this.compile(source);
     if (compiled?.rid === rid) return { rid, compiled };
     const first = diagnostics?.find(({ severity }) => severity === 'error');
-    return {
-      rid,
-      problem: `its stored source no longer compiles${first ? ` (${first.message} at ${first.line}:${first.column})` : ''}`,
-    };
+    const cause = first ? ` (${first.message} at ${first.line}:${first.column})` : '';
+    return { rid, problem: `its stored source no longer compiles${cause}` };
   }
+
+  private keep(source: string, hash: string, compilation: Compilation): Compilation {
+    this.compilations.set(hash, compilation, weightOf(source.length));
+    return compilation;
+  }
+
+  /** Everyone who wants one source waits for the same job. */
+  private compileElsewhere(source: string, hash: string): Promise<Compilation> {
+    let job = this.underWay.get(hash);
+    if (!job) {
+      job = compileInWorker(source, hash, this.customModules)
+        .catch(refused)
+        .then((compilation) => this.keep(source, hash, this.compilations.get(hash) ?? compilation))
+        .finally(() => this.underWay.delete(hash));
+      this.underWay.set(hash, job);
+    }
+    return job;
+  }
+}
+
+/** Source that passes the checks may still be too much for JavaScript. */
+function refused(error: unknown): Compilation {
+  if (!(error instanceof PicoError)) throw error;
+  const { code, message } = error;
+  return { diagnostics: [{ severity: 'error', code, message, line: 1, column: 0, endLine: 1, endColumn: 0 }] };
+}
+
+type Parts = Omit<CompiledRuleset, 'rid' | 'ast' | 'outline' | 'bundled'>;
+
+/** Only a bundled ruleset keeps its tree. For any other, reading `ast` parses the source again. */
+function rulesetOf(parts: Parts, readOutline?: () => Outline, bundledTree?: Ruleset): CompiledRuleset {
+  let outline: Outline | undefined;
+  const tree = () => bundledTree ?? parsedCode(parts.source).ast;
+  return {
+    ...parts,
+    rid: parts.program.rid,
+    bundled: bundledTree !== undefined,
+    get ast() {
+      return tree();
+    },
+    get outline() {
+      return (outline ??= readOutline?.() ?? outlineOf(tree()));
+    },
+  };
+}
+
+function compileHere(source: string, hash: string, analysis: Analysis, bundledTree?: Ruleset): Compilation {
+  const { ast, ok, schema, diagnostics } = analysis;
+  if (!ok || !ast) return { diagnostics };
+  try {
+    const testing = testingSurface(ast, schema);
+    const program = link(build(ast), testing);
+    const parts = { hash, source, program, schema, warnings: diagnostics, testing };
+    return { compiled: rulesetOf(parts, undefined, bundledTree) };
+  } catch (error) {
+    return refused(error);
+  }
+}
+
+async function compileInWorker(source: string, hash: string, customModules: string[]): Promise<Compilation> {
+  const { diagnostics, code } = await runJob('compile', source, customModules);
+  if (!code) return { diagnostics };
+  const [schema, testing] = [await unpackLater(code.schema), await unpackLater(code.testing)];
+  const program = link(await unpackArtifact(code.artifact), testing);
+  await new Promise(setImmediate);
+  const { outline } = code;
+  return { compiled: rulesetOf({ hash, source, program, schema, warnings: diagnostics, testing }, () => unpack(outline)) };
 }
 
 /** The same ruleset, compiled to report its steps. */
 export function tracedProgram(compiled: CompiledRuleset): Program {
   let program = tracedPrograms.get(compiled);
   if (!program) {
-    program = compile(compiled.ast, { testing: compiled.testing, traced: true });
+    program = link(build(compiled.ast, { traced: true }), compiled.testing);
     tracedPrograms.set(compiled, program);
   }
   return program;
+}
+
+/** Undefined when `tracedProgram(compiled)` is quick already. */
+export function prepareTraced(compiled: CompiledRuleset): Promise<void> | undefined {
+  if (compiled.bundled || isSmall(compiled.source) || tracedPrograms.has(compiled)) return undefined;
+  return runJob('compileTraced', compiled.source)
+    .then(unpackArtifact)
+    .then((artifact) => void tracedPrograms.set(compiled, tracedPrograms.get(compiled) ?? link(artifact, compiled.testing)));
 }

@@ -22,6 +22,7 @@ export interface Definition {
   /** It starts at its doc comment. */
   start: number;
   end: number;
+  doc: Ast.DocComment | null;
   /** False for an inactive rule. */
   active: boolean;
   /** For a global that is a function or an action, or another name for one. */
@@ -68,7 +69,7 @@ export function outlineOf(ast: Ast.Ruleset): Outline {
 
   function definitionOf(node: Ast.Declaration | Ast.Rule): Definition {
     const { name, doc, range } = node;
-    const common = { name: name.text, start: (doc?.range ?? range).start, end: range.end, ...contentsOf(node) };
+    const common = { name: name.text, start: (doc?.range ?? range).start, end: range.end, doc, ...contentsOf(node) };
     if (node.kind === 'Declaration')
       return { kind: 'function', active: true, callee: calleeOf(bindings.follow(node.value)), ...common };
     const { select: clause, active } = node;

@@ -1,11 +1,17 @@
-// Finding things in installed source. It reads the syntax tree, so annotations are not needed.
+// Finding things in installed source. It reads the code, so annotations are not needed.
 import { z } from 'zod';
 import { PicoError } from '../../errors.ts';
+import { mayBe } from '../../krl/analysis/events.ts';
+import { flowOf, mermaidOf } from '../../krl/analysis/flow.ts';
+import { activeRules } from '../../krl/analysis/outline.ts';
+import type { Reference } from '../../krl/analysis/references.ts';
+import { LineMap } from '../../krl/syntax/positions.ts';
 import { nearest } from '../../nearest.ts';
+import { runJob } from '../../worker/index.ts';
 import { defineOperation } from '../define.ts';
 import { page, paged, paging, picoEci, rid, text } from '../fields.ts';
 import { installedRuleset } from '../installed.ts';
-import { type Code, codeInReach, linesOf, place, placeOf, reach, showPlaces, versionsIn } from './code.ts';
+import { type Code, codeInReach, place, placeOf, reach, showPlaces, versionsIn } from './code.ts';
 
 const eventFilter = {
   domain: text("The event's domain, or both parts as domain:name. Default: any.").optional(),
@@ -43,21 +49,21 @@ const findHandlers = defineOperation({
   }),
   show: ({ handlers, next }) => showPlaces(handlers, next),
   async run(input, context) {
-    const { mayBe, selectedBy } = await import('./analysis/events.ts');
     const wanted = wantedEvent(input);
     const found = codeInReach(context, input.shallow).flatMap((code) =>
-      code.ast.rules.flatMap((rule) => {
-        const { select, active } = rule;
-        const node =
-          select?.kind === 'SelectWhere' ? select : selectedBy(rule).find((event) => mayBe(event, wanted))?.node;
-        if (!active || !select || !node) return [];
-        const clause = code.source.slice(select.range.start, select.range.end).replace(/\s+/g, ' ');
-        const anyEvent = node === select || undefined;
-        return { ...placeOf(code, node.range), rule: rule.name.text, select: clause, anyEvent };
+      activeRules(code.outline).flatMap(({ name, select, selects }) => {
+        const at = select?.anyEvent ? select : selects.find((event) => mayBe(event, wanted));
+        return select && at ? { code, rule: name, select, start: at.start } : [];
       }),
     );
     const { items, ...position } = page(found, input);
-    return { handlers: items, ...position };
+    const handlers = items.map(({ code, rule, select, start }) => ({
+      ...placeOf(code, start),
+      rule,
+      select: code.source.slice(select.start, select.end).replace(/\s+/g, ' '),
+      anyEvent: select.anyEvent || undefined,
+    }));
+    return { handlers, ...position };
   },
 });
 
@@ -81,26 +87,19 @@ const findEmitters = defineOperation({
   show: ({ emitters, next }) =>
     showPlaces(emitters, next, ({ via, computed }) => (computed ? `may ${via} it` : `${via}s it`)),
   async run(input, context) {
-    const { emittersIn, mayBe } = await import('./analysis/events.ts');
     const wanted = wantedEvent(input);
     const found = codeInReach(context, input.shallow).flatMap((code) =>
-      [...code.ast.globals, ...code.ast.rules.filter(({ active }) => active)]
-        .flatMap((part) => emittersIn(code.ast, part))
+      code.outline.definitions
+        .flatMap(({ active, emits }) => (active ? emits : []))
         // Bundled rulesets relay events that their callers name, which would match every search.
         .filter((emitter) => mayBe(emitter, wanted) && !(code.bundled && emitter.domain === null))
-        .map(({ via, domain, name, node }) => ({
-          ...placeOf(code, node.range),
-          via,
-          domain,
-          name,
-          computed: domain === null || name === null,
-        })),
+        .map((emitter) => ({ ...emitter, code, computed: emitter.domain === null || emitter.name === null })),
     );
     const { items, ...position } = page(
       found.sort((a, b) => Number(a.computed) - Number(b.computed)),
       input,
     );
-    return { emitters: items, ...position };
+    return { emitters: items.map(({ code, start, ...event }) => ({ ...placeOf(code, start), ...event })), ...position };
   },
 });
 
@@ -117,8 +116,6 @@ const referenceKind = z.enum([
   'clear',
 ]);
 
-export type ReferenceKind = z.output<typeof referenceKind>;
-
 const findReferences = defineOperation({
   name: 'find_references',
   description:
@@ -134,16 +131,19 @@ const findReferences = defineOperation({
   output: z.object({ references: z.array(place.extend({ kind: referenceKind })), ...paged }),
   show: ({ references, next }) => showPlaces(references, next, ({ kind }) => `(${kind})`),
   async run(input, context) {
-    const { entityReferences, globalReferences } = await import('./analysis/references.ts');
     const codes = codeInReach(context, input.shallow);
     const owners = versionsIn(codes, input.rid);
     const name = input.name.replace(/^ent:/, '');
-    const placed = (among: Code[], find: (code: Code) => ReturnType<typeof entityReferences>) =>
-      among.flatMap((code) => find(code).map(({ kind, range }) => ({ ...placeOf(code, range), kind })));
-    const ofGlobal = name === input.name ? placed(codes, (code) => globalReferences(code, input.rid, name)) : [];
-    const found = ofGlobal.length > 0 ? ofGlobal : placed(owners, (code) => entityReferences(code, name));
+    const among = async (searched: Code[], find: (source: string) => Promise<Reference[]>) => {
+      const lists = await Promise.all(searched.map(({ source }) => find(source)));
+      return searched.flatMap((code, index) => lists[index]?.map((reference) => ({ code, ...reference })) ?? []);
+    };
+    const ofGlobal =
+      name === input.name ? await among(codes, (source) => runJob('globalReferences', source, input.rid, name)) : [];
+    const found =
+      ofGlobal.length > 0 ? ofGlobal : await among(owners, (source) => runJob('entityReferences', source, name));
     const { items, ...position } = page(found, input);
-    return { references: items, ...position };
+    return { references: items.map(({ code, kind, range }) => ({ ...placeOf(code, range.start), kind })), ...position };
   },
 });
 
@@ -167,7 +167,7 @@ const searchSource = defineOperation({
       Array.from(code.source.matchAll(pattern), ({ index }) => ({ code, index })),
     );
     const { items, ...position } = page(found, input);
-    return { matches: items.map(({ code, index }) => placeOf(code, linesOf(code).range(index, index))), ...position };
+    return { matches: items.map(({ code, index }) => placeOf(code, index)), ...position };
   },
 });
 
@@ -183,20 +183,16 @@ const getSource = defineOperation({
   show: ({ definitions }) => definitions.map(({ source }) => source).join('\n\n'),
   run({ rid, name }, context) {
     const { compiled, source } = installedRuleset(context, rid);
-    const all = [...(compiled?.ast.globals ?? []), ...(compiled?.ast.rules ?? [])];
+    const all = compiled?.outline.definitions ?? [];
     const definitions = all
-      .filter((each) => each.name.text === name)
-      .map(({ kind, doc, range }) => {
-        const { start, line, column } = doc?.range ?? range;
+      .filter((each) => each.name === name)
+      .map(({ kind, start, end }) => {
+        const { line, column } = new LineMap(source).range(start, start);
         const indent = /[ \t]*$/.exec(source.slice(start - Math.min(column, 100), start))?.[0] ?? '';
-        return {
-          kind: kind === 'Rule' ? ('rule' as const) : ('function' as const),
-          line,
-          source: indent + source.slice(start, range.end),
-        };
+        return { kind, line, source: indent + source.slice(start, end) };
       });
     if (definitions.length > 0) return { definitions };
-    const names = all.map((each) => each.name.text);
+    const names = all.map((each) => each.name);
     const meant = nearest(name, names);
     const advice = meant ? `Did you mean ${meant}?` : `It has: ${names.slice(0, 50).join(', ') || 'none'}.`;
     throw new PicoError('notFound', 'unknown_name', `${rid} has no rule or global named ${name}. ${advice}`);
@@ -209,8 +205,6 @@ const flow = z.object({
   ),
   edges: z.array(z.object({ from: z.string(), to: z.string(), via: z.enum(['select', 'raise', 'schedule', 'send']) })),
 });
-
-export type Flow = z.output<typeof flow>;
 
 const eventFlow = defineOperation({
   name: 'event_flow',
@@ -229,7 +223,6 @@ const eventFlow = defineOperation({
     graph: flow.optional(),
   }),
   async run(input, context) {
-    const { flowOf, mermaidOf } = await import('./analysis/flow.ts');
     const codes = codeInReach(context, input.shallow);
     const graph = flowOf(chosen(codes, input), codes);
     return { result: mermaidOf(graph), ...(input.graph && { graph }) };

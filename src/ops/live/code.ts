@@ -3,7 +3,6 @@ import { z } from 'zod';
 import type { CompiledRuleset } from '../../engine/api.ts';
 import type { PicoInfo } from '../../engine/records.ts';
 import { PicoError } from '../../errors.ts';
-import type { Range } from '../../krl/syntax/ast.ts';
 import { LineMap } from '../../krl/syntax/positions.ts';
 import { type OperationContext, subtree } from '../context.ts';
 import { picoEci, showNext } from '../fields.ts';
@@ -18,7 +17,7 @@ export const reach = {
 };
 
 /** One source, however many picos run it. */
-export interface Code extends CompiledRuleset {
+export interface Code extends Pick<CompiledRuleset, 'rid' | 'hash' | 'source' | 'bundled' | 'outline'> {
   picos: PicoInfo[];
 }
 
@@ -31,8 +30,9 @@ export function codeInReach(context: OperationContext, shallow?: boolean): Code[
   const found = new Map<string, Code>();
   for (const pico of picosInReach(context, shallow)) {
     for (const compiled of runningCode(context.engine, pico)) {
-      const key = compiled.bundled ? compiled.rid : compiled.hash;
-      if (!found.has(key)) found.set(key, { ...compiled, picos: [] });
+      const { rid, hash, source, bundled } = compiled;
+      const key = bundled ? rid : hash;
+      if (!found.has(key)) found.set(key, { rid, hash, source, bundled, outline: compiled.outline, picos: [] });
       found.get(key)?.picos.push(pico);
     }
   }
@@ -73,24 +73,25 @@ export type Place = z.output<typeof place>;
 
 const lineMaps = new WeakMap<object, LineMap>();
 
-export function linesOf({ ast, source }: CompiledRuleset): LineMap {
-  if (!lineMaps.has(ast)) lineMaps.set(ast, new LineMap(source));
-  return lineMaps.get(ast) as LineMap;
+export function linesOf({ outline, source }: Pick<Code, 'outline' | 'source'>): LineMap {
+  if (!lineMaps.has(outline)) lineMaps.set(outline, new LineMap(source));
+  return lineMaps.get(outline) as LineMap;
 }
 
-export function lineText(code: CompiledRuleset, line: number, column = 0): string {
+export function lineText(code: Code, line: number, column = 0): string {
   const text = linesOf(code).lineText(line) ?? '';
   const start = text.length > LINE_SHOWN ? Math.max(0, column - LINE_SHOWN / 4) : 0;
   return text.slice(start, start + LINE_SHOWN).trim();
 }
 
-export function placeOf(code: Code, { start, line, column }: Range): Place {
-  const holds = ({ range, doc }: { range: Range; doc: { range: Range } | null }) =>
-    (doc?.range ?? range).start <= start && start < range.end;
+/** `start` is an offset into the source. */
+export function placeOf(code: Code, start: number): Place {
+  const { line, column } = linesOf(code).range(start, start);
+  const holder = code.outline.definitions.find((each) => each.start <= start && start < each.end);
   return {
     rid: code.rid,
-    rule: code.ast.rules.find(holds)?.name.text,
-    function: code.ast.globals.find(holds)?.name.text,
+    rule: holder?.kind === 'rule' ? holder.name : undefined,
+    function: holder?.kind === 'function' ? holder.name : undefined,
     line,
     column,
     text: lineText(code, line, column),

@@ -24,15 +24,13 @@ function lostCalls(before: CompiledRuleset[], after: CompiledRuleset[]): Call[] 
   return before.flatMap(callsOf).filter((call) => !kept.has(describeCall(call)));
 }
 
-async function brokenUsers(before: CompiledRuleset[], after: CompiledRuleset[]): Promise<string[]> {
-  const [{ providedMembers }, { memberUses }] = await Promise.all([
-    import('../../krl/checks/index.ts'),
-    import('./analysis/references.ts'),
-  ]);
+const providedBy = ({ outline }: CompiledRuleset) => new Map(outline.provides.map(({ name, callee }) => [name, callee]));
+
+function brokenUsers(before: CompiledRuleset[], after: CompiledRuleset[]): string[] {
   return after.flatMap((module) => {
     const old = before.find(({ rid }) => rid === module.rid);
     if (!old || old.hash === module.hash) return [];
-    const [had, has] = [providedMembers(old.ast), providedMembers(module.ast)];
+    const [had, has] = [providedBy(old), providedBy(module)];
     const problemWith = (name: string): string | undefined => {
       if (!had.has(name)) return undefined;
       if (!has.has(name)) return 'is no longer provided';
@@ -42,10 +40,10 @@ async function brokenUsers(before: CompiledRuleset[], after: CompiledRuleset[]):
       if (was.params.every((param, index) => is.params[index] === param)) return undefined;
       return `now takes (${is.params.join(', ')}), not (${was.params.join(', ')})`;
     };
-    return after.flatMap((user) =>
-      memberUses(user.ast, module.rid).flatMap(({ module: alias, member, range }) => {
-        const problem = problemWith(member.text);
-        return problem ? `${user.rid} uses ${alias.text}:${member.text} on line ${range.line}, which ${problem}.` : [];
+    return after.flatMap(({ rid: user, outline }) =>
+      [...outline.metaMembers, ...outline.definitions.flatMap(({ members }) => members)].flatMap((use) => {
+        const problem = use.rid === module.rid && problemWith(use.member);
+        return problem ? `${user} uses ${use.alias}:${use.member} on line ${use.line}, which ${problem}.` : [];
       }),
     );
   });
@@ -78,7 +76,7 @@ export async function impactOf(
       ),
       ...lost.map((call) => `The ${describeCall(call)} is gone.`),
     ],
-    module: await brokenUsers(before, after),
+    module: brokenUsers(before, after),
     channel: (lost.length > 0 ? engine.channels(pico.id) : []).flatMap((channel) => {
       const idle = idleAllows(channel, after);
       const wasIdle = idle.length > 0 ? idleAllows(channel, before) : [];

@@ -3,10 +3,10 @@ import { UI_RID } from '../../engine/platform.ts';
 import type { SourceSwap } from '../../engine/api.ts';
 import type { PicoInfo } from '../../engine/records.ts';
 import { PicoError } from '../../errors.ts';
+import { mayBe } from '../../krl/analysis/events.ts';
+import { edited, type Renaming } from '../../krl/analysis/renaming.ts';
+import { runJob } from '../../worker/index.ts';
 import type { OperationContext } from '../context.ts';
-import { mayBe, selectedBy } from './analysis/events.ts';
-import { globalReferences } from './analysis/references.ts';
-import { edited, firstCapture, type Renaming, rewriteOf } from './analysis/renaming.ts';
 import { type Code, codeInReach, lineText, picosInReach, versionsIn } from './code.ts';
 
 const MOST_NOTES = 100;
@@ -22,7 +22,7 @@ const refused = (why: string) => new PicoError('conflict', 'rename_refused', `${
 function checkTarget(codes: Code[], renaming: Renaming): void {
   if (renaming.kind === 'event') {
     const { to } = renaming;
-    const taken = codes.find(({ ast }) => ast.rules.flatMap(selectedBy).some((event) => mayBe(event, to)));
+    const taken = codes.find(({ outline }) => outline.definitions.some(({ selects }) => selects.some((event) => mayBe(event, to))));
     if (taken)
       throw refused(
         `${taken.rid} already selects ${to.domain}:${to.name}, so the two events would merge. Choose another name.`,
@@ -30,8 +30,8 @@ function checkTarget(codes: Code[], renaming: Renaming): void {
     return;
   }
   const { kind, rid, from, to } = renaming;
-  const names = versionsIn(codes, rid).flatMap(({ ast }) =>
-    (kind === 'rule' ? ast.rules : ast.globals).map(({ name }) => name.text),
+  const names = versionsIn(codes, rid).flatMap(({ outline }) =>
+    outline.definitions.flatMap((each) => (each.kind === kind ? each.name : [])),
   );
   if (!names.includes(from)) {
     const message = `${rid} has no ${kind} named ${from}. It has: ${names.slice(0, 50).join(', ') || 'none'}.`;
@@ -40,22 +40,14 @@ function checkTarget(codes: Code[], renaming: Renaming): void {
   if (names.includes(to)) throw refused(`${rid} already has a ${kind} named ${to}. Choose another name.`);
 }
 
-function checkResult({ engine }: OperationContext, code: Code, source: string, renaming: Renaming): void {
+async function checkResult(code: Code, source: string, renaming: Renaming): Promise<void> {
   if (code.bundled) throw refused(`The name is used by ${code.rid}, which ships with the engine and cannot be edited.`);
-  const { compiled, diagnostics } = engine.compile(source);
-  if (!compiled) {
-    const error = diagnostics.find(({ severity }) => severity === 'error');
-    throw refused(`With that name ${code.rid} would not compile (line ${error?.line}: ${error?.message}).`);
-  }
-  if (renaming.kind !== 'function') return;
-  const { rid, from, to } = renaming;
-  const line = firstCapture(code.ast, compiled.ast);
-  const count = (where: typeof compiled, name: string) =>
-    globalReferences(where, rid, name).filter(({ kind }) => kind === 'expect').length;
-  const isExpectCaptured = count(compiled, to) !== count(code, from);
-  if (line === undefined && !isExpectCaptured) return;
-  const where = line === undefined ? 'an @expect line' : `line ${line}`;
-  throw refused(`\`${to}\` already means something else on ${where} of ${code.rid}. Choose another name.`);
+  const { diagnostics } = await runJob('check', source, { purpose: 'install' });
+  const error = diagnostics.find(({ severity }) => severity === 'error');
+  if (error) throw refused(`With that name ${code.rid} would not compile (line ${error.line}: ${error.message}).`);
+  const where = await runJob('captureBy', code.source, source, renaming);
+  if (where !== undefined && renaming.kind !== 'event')
+    throw refused(`\`${renaming.to}\` already means something else on ${where} of ${code.rid}. Choose another name.`);
 }
 
 /** Policies, timers and saved requests that name the old call. A deny rule among them would stop protecting it. */
@@ -99,22 +91,23 @@ function leftInState({ engine }: OperationContext, pico: PicoInfo, renaming: Ren
 }
 
 /** Users of the name in the rest of the mesh. */
-function leftOutside(context: OperationContext, inside: PicoInfo[], renaming: Renaming): string[] {
+async function leftOutside(context: OperationContext, inside: PicoInfo[], renaming: Renaming): Promise<string[]> {
   const root = context.engine.pico(context.pico.meshId);
   if (!root || renaming.kind === 'rule') return [];
   const ids = new Set(inside.map(({ id }) => id));
-  return codeInReach({ ...context, pico: root }).flatMap((code) => {
+  const notes = codeInReach({ ...context, pico: root }).map(async (code) => {
     const [first, ...more] = code.picos.filter(({ id }) => !ids.has(id));
-    if (!first || code.bundled || rewriteOf(code, renaming).edits.length === 0) return [];
+    if (!first || code.bundled || (await runJob('rewrite', code.source, renaming)).edits.length === 0) return [];
     return `${code.rid} on "${first.name}"${more.length > 0 ? ` and ${more.length} more` : ''} has the old name, and is outside this rename.`;
   });
+  return (await Promise.all(notes)).flat();
 }
 
-export function planRename(context: OperationContext, renaming: Renaming, shallow: boolean | undefined): Plan {
+export async function planRename(context: OperationContext, renaming: Renaming, shallow: boolean | undefined): Promise<Plan> {
   const codes = codeInReach(context, shallow);
   const picos = picosInReach(context, shallow);
   checkTarget(codes, renaming);
-  const rewrites = codes.map((code) => ({ code, ...rewriteOf(code, renaming) }));
+  const rewrites = await Promise.all(codes.map(async (code) => ({ code, ...(await runJob('rewrite', code.source, renaming)) })));
   const changes = rewrites
     .filter(({ edits }) => edits.length > 0)
     .map(({ code, edits }) => ({ code, source: edited(code.source, edits), count: edits.length }));
@@ -123,7 +116,7 @@ export function planRename(context: OperationContext, renaming: Renaming, shallo
       'No ruleset of these picos selects or emits that event by name. find_handlers lists the events they select.';
     throw new PicoError('notFound', 'unknown_name', message);
   }
-  for (const { code, source } of changes) checkResult(context, code, source, renaming);
+  for (const { code, source } of changes) await checkResult(code, source, renaming);
 
   const renamedRule = renaming.kind === 'rule' ? { from: renaming.from, to: renaming.to } : undefined;
   const swaps = changes.flatMap(({ code, source }) =>
@@ -134,10 +127,11 @@ export function planRename(context: OperationContext, renaming: Renaming, shallo
   );
   const notes = [
     ...picos.flatMap((pico) => leftInState(context, pico, renaming)),
-    ...rewrites.flatMap(({ code, doubts }) =>
+    // Bundled rulesets relay names that their callers give.
+    ...rewrites.filter(({ code }) => !code.bundled).flatMap(({ code, doubts }) =>
       doubts.map(({ range, why }) => `${code.rid}:${range.line}: ${why}: ${lineText(code, range.line, range.column)}`),
     ),
-    ...leftOutside(context, picos, renaming),
+    ...(await leftOutside(context, picos, renaming)),
     ...[...new Set(urls)]
       .filter((url) => !url.startsWith('inline:'))
       .map(

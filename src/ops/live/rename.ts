@@ -2,10 +2,10 @@
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import { PicoError } from '../../errors.ts';
+import type { Renaming } from '../../krl/analysis/renaming.ts';
 import { defineOperation } from '../define.ts';
 import { text } from '../fields.ts';
 import { invalidArguments } from '../input.ts';
-import type { Renaming } from './analysis/renaming.ts';
 import { holders, holdersOf, reach } from './code.ts';
 import { unifiedDiff } from './diff.ts';
 
@@ -70,7 +70,7 @@ const rename = defineOperation({
     ].join('\n'),
   async run(input, context) {
     const { planRename } = await import('./rename-plan.ts');
-    const { changes, swaps, notRewritten } = planRename(context, renamingOf(input), input.shallow);
+    const { changes, swaps, notRewritten } = await planRename(context, renamingOf(input), input.shallow);
     const content = changes.map(({ code, source }) => [code.hash, source, code.picos.map(({ id }) => id)]);
     const hash = createHash('sha256').update(JSON.stringify(content)).digest('hex').slice(0, 16);
     if (input.hash !== undefined && input.hash !== hash) {

@@ -1,8 +1,6 @@
 // The names that the UI's editors offer while one types.
 import { z } from 'zod';
 import type { InstalledRuleset } from '../../engine/api.ts';
-import type { Declaration, Ruleset } from '../../krl/syntax/ast.ts';
-import { listedNames } from '../../surface/derive/names.ts';
 import { defineOperation } from '../define.ts';
 import { picoEci, text } from '../fields.ts';
 
@@ -16,27 +14,18 @@ type Completion = z.output<typeof completion>;
 
 const signature = (params: readonly string[]) => `(${params.join(', ')})`;
 
-function declared({ name, value }: Declaration, prefix = ''): Completion {
-  const callable = value.kind === 'Function' || value.kind === 'Defaction';
-  const detail = callable ? signature(value.params.map((param) => param.name.text)) : undefined;
-  return { label: prefix + name.text, detail, boost: 1 };
-}
-
-function provided(ast: Ruleset): Declaration[] {
-  const names = listedNames(ast, 'MetaProvides');
-  return ast.globals.filter(({ name }) => names.has(name.text));
-}
-
 function namesIn(rid: string | undefined, rulesets: InstalledRuleset[]): Completion[] {
-  const astOf = (wanted: string | undefined) => rulesets.find((each) => each.rid === wanted)?.compiled?.ast;
-  const { meta = [], globals = [] } = astOf(rid) ?? {};
-  const fromMeta = meta.flatMap((item) => {
-    if (item.kind === 'MetaConfigure') return item.declarations.map((each) => declared(each));
-    if (item.kind !== 'MetaUse') return [];
-    const module = astOf(item.rid.text);
-    return module ? provided(module).map((each) => declared(each, `${(item.alias ?? item.rid).text}:`)) : [];
-  });
-  return [...globals.map((each) => declared(each)), ...fromMeta];
+  const codeOf = (wanted: string | undefined) => rulesets.find((each) => each.rid === wanted)?.compiled;
+  const declared = (label: string, params?: readonly string[]) => ({ label, detail: params && signature(params), boost: 1 });
+  const code = codeOf(rid);
+  const { configure = [], use = [] } = (code?.program.meta ?? {}) as { configure?: string[]; use?: { rid: string; alias: string }[] };
+  return [
+    ...(code?.outline.definitions ?? []).flatMap(({ kind, name, callee }) => (kind === 'rule' ? [] : declared(name, callee?.params))),
+    ...configure.map((name) => declared(name)),
+    ...use.flatMap(({ rid: module, alias }) =>
+      (codeOf(module)?.outline.provides ?? []).map(({ name, callee }) => declared(`${alias}:${name}`, callee?.params)),
+    ),
+  ];
 }
 
 export const krlCompletions = defineOperation({

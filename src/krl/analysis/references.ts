@@ -1,14 +1,25 @@
 // Where a global or an entity variable is used.
-import { WRANGLER_RID } from '../../../engine/platform.ts';
-import type { CompiledRuleset } from '../../../engine/api.ts';
-import type * as Ast from '../../../krl/syntax/ast.ts';
-import { parseConsole } from '../../../krl/syntax/parse.ts';
-import { findAll, walk } from '../../../krl/syntax/walk.ts';
-import { readDocComment } from '../../../surface/annotations/doc-comment.ts';
-import { isMember } from '../../../surface/derive/names.ts';
-import type { ReferenceKind } from '../browse.ts';
-import { linesOf } from '../code.ts';
-import { aliasesOf, argumentOf, bindingsOf, constantText, declarationOf, globalUses } from './names.ts';
+import type * as Ast from '../syntax/ast.ts';
+import { readDocComment } from '../syntax/doc-comment.ts';
+import { parseConsole } from '../syntax/parse.ts';
+import { LineMap } from '../syntax/positions.ts';
+import { findAll, walk } from '../syntax/walk.ts';
+import { bindConsole, bindingsOf } from './bindings.ts';
+import { argumentOf, isMember } from './expressions.ts';
+import { memberUses, moduleAliases } from './modules.ts';
+import type { ParsedCode } from './parsed.ts';
+
+export type ReferenceKind =
+  | 'definition'
+  | 'shares'
+  | 'provides'
+  | 'use'
+  | 'module'
+  | 'query'
+  | 'expect'
+  | 'read'
+  | 'write'
+  | 'clear';
 
 export interface Reference {
   kind: ReferenceKind;
@@ -26,8 +37,9 @@ export interface RemoteQuery {
 const byStart = (a: Reference, b: Reference) => a.range.start - b.range.start;
 
 /** The parsed `@expect` lines, each with a way from its own ranges to the ruleset's. */
-function expectations(code: CompiledRuleset) {
+function expectations(code: ParsedCode) {
   const docs = [...code.ast.globals, ...code.ast.rules].flatMap(({ doc }) => doc ?? []);
+  const lines = new LineMap(code.source);
   return docs.flatMap((doc) => {
     const lineStarts = [
       -doc.range.column,
@@ -37,48 +49,45 @@ function expectations(code: CompiledRuleset) {
       const input = name === 'expect' && parseConsole(text).ast;
       if (!input) return [];
       const base = doc.range.start + (lineStarts[span.line - doc.range.line] ?? 0) + span.endColumn - text.length;
-      return { input, located: ({ start, end }: Ast.Range) => linesOf(code).range(base + start, base + end) };
+      return { input, located: ({ start, end }: Ast.Range) => lines.range(base + start, base + end) };
     });
   });
 }
 
 export function remoteQueries(ast: Ast.Ruleset): RemoteQuery[] {
-  const wranglers = aliasesOf(ast, WRANGLER_RID);
+  const [bindings, aliases] = [bindingsOf(ast), moduleAliases(ast)];
   function partsOf(call: Ast.Call | Ast.Action): (Ast.Expression | undefined)[] {
     const { callee } = call;
     if (isMember(callee, 'ctx', 'query')) return [argumentOf(call, 'rid', 1), argumentOf(call, 'name', 2)];
     if (isMember(callee, 'ctx', 'eventQuery')) return [argumentOf(call, 'rid', 4), argumentOf(call, 'queryName', 5)];
-    const isWranglers = wranglers.some(
-      (alias) => isMember(callee, alias, 'picoQuery') || isMember(callee, alias, 'skyQuery'),
-    );
+    const isWranglers = callee.kind === 'QualifiedName' &&
+      aliases.get(callee.module.text) === 'io.picolabs.wrangler' &&
+      ['picoQuery', 'skyQuery'].includes(callee.member.text);
     return isWranglers ? [argumentOf(call, 'mod', 1), argumentOf(call, 'func', 2)] : [];
   }
   return [...findAll(ast, 'Call'), ...findAll(ast, 'Action')].flatMap((call) => {
     const [rid, node] = partsOf(call);
-    return node ? { rid: constantText(ast, rid), name: constantText(ast, node), node } : [];
+    return node ? { rid: bindings.textOf(rid), name: bindings.textOf(node), node } : [];
   });
 }
 
-/** `alias:name` for every alias under which the ruleset uses the module. */
-export function memberUses(ast: Ast.Ruleset, rid: string, root: Ast.Node = ast): Ast.QualifiedName[] {
-  const aliases = aliasesOf(ast, rid);
-  return aliases.length === 0
-    ? []
-    : findAll(root, 'QualifiedName').filter(({ module }) => aliases.includes(module.text));
+/** The uses of a global in console input, such as an `@expect` line. */
+function globalUses(input: Ast.ConsoleInput, name: string): Ast.Identifier[] {
+  return [...bindConsole(input, [name]).uses].flatMap(([node, { origin }]) => (origin === 'given' ? node : []));
 }
 
-function ownReferences(code: CompiledRuleset, name: string): Reference[] {
+function ownReferences(code: ParsedCode, name: string): Reference[] {
   const { ast } = code;
-  const declaration = ast.globals.find((each) => each.name.text === name);
+  const bindings = bindingsOf(ast);
+  const global = bindings.globals.get(name);
+  const declaration = global?.declaration;
   if (!declaration) return [];
   const listed = ast.meta.flatMap((item): Reference[] => {
     if (item.kind !== 'MetaShares' && item.kind !== 'MetaProvides') return [];
     const kind = item.kind === 'MetaShares' ? 'shares' : 'provides';
     return item.names.flatMap(({ text, range }) => (text === name ? { kind, range } : []));
   });
-  const uses = [...bindingsOf(ast).keys()].filter(
-    (node) => node.name === name && declarationOf(ast, node) === declaration,
-  );
+  const uses = [...bindings.uses].flatMap(([node, binding]) => (binding === global ? node : []));
   return [
     { kind: 'definition', range: declaration.name.range },
     ...listed,
@@ -90,14 +99,14 @@ function ownReferences(code: CompiledRuleset, name: string): Reference[] {
 }
 
 /** What `code` has of the global `name` of the ruleset `rid`, which may be `code` itself. */
-export function globalReferences(code: CompiledRuleset, rid: string, name: string): Reference[] {
+export function globalReferences(code: ParsedCode, rid: string, name: string): Reference[] {
   const { ast } = code;
   const members = (root: Ast.Node) =>
     memberUses(ast, rid, root).flatMap(({ member }) => (member.text === name ? member.range : []));
-  const expected = aliasesOf(ast, rid).length > 0 ? expectations(code) : [];
+  const expected = [...moduleAliases(ast).values()].includes(rid) ? expectations(code) : [];
   const queries = remoteQueries(ast).filter((query) => query.rid === rid && query.name === name);
   return [
-    ...(code.rid === rid ? ownReferences(code, name) : []),
+    ...(ast.rid.text === rid ? ownReferences(code, name) : []),
     ...members(ast).map((range): Reference => ({ kind: 'module', range })),
     ...expected.flatMap(({ input, located }) =>
       members(input).map((range): Reference => ({ kind: 'expect', range: located(range) })),
@@ -106,7 +115,7 @@ export function globalReferences(code: CompiledRuleset, rid: string, name: strin
   ].sort(byStart);
 }
 
-export function entityReferences(code: CompiledRuleset, name: string): Reference[] {
+export function entityReferences(code: ParsedCode, name: string): Reference[] {
   const found: Reference[] = [];
   walk(code.ast, (node, parent) => {
     if (!isMember(node, 'ent', name)) return;
