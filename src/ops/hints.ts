@@ -53,5 +53,7 @@ export async function queryHint(
   const params = globalNamed(ruleset.compiled.outline, name)?.callee?.params;
   const ignored = Object.keys(args).filter((given) => params && !params.includes(given));
   if (!params || ignored.length === 0) return {};
-  return { hint: `Ignored: ${ignored.slice(0, 20).join(', ')}. The function is ${name}(${params.slice(0, 100).join(', ')}).` };
+  return {
+    hint: `Ignored: ${ignored.slice(0, 20).join(', ')}. The function is ${name}(${params.slice(0, 100).join(', ')}).`,
+  };
 }

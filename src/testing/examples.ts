@@ -50,11 +50,7 @@ export function examplesOf({ outline, schema }: CompiledRuleset): Example[] {
   return outline.definitions.flatMap((node) => {
     if (!node.doc) return [];
     const target = node.name;
-    const { examples, returns = 'Any' } = readAnnotation(
-      node.doc,
-      node.kind,
-      () => {},
-    );
+    const { examples, returns = 'Any' } = readAnnotation(node.doc, node.kind, () => {});
     function stepFor(values: JsonMap): Step {
       const placeholder = placeholderIn(values);
       if (placeholder) return skip(`It has the placeholder "${placeholder}".`);

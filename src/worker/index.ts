@@ -94,7 +94,9 @@ function startThread(): Worker {
     if (thread !== started) return;
     endThread();
     const message = 'There was not enough memory to compile this source. Split it into modules.';
-    finish(error.code === 'ERR_WORKER_OUT_OF_MEMORY' ? { refusal: ['invalid', 'too_complex', message, {}] } : { error });
+    finish(
+      error.code === 'ERR_WORKER_OUT_OF_MEMORY' ? { refusal: ['invalid', 'too_complex', message, {}] } : { error },
+    );
   });
   return started;
 }

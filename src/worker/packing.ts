@@ -17,7 +17,11 @@ export async function unpackLater<T>(packet: Packet<T>): Promise<T> {
 
 export type PackedArtifact = ReturnType<typeof packArtifact>;
 
-export const packArtifact = ({ script, plans, ...rest }: Artifact) => ({ script, plans: pack(plans), rest: pack(rest) });
+export const packArtifact = ({ script, plans, ...rest }: Artifact) => ({
+  script,
+  plans: pack(plans),
+  rest: pack(rest),
+});
 
 export async function unpackArtifact({ script, plans, rest }: PackedArtifact): Promise<Artifact> {
   const artifact = { script, plans: await unpackLater(plans), ...(await unpackLater(rest)) };

@@ -124,7 +124,10 @@ export class Registry {
 
   private assemble(reader: Reader, pico: Rulesets, ready?: Map<string, Compilation>): PicoCode {
     const slots = pico.rulesets.map((record) => this.slot(reader, record, ready));
-    const own = slots.reduce((sum, { compiled }) => sum + (compiled?.bundled === false ? compiled.source.length : 0), 0);
+    const own = slots.reduce(
+      (sum, { compiled }) => sum + (compiled?.bundled === false ? compiled.source.length : 0),
+      0,
+    );
     const code = new PicoCode(slots);
     // A damaged source is mended under the same hash, so code with a problem must not be found by its signature.
     const key = `${slots.every(({ compiled }) => compiled) ? '' : '!'}${signatureOf(pico)}`;
@@ -212,7 +215,9 @@ async function compileInWorker(source: string, hash: string, customModules: stri
   const program = link(await unpackArtifact(code.artifact), testing);
   await new Promise(setImmediate);
   const { outline } = code;
-  return { compiled: rulesetOf({ hash, source, program, schema, warnings: diagnostics, testing }, () => unpack(outline)) };
+  return {
+    compiled: rulesetOf({ hash, source, program, schema, warnings: diagnostics, testing }, () => unpack(outline)),
+  };
 }
 
 /** The same ruleset, compiled to report its steps. */
@@ -230,5 +235,7 @@ export function prepareTraced(compiled: CompiledRuleset): Promise<void> | undefi
   if (compiled.bundled || isSmall(compiled.source) || tracedPrograms.has(compiled)) return undefined;
   return runJob('compileTraced', compiled.source)
     .then(unpackArtifact)
-    .then((artifact) => void tracedPrograms.set(compiled, tracedPrograms.get(compiled) ?? link(artifact, compiled.testing)));
+    .then(
+      (artifact) => void tracedPrograms.set(compiled, tracedPrograms.get(compiled) ?? link(artifact, compiled.testing)),
+    );
 }

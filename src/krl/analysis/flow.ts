@@ -38,7 +38,8 @@ function emittedBy(rule: Definition, home: Outline, modules: Outlined[]): Defini
   };
   for (const [{ globals, members }, outline] of reached) {
     for (const name of globals) reach(outline, name);
-    for (const { rid, member } of members) for (const each of modules) if (each.rid === rid) reach(each.outline, member);
+    for (const { rid, member } of members)
+      for (const each of modules) if (each.rid === rid) reach(each.outline, member);
   }
   return [...reached.keys()].flatMap(({ emits }) => emits);
 }

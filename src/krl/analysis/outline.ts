@@ -73,7 +73,11 @@ export function outlineOf(ast: Ast.Ruleset): Outline {
     if (node.kind === 'Declaration')
       return { kind: 'function', active: true, callee: calleeOf(bindings.follow(node.value)), ...common };
     const { select: clause, active } = node;
-    const select = clause && { start: clause.range.start, end: clause.range.end, anyEvent: clause.kind === 'SelectWhere' };
+    const select = clause && {
+      start: clause.range.start,
+      end: clause.range.end,
+      anyEvent: clause.kind === 'SelectWhere',
+    };
     return { kind: 'rule', active, select: select ?? undefined, ...common };
   }
 

@@ -10,16 +10,7 @@ import { memberUses, moduleAliases } from './modules.ts';
 import type { ParsedCode } from './parsed.ts';
 
 export type ReferenceKind =
-  | 'definition'
-  | 'shares'
-  | 'provides'
-  | 'use'
-  | 'module'
-  | 'query'
-  | 'expect'
-  | 'read'
-  | 'write'
-  | 'clear';
+  'definition' | 'shares' | 'provides' | 'use' | 'module' | 'query' | 'expect' | 'read' | 'write' | 'clear';
 
 export interface Reference {
   kind: ReferenceKind;
@@ -60,7 +51,8 @@ export function remoteQueries(ast: Ast.Ruleset): RemoteQuery[] {
     const { callee } = call;
     if (isMember(callee, 'ctx', 'query')) return [argumentOf(call, 'rid', 1), argumentOf(call, 'name', 2)];
     if (isMember(callee, 'ctx', 'eventQuery')) return [argumentOf(call, 'rid', 4), argumentOf(call, 'queryName', 5)];
-    const isWranglers = callee.kind === 'QualifiedName' &&
+    const isWranglers =
+      callee.kind === 'QualifiedName' &&
       aliases.get(callee.module.text) === 'io.picolabs.wrangler' &&
       ['picoQuery', 'skyQuery'].includes(callee.member.text);
     return isWranglers ? [argumentOf(call, 'mod', 1), argumentOf(call, 'func', 2)] : [];

@@ -63,7 +63,10 @@ const standard = (name: string, callee?: Callee): [string, Binding] => [
 
 export const STANDARD_SCOPE = new Scope(
   null,
-  new Map([...Object.entries(STDLIB_SIGNATURES).map(([name, callee]) => standard(name, callee)), standard('__testing')]),
+  new Map([
+    ...Object.entries(STDLIB_SIGNATURES).map(([name, callee]) => standard(name, callee)),
+    standard('__testing'),
+  ]),
 );
 
 /** Known only for a `function` or `defaction` literal. */

@@ -63,7 +63,12 @@ export class NameCheck {
       return;
     }
     const message = `Duplicate declaration: \`${text}\` is already bound on line ${earlier.names[0]?.range.line}.`;
-    this.report.add('duplicate_declaration', range, message, 'A name keeps its value: give the new value another name.');
+    this.report.add(
+      'duplicate_declaration',
+      range,
+      message,
+      'A name keeps its value: give the new value another name.',
+    );
   }
 
   private exports(item: Ast.MetaShares | Ast.MetaProvides): void {

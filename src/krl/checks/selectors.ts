@@ -14,7 +14,9 @@ function groupCount(pattern: string): number {
 
 export function checkCaptures(event: SimpleEvent, names: Name[], report: Report): void {
   if (names.length === 0) return;
-  const counts = event.matches.map(({ pattern }) => (pattern.kind === 'RegExp' ? groupCount(pattern.pattern) : Infinity));
+  const counts = event.matches.map(({ pattern }) =>
+    pattern.kind === 'RegExp' ? groupCount(pattern.pattern) : Infinity,
+  );
   const unfilled = names[counts.reduce((total, count) => total + count, 0)];
   if (!unfilled) return;
   const hint = `Names take the parenthesised groups of the attribute matches, in order: \`${unfilled.text} re#(.+)#\`.`;

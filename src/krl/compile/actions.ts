@@ -18,7 +18,8 @@ export function actionBlock(cx: Context, node: ActionBlock, fires = ownCondition
     const { names, replaces } = bindings.definedBy(action.setting);
     const variable = frame.variableFor(action.setting);
     // If the action does not run, a name that the selector also set keeps that value.
-    if (action.setting === names[0]) resets += `${variable.code}=${(replaces && variables.get(replaces)?.code) ?? NULL};`;
+    if (action.setting === names[0])
+      resets += `${variable.code}=${(replaces && variables.get(replaces)?.code) ?? NULL};`;
     return `${variable.code}=${code};${frame.traceBinding(variable, action.range)}`;
   };
 

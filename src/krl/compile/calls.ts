@@ -59,7 +59,9 @@ export function call(cx: Context, node: Call | MethodCall | Action): string {
     const list =
       names.length === 0
         ? codes
-        : [`...arrange(${target}.params,[${byPosition.join()}],${frame.unit.constant(literal(names))},[${byName.join()}])`];
+        : [
+            `...arrange(${target}.params,[${byPosition.join()}],${frame.unit.constant(literal(names))},[${byName.join()}])`,
+          ];
     const result = takeTemp();
     const start = `${use === 'action' ? 'asAction' : 'asFunction'}(${target},${label})(${['h', ...list].join()})`;
     const finish = `${target}.waits?${frame.wait(result)}:${result}`;

@@ -70,7 +70,8 @@ export function generateRuleset(unit: Unit, node: Ruleset): Artifact {
     line,
     column,
   });
-  const listed = (kind: 'MetaShares' | 'MetaProvides') => node.meta.flatMap((item) => (item.kind === kind ? item.names : []));
+  const listed = (kind: 'MetaShares' | 'MetaProvides') =>
+    node.meta.flatMap((item) => (item.kind === kind ? item.names : []));
   return {
     rid: unit.rid,
     meta: metaOf(node),

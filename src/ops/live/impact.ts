@@ -24,7 +24,8 @@ function lostCalls(before: CompiledRuleset[], after: CompiledRuleset[]): Call[] 
   return before.flatMap(callsOf).filter((call) => !kept.has(describeCall(call)));
 }
 
-const providedBy = ({ outline }: CompiledRuleset) => new Map(outline.provides.map(({ name, callee }) => [name, callee]));
+const providedBy = ({ outline }: CompiledRuleset) =>
+  new Map(outline.provides.map(({ name, callee }) => [name, callee]));
 
 function brokenUsers(before: CompiledRuleset[], after: CompiledRuleset[]): string[] {
   return after.flatMap((module) => {

@@ -22,7 +22,9 @@ const refused = (why: string) => new PicoError('conflict', 'rename_refused', `${
 function checkTarget(codes: Code[], renaming: Renaming): void {
   if (renaming.kind === 'event') {
     const { to } = renaming;
-    const taken = codes.find(({ outline }) => outline.definitions.some(({ selects }) => selects.some((event) => mayBe(event, to))));
+    const taken = codes.find(({ outline }) =>
+      outline.definitions.some(({ selects }) => selects.some((event) => mayBe(event, to))),
+    );
     if (taken)
       throw refused(
         `${taken.rid} already selects ${to.domain}:${to.name}, so the two events would merge. Choose another name.`,
@@ -103,11 +105,17 @@ async function leftOutside(context: OperationContext, inside: PicoInfo[], renami
   return (await Promise.all(notes)).flat();
 }
 
-export async function planRename(context: OperationContext, renaming: Renaming, shallow: boolean | undefined): Promise<Plan> {
+export async function planRename(
+  context: OperationContext,
+  renaming: Renaming,
+  shallow: boolean | undefined,
+): Promise<Plan> {
   const codes = codeInReach(context, shallow);
   const picos = picosInReach(context, shallow);
   checkTarget(codes, renaming);
-  const rewrites = await Promise.all(codes.map(async (code) => ({ code, ...(await runJob('rewrite', code.source, renaming)) })));
+  const rewrites = await Promise.all(
+    codes.map(async (code) => ({ code, ...(await runJob('rewrite', code.source, renaming)) })),
+  );
   const changes = rewrites
     .filter(({ edits }) => edits.length > 0)
     .map(({ code, edits }) => ({ code, source: edited(code.source, edits), count: edits.length }));
@@ -128,9 +136,13 @@ export async function planRename(context: OperationContext, renaming: Renaming, 
   const notes = [
     ...picos.flatMap((pico) => leftInState(context, pico, renaming)),
     // Bundled rulesets relay names that their callers give.
-    ...rewrites.filter(({ code }) => !code.bundled).flatMap(({ code, doubts }) =>
-      doubts.map(({ range, why }) => `${code.rid}:${range.line}: ${why}: ${lineText(code, range.line, range.column)}`),
-    ),
+    ...rewrites
+      .filter(({ code }) => !code.bundled)
+      .flatMap(({ code, doubts }) =>
+        doubts.map(
+          ({ range, why }) => `${code.rid}:${range.line}: ${why}: ${lineText(code, range.line, range.column)}`,
+        ),
+      ),
     ...(await leftOutside(context, picos, renaming)),
     ...[...new Set(urls)]
       .filter((url) => !url.startsWith('inline:'))

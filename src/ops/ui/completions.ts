@@ -16,11 +16,20 @@ const signature = (params: readonly string[]) => `(${params.join(', ')})`;
 
 function namesIn(rid: string | undefined, rulesets: InstalledRuleset[]): Completion[] {
   const codeOf = (wanted: string | undefined) => rulesets.find((each) => each.rid === wanted)?.compiled;
-  const declared = (label: string, params?: readonly string[]) => ({ label, detail: params && signature(params), boost: 1 });
+  const declared = (label: string, params?: readonly string[]) => ({
+    label,
+    detail: params && signature(params),
+    boost: 1,
+  });
   const code = codeOf(rid);
-  const { configure = [], use = [] } = (code?.program.meta ?? {}) as { configure?: string[]; use?: { rid: string; alias: string }[] };
+  const { configure = [], use = [] } = (code?.program.meta ?? {}) as {
+    configure?: string[];
+    use?: { rid: string; alias: string }[];
+  };
   return [
-    ...(code?.outline.definitions ?? []).flatMap(({ kind, name, callee }) => (kind === 'rule' ? [] : declared(name, callee?.params))),
+    ...(code?.outline.definitions ?? []).flatMap(({ kind, name, callee }) =>
+      kind === 'rule' ? [] : declared(name, callee?.params),
+    ),
     ...configure.map((name) => declared(name)),
     ...use.flatMap(({ rid: module, alias }) =>
       (codeOf(module)?.outline.provides ?? []).map(({ name, callee }) => declared(`${alias}:${name}`, callee?.params)),
