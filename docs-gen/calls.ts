@@ -23,6 +23,7 @@ export interface Call {
   input: ObjectSchema;
   /** For queries. */
   returns?: ValueType;
+  returnsDescription?: string;
   examples: { name: string; values: JsonObject }[];
   /** `eci` is put in as it is given. */
   path(eci: string): string;
@@ -79,6 +80,7 @@ export function callsOf(schema: ChannelSchema): Call[] {
       deprecated: query.deprecated,
       input: queryArgsSchema(query.args),
       returns: query.returns,
+      returnsDescription: query.returnsDescription,
       examples: (query.examples ?? []).map(({ name, args }) => ({ name, values: args })),
       path: (eci) => queryPath(eci, query),
     }),

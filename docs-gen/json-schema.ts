@@ -20,7 +20,10 @@ export function jsonSchemaDocument(schema: ChannelSchema, title: string): object
     if (!call.returns) return [[`${call.id}Attrs`, input]];
     return [
       [`${call.id}Args`, input],
-      [`${call.id}Result`, resultSchema(call.returns)],
+      [
+        `${call.id}Result`,
+        { ...resultSchema(call.returns), ...(call.returnsDescription && { description: call.returnsDescription }) },
+      ],
     ];
   });
   return { $schema: 'https://json-schema.org/draft/2020-12/schema', title, $defs: Object.fromEntries(definitions) };

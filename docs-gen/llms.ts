@@ -3,7 +3,16 @@ import { groupBy } from '../src/surface/collections.ts';
 import type { ChannelSchema, PicoEvent, PicoQuery } from '../src/surface/index.ts';
 import { eventPath, queryPath } from './calls.ts';
 import { blocks, code, firstSentence, link, list, paragraphs, text } from './markdown.ts';
-import { argTable, attrTable, constraintText, deprecation, exampleList, querySignature } from './page.ts';
+import {
+  argTable,
+  attrTable,
+  constraintText,
+  deprecation,
+  exampleList,
+  queryNotes,
+  querySignature,
+  traitsOf,
+} from './page.ts';
 
 export interface LlmsHeader {
   title: string;
@@ -45,9 +54,10 @@ export function llmsFullTxt(index: LlmsHeader & { pages: string[] }): string {
 }
 
 function eventDetails(event: PicoEvent): string {
+  const traits = traitsOf(event);
   const demands = event.constraints.length > 0 ? ` with ${event.constraints.map(constraintText).join(' and ')}` : '';
   return blocks(
-    `**Event** ${code(`${event.domain}:${event.name}`)}${demands}${event.destructive ? ' (destructive)' : ''}`,
+    `**Event** ${code(`${event.domain}:${event.name}`)}${demands}${traits && ` (${traits})`}`,
     deprecation(event.deprecated),
     paragraphs(event.description),
     attrTable(event.attrs),
@@ -61,6 +71,7 @@ function queryDetails(query: PicoQuery): string {
     deprecation(query.deprecated),
     paragraphs(query.description),
     argTable(query.args),
+    queryNotes(query),
     exampleList((query.examples ?? []).map((each) => ({ name: each.name, values: each.args }))),
   );
 }

@@ -95,7 +95,7 @@ function operation(call: Call): object {
     },
     responses: {
       200: call.returns
-        ? { description: "The query's value.", content: json(resultSchema(call.returns)) }
+        ? { description: call.returnsDescription ?? "The query's value.", content: json(resultSchema(call.returns)) }
         : { description: 'The event has been handled.', content: json({ $ref: '#/components/schemas/EventResponse' }) },
       '4XX': failure('The channel is unknown, a token is needed, or the call is not permitted.'),
       '5XX': failure('The ruleset failed, or the engine cannot take the call.'),

@@ -124,11 +124,31 @@ function emitText(emit: Emit): string[] {
   return [`sends ${event}${target}${guards}`];
 }
 
-function operationBody(rid: string, operation: Operation, { exampleLink }: PageOptions): string {
-  const { rule, condition, examples = [] } = operation;
-  const traits = [operation.destructive && 'destructive', operation.idempotent && 'idempotent']
+const CONFIRM_TRAITS = { caller: 'held until a person agrees', owner: 'held until the owner agrees' };
+
+export function traitsOf(
+  call: Pick<Operation, 'destructive' | 'idempotent' | 'confirm' | 'internal' | 'secrets'> & Pick<Query, 'watch'>,
+): string {
+  return [
+    call.destructive && 'destructive',
+    call.idempotent && 'idempotent',
+    call.confirm && CONFIRM_TRAITS[call.confirm],
+    call.watch && 'can be watched',
+    call.internal && 'internal: not a tool',
+    call.secrets && `masked in logs: ${call.secrets.map(code).join(' and ')}`,
+  ]
     .filter(Boolean)
     .join(', ');
+}
+
+/** What a query's signature does not say. */
+export function queryNotes(query: Query): string {
+  return blocks(labelled('Returns', text(query.returnsDescription ?? '')), labelled('Traits', traitsOf(query)));
+}
+
+function operationBody(rid: string, operation: Operation, { exampleLink }: PageOptions): string {
+  const { rule, condition, examples = [] } = operation;
+  const traits = traitsOf(operation);
   const siblings = operation.alsoSelectedBy.map(
     (other) => code(other.rule) + (other.condition ? `, which acts when ${code(other.condition)}` : ''),
   );
@@ -158,6 +178,7 @@ function queryBody(rid: string, query: Query, { exampleLink }: PageOptions): str
     deprecation(query.deprecated),
     paragraphs(query.description),
     argTable(args),
+    queryNotes(query),
     exampleList(
       examples.map((each) => ({
         ...each,

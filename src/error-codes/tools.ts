@@ -4,7 +4,6 @@ export type ToolErrorCode =
   | 'invalid_arguments'
   | 'not_exposed'
   | 'session_required'
-  | 'stopping'
   | 'unknown_session'
   | 'unknown_tool'
   | 'wrong_session';

@@ -6,6 +6,7 @@ import { parseRuleset } from '../krl/syntax/parse.ts';
 import { byPosition } from '../krl/syntax/positions.ts';
 import { ANNOTATION_CODES, type Report } from './annotations/codes.ts';
 import { deriveSchema } from './derive/ruleset.ts';
+import { checkToolNames } from './tool-names.ts';
 import type { RulesetSchema } from './types.ts';
 
 export interface AnalyzeOptions extends CheckOptions {
@@ -50,6 +51,7 @@ export function analyzeTree({ source, ast }: ParsedCode, options: AnalyzeOptions
     diagnostics.push({ severity, code, message, line, column, endLine, endColumn, ...(hint && { hint }) });
   };
   const schema = deriveSchema(ast, report);
+  if (schema) checkToolNames(ast, schema, report);
   const ok = diagnostics.every((diagnostic) => diagnostic.severity !== 'error');
   return {
     ast,

@@ -15,8 +15,13 @@ export function schemaBindings(schema: RulesetSchema | null): Bindings {
   if (!schema) return { version: 1, queries: [], events: [] };
   return {
     version: 1,
-    queries: schema.queries.map(({ name, description, args }) => ({ name, description, args })),
-    events: distinctBy(sourcesOf(schema), entryKey).map((source) => ({
+    queries: schema.queries
+      .filter((query) => !query.internal)
+      .map(({ name, description, args }) => ({ name, description, args })),
+    events: distinctBy(
+      sourcesOf(schema).filter((source) => !source.operation.internal),
+      entryKey,
+    ).map((source) => ({
       domain: source.domain,
       name: source.name,
       attrs: attrsOf(source),

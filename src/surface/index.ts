@@ -12,9 +12,9 @@ export {
   type ValueSchema,
   valueSchema,
 } from './json-schema.ts';
-export { mergeSchemas } from './merge.ts';
+export { mergeSchemas, strictestConfirm } from './merge.ts';
 export { annotationSkeletons } from './skeletons.ts';
 export { paramsByName, testingSurface } from './testing.ts';
-export { checkArguments } from './tool-arguments.ts';
-export { type ChannelTool, channelTools, type ToolDefinition } from './tools.ts';
+export { checkArguments, sortArguments } from './tool-arguments.ts';
+export { type ChannelTool, channelTools, type ToolDefinition, type ToolField } from './tools.ts';
 export type * from './types.ts';

@@ -2,7 +2,7 @@
 // property, text enums, and no `const`, `$ref`, `format` or unions.
 import type { Json } from '../json.ts';
 import { distinctBy, groupBy } from './collections.ts';
-import { choicesOf, describeConstraint, hasType } from './constraints.ts';
+import { choicesOf, describeConstraint, hasType, typeOfValue } from './constraints.ts';
 import { mergeAttr } from './merge.ts';
 import type { Arg, Attr, Constraint, ValueType } from './types.ts';
 
@@ -74,7 +74,25 @@ function constrainedSchema({ type, description }: Attr, alternatives: Constraint
   return described(valueSchema(type), description, note);
 }
 
-/** The attributes of an event that can be sent in any of these shapes. */
+/** A parameter's declared type, or else its default's. */
+export function typeOfArg({ type, mixed, default: fallback = null }: Arg): ValueType {
+  const shown = typeOfValue(fallback);
+  return type !== 'Any' || mixed || shown === 'Null' ? type : shown;
+}
+
+function typeOfDemand(demand: Constraint | undefined): ValueType {
+  if (!demand) return 'Any';
+  if (demand.op === 'pattern' || typeof demand.value === 'string') return 'String';
+  return typeof demand.value === 'number' ? 'Number' : 'Boolean';
+}
+
+/** The type that all of these agree on. `Any` says nothing, unless there is no other. */
+export function commonType(types: ValueType[]): ValueType {
+  const [first = 'Any', ...others] = new Set(types.filter((type) => type !== 'Any'));
+  return others.length === 0 ? first : 'Any';
+}
+
+/** The attributes of an event that can be sent in any of these shapes. Their `type` is only what tags declare. */
 export function attrsOfShapes(shapes: EventShape[]): Attr[] {
   const mentions = groupBy(
     shapes.flatMap((shape) => shape.attrs),
@@ -83,14 +101,26 @@ export function attrsOfShapes(shapes: EventShape[]): Attr[] {
   return [...mentions.values()].map((attrs) => mergeAttr(attrs, shapes.length));
 }
 
+/** For each attribute, the type that the code shows where no tag declares one. */
+export function shownTypes(shapes: EventShape[]): Map<string, ValueType> {
+  const mentions = shapes.flatMap(({ attrs, constraints }) => {
+    const demands = new Map(constraints.map((each) => [each.attr, each]));
+    return attrs.map(({ name, type }) => ({ name, type: type === 'Any' ? typeOfDemand(demands.get(name)) : type }));
+  });
+  const byName = groupBy(mentions, ({ name }) => name);
+  return new Map([...byName].map(([name, each]) => [name, commonType(each.map(({ type }) => type))]));
+}
+
 /** An event's attributes. Give every shape of one event name to get the one object that covers them all. */
 export function eventAttrsSchema(shapes: EventShape[]): ObjectSchema {
   const demands = groupBy(
     shapes.flatMap((shape) => distinctBy(shape.constraints, (each) => each.attr)),
     (each) => each.attr,
   );
+  const shown = shownTypes(shapes);
   return objectSchema(
-    attrsOfShapes(shapes).map((attr) => {
+    attrsOfShapes(shapes).map((declared) => {
+      const attr = declared.type === 'Any' ? { ...declared, type: shown.get(declared.name) ?? 'Any' } : declared;
       const alternatives = demands.get(attr.name);
       const schema =
         alternatives?.length === shapes.length
@@ -108,7 +138,7 @@ export function queryArgsSchema(args: Arg[]): ObjectSchema {
       const literal = arg.default ?? null;
       const typed = literal !== null && hasType(literal, arg.type) ? { default: literal } : {};
       const note = arg.defaultExpr && `default: ${arg.defaultExpr}`;
-      const schema = described({ ...valueSchema(arg.type), ...typed }, arg.description, note);
+      const schema = described({ ...valueSchema(typeOfArg(arg)), ...typed }, arg.description, note);
       return { name: arg.name, required: arg.required, schema };
     }),
   );

@@ -76,7 +76,14 @@ function examplesOf({ rid, operation, constraints }: Source): NonNullable<PicoEv
     .map((example) => ({ rid, rule: operation.rule, ...example }));
 }
 
-function mergeEvent(sources: [Source, ...Source[]]): PicoEvent {
+/** The stricter of these demands for approval. */
+export function strictestConfirm(calls: Pick<Operation, 'confirm'>[]): Operation['confirm'] {
+  return calls.some((call) => call.confirm === 'owner') ? 'owner' : calls.find((call) => call.confirm)?.confirm;
+}
+
+/** `sources` describe the event. `reached` adds its internal rules, which run too, so their warnings count. */
+function mergeEvent(sources: [Source, ...Source[]], reached: Operation[]): PicoEvent {
+  const confirm = strictestConfirm(reached);
   const { domain, name, constraints } = sources[0];
   const operations = sources.map((source) => source.operation);
   const mentions = groupBy(sources.flatMap(attrsOf), (attr) => attr.name);
@@ -96,19 +103,34 @@ function mergeEvent(sources: [Source, ...Source[]]): PicoEvent {
       distinctBy(prechecks, (query) => `${query.rid}/${query.name}`),
     ),
     ...(deprecated && { deprecated }),
-    ...(operations.some((operation) => operation.destructive) && { destructive: true }),
-    ...(operations.every((operation) => operation.idempotent) && { idempotent: true }),
+    ...(reached.some((operation) => operation.destructive) && { destructive: true }),
+    ...(reached.every((operation) => operation.idempotent) && { idempotent: true }),
+    ...(confirm && { confirm }),
+    ...unlessEmpty('secrets', [...new Set(reached.flatMap((operation) => operation.secrets ?? []))]),
   };
 }
 
-/** Takes the schemas in install order, which settles whose description and type win. */
-export function mergeSchemas(schemas: RulesetSchema[]): PicoSchema {
-  const entries = [...groupBy(schemas.flatMap(sourcesOf), entryKey).values()];
+/** Takes the schemas in install order, which settles whose description and type win. Internal calls are left out unless asked for. */
+export function mergeSchemas(schemas: RulesetSchema[], { withInternal = false } = {}): PicoSchema {
+  const isListed = ({ internal }: { internal?: true }) => withInternal || !internal;
+  const all = schemas.flatMap(sourcesOf);
+  const reached = groupBy(all, entryKey);
+  const entries = groupBy(
+    all.filter((source) => isListed(source.operation)),
+    entryKey,
+  );
   return {
     version: 1,
     rulesets: schemas.map(({ rid, description }) => ({ rid, description })),
-    events: entries.map(mergeEvent),
-    queries: schemas.flatMap(({ rid, queries }) => queries.map((query) => ({ rid, ...query }))),
-    conflicts: entries.flatMap(conflictsOf),
+    events: [...entries].map(([key, sources]) =>
+      mergeEvent(
+        sources,
+        (reached.get(key) ?? sources).map((source) => source.operation),
+      ),
+    ),
+    queries: schemas.flatMap(({ rid, queries }) =>
+      queries.filter(isListed).map(({ internal: _, ...query }) => ({ rid, ...query })),
+    ),
+    conflicts: [...entries.values()].flatMap(conflictsOf),
   };
 }

@@ -79,6 +79,14 @@ export interface PicoEvent {
    * Present when every source is idempotent.
    */
   idempotent?: true;
+  /**
+   * Who must agree before an outside caller's event runs. With `caller`, the person at an MCP client may, and so may the owner.
+   */
+  confirm?: 'caller' | 'owner';
+  /**
+   * The names whose values are masked wherever calls are recorded.
+   */
+  secrets?: string[];
 }
 export interface Attr {
   name: string;
@@ -109,6 +117,22 @@ export interface PicoQuery {
    * Why it is deprecated, or what to use instead. Never empty.
    */
   deprecated?: string;
+  /**
+   * What follows the type in `@returns`.
+   */
+  returnsDescription?: string;
+  /**
+   * The function changes something, through a custom module.
+   */
+  destructive?: true;
+  /**
+   * Callers may subscribe to its value.
+   */
+  watch?: true;
+  /**
+   * The names whose values are masked wherever calls are recorded.
+   */
+  secrets?: string[];
 }
 export interface Arg {
   name: string;
@@ -120,6 +144,10 @@ export interface Arg {
    * The source of a default that is not a literal.
    */
   defaultExpr?: string;
+  /**
+   * Declared as `Any`, so its default does not give it a type.
+   */
+  mixed?: true;
 }
 export interface QueryExample {
   name: string;

@@ -139,6 +139,18 @@ export interface Operation {
   deprecated?: string;
   destructive?: true;
   idempotent?: true;
+  /**
+   * Documented and tested, but left out of the pico's schema and its tools.
+   */
+  internal?: true;
+  /**
+   * Who must agree before an outside caller's event runs. With `caller`, the person at an MCP client may, and so may the owner.
+   */
+  confirm?: 'caller' | 'owner';
+  /**
+   * The names whose values are masked wherever calls are recorded.
+   */
+  secrets?: string[];
 }
 /**
  * One way into a rule. Domain and name are null unless a single named event is enough.
@@ -193,6 +205,26 @@ export interface Query {
    * Why it is deprecated, or what to use instead. Never empty.
    */
   deprecated?: string;
+  /**
+   * What follows the type in `@returns`.
+   */
+  returnsDescription?: string;
+  /**
+   * The function changes something, through a custom module.
+   */
+  destructive?: true;
+  /**
+   * Callers may subscribe to its value.
+   */
+  watch?: true;
+  /**
+   * The names whose values are masked wherever calls are recorded.
+   */
+  secrets?: string[];
+  /**
+   * Documented and tested, but left out of the pico's schema and its tools.
+   */
+  internal?: true;
 }
 export interface Arg {
   name: string;
@@ -204,6 +236,10 @@ export interface Arg {
    * The source of a default that is not a literal.
    */
   defaultExpr?: string;
+  /**
+   * Declared as `Any`, so its default does not give it a type.
+   */
+  mixed?: true;
 }
 export interface QueryExample {
   name: string;

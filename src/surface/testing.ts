@@ -80,13 +80,14 @@ function fromSchema(schema: RulesetSchema): Json {
       examples.map((each) => [each.name, each.args]),
     ),
   );
-  const events = mergeSchemas([schema]).events.flatMap(({ domain, name, attrs, examples = [] }) =>
-    itemsOf(
-      { domain, name },
-      'attrs',
-      attrs,
-      examples.map((each) => [each.name, each.attrs]),
-    ),
+  const events = mergeSchemas([schema], { withInternal: true }).events.flatMap(
+    ({ domain, name, attrs, examples = [] }) =>
+      itemsOf(
+        { domain, name },
+        'attrs',
+        attrs,
+        examples.map((each) => [each.name, each.attrs]),
+      ),
   );
   return { queries, events };
 }

@@ -1,5 +1,10 @@
+// Names that model APIs accept, for tools and for their properties.
 import { createHash } from 'node:crypto';
+import type { Ruleset } from '../krl/syntax/ast.ts';
+import type { Report } from './annotations/codes.ts';
+import type { Span } from './annotations/doc-comment.ts';
 import { groupBy } from './collections.ts';
+import type { RulesetSchema } from './types.ts';
 
 const LONGEST_NAME = 64;
 /** A name that has to change anyway is cut well short of the limit, since clients add a prefix of their own. */
@@ -19,21 +24,27 @@ export interface ToolSource {
 
 const clean = (text: string) => text.replace(/[^A-Za-z0-9_]/g, '_');
 
+const hashOf = (text: string) => createHash('sha256').update(text).digest('hex').slice(0, HASH_LENGTH);
+
 function hashedName({ scope, name, identity, variant }: ToolSource): string {
   const room = LONGEST_HASHED_NAME - HASH_LENGTH - 1;
   const tail = variant ? `${name}_${variant}` : name;
   const readable = clean(`${scope.slice(0, Math.max(SHORTEST_SCOPE, room - tail.length - 1))}_${tail}`).slice(0, room);
-  return `${readable}_${createHash('sha256').update(identity).digest('hex').slice(0, HASH_LENGTH)}`;
+  return `${readable}_${hashOf(identity)}`;
 }
 
 /**
  * Names each source `<scope>_<name>`. Names that are too long end in a hash of their source, and so do all that
- * collide, so no name depends on the order of the sources.
+ * collide or are `reserved`, so no name depends on the order of the sources.
  */
-export function nameTools<Source extends ToolSource>(sources: Source[]): { source: Source; name: string }[] {
+export function nameTools<Source extends ToolSource>(
+  sources: Source[],
+  reserved: readonly string[] = [],
+): { source: Source; name: string }[] {
   const named = sources.map((source) => {
     const plain = clean(`${source.scope}_${source.name}`);
-    return { source, name: source.variant || plain.length > LONGEST_NAME ? hashedName(source) : plain };
+    const needsHash = source.variant || plain.length > LONGEST_NAME || reserved.includes(plain);
+    return { source, name: needsHash ? hashedName(source) : plain };
   });
   // A hashed name can itself equal another; each further round hashes differently.
   for (let round = 0; ; round++) {
@@ -42,4 +53,34 @@ export function nameTools<Source extends ToolSource>(sources: Source[]): { sourc
     for (const each of colliding)
       each.name = hashedName({ ...each.source, identity: each.source.identity + '+'.repeat(round) });
   }
+}
+
+/** An attribute's or parameter's name in a tool. One that model APIs refuse is spelled in ASCII and ends in its hash. */
+export function propertyName(name: string): string {
+  if (/^[\w.-]{1,64}$/.test(name) && name !== '__proto__') return name;
+  const unaccented = name.normalize('NFKD').replace(/\p{M}/gu, '').replaceAll('ß', 'ss');
+  const readable = unaccented.replace(/[^A-Za-z0-9]+/g, '_').replace(/^_|_$/g, '');
+  return `${readable.slice(0, LONGEST_HASHED_NAME) || 'arg'}_${hashOf(name)}`;
+}
+
+/** Warns of names that are short enough to be kept, but pass the limit once a client adds its prefix. */
+export function checkToolNames(ruleset: Ruleset, schema: RulesetSchema, report: Report): void {
+  const check = (name: string, at: Span | undefined, what: string) => {
+    if (!at || name.length <= LONGEST_HASHED_NAME || name.length > LONGEST_NAME) return;
+    const message = `The tool name ${clean(name)} has ${name.length} characters. MCP clients add a prefix, and some drop a tool whose name then passes ${LONGEST_NAME}.`;
+    report(
+      'long_tool_name',
+      at,
+      message,
+      `Shorten ${what} to ${LONGEST_HASHED_NAME} characters together, or tag it @internal.`,
+    );
+  };
+  const places = (items: { name: { text: string; range: Span } }[]) =>
+    new Map(items.map(({ name }) => [name.text, name.range]));
+  const [globals, rules] = [places(ruleset.globals), places(ruleset.rules)];
+  for (const { name, internal } of schema.queries)
+    if (!internal) check(`${schema.rid}_${name}`, globals.get(name), "the rid and the function's name");
+  for (const { rule, entry, internal } of schema.operations)
+    for (const { domain, name } of internal ? [] : entry)
+      check(`${domain}_${name}`, rules.get(rule), "the event's domain and name");
 }

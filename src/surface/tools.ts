@@ -3,8 +3,17 @@ import type { JsonMap } from '../json.ts';
 import { type Call, isBundledRid } from '../policy/index.ts';
 import { distinctBy, groupBy } from './collections.ts';
 import { type ConstConstraint, entryKey, HEADERS } from './constraints.ts';
-import { attrsOfShapes, type EventShape, eventAttrsSchema, type ObjectSchema, queryArgsSchema } from './json-schema.ts';
-import { nameTools, type ToolSource } from './tool-names.ts';
+import {
+  attrsOfShapes,
+  type EventShape,
+  eventAttrsSchema,
+  type ObjectSchema,
+  queryArgsSchema,
+  shownTypes,
+  typeOfArg,
+} from './json-schema.ts';
+import { strictestConfirm } from './merge.ts';
+import { nameTools, propertyName, type ToolSource } from './tool-names.ts';
 import type { Arg, ChannelSchema, PicoEvent, PicoQuery } from './types.ts';
 
 /** What `tools/list` shows. */
@@ -14,14 +23,26 @@ export type ToolDefinition = {
   description: string;
   inputSchema: ObjectSchema;
   outputSchema: ObjectSchema;
-  annotations: { readOnlyHint: boolean; destructiveHint: boolean; idempotentHint: boolean };
+  /** `destructiveHint: false` promises that a tool only adds, so it is absent where that is not known. */
+  annotations: { readOnlyHint: boolean; destructiveHint?: boolean; idempotentHint: boolean };
 };
+
+export interface ToolField extends Pick<Arg, 'name' | 'type' | 'required'> {
+  /** Its name in the tool's input schema. */
+  property: string;
+  /** Its type comes from a pattern, which tests numbers and booleans as text, so they pass as they are. */
+  takesScalars?: boolean;
+}
 
 export interface ChannelTool {
   definition: ToolDefinition;
   call: Call;
+  /** The same for this tool on every channel, whatever it is named there. */
+  identity: string;
   /** Every argument that the tool takes. */
-  fields: Pick<Arg, 'name' | 'type' | 'required'>[];
+  fields: ToolField[];
+  watch?: true;
+  confirm?: PicoEvent['confirm'];
   /** The select's constants, which are filled in for the caller. */
   constants: ConstConstraint[];
   /** A call to an event tool has to fit one of these. */
@@ -31,7 +52,8 @@ export interface ChannelTool {
 type Events = [PicoEvent, ...PicoEvent[]];
 
 /** `events` differ at most in their patterns. `alongside` need fewer constants, so their rules are reached too. */
-type Planned = ToolSource & ({ events: Events; alongside: PicoEvent[] } | { query: PicoQuery });
+type PlannedEvent = ToolSource & { events: Events; alongside: PicoEvent[] };
+type Planned = PlannedEvent | (ToolSource & { query: PicoQuery });
 
 const SHOWN_EXAMPLES = 3;
 /** The most events, attributes or emits that a tool takes from the rules alongside it, so that tools grow in step with rules. */
@@ -50,9 +72,23 @@ const EVENT_OUTPUT: ObjectSchema = {
   required: ['eid', 'directives'],
 };
 
+const HELD_OUTPUT: ObjectSchema = {
+  type: 'object',
+  properties: {
+    held: { type: 'string', description: 'Present while the event waits for approval. Nothing has run yet.' },
+    ...EVENT_OUTPUT.properties,
+  },
+};
+
+const CONFIRM_LINES = {
+  caller: 'It runs only after a person agrees.',
+  owner: 'It runs only after the owner agrees.',
+};
+
 // `@returns` is not enforced and any function may give null, so a typed `result` would be a promise the engine cannot keep.
-function queryOutput({ returns }: PicoQuery): ObjectSchema {
-  const result = { description: returns === 'Any' ? 'The value.' : `The value, declared as ${returns}.` };
+function queryOutput({ returns, returnsDescription }: PicoQuery): ObjectSchema {
+  const declared = returns === 'Any' ? 'The value' : `The value, declared as ${returns}`;
+  const result = { description: returnsDescription ? `${declared}: ${returnsDescription}` : `${declared}.` };
   return { type: 'object', properties: { result, truncated: TRUNCATED }, required: ['result'] };
 }
 
@@ -88,18 +124,62 @@ function planEvents(sameName: Events): Planned[] {
   });
 }
 
+const withPropertyNames = (values: JsonMap) =>
+  Object.fromEntries(Object.entries(values).map(([name, value]) => [propertyName(name), value]));
+
+function toolInput({ properties, required }: ObjectSchema): ObjectSchema {
+  const renamed = Object.entries(properties).map(([name, schema]) => {
+    const property = propertyName(name);
+    const description = [JSON.stringify(name), schema.description].filter(Boolean).join(': ');
+    return [property, property === name ? schema : { ...schema, description }] as const;
+  });
+  return {
+    type: 'object',
+    properties: Object.fromEntries(renamed),
+    ...(required && { required: required.map(propertyName) }),
+  };
+}
+
+/** The attributes of an event that can be sent in any of these shapes, each with the type that its tool lists. */
+export function eventFields(shapes: EventShape[]): ToolField[] {
+  const shown = shownTypes(shapes);
+  return attrsOfShapes(shapes).map(({ name, type, required }) => {
+    const field = { name, property: propertyName(name), type, required };
+    return type === 'Any'
+      ? { ...field, type: shown.get(name) ?? type, takesScalars: shown.get(name) === 'String' }
+      : field;
+  });
+}
+
+export function queryFields(args: Arg[]): ToolField[] {
+  return args.map((arg) => ({
+    name: arg.name,
+    property: propertyName(arg.name),
+    type: typeOfArg(arg),
+    required: arg.required,
+  }));
+}
+
 function exampleLines(examples: { name: string; values: JsonMap }[]): string[] {
   return examples
     .slice(0, SHOWN_EXAMPLES)
-    .map(({ name, values }) => `Example (${name}): ${JSON.stringify({ ...values, [HEADERS]: undefined })}`);
+    .map(
+      ({ name, values }) =>
+        `Example (${name}): ${JSON.stringify({ ...withPropertyNames(values), [HEADERS]: undefined })}`,
+    );
 }
 
 const listLine = (label: string, items: string[]) =>
   items.length > 0 ? [`${label}: ${[...new Set(items)].join(', ')}.`] : [];
 
-function eventTool(name: string, events: Events, alongside: PicoEvent[], queryNames: Map<string, string>): ChannelTool {
+function eventTool(
+  name: string,
+  { identity, events, alongside }: PlannedEvent,
+  queryNames: Map<string, string>,
+): ChannelTool {
   const [{ domain, name: eventName }] = events;
   const reached = [...events, ...alongside];
+  const confirm = strictestConfirm(reached);
   const constants = constantsOf(events[0]);
   const filled = new Set(constants.map((each) => each.attr));
   const extras = alongside
@@ -120,6 +200,7 @@ function eventTool(name: string, events: Events, alongside: PicoEvent[], queryNa
   const lines = [
     ...(events.every((event) => event.deprecated) ? [`Deprecated: ${events[0].deprecated}`] : []),
     ...(descriptions.length > 0 ? descriptions : [`Sends the event ${domain}:${eventName}.`]),
+    ...(confirm ? [CONFIRM_LINES[confirm]] : []),
     ...listLine('Filled in for you', constants.map(labelOf)),
     ...listLine('Check first', checks),
     ...listLine(
@@ -135,16 +216,18 @@ function eventTool(name: string, events: Events, alongside: PicoEvent[], queryNa
       name,
       title: `${domain}:${eventName}${constants.length > 0 ? ` (${constants.map(labelOf).join(', ')})` : ''}`,
       description: lines.join('\n'),
-      inputSchema: eventAttrsSchema(shapes),
-      outputSchema: EVENT_OUTPUT,
+      inputSchema: toolInput(eventAttrsSchema(shapes)),
+      outputSchema: confirm ? HELD_OUTPUT : EVENT_OUTPUT,
       annotations: {
         readOnlyHint: false,
-        destructiveHint: reached.some((event) => event.destructive),
+        ...(reached.some((event) => event.destructive) && { destructiveHint: true }),
         idempotentHint: reached.every((event) => event.idempotent),
       },
     },
     call: { kind: 'event', domain, name: eventName },
-    fields: attrsOfShapes(shapes),
+    identity,
+    confirm,
+    fields: eventFields(shapes),
     constants,
     shapes,
   };
@@ -156,19 +239,23 @@ function queryTool(name: string, query: PicoQuery): ChannelTool {
   const lines = [
     ...(query.deprecated ? [`Deprecated: ${query.deprecated}`] : []),
     query.description || `Asks ${query.rid} for ${query.name}.`,
+    ...(query.returnsDescription ? [`Returns: ${query.returnsDescription}`] : []),
     ...exampleLines((query.examples ?? []).map((each) => ({ name: each.name, values: each.args }))),
   ];
+  const writes = query.destructive === true;
   return {
     definition: {
       name,
       title: queryKey(query),
       description: lines.join('\n'),
-      inputSchema: queryArgsSchema(query.args),
+      inputSchema: toolInput(queryArgsSchema(query.args)),
       outputSchema: queryOutput(query),
-      annotations: { readOnlyHint: true, destructiveHint: false, idempotentHint: true },
+      annotations: { readOnlyHint: !writes, destructiveHint: writes, idempotentHint: !writes },
     },
     call: { kind: 'query', rid: query.rid, name: query.name },
-    fields: query.args,
+    identity: queryKey(query),
+    watch: query.watch,
+    fields: queryFields(query.args),
     constants: [],
     shapes: [],
   };
@@ -181,16 +268,21 @@ function isBundled(planned: Planned): boolean {
 
 /**
  * One tool for each event and set of constants, and then one for each query. The application's come before the bundled
- * rulesets', because some clients keep only the first so many.
+ * rulesets', because some clients keep only the first so many. No tool takes a `reserved` name.
  */
-export function channelTools({ events, queries }: ChannelSchema): ChannelTool[] {
-  const named = nameTools<Planned>([
-    ...[...groupBy(events, (event) => `${event.domain}:${event.name}`).values()].flatMap(planEvents),
-    ...queries.map((query) => ({ scope: query.rid, name: query.name, identity: queryKey(query), query })),
-  ]);
+export function channelTools(
+  { events, queries }: Pick<ChannelSchema, 'events' | 'queries'>,
+  reserved?: readonly string[],
+): ChannelTool[] {
+  const named = nameTools<Planned>(
+    [
+      ...[...groupBy(events, (event) => `${event.domain}:${event.name}`).values()].flatMap(planEvents),
+      ...queries.map((query) => ({ scope: query.rid, name: query.name, identity: queryKey(query), query })),
+    ],
+    reserved,
+  );
   const queryNames = new Map(named.map(({ source, name }) => [source.identity, name]));
   return [...named.filter(({ source }) => !isBundled(source)), ...named.filter(({ source }) => isBundled(source))].map(
-    ({ source, name }) =>
-      'query' in source ? queryTool(name, source.query) : eventTool(name, source.events, source.alongside, queryNames),
+    ({ source, name }) => ('query' in source ? queryTool(name, source.query) : eventTool(name, source, queryNames)),
   );
 }

@@ -118,9 +118,7 @@ describe.each(ERAS)('a %s client', (era) => {
 
   test('can tell a bad call, a denied one and a fault apart, and a bad call runs nothing', async () => {
     const agent = await Agent.connect(era, await engine.pico(SHED));
-    const failures = await Promise.all(
-      ['door_move', 'shed_raze', 'org_shed_broken', 'org_shed_taly'].map((name) => agent.call(name)),
-    );
+    const failures = await Promise.all(['door_move', 'shed_raze', 'org_shed_broken'].map((name) => agent.call(name)));
     expect(failures).toMatchObject([
       {
         isError: true,
@@ -131,11 +129,11 @@ describe.each(ERAS)('a %s client', (era) => {
         json: { kind: 'policy', code: 'policy_denied', error: expect.stringContaining('globalEventDeny') },
       },
       { isError: true, json: { kind: 'error', error: expect.stringContaining('broken') } },
-      {
-        isError: true,
-        json: { kind: 'input', code: 'unknown_tool', error: expect.stringContaining('org_shed_tally') },
-      },
     ]);
+    await expect(agent.call('org_shed_taly')).rejects.toMatchObject({
+      code: -32602,
+      message: expect.stringContaining('org_shed_tally'),
+    });
     expect((await agent.call('org_shed_tally')).json).toBeNull();
   });
 
@@ -184,7 +182,7 @@ test('calls are counted by tool and recorded against their grant', async () => {
   const { access_token, grantId } = await engine.auth.createToken({ kind: 'internal' }, { eci: pico.eci });
   const agent = await Agent.connect('2025', pico, access_token);
   await agent.call('counted_on');
-  await agent.call('counted_on', { wrong: 1 });
+  await agent.call('counted_on', { _headers: {} });
   expect(engine.auth.grantCalls({ kind: 'internal' }, grantId)).toMatchObject([
     { tool: 'counted_on', name: 'counted:on', error: 'invalid_arguments' },
     { tool: 'counted_on', kind: 'event' },

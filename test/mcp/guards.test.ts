@@ -2,9 +2,9 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { FakeClock, startTestEngine, type TestEngine, type TestPico } from '../support/engine.ts';
 import { startMockServer } from '../support/mock-server.ts';
-import { ERAS, type Era } from './clients.ts';
+import { ERAS } from './clients.ts';
+import { connect, message, OWNER, readUntil, refusal, Wire } from './wire.ts';
 
-const OWNER = { kind: 'internal' } as const;
 const MINUTE_MS = 60_000;
 
 const COUNTER = `ruleset counter {
@@ -15,88 +15,6 @@ const COUNTER = `ruleset counter {
   }
   /** Add one. */ rule add { select when counter add always { ent:total := total() + 1 } }
 }`;
-
-const message = (method: string, params: object = {}) => ({ jsonrpc: '2.0', id: 1, method, params });
-
-class Wire {
-  session: string | undefined;
-
-  constructor(
-    private readonly host: TestEngine,
-    public eci: string,
-    public token: string | undefined,
-    private readonly era: Era = '2026',
-  ) {}
-
-  raw(method: string, body?: unknown, extra: Record<string, string> = {}): Promise<Response> {
-    const headers = {
-      accept: 'application/json, text/event-stream',
-      'content-type': 'application/json',
-      ...(this.token && { authorization: `Bearer ${this.token}` }),
-      ...(this.session && { 'mcp-session-id': this.session }),
-      ...extra,
-    };
-    return this.host.fetch(`/mcp/${this.eci}`, {
-      method,
-      headers,
-      body: body === undefined ? undefined : JSON.stringify(body),
-    });
-  }
-
-  send(method: string, params: { name?: string; [key: string]: unknown } = {}): Promise<Response> {
-    if (this.era === '2025') return this.raw('POST', message(method, params));
-    const _meta = {
-      'io.modelcontextprotocol/protocolVersion': '2026-07-28',
-      'io.modelcontextprotocol/clientCapabilities': {},
-    };
-    const headers = {
-      'mcp-protocol-version': '2026-07-28',
-      'mcp-method': method,
-      ...(params.name && { 'mcp-name': params.name }),
-    };
-    return this.raw('POST', message(method, { ...params, _meta }), headers);
-  }
-
-  async open(): Promise<this> {
-    if (this.era === '2026') return this;
-    const answer = await this.send('initialize', {
-      protocolVersion: '2025-11-25',
-      capabilities: {},
-      clientInfo: { name: 'test', version: '1' },
-    });
-    this.session = answer.headers.get('mcp-session-id')!;
-    return this;
-  }
-
-  async status(method = 'tools/list', params = {}): Promise<number> {
-    const answer = await this.send(method, params);
-    await answer.text();
-    return answer.status;
-  }
-
-  /** An open stream. Its `text()` resolves only when the server ends it. */
-  async listen(): Promise<Response> {
-    const stream = await (this.era === '2025'
-      ? this.raw('GET')
-      : this.send('subscriptions/listen', { notifications: { toolsListChanged: true } }));
-    expect(stream.headers.get('content-type')).toContain('text/event-stream');
-    return stream;
-  }
-}
-
-async function connect(host: TestEngine, pico: TestPico, era: Era, request = {}) {
-  const { access_token, grantId } = await host.auth.createToken(OWNER, { eci: pico.eci, ...request });
-  return Object.assign(await new Wire(host, pico.eci, access_token, era).open(), { grantId });
-}
-
-async function refusal(answer: Promise<Response>) {
-  const response = await answer;
-  return {
-    status: response.status,
-    challenge: response.headers.get('www-authenticate'),
-    ...((await response.json()) as object),
-  };
-}
 
 let engine: TestEngine;
 let pico: TestPico;
@@ -190,14 +108,14 @@ describe('a 2025 session', () => {
     expect(await pico.query('counter', 'total')).toBe(0);
   });
 
-  test('ends when idle, but not while it is used or listening', async () => {
+  test('leaves memory when idle, but not while it is used or listening, and carries on', async () => {
     const [idle, used, listening] = await Promise.all([1, 2, 3].map(() => connect(engine, pico, '2025')));
     const stream = await listening!.listen();
     for (let turn = 0; turn < 3; turn++) {
       await engine.advance(8 * MINUTE_MS);
       expect(await used!.status()).toBe(200);
     }
-    expect([await idle!.status(), await listening!.status()]).toEqual([404, 200]);
+    expect([await idle!.status(), await listening!.status()]).toEqual([200, 200]);
     await stream.body!.cancel();
   });
 
@@ -205,10 +123,7 @@ describe('a 2025 session', () => {
     const own = await engine.pico();
     const wire = await connect(engine, own, '2025');
     await own.install(COUNTER);
-    for await (const text of (await wire.listen()).body!.pipeThrough(new TextDecoderStream())) {
-      if (text.includes('notifications/tools/list_changed')) return;
-    }
-    expect.unreachable();
+    await readUntil(await wire.listen(), 'notifications/tools/list_changed');
   });
 
   test('answers a call that is still running when it ends', async () => {
@@ -224,8 +139,16 @@ describe('a 2025 session', () => {
 test("sessions are bounded, and a greedy client loses its own rather than another's", async () => {
   const small = await startTestEngine({ limits: { mcpSessions: 3 } });
   const modest = await connect(small, small.root, '2025');
+  const kept = await modest.listen();
   const token = await small.root.token();
   const greedy: Wire[] = [];
-  for (let i = 0; i < 5; i++) greedy.push(await new Wire(small, small.root.eci, token, '2025').open());
-  expect(await Promise.all([modest, ...greedy].map((wire) => wire.status()))).toEqual([200, 404, 404, 404, 200, 200]);
+  const streams: Response[] = [];
+  for (let i = 0; i < 5; i++) {
+    greedy.push(await new Wire(small, small.root.eci, token, '2025').open());
+    streams.push(await greedy[i]!.listen());
+  }
+  await Promise.all(streams.slice(0, 3).map((stream) => stream.text()));
+  await small.root.install(COUNTER);
+  await readUntil(kept, 'notifications/tools/list_changed');
+  for (const wire of greedy) expect(await wire.status()).toBe(200);
 });

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import type { Json } from '../../src/json.ts';
-import { errorResult, objectResult, valueResult } from '../../src/mcp/results.ts';
+import { errorResult, objectResult, valueResult } from '../../src/tools/results.ts';
 import { SEEDED } from '../policy/arbitraries.ts';
 
 const options = { limit: 2_000, advice: 'Pass limit.' };

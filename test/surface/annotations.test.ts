@@ -78,6 +78,9 @@ const lines = (count: number, line: (i: number) => string, separator = '\n') =>
   Array.from({ length: count }, (_, i) => line(i)).join(separator);
 
 const ELSEWHERE: typeof AT_THE_TAG = [
+  ['bad_confirm', onRule('@confirm onwer', 'select when a b'), /read as that/],
+  ['unknown_secret', onRule('@attr n Number\n * @secret m'), /not an attribute/],
+  ['long_tool_name', onRule('Long.', `select when ${'d'.repeat(31)} ${'n'.repeat(32)}`), /64 characters.*prefix/],
   [
     'schema_too_large',
     onRule('Wide.', `select when or(${lines(600, (i) => `a b${i} k${i} re#x#`, ', ')})`),

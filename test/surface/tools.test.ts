@@ -204,8 +204,8 @@ describe('patterns', () => {
     ['^on|off$#', { type: 'string', pattern: '^on|off$' }],
     ['^(a)|(b)$#', { type: 'string', pattern: '^(a)|(b)$' }],
     ['^p\\d+$#', { type: 'string', pattern: '^p\\d+$' }],
-    ['^p\\d$#i', { description: 'must match /^p\\d$/i' }],
-    ['a\\-b#', { description: 'must match /a\\-b/' }],
+    ['^p\\d$#i', { type: 'string', description: 'must match /^p\\d$/i' }],
+    ['a\\-b#', { type: 'string', description: 'must match /a\\-b/' }],
   ])('re#%s', (regex, schema) => {
     expect(toolOf(rule('r', 'R.', `a b k re#${regex}`)).definition.inputSchema).toEqual({
       type: 'object',
@@ -236,7 +236,10 @@ describe('patterns', () => {
       schemaOf(rule('r', 'By pin.', 'door open pin re#^\\d+$#') + rule('s', 'By badge.', 'door open badge re#^b#')),
     ]);
     expect(tools).toMatchObject([{ definition: { name: 'door_open', description: 'By pin.\nBy badge.' } }]);
-    expect(tools[0]!.definition.inputSchema).toEqual({ type: 'object', properties: { pin: {}, badge: {} } });
+    expect(tools[0]!.definition.inputSchema).toEqual({
+      type: 'object',
+      properties: { pin: { type: 'string' }, badge: { type: 'string' } },
+    });
     expect(check(tools[0]!, { badge: 'b1' })).toEqual({ badge: 'b1' });
     expect(() => check(tools[0]!, { pin: 'x' })).toThrow(/"pin" must match .*, or else "badge" is required/);
   });

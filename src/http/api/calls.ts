@@ -16,9 +16,10 @@ export const callRoutes: Route[] = [
     takes: { type: 'object', description: 'A JSON-RPC message.' },
     gives: { type: 'object', description: 'A JSON-RPC message, or a stream of them as server-sent events.' },
     async handle(context, { request, response }) {
-      const { bodies } = context;
-      const body = hasBody(request) ? bodies.parseJson(await bodies.text(request), WRAPPING) : undefined;
-      await (await context.mcp()).handle(request, response, request.params.eci!, body);
+      const { bodies, stopping } = context;
+      const text = hasBody(request) ? await bodies.text(request) : '';
+      const parse = () => bodies.parseJson(text, WRAPPING);
+      await (await context.mcp()).handle({ request, response, eci: request.params.eci!, text, parse, stopping });
     },
   },
   {

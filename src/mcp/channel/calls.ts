@@ -1,22 +1,19 @@
-// One `tools/call`: find the tool, check its arguments, run it, and say what happened.
-import type { CallToolResult } from '@modelcontextprotocol/server';
+// One `tools/call`: run the tool, record it, and say what happened in the protocol's terms.
+import {
+  type CallToolResult,
+  ProtocolError,
+  ProtocolErrorCode,
+  type ServerContext,
+} from '@modelcontextprotocol/server';
 import type { Auth, Scope } from '../../auth/api.ts';
-import type { Caller, Engine } from '../../engine/api.ts';
-import { eventResponse } from '../../engine/run/report.ts';
-import { foreignCode, type ErrorKind, PicoError } from '../../errors.ts';
+import type { Engine } from '../../engine/api.ts';
+import { PicoError } from '../../errors.ts';
 import type { JsonMap } from '../../json.ts';
-import { didYouMean } from '../../krl/suggest.ts';
-import { type Call, type Channel, decide } from '../../policy/index.ts';
-import { type ChannelTool, checkArguments } from '../../surface/index.ts';
-import { errorResult, objectResult, valueResult } from '../results.ts';
-import type { Toolsets } from './toolsets.ts';
-
-/** Who is calling: a token that was checked for this channel. */
-export interface Client {
-  channel: Channel;
-  grantId: string;
-  scopes: readonly string[];
-}
+import type { Call } from '../../policy/index.ts';
+import { inexactProblem } from '../../surface/exact-numbers.ts';
+import { type ToolOutcome, toolResult } from '../../tools/index.ts';
+import { refusal, type Tool } from '../../tools/toolbox.ts';
+import { type Client, type ClientRequest, callerOf, requestOf } from './client.ts';
 
 export interface ToolCount {
   meshId: string;
@@ -26,24 +23,21 @@ export interface ToolCount {
 }
 
 /** Tools come and go with installs, so the count of names is bounded. */
-const MOST_COUNTED_TOOLS = 1_000;
+const MAX_COUNTED_TOOLS = 1_000;
 
-export const scopeFor = (call: Call): Scope => (call.kind === 'event' ? 'mesh:act' : 'mesh:read');
+export const scopeFor = (tool: Tool): Scope => (tool.acts ? 'mesh:act' : 'mesh:read');
 
-/** Tells a model whether to fix its call, give up on it, or report a fault. */
-function failureKind({ code, kind }: { code: string; kind: ErrorKind }): 'input' | 'policy' | 'error' {
-  if (code === 'invalid_arguments' || code === 'unknown_tool') return 'input';
-  return kind === 'forbidden' ? 'policy' : 'error';
-}
-
-function adviceFor({ call, fields }: ChannelTool): string {
-  if (call.kind === 'event') return 'The event itself ran in full; do not send it again to see more.';
-  if (fields.length === 0)
-    return 'This tool takes no arguments; to get less, use a narrower tool or give the function a limit parameter.';
-  return `Ask for less with its arguments: ${fields
-    .slice(0, 10)
-    .map((field) => field.name)
-    .join(', ')}.`;
+function refusalOf({ access, inexactNumber }: ClientRequest, tool: Tool): PicoError | undefined {
+  // The request's scope was checked against the tools of that moment, and an install may have come between.
+  if (!access.scopes.includes(scopeFor(tool)))
+    return new PicoError(
+      'forbidden',
+      'insufficient_scope',
+      `This tool needs a token with the scope ${scopeFor(tool)}.`,
+    );
+  if (inexactNumber === undefined) return undefined;
+  const message = `${tool.definition.name} did not run: ${inexactProblem(inexactNumber)}.`;
+  return new PicoError('invalid', 'invalid_arguments', message);
 }
 
 export class ToolCalls {
@@ -52,84 +46,37 @@ export class ToolCalls {
   constructor(
     private readonly engine: Engine,
     private readonly auth: Auth,
-    private readonly toolsets: Toolsets,
   ) {}
 
-  async call(client: Client, name: string, args: JsonMap): Promise<CallToolResult> {
-    const offered = this.toolsets.of(client.channel).byName.get(name);
-    const tool = offered ?? this.toolsets.unfiltered(client.channel).byName.get(name);
-    try {
-      if (!offered) throw this.absence(client, name, tool);
-      const result = await this.run(client, offered, args);
-      this.record(client, offered);
-      return result;
-    } catch (error) {
-      if (!(error instanceof PicoError)) throw error;
-      if (tool) this.record(client, tool, error.code);
-      const body = { ...error.toJSON(), kind: failureKind(error) } as JsonMap;
-      return errorResult(body, { limit: this.engine.settings.limits.mcpResultSize });
-    }
+  async call(context: ServerContext, name: string, args: JsonMap): Promise<CallToolResult> {
+    const request = requestOf(context);
+    const { toolbox } = request;
+    const tool = (await toolbox.catalogue()).find(name);
+    const refused = tool && refusalOf(request, tool);
+    const outcome: ToolOutcome = refused
+      ? refusal(refused)
+      : await toolbox.call(name, args, callerOf(request, context.mcpReq.signal));
+    const error = outcome.status === 'failed' ? outcome.code : undefined;
+    this.record(request, name, error, outcome.target?.call ?? tool?.call, outcome.target?.eci);
+    if (!tool && outcome.status === 'failed' && error === 'unknown_tool')
+      throw new ProtocolError(ProtocolErrorCode.InvalidParams, outcome.body.error, { code: error });
+    return toolResult(outcome, this.engine.settings.limits.mcpResultSize);
   }
 
-  private absence({ channel, scopes }: Client, name: string, hidden: ChannelTool | undefined): PicoError {
-    const decision = hidden && decide(channel, hidden.call, this.engine.settings.globalDeny);
-    if (decision && !decision.allowed) return new PicoError('forbidden', 'policy_denied', decision.sentence);
-    const names = scopes.includes('mesh:read') ? [...this.toolsets.of(channel).byName.keys()] : [];
-    // An event with several forms has a tool for each, and none has the plain name.
-    const forms = names.filter((each) => each.startsWith(`${name}_`)).slice(0, 5);
-    const meant =
-      forms.length > 0 ? `Did you mean ${forms.map((each) => `\`${each}\``).join(' or ')}?` : didYouMean(name, names);
-    const hint = meant ?? 'List its tools again: they follow installs and policy.';
-    const message = `This channel has no tool named ${JSON.stringify(name.slice(0, 100))}. ${hint}`;
-    return new PicoError('notFound', 'unknown_tool', message);
+  /** A tool that stands for no one event or query is recorded as a query of its own name. */
+  record({ channel, access }: Client, tool: string, error?: string, call?: Call, eci = channel.id): void {
+    if (error !== 'unknown_tool') this.count(channel.picoId, tool, error !== undefined);
+    const name = !call ? tool : call.kind === 'event' ? `${call.domain}:${call.name}` : `${call.rid}/${call.name}`;
+    this.auth.recordCall(access.grantId, { eci, kind: call?.kind ?? 'query', name, tool, ...(error && { error }) });
   }
 
-  private async run({ channel, grantId, scopes }: Client, tool: ChannelTool, given: JsonMap): Promise<CallToolResult> {
-    const { call } = tool;
-    // The request's scope was checked against the tools of that moment, and an install may have come between.
-    if (!scopes.includes(scopeFor(call))) {
-      throw new PicoError(
-        'forbidden',
-        'insufficient_scope',
-        `This tool needs a token with the scope ${scopeFor(call)}.`,
-      );
-    }
-    const { limits } = this.engine.settings;
-    const values = checkArguments(tool, given, limits);
-    const caller: Caller = { kind: 'outside', grantId, readOnly: !scopes.includes('mesh:act') };
-    const options = { limit: limits.mcpResultSize, advice: adviceFor(tool) };
-    if (call.kind === 'query') {
-      return valueResult(
-        await this.engine.query({ eci: channel.id, rid: call.rid, name: call.name, args: values }, caller),
-        options,
-      );
-    }
-    const report = await this.engine.event(
-      { eci: channel.id, domain: call.domain, name: call.name, attrs: values },
-      caller,
-    );
-    const response = eventResponse(report, caller) as JsonMap;
-    if (!report.failure) return objectResult(response, options);
-    throw new PicoError('failed', foreignCode(report.failure.code), report.failure.error, response);
-  }
-
-  private count({ picoId }: Channel, tool: string, hasFailed: boolean): void {
+  private count(picoId: string, tool: string, hasFailed: boolean): void {
     const meshId = this.engine.pico(picoId)?.meshId;
     if (meshId === undefined) return;
     const key = `${meshId} ${tool}`;
     const count = this.counts.get(key) ?? { meshId, tool, calls: 0, errors: 0 };
     count.calls++;
     if (hasFailed) count.errors++;
-    if (this.counts.size < MOST_COUNTED_TOOLS) this.counts.set(key, count);
-  }
-
-  private record(
-    { channel, grantId }: Client,
-    { call, definition: { name: tool } }: ChannelTool,
-    error?: string,
-  ): void {
-    this.count(channel, tool, error !== undefined);
-    const name = call.kind === 'event' ? `${call.domain}:${call.name}` : `${call.rid}/${call.name}`;
-    this.auth.recordCall(grantId, { eci: channel.id, kind: call.kind, name, tool, ...(error && { error }) });
+    if (this.counts.size < MAX_COUNTED_TOOLS) this.counts.set(key, count);
   }
 }

@@ -1,50 +1,57 @@
-// What a request to `/mcp/<eci>` must pass before the protocol sees it.
+// What a request to an MCP URL must pass before the protocol sees it.
 import type { IncomingMessage } from 'node:http';
-import type { Access, Auth, Scope } from '../../auth/api.ts';
+import type { Auth } from '../../auth/api.ts';
 import type { Engine } from '../../engine/api.ts';
 import { PicoError } from '../../errors.ts';
 import { isJsonMap } from '../../json.ts';
-import { type Channel, exposesToMcp } from '../../policy/index.ts';
-import { scopeFor } from './calls.ts';
-import type { Toolsets } from './toolsets.ts';
+import { exposesToMcp } from '../../policy/index.ts';
+import { channelToolbox, requireChannel } from '../../tools/channel.ts';
+import { scopeFor, type ToolCalls } from './calls.ts';
+import type { Client } from './client.ts';
 
 const notExposed = (hint: string) =>
   new PicoError('forbidden', 'not_exposed', 'Channel is not exposed to MCP', { hint });
 
-function channelAt(engine: Engine, eci: string): Channel {
-  const channel = engine.channel(eci);
-  if (channel) return channel;
-  const hint = 'No channel has this ECI. Check the URL, or make a channel with `engine create_channel`.';
-  throw new PicoError('notFound', 'unknown_eci', 'Unknown channel ECI', { hint });
-}
+export class Guard {
+  constructor(
+    private readonly engine: Engine,
+    private readonly auth: Auth,
+    private readonly calls: ToolCalls,
+  ) {}
 
-function scopeNeededBy(message: unknown, channel: Channel, toolsets: Toolsets): Scope | undefined {
-  if (!isJsonMap(message) || typeof message.method !== 'string') return undefined;
-  if (message.method !== 'tools/call')
-    return /^(tools|resources|subscriptions)\//.test(message.method) ? 'mesh:read' : undefined;
-  const name = isJsonMap(message.params) && message.params.name;
-  const tool = typeof name === 'string' ? toolsets.of(channel).byName.get(name) : undefined;
-  return tool && scopeFor(tool.call);
-}
+  /** Throws a `PicoError` unless the channel exists and is exposed, and the token is good for it. */
+  async identify({ headers }: IncomingMessage, eci: string): Promise<Client> {
+    const { engine, auth } = this;
+    const asked = requireChannel(engine, eci);
+    if (!exposesToMcp({ ...asked, mcpPolicy: undefined }))
+      throw notExposed(
+        'UI and family channels never are. Make a channel whose policy allows just what the agent needs.',
+      );
+    const access = await auth.checkBearer(headers, asked, 'mcp');
+    // Checking a token can wait on its issuer, and the channel may have changed meanwhile.
+    const channel = requireChannel(engine, eci);
+    if (!exposesToMcp(channel)) throw notExposed('Allow {"surface": "channel"} in its mcpPolicy.');
+    return { channel, access, toolbox: channelToolbox(engine, eci) };
+  }
 
-/** Throws a `PicoError` unless the channel exists and is exposed, and the token is good for it and for every message. */
-export async function admit(
-  { engine, auth, toolsets }: { engine: Engine; auth: Auth; toolsets: Toolsets },
-  req: IncomingMessage,
-  eci: string,
-  body: unknown,
-): Promise<{ channel: Channel; access: Access }> {
-  const asked = channelAt(engine, eci);
-  if (!exposesToMcp({ ...asked, mcpPolicy: undefined })) {
-    throw notExposed('UI and family channels never are. Make a channel whose policy allows just what the agent needs.');
+  /** Throws unless the token has the scope of every message, and is within its rate. A refused call is recorded. */
+  async requireScopes(client: Client, body: unknown): Promise<void> {
+    const { channel, access, toolbox } = client;
+    for (const message of Array.isArray(body) ? body : [body]) {
+      if (!isJsonMap(message) || typeof message.method !== 'string') continue;
+      if (!/^(tools|resources|subscriptions)\//.test(message.method)) continue;
+      const named = message.method === 'tools/call' && isJsonMap(message.params) ? message.params.name : undefined;
+      const name = typeof named === 'string' ? named : undefined;
+      const tool = name === undefined ? undefined : (await toolbox.catalogue()).find(name);
+      // A tool that is not there needs no scope, but the attempt counts towards the rate.
+      const scope = tool ? scopeFor(tool) : ((name === undefined ? undefined : access.scopes[0]) ?? 'mesh:read');
+      try {
+        this.auth.requireScope(access, scope, channel, 'mcp');
+      } catch (error) {
+        if (name !== undefined && error instanceof PicoError)
+          this.calls.record(client, name, tool ? error.code : 'unknown_tool', tool?.call);
+        throw error;
+      }
+    }
   }
-  const access = await auth.checkBearer(req.headers, asked, 'mcp');
-  // Checking a token can wait on its issuer, and the channel may have changed meanwhile.
-  const channel = channelAt(engine, eci);
-  if (!exposesToMcp(channel)) throw notExposed('Allow {"surface": "channel"} in its mcpPolicy.');
-  for (const message of Array.isArray(body) ? body : [body]) {
-    const scope = scopeNeededBy(message, channel, toolsets);
-    if (scope) auth.requireScope(access, scope, channel, 'mcp');
-  }
-  return { channel, access };
 }

@@ -2,123 +2,124 @@
 import { randomUUID } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { toNodeHandler } from '@modelcontextprotocol/node';
-import { createMcpHandler, PROTOCOL_VERSION_META_KEY } from '@modelcontextprotocol/server';
-import type { Access, Auth } from '../../auth/api.ts';
+import { createMcpHandler, PROTOCOL_VERSION_META_KEY, ProtocolErrorCode } from '@modelcontextprotocol/server';
+import type { Auth } from '../../auth/api.ts';
 import type { Engine } from '../../engine/api.ts';
 import { PicoError } from '../../errors.ts';
-import { isJsonMap } from '../../json.ts';
-import type { Channel } from '../../policy/index.ts';
+import { isJsonMap, type Json } from '../../json.ts';
+import { inexactNumberIn } from '../../surface/exact-numbers.ts';
 import { ToolCalls, type ToolCount } from './calls.ts';
+import { authInfoFor, type ClientRequest } from './client.ts';
 import { type Connection, Connections } from './connections.ts';
-import { admit } from './guard.ts';
-import { authInfoFor, createServer } from './server.ts';
-import { Session, unknownSession } from './session.ts';
-import { Toolsets } from './toolsets.ts';
+import { Guard } from './guard.ts';
+import { sendRpcError } from './replies.ts';
+import { createServer } from './server.ts';
+import { Sessions } from './sessions.ts';
+import { refuseHeaders } from './transport.ts';
 
 export interface ChannelMcpStats {
-  /** Open 2025 sessions and 2026 listening streams. */
+  /** 2025 sessions in memory, and 2026 listening streams. */
   sessions: number;
   /** Since the start. */
   calls: ToolCount[];
 }
 
+/** A request whose `Host` and `Origin` have been checked. */
+export interface McpRequest {
+  request: IncomingMessage;
+  response: ServerResponse;
+  eci: string;
+  text: string;
+  /** Parses `text` within the engine's limits. */
+  parse(): Json | undefined;
+  stopping: AbortSignal;
+}
+
 export interface ChannelMcp {
-  /** Answers one request, or rejects with a `PicoError`. The caller has checked `Host` and `Origin`, and parsed any JSON body. */
-  handle(req: IncomingMessage, res: ServerResponse, eci: string, parsedBody: unknown): Promise<void>;
+  /** Answers one request, or rejects with a `PicoError`. */
+  handle(request: McpRequest): Promise<void>;
   stats(): ChannelMcpStats;
   close(): Promise<void>;
 }
 
-/** A request that `admit` has passed. */
-interface Exchange {
-  req: IncomingMessage;
-  res: ServerResponse;
-  body: unknown;
-  channel: Channel;
-  access: Access;
-}
-
 const FIRST_STATELESS_VERSION = '2026';
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const MAX_TIMER_MS = 2 ** 31 - 1;
 
-const methodOf = (body: unknown) => (isJsonMap(body) ? body.method : undefined);
-
-function isStateless({ req, body }: Exchange): boolean {
+function isStateless({ headers }: IncomingMessage, body: Json): boolean {
   const meta = isJsonMap(body) && isJsonMap(body.params) && body.params._meta;
   if (isJsonMap(meta) && PROTOCOL_VERSION_META_KEY in meta) return true;
-  const version = req.headers['mcp-protocol-version'] ?? '';
-  return version >= FIRST_STATELESS_VERSION && req.headers['mcp-session-id'] === undefined;
+  return (headers['mcp-protocol-version'] ?? '') >= FIRST_STATELESS_VERSION && headers['mcp-session-id'] === undefined;
+}
+
+/** Gives undefined once it has answered that the body is not JSON. */
+function bodyOf({ parse, response }: McpRequest): Json | undefined {
+  try {
+    // With no body given, the SDK would read one itself, which the scope check has not seen.
+    return parse() ?? null;
+  } catch (error) {
+    if (!(error instanceof PicoError) || error.code !== 'invalid_json') throw error;
+    sendRpcError(response, 400, ProtocolErrorCode.ParseError, error.message);
+    return undefined;
+  }
 }
 
 export function createChannelMcp({ engine, auth }: { engine: Engine; auth: Auth }): ChannelMcp {
-  const toolsets = new Toolsets(engine);
-  const calls = new ToolCalls(engine, auth, toolsets);
-  const connections = new Connections(engine, auth, toolsets);
-  const newServer = () => createServer(engine, toolsets, calls);
+  const calls = new ToolCalls(engine, auth);
+  const guard = new Guard(engine, auth, calls);
+  const connections = new Connections(engine, auth);
+  const newServer = () => createServer(engine, calls);
+  const sessions = new Sessions(engine, connections, newServer);
   const newHandler = () => createMcpHandler(newServer, { legacy: 'reject' });
   const serveStateless = toNodeHandler(newHandler());
   let isClosed = false;
 
-  function endWithToken({ res, access }: Exchange, end: () => void): void {
+  function endWithToken({ access }: ClientRequest, response: ServerResponse, end: () => void): void {
     if (access.expiresAt === null) return;
-    res.once('close', engine.clock.after(Math.min(access.expiresAt - engine.clock.now(), LONGEST_TIMER_MS), end));
+    response.once('close', engine.clock.after(Math.min(access.expiresAt - engine.clock.now(), MAX_TIMER_MS), end));
   }
 
   // A handler tells all of its listeners at once, so each stream has its own.
-  async function listen(exchange: Exchange): Promise<void> {
-    const { req, res, body, channel, access } = exchange;
+  async function listen(client: ClientRequest, response: ServerResponse, body: Json): Promise<void> {
     const handler = newHandler();
     const connection: Connection = {
       id: randomUUID(),
-      eci: channel.id,
-      grantId: access.grantId,
+      client,
       lastActive: () => Infinity,
+      uses: (grantId) => grantId === client.access.grantId,
       announceToolsChanged: () => handler.notify.toolsChanged(),
+      release: () => handler.close(),
       close: () => handler.close(),
     };
-    connections.add(connection, channel);
-    endWithToken(exchange, () => void connections.end(connection));
-    await toNodeHandler(handler)(req, res, body).finally(() => connections.end(connection));
+    connections.add(connection);
+    endWithToken(client, response, () => void connections.end(connection));
+    await toNodeHandler(handler)(response.req, response, body).finally(() => connections.end(connection));
   }
 
-  function sessionFor({ req, body, channel, access }: Exchange): Session {
-    const id = req.headers['mcp-session-id'];
-    if (typeof id !== 'string') {
-      const message =
-        'This request has no Mcp-Session-Id. POST initialize as application/json first, and send back the id that it returns.';
-      if (methodOf(body) !== 'initialize') throw new PicoError('invalid', 'session_required', message);
-      const session = new Session(channel.id, access.grantId, newServer(), engine, connections);
-      connections.add(session, channel);
-      return session;
+  async function serveSession(client: ClientRequest, response: ServerResponse, body: Json): Promise<void> {
+    if (refuseHeaders(response)) return;
+    const session = sessions.for(client, response, body);
+    if (response.req.method === 'DELETE') {
+      await sessions.delete(session);
+      return void response.end();
     }
-    const session = connections.get(id);
-    if (session && session.eci !== channel.id) {
-      throw new PicoError(
-        'forbidden',
-        'wrong_session',
-        'This MCP session belongs to another channel. Send initialize to start one here.',
-      );
-    }
-    if (!(session instanceof Session) || session.grantId !== access.grantId) throw unknownSession();
-    return session;
-  }
-
-  function serve(exchange: Exchange): Promise<void> {
-    const { req, res, body, channel, access } = exchange;
-    if (isClosed) throw new PicoError('unavailable', 'stopping', 'The engine is stopping. Try again when it is back.');
-    Object.assign(req, { auth: authInfoFor(channel, access) });
-    if (isStateless(exchange))
-      return methodOf(body) === 'subscriptions/listen' ? listen(exchange) : serveStateless(req, res, body);
-    const session = sessionFor(exchange);
-    if (req.method === 'GET') endWithToken(exchange, () => session.endStream());
-    return session.handle(req, res, body);
+    if (response.req.method !== 'POST') endWithToken(client, response, () => session.endStream(response));
+    await session.handle(client, response, body);
   }
 
   return {
-    async handle(req, res, eci, parsedBody) {
-      // With no body given, the SDK would read one itself, which the scope check has not seen.
-      const body = parsedBody ?? null;
-      await serve({ req, res, body, ...(await admit({ engine, auth, toolsets }, req, eci, body)) });
+    async handle(incoming) {
+      const { request, response, eci, text, stopping } = incoming;
+      const client: ClientRequest = { ...(await guard.identify(request, eci)), stopping };
+      const body = bodyOf(incoming);
+      if (body === undefined) return;
+      client.inexactNumber = inexactNumberIn(text);
+      await guard.requireScopes(client, body);
+      if (isClosed)
+        throw new PicoError('unavailable', 'engine_stopping', 'The engine is stopping. Try again when it is back.');
+      if (!isStateless(request, body)) return serveSession(client, response, body);
+      Object.assign(request, { auth: authInfoFor(client) });
+      const isListen = isJsonMap(body) && body.method === 'subscriptions/listen';
+      return isListen ? listen(client, response, body) : serveStateless(request, response, body);
     },
     stats: () => ({ sessions: connections.size, calls: [...calls.counts.values()].map((count) => ({ ...count })) }),
     async close() {

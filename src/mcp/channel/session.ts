@@ -1,64 +1,73 @@
-// A 2025-era session. Only a session can be told that its tools changed, so these clients are not served statelessly.
-import { randomUUID } from 'node:crypto';
-import type { IncomingMessage, ServerResponse } from 'node:http';
-import { NodeStreamableHTTPServerTransport } from '@modelcontextprotocol/node';
+// A 2025-era session, while it is in memory. Only a session can be told of changes, so these clients are not served
+// statelessly. Leaving memory does not end it: its next request takes it up again.
+import type { ServerResponse } from 'node:http';
 import type { Server } from '@modelcontextprotocol/server';
 import type { Engine } from '../../engine/api.ts';
-import { PicoError } from '../../errors.ts';
+import type { PicoError } from '../../errors.ts';
+import { authInfoFor, type Client, type ClientRequest } from './client.ts';
 import type { Connection, Connections } from './connections.ts';
-
-export function unknownSession(): PicoError {
-  const message =
-    'This MCP session has ended, or belongs to another token. Send initialize without Mcp-Session-Id to start a new one.';
-  return new PicoError('notFound', 'unknown_session', message);
-}
+import { type SessionTerms, unknownSession } from './session-id.ts';
+import { SessionTransport } from './transport.ts';
 
 export class Session implements Connection {
-  readonly id = randomUUID();
-  private readonly transport = new NodeStreamableHTTPServerTransport({
-    sessionIdGenerator: () => this.id,
-    enableJsonResponse: true,
-  });
-  private readonly connected: Promise<void>;
+  private readonly transport: SessionTransport;
+  private ready: Promise<void>;
   /** Each response in progress, and how to fail its request. */
-  private readonly open = new Map<ServerResponse, (error: PicoError) => void>();
+  private readonly open = new Map<ServerResponse, { grantId: string; fail(error: PicoError): void }>();
   private lastUsed: number;
   private cancelIdleCheck: () => void;
-  /** The tools changed while no stream was open to say so on. */
-  private owesNotice = false;
-  private streams = 0;
+  private isReleased = false;
 
   constructor(
-    readonly eci: string,
-    readonly grantId: string,
+    readonly id: string,
+    /** As of its latest request. */
+    public client: Client,
     private readonly server: Server,
     private readonly engine: Engine,
     private readonly connections: Connections,
   ) {
+    this.transport = new SessionTransport(id);
     this.lastUsed = engine.clock.now();
     this.cancelIdleCheck = engine.clock.after(engine.settings.limits.mcpIdleMs, () => this.checkIdle());
-    this.connected = server.connect(this.transport);
+    this.ready = server.connect(this.transport);
   }
 
-  async handle(req: IncomingMessage, res: ServerResponse, body: unknown): Promise<void> {
-    const isStream = req.method === 'GET';
-    const abandoned = new Promise<never>((_, reject) => this.open.set(res, reject));
-    if (isStream) this.streams++;
-    res.once('close', () => {
-      this.open.delete(res);
-      if (isStream) this.streams--;
-      this.lastUsed = this.engine.clock.now();
+  /** Goes through `initialize` again on the client's behalf. What changed in its absence is not known, so it is told to look. */
+  resume({ protocolVersion, elicits }: SessionTerms): void {
+    const capabilities = elicits ? { elicitation: { form: {} } } : {};
+    const params = { protocolVersion, capabilities, clientInfo: { name: 'resumed', version: '0' } };
+    this.ready = this.ready.then(() => {
+      this.transport.onmessage?.({ jsonrpc: '2.0', id: this.id, method: 'initialize', params });
+      this.announceToolsChanged();
     });
-    // The transport takes up a stream before it first waits on the network.
-    if (isStream && this.owesNotice) setImmediate(() => this.announceToolsChanged());
-    await Promise.race([abandoned, this.connected.then(() => this.transport.handleRequest(req, res, body))]);
-    const hasEnded = req.method === 'DELETE' && res.statusCode === 200;
-    if (hasEnded || this.transport.sessionId === undefined) await this.connections.end(this);
+  }
+
+  /** Resolves when the response has ended. */
+  async handle(request: ClientRequest, response: ServerResponse, body: unknown): Promise<void> {
+    if (response.destroyed) return;
+    this.client = request;
+    response.setHeader('mcp-session-id', this.id);
+    try {
+      await new Promise((resolve, fail) => {
+        this.open.set(response, { grantId: request.access.grantId, fail });
+        response.once('close', resolve);
+        const start = () => {
+          if (!this.open.has(response)) return;
+          if (response.req.method === 'POST') this.transport.post(response, body, authInfoFor(request));
+          else this.transport.listen(response);
+        };
+        this.ready.then(start).catch(fail);
+      });
+    } finally {
+      this.open.delete(response);
+      this.lastUsed = this.engine.clock.now();
+      if (this.isReleased && this.open.size === 0) await this.server.close();
+    }
   }
 
   /** The session stays; its client opens the stream again with a fresh token. */
-  endStream(): void {
-    this.transport.closeStandaloneSSEStream();
+  endStream(response: ServerResponse): void {
+    this.transport.endStream(response);
   }
 
   lastActive(): number {
@@ -66,22 +75,34 @@ export class Session implements Connection {
   }
 
   announceToolsChanged(): void {
-    this.owesNotice = this.streams === 0;
     // A send fails only when the session is closing, and then nobody is left to tell.
-    if (!this.owesNotice) this.server.sendToolListChanged().catch(() => undefined);
+    this.server.sendToolListChanged().catch(() => undefined);
+  }
+
+  uses(grantId: string): boolean {
+    return this.client.access.grantId === grantId || [...this.open.values()].some((each) => each.grantId === grantId);
+  }
+
+  async release(): Promise<void> {
+    this.isReleased = true;
+    this.cancelIdleCheck();
+    this.transport.endStream();
+    if (this.open.size === 0) await this.server.close();
   }
 
   async close(): Promise<void> {
     this.cancelIdleCheck();
+    for (const [response, { fail }] of this.open) {
+      if (response.headersSent) response.end();
+      else fail(unknownSession());
+    }
     await this.server.close();
-    // The transport ends its streams, but would leave a call that is still running without an answer.
-    for (const [res, fail] of this.open) if (!res.headersSent && res.req.method === 'POST') fail(unknownSession());
   }
 
   private checkIdle(): void {
     const { clock, settings } = this.engine;
     const leftMs = Math.min(this.lastActive() - clock.now(), 0) + settings.limits.mcpIdleMs;
     if (leftMs > 0) this.cancelIdleCheck = clock.after(leftMs, () => this.checkIdle());
-    else void this.connections.end(this);
+    else void this.connections.release(this);
   }
 }

@@ -6,7 +6,7 @@ import type { Json, JsonMap } from '../../json.ts';
 import { errorBody } from '../../ops/client/connection.ts';
 import type { OperationClient } from '../../ops/client/index.ts';
 import { describeOperation, inputSchemaOf, type Operation } from '../../ops/define.ts';
-import { errorResult, objectResult, type ResultOptions, valueResult } from '../results.ts';
+import { errorResult, objectResult, type ResultOptions, valueResult } from '../../tools/results.ts';
 import { findTool, toolCall } from './catalogue.ts';
 
 export interface DeveloperSession {

@@ -36,7 +36,26 @@ export function checkParams({ fields }: Annotation, name: string, params: Parame
   }
 }
 
-export function checkExampleKeys(examples: ExampleTag[], fields: Arg[], noun: string, report: Report): void {
+/** A misspelled name would leave the real one in clear. */
+function checkSecrets({ secretSpans }: Annotation, names: string[], noun: string, report: Report): void {
+  for (const [name, span] of secretSpans) {
+    if (!names.includes(name))
+      report('unknown_secret', span, `@secret \`${name}\` is not ${noun}.`, () => didYouMean(name, names));
+  }
+}
+
+/** Checks the tags that name one of a call's attributes or parameters. */
+export function checkFieldNames(annotation: Annotation, fields: Arg[], noun: string, report: Report): void {
+  checkExampleKeys(annotation.examples, fields, noun, report);
+  checkSecrets(
+    annotation,
+    fields.map((field) => field.name),
+    noun,
+    report,
+  );
+}
+
+function checkExampleKeys(examples: ExampleTag[], fields: Arg[], noun: string, report: Report): void {
   const types = new Map(fields.map((field) => [field.name, field.type]));
   for (const { name, values, span } of examples) {
     for (const [key, value] of Object.entries(values)) {

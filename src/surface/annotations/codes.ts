@@ -3,7 +3,7 @@ import type { Span } from './doc-comment.ts';
 
 /** Every diagnostic about annotations. The errors are only warnings at install. */
 export const ANNOTATION_CODES = {
-  tag_without_name: { severity: 'error', summary: '`@attr` or `@param` has no name.' },
+  tag_without_name: { severity: 'error', summary: '`@attr`, `@param` or `@secret` has no name.' },
   bad_return_type: { severity: 'error', summary: '`@returns` has no type, or an unknown one.' },
   bad_example: { severity: 'error', summary: '`@example` is not a quoted name and a JSON object on one line.' },
   bad_expectation: { severity: 'error', summary: '`@expect` follows no `@example`, or is not a KRL expression.' },
@@ -15,6 +15,9 @@ export const ANNOTATION_CODES = {
   misspelled_optional: { severity: 'warning', summary: 'An `@attr` misspells `optional`, so it is required.' },
   unknown_type: { severity: 'warning', summary: 'A word where a type belongs looks like a misspelled one.' },
   bad_view: { severity: 'warning', summary: '`@view` has no title, and is ignored.' },
+  bad_confirm: { severity: 'warning', summary: '`@confirm` has a word other than `owner`, which is read as `owner`.' },
+  unknown_secret: { severity: 'warning', summary: '`@secret` names no attribute or parameter.' },
+  long_tool_name: { severity: 'warning', summary: "A tool's name leaves no room for the prefix that MCP clients add." },
   unread_attribute: { severity: 'warning', summary: 'No rule on the event reads or matches an `@attr`.' },
   undocumented_attribute: { severity: 'warning', summary: 'An annotated rule reads an attribute that has no `@attr`.' },
   unknown_example_key: { severity: 'warning', summary: 'An example has a key that is no attribute or parameter.' },

@@ -5,7 +5,7 @@ import type { DocComment } from '../../krl/syntax/ast.ts';
 import { parseConsole } from '../../krl/syntax/parse.ts';
 import { nearest } from '../../nearest.ts';
 import { VALUE_TYPES } from '../constraints.ts';
-import type { ValueType, View } from '../types.ts';
+import type { Operation, Query, ValueType, View } from '../types.ts';
 import type { Report } from './codes.ts';
 import { readDocComment, type Span, type TagLine, type Word, wordsOf } from './doc-comment.ts';
 
@@ -15,6 +15,8 @@ export type Target = 'rule' | 'function';
 export interface FieldTag {
   name: string;
   type: ValueType;
+  /** The tag names the type, rather than leaving it as `Any`. */
+  isTyped: boolean;
   optional: boolean;
   description?: string;
   span: Span;
@@ -27,28 +29,35 @@ export interface ExampleTag {
   span: Span;
 }
 
+/** The tags that go into the schema as they are. Each target has only those that `TAGS` gives it. */
+export type Marks = Pick<Operation, 'deprecated' | 'destructive' | 'idempotent' | 'internal' | 'confirm' | 'secrets'> &
+  Pick<Query, 'view' | 'watch' | 'returnsDescription'>;
+
 export interface Annotation {
   description: string;
   fields: Map<string, FieldTag>;
   examples: ExampleTag[];
   returns?: ValueType;
-  view?: View;
-  deprecated?: string;
-  destructive?: true;
-  idempotent?: true;
+  marks: Marks;
+  /** Where each `@secret` name was written. */
+  secretSpans: Map<string, Span>;
 }
 
 /** Each tag, and the one target it is limited to. */
 const TAGS = new Map<string, Target | 'both'>([
   ['attr', 'rule'],
-  ['destructive', 'rule'],
   ['idempotent', 'rule'],
+  ['confirm', 'rule'],
   ['param', 'function'],
   ['returns', 'function'],
   ['view', 'function'],
+  ['watch', 'function'],
   ['example', 'both'],
   ['expect', 'both'],
   ['deprecated', 'both'],
+  ['destructive', 'both'],
+  ['internal', 'both'],
+  ['secret', 'both'],
 ]);
 
 const FOREIGN_TYPES = new Map<string, ValueType>([
@@ -67,6 +76,7 @@ const TYPE_LIST = `The types are ${VALUE_TYPES.join(', ')}.`;
 const DEEPEST_EXAMPLE = 100;
 
 const typeNamed = (word: Word | undefined) => VALUE_TYPES.find((type) => word?.quoted === false && word.text === type);
+const sentenceOf = (words: Word[]) => words.map((word) => word.text).join(' ');
 const isOptional = (word: Word | undefined) => word?.quoted === false && word.text === 'optional';
 
 function typeHint(written: string): string {
@@ -129,11 +139,9 @@ function readField(tag: TagLine, report: Report): FieldTag | undefined {
   }
   if (tag.name === 'attr') checkOptional(tag, words, report);
   const optional = tag.name === 'attr' && isOptional(words[0]);
-  const description = words
-    .slice(optional ? 1 : 0)
-    .map((word) => word.text)
-    .join(' ');
-  return { name: name.text, type: type ?? 'Any', optional, ...(description && { description }), span: tag.span };
+  const description = sentenceOf(words.slice(optional ? 1 : 0));
+  const typing = { type: type ?? 'Any', isTyped: type !== undefined };
+  return { name: name.text, ...typing, optional, ...(description && { description }), span: tag.span };
 }
 
 function readReturns(tag: TagLine, report: Report): ValueType | undefined {
@@ -183,6 +191,24 @@ function readView(tag: TagLine, report: Report): View | undefined {
   return undefined;
 }
 
+/** A word that is not understood counts as `owner`, so that a typing mistake never lowers the guard. */
+function readConfirm(tag: TagLine, report: Report): Marks['confirm'] {
+  const [word] = wordsOf(tag.text);
+  if (!word || word.quoted) return 'caller';
+  if (word.text !== 'owner') {
+    const message = `@confirm takes only the word \`owner\`, and \`${word.text}\` is read as that.`;
+    report('bad_confirm', tag.span, message, 'Write @confirm or @confirm owner.');
+  }
+  return 'owner';
+}
+
+function readSecret(tag: TagLine, { marks, secretSpans }: Annotation, report: Report): void {
+  const name = wordsOf(tag.text)[0]?.text;
+  if (!name) return report('tag_without_name', tag.span, '@secret needs a name.', 'Write @secret NAME.');
+  if (!secretSpans.has(name)) (marks.secrets ??= []).push(name);
+  secretSpans.set(name, tag.span);
+}
+
 function belongs(tag: TagLine, target: Target, report: Report): boolean {
   const home = TAGS.get(tag.name);
   if (home === 'both' || home === target) return true;
@@ -201,7 +227,8 @@ function belongs(tag: TagLine, target: Target, report: Report): boolean {
 
 export function readAnnotation(doc: DocComment, target: Target, report: Report): Annotation {
   const { description, tags } = readDocComment(doc);
-  const annotation: Annotation = { description, fields: new Map(), examples: [] };
+  const annotation: Annotation = { description, fields: new Map(), examples: [], marks: {}, secretSpans: new Map() };
+  const { marks } = annotation;
   /** Null before any `@example`; undefined after a bad one, whose `@expect` lines go with it. */
   let example: ExampleTag | null | undefined = null;
   for (const tag of tags.filter((each) => belongs(each, target, report))) {
@@ -217,16 +244,21 @@ export function readAnnotation(doc: DocComment, target: Target, report: Report):
         report('bad_expectation', tag.span, '@expect must follow the @example that it is about.');
     } else if (tag.name === 'returns') {
       const type = readReturns(tag, report);
+      const returnsDescription = sentenceOf(wordsOf(tag.text).slice(1));
+      if (type && !annotation.returns && returnsDescription) marks.returnsDescription = returnsDescription;
       annotation.returns ??= type;
     } else if (tag.name === 'view') {
-      annotation.view ??= readView(tag, report);
+      const view = readView(tag, report);
+      if (view) marks.view ??= view;
     } else if (tag.name === 'deprecated') {
-      const reason = wordsOf(tag.text)
-        .map((word) => word.text)
-        .join(' ');
-      annotation.deprecated = reason || 'It may be removed in a later version.';
-    } else if (tag.name === 'destructive' || tag.name === 'idempotent') {
-      annotation[tag.name] = true;
+      marks.deprecated = sentenceOf(wordsOf(tag.text)) || 'It may be removed in a later version.';
+    } else if (tag.name === 'confirm') {
+      const who = readConfirm(tag, report);
+      if (marks.confirm !== 'owner') marks.confirm = who;
+    } else if (tag.name === 'secret') {
+      readSecret(tag, annotation, report);
+    } else {
+      marks[tag.name as 'destructive' | 'idempotent' | 'internal' | 'watch'] = true;
     }
   }
   return annotation;

@@ -23,11 +23,12 @@ function argOfParam({ name, default: fallback }: Parameter, tag: FieldTag | unde
   const arg = argOf(name.text, fallback === null, tag);
   if (!fallback) return arg;
   const value = literalValue(fallback);
-  return value === undefined ? { ...arg, defaultExpr: textOf(fallback) } : { ...arg, default: value };
+  if (value === undefined) return { ...arg, defaultExpr: textOf(fallback) };
+  return { ...arg, default: value, ...(value !== null && tag?.isTyped && tag.type === 'Any' && { mixed: true }) };
 }
 
 export function queryOf(name: string, params: Parameter[] | 'unknown', annotation: Annotation): Query {
-  const { description, fields, returns = 'Any', view, deprecated } = annotation;
+  const { description, fields, returns = 'Any', marks } = annotation;
   const args =
     params === 'unknown'
       ? [...fields.values()].map((tag) => argOf(tag.name, false, tag))
@@ -43,7 +44,6 @@ export function queryOf(name: string, params: Parameter[] | 'unknown', annotatio
     args: args.filter((arg) => arg.name !== HEADERS),
     returns,
     ...unlessEmpty('examples', examples),
-    ...(view && { view }),
-    ...(deprecated && { deprecated }),
+    ...marks,
   };
 }

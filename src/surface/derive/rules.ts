@@ -78,7 +78,7 @@ export function attrsOfRule({ selected, reads }: RuleFacts, annotation?: Annotat
 
 export function operationOf(facts: RuleFacts, annotation: Annotation, shares: Set<string>, budget: Budget): Operation {
   const { rule, bindings, summary } = facts;
-  const { description, deprecated, destructive, idempotent } = annotation;
+  const { description, marks } = annotation;
   const examples = annotation.examples.map(({ name, values, expect }) => ({
     name,
     attrs: values,
@@ -99,8 +99,6 @@ export function operationOf(facts: RuleFacts, annotation: Annotation, shares: Se
     emits,
     alsoSelectedBy: facts.siblings.map((sibling) => budget.keep(sibling.summary)),
     ...unlessEmpty('examples', examples),
-    ...(deprecated && { deprecated }),
-    ...(destructive && { destructive }),
-    ...(idempotent && { idempotent }),
+    ...marks,
   };
 }

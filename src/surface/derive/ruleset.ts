@@ -5,8 +5,8 @@ import { listedNames } from '../../krl/analysis/modules.ts';
 import type { Declaration, MetaText, Ruleset } from '../../krl/syntax/ast.ts';
 import {
   checkAttrs,
-  checkExampleKeys,
   checkExamplePatterns,
+  checkFieldNames,
   checkParams,
   type RuleAnnotations,
 } from '../annotations/checks.ts';
@@ -35,7 +35,7 @@ function operationsOf({ ruleset, shares, report, budget }: Derivation): Operatio
   const operations = [...annotations].map(([facts, annotation]) => {
     const operation = operationOf(facts, annotation, shares, budget);
     checkAttrs(facts, annotation, annotations, report);
-    checkExampleKeys(annotation.examples, operation.attrs, `an attribute of the rule \`${operation.rule}\``, report);
+    checkFieldNames(annotation, operation.attrs, `an attribute of the rule \`${operation.rule}\``, report);
     return operation;
   });
   checkExamplePatterns(annotations, report);
@@ -76,7 +76,7 @@ function readFunction(
   const annotation = readAnnotation(doc, 'function', report);
   const query = budget.keep(queryOf(name.text, params, annotation));
   if (params !== 'unknown') checkParams(annotation, name.text, params, report);
-  checkExampleKeys(annotation.examples, query.args, `a parameter of \`${name.text}\``, report);
+  checkFieldNames(annotation, query.args, `a parameter of \`${name.text}\``, report);
   return query;
 }
 

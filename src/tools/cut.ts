@@ -1,10 +1,6 @@
-// Tool results of bounded size. Clients throw away an answer that is too large, so it is cut here, and says so.
-import type { CallToolResult } from '@modelcontextprotocol/server';
+// Cuts a JSON value down to a size, and says what is missing.
 import { isJsonMap, type Json, type JsonMap } from '../json.ts';
 
-const SMALLEST_LIMIT = 2_000;
-/** Kept free for the note that says what was cut. */
-const NOTE_ROOM = 800;
 /** A map with less room than this for each entry loses entries, rather than a little of every one. */
 const SMALLEST_SHARE = 100;
 const SHOWN_CUTS = 3;
@@ -83,44 +79,10 @@ class Cutter {
   }
 }
 
-export interface ResultOptions {
-  /** The most characters of JSON, normally `limits.mcpResultSize`. */
-  limit: number;
-  /** A sentence on how to ask for less. */
-  advice?: string;
-}
-
-/** The body cut to fit, with `truncated` saying what is missing. */
-function truncate(body: JsonMap, { limit, advice = 'Ask for less to see the rest.' }: ResultOptions): JsonMap {
+/** The map in about `room` characters of JSON, and a clause that says what was left out. */
+export function cutToFit(body: JsonMap, room: number): { kept: JsonMap; missing: string } {
   const cutter = new Cutter();
-  const kept = cutter.cut(body, Math.max(limit, SMALLEST_LIMIT) - NOTE_ROOM, '') as JsonMap;
-  const cuts = cutter.cuts.slice(0, SHOWN_CUTS).join('; ') + (cutter.cuts.length > SHOWN_CUTS ? '; and more' : '');
-  return {
-    truncated: `The answer was too large and was cut (limits.mcpResultSize is ${limit}): ${cuts}. ${advice}`,
-    ...kept,
-  };
-}
-
-function bounded(body: JsonMap, shown: Json, options: ResultOptions): { body: JsonMap; text: string } {
-  const text = JSON.stringify(shown);
-  if (text.length <= Math.max(options.limit, SMALLEST_LIMIT)) return { body, text };
-  const cut = truncate(body, options);
-  return { body: cut, text: JSON.stringify(cut) };
-}
-
-/** A success whose text and structured content are both `body`. */
-export function objectResult(body: JsonMap, options: ResultOptions): CallToolResult {
-  const answer = bounded(body, body, options);
-  return { content: [{ type: 'text', text: answer.text }], structuredContent: answer.body };
-}
-
-/** A success whose text is the value as JSON and whose structured content is `{result}`, as it must be an object. */
-export function valueResult(result: Json, options: ResultOptions): CallToolResult {
-  const answer = bounded({ result }, result, options);
-  return { content: [{ type: 'text', text: answer.text }], structuredContent: answer.body };
-}
-
-/** A failure. It has no structured content, which clients would hold to the tool's output schema. */
-export function errorResult(body: JsonMap, options: ResultOptions): CallToolResult {
-  return { isError: true, content: [{ type: 'text', text: bounded(body, body, options).text }] };
+  const kept = cutter.cut(body, room, '') as JsonMap;
+  const missing = cutter.cuts.slice(0, SHOWN_CUTS).join('; ') + (cutter.cuts.length > SHOWN_CUTS ? '; and more' : '');
+  return { kept, missing };
 }

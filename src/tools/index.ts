@@ -1,0 +1,6 @@
+// Calling picos as tools, with no protocol.
+export { channelToolbox } from './channel.ts';
+export { type ToolResult, toolResult } from './results.ts';
+export { checkAgainstSchema } from './strict.ts';
+export { estimateTokens } from './tokens.ts';
+export type { Toolbox, ToolCaller, ToolOutcome } from './toolbox.ts';

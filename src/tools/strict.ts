@@ -1,0 +1,40 @@
+// Attributes that arrive by name, as over HTTP and MQTT, checked and converted as a tool's arguments are.
+import type { Engine } from '../engine/api.ts';
+import { PicoError } from '../errors.ts';
+import type { JsonMap } from '../json.ts';
+import { type Call, type Channel, describeCall } from '../policy/index.ts';
+import { groupBy } from '../surface/collections.ts';
+import type { ChannelSchema } from '../surface/index.ts';
+import { fitArguments, type Signature } from '../surface/tool-arguments.ts';
+import { eventFields, queryFields } from '../surface/tools.ts';
+
+const SHOWN_PROBLEMS = 10;
+
+const signatures = new WeakMap<ChannelSchema, Map<string, Signature>>();
+
+/** Such a caller names the event itself and sends the select's constants, so all forms of an event share a signature. */
+function signaturesOf(schema: ChannelSchema): Map<string, Signature> {
+  let found = signatures.get(schema);
+  if (found) return found;
+  signatures.set(schema, (found = new Map<string, Signature>()));
+  const add = (call: string, fields: Signature['fields'], shapes: Signature['shapes']) =>
+    found.set(call, { fields: fields.map((field) => ({ ...field, property: field.name })), constants: [], shapes });
+  for (const [call, shapes] of groupBy(schema.events, (event) => describeCall({ ...event, kind: 'event' })))
+    add(call, eventFields(shapes), shapes);
+  for (const query of schema.queries) add(describeCall({ ...query, kind: 'query' }), queryFields(query.args), []);
+  return found;
+}
+
+/**
+ * The attributes or arguments with each declared one converted to its type. Names that the schema lacks pass as they
+ * are, and so does a call that it lacks. Throws `invalid_arguments`, with the names at fault in `problems`.
+ */
+export function checkAgainstSchema(engine: Engine, channel: Channel, call: Call, given: JsonMap): JsonMap {
+  const signature = signaturesOf(engine.channelSchema(channel)).get(describeCall(call));
+  if (!signature) return given;
+  const { values, problems } = fitArguments(signature, given, engine.settings.limits);
+  if (problems.length === 0) return { ...given, ...values };
+  const shown = problems.slice(0, SHOWN_PROBLEMS);
+  const message = `The ${describeCall(call)} did not run: ${shown.map(({ problem }) => problem).join('; ')}.`;
+  throw new PicoError('invalid', 'invalid_arguments', message, { problems: shown });
+}
