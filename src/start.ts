@@ -1,8 +1,7 @@
-// The one place where the parts of an engine are made and joined.
+// Starts an engine's process: its log, its port and its store. `start/services.ts` makes what runs on that store.
 import { randomBytes } from 'node:crypto';
 import { rmSync } from 'node:fs';
-import { Agents } from './agents/index.ts';
-import { type AuthService, createAuth, oauthModules, rangesClosedToClients } from './auth/index.ts';
+import { type AuthService, createAuth, rangesClosedToClients } from './auth/index.ts';
 import { runningConfig } from './config/config.ts';
 import {
   type Config,
@@ -13,17 +12,15 @@ import {
   type RunningConfig,
 } from './config/index.ts';
 import type { Engine } from './engine/api.ts';
-import { createEngine } from './engine/index.ts';
 import { createFetcher, type Resolver } from './engine/net/index.ts';
-import type { EngineOptions, EngineSettings } from './engine/options.ts';
+import type { EngineOptions } from './engine/options.ts';
 import { PicoError } from './errors.ts';
-import type { HttpServices } from './http/context.ts';
 import { listen } from './http/server.ts';
-import type { ChannelMcp } from './mcp/channel/index.ts';
 import type { OperationName, Operations } from './ops/index.ts';
 import { makePrivateFolder, writePrivateFile } from './start/home.ts';
 import { openLog } from './start/log.ts';
-import { logTroubledPicos, mirrorKrlLog } from './start/watch.ts';
+import { type Host, makeEngine, startServices } from './start/services.ts';
+import { type Undo, unwind } from './start/undo.ts';
 import { type Backend, openLevelBackend, openStore, type Store } from './store/index.ts';
 
 /** What a program can hand the engine beside its config. */
@@ -49,23 +46,14 @@ export interface RunningEngine {
   store: Store;
   /** Runs an operation as the owner of every mesh. */
   call<Name extends OperationName>(name: Name, input?: Operations[Name]['input']): Promise<Operations[Name]['output']>;
-  /** Resolves when the engine has stopped, with the error if a failed write stopped it. */
+  /** Resolves when the engine has stopped, with the error if a failed write or a damaged store stopped it. */
   closed: Promise<PicoError | undefined>;
   /** Finishes the requests in progress and stops. Queued events stay stored for the next start. */
   close(): Promise<void>;
 }
 
-type Step = () => void | Promise<void>;
-
-function settingsOf(config: RunningConfig): EngineSettings {
-  const { baseUrl, localUrl, limits, defaultRootPolicyCeiling, wildcardSkyRequireBearer, rulesetRoots } = config;
-  const globalDeny = { events: config.globalEventDeny, queries: config.globalQueryDeny };
-  return { baseUrl, localUrl, limits, globalDeny, defaultRootPolicyCeiling, wildcardSkyRequireBearer, rulesetRoots };
-}
-
-/** Each part adds to `undo` the step that stops it. The steps run last first. */
-async function assemble(given: Config, injected: Injected, undo: Step[]) {
-  const { clock, tracer, resolve } = injected;
+async function assemble(given: Config, injected: Injected, undo: Undo) {
+  const { resolve } = injected;
   const paths = homePaths(given.home);
 
   // The store's lock comes first, so that a second engine on this home touches nothing of the first.
@@ -90,8 +78,8 @@ async function assemble(given: Config, injected: Injected, undo: Step[]) {
   const blockedRanges = [...config.blockedRanges, ...rangesClosedToClients(baseUrl)];
   const clientNetwork = createFetcher({ limits: config.limits, blockedRanges, resolve });
   undo.push(() => clientNetwork.close());
-  const modules = { ...injected.modules, ...oauthModules(() => authReady) };
-  const engine = createEngine({ settings: settingsOf(config), store, fetcher, clock, logger, modules, tracer });
+  const host: Host = { ...injected, config, logger, fetcher };
+  const engine = makeEngine(host, store, () => authReady);
   const authReady: Promise<AuthService> = createAuth({
     engine,
     store,
@@ -102,49 +90,12 @@ async function assemble(given: Config, injected: Injected, undo: Step[]) {
   });
   const auth = await authReady;
   undo.push(() => auth.close());
-  if (config.logMirror) undo.push(mirrorKrlLog(engine, logger));
-  undo.push(() => engine.close(), logTroubledPicos(engine, logger));
-  const agents = new Agents({ config, engine, auth, store });
-  undo.push(() => agents.close());
-  if (config.autoCreateRoot && engine.roots().length === 0) await engine.createRoot();
-  await engine.start();
-
-  let mcp: ChannelMcp | undefined;
-  const services: HttpServices = {
-    config,
-    engine,
-    auth,
-    agents,
-    store,
-    logger,
-    mcpCalls: () => mcp?.stats().calls ?? [],
-    async mcp() {
-      if (mcp) return mcp;
-      const { createChannelMcp } = await import('./mcp/channel/index.ts');
-      return (mcp ??= createChannelMcp({ engine, auth }));
-    },
-  };
+  const services = await startServices(host, { engine, auth, store }, undo);
   server.serve(services);
-  undo.push(
-    () => mcp?.close(),
-    () => server.drain(config.limits.drainMs),
-  );
+  undo.push(() => server.drain(config.limits.drainMs));
   writePrivateFile(paths.runFile, `${JSON.stringify({ pid: process.pid, baseUrl, localUrl } satisfies RunFile)}\n`);
   logger.info({ baseUrl, localUrl, home: config.home }, 'listening');
   return { services, internalToken };
-}
-
-/** Runs every step even if one fails. Gives what was thrown. */
-async function unwind(undo: Step[]): Promise<unknown[]> {
-  const errors: unknown[] = [];
-  for (let step = undo.pop(); step; step = undo.pop()) {
-    try {
-      await step();
-    } catch (error) {
-      errors.push(error);
-    }
-  }
-  return errors;
 }
 
 function configOf(options: Config | (ConfigOptions & { configFile?: string })): Config {
@@ -157,7 +108,7 @@ function configOf(options: Config | (ConfigOptions & { configFile?: string })): 
 export async function startEngine(options: StartOptions = {}): Promise<RunningEngine> {
   const { modules, clock, logger: ownLogger, fetcher, tracer, backend, resolve, ...rest } = options;
   const injected = { modules, clock, logger: ownLogger, fetcher, tracer, backend, resolve };
-  const undo: Step[] = [];
+  const undo: Undo = [];
   const { services, internalToken } = await assemble(configOf(rest), injected, undo).catch(async (error: unknown) => {
     await unwind(undo);
     throw error;
@@ -178,8 +129,9 @@ export async function startEngine(options: StartOptions = {}): Promise<RunningEn
 
   void store.failure.then((error) => {
     const message = `The engine stopped because it could not write to its store (${error.message}). Nothing it acknowledged is lost.`;
-    failure = new PicoError('unavailable', 'store_failed', message);
-    logger.error({ err: error }, 'a write to the store failed');
+    const isDamage = error instanceof PicoError && error.code === 'store_damaged';
+    failure = isDamage ? error : new PicoError('unavailable', 'store_failed', message);
+    logger.error({ err: error }, isDamage ? 'the store is damaged' : 'a write to the store failed');
     return close();
   });
 

@@ -67,6 +67,9 @@ function addCommands(program: Command): void {
     .argument('<file>')
     .option('--force', 'if the home holds data, move that aside first')
     .action(async (file: string, own: object) => (await import('./backup.ts')).restore(file, flags(own)));
+  command('verify', "Check that the home's store, or a backup, is whole. Exits 1 if it is damaged.")
+    .argument('[path]', 'a backup file or a home (default: the home)')
+    .action(async (path?: string) => (await import('./backup.ts')).verify(path, flags()));
   command('config', 'Show where the configuration comes from.')
     .command('path')
     .description("Print the config file's path, whether or not the file exists.")

@@ -1,0 +1,63 @@
+// The parts that run on one store. On the embedded store there is one set of them; in a cluster, one for each mesh.
+import { Agents } from '../agents/index.ts';
+import { type AuthService, oauthModules } from '../auth/index.ts';
+import type { RunningConfig } from '../config/index.ts';
+import type { Engine } from '../engine/api.ts';
+import { createEngine } from '../engine/index.ts';
+import type { EngineOptions, EngineSettings, Fetcher, Logger } from '../engine/options.ts';
+import type { HttpServices } from '../http/context.ts';
+import type { ChannelMcp } from '../mcp/channel/index.ts';
+import type { Store } from '../store/index.ts';
+import type { Undo } from './undo.ts';
+import { logTroubledPicos, mirrorKrlLog } from './watch.ts';
+
+/** What a process has once, however many stores it serves. */
+export interface Host extends Pick<EngineOptions, 'modules' | 'clock' | 'tracer'> {
+  config: RunningConfig;
+  logger: Logger;
+  fetcher: Fetcher;
+}
+
+function settingsOf(config: RunningConfig): EngineSettings {
+  const { baseUrl, localUrl, limits, defaultRootPolicyCeiling, wildcardSkyRequireBearer, rulesetRoots } = config;
+  const globalDeny = { events: config.globalEventDeny, queries: config.globalQueryDeny };
+  return { baseUrl, localUrl, limits, globalDeny, defaultRootPolicyCeiling, wildcardSkyRequireBearer, rulesetRoots };
+}
+
+/** Auth needs the engine, and the engine's `oauth` modules need auth, so they are given a way to get it later. */
+export function makeEngine(host: Host, store: Store, auth: () => Promise<AuthService>): Engine {
+  const { config, fetcher, clock, logger, tracer } = host;
+  const modules = { ...host.modules, ...oauthModules(auth) };
+  return createEngine({ settings: settingsOf(config), store, fetcher, clock, logger, modules, tracer });
+}
+
+/** Starts the engine, and everything that works on it. */
+export async function startServices(
+  { config, logger }: Host,
+  { engine, auth, store }: { engine: Engine; auth: AuthService; store: Store },
+  undo: Undo,
+): Promise<HttpServices> {
+  if (config.logMirror) undo.push(mirrorKrlLog(engine, logger));
+  undo.push(() => engine.close(), logTroubledPicos(engine, logger));
+  const agents = new Agents({ config, engine, auth, store });
+  undo.push(() => agents.close());
+  if (config.autoCreateRoot && engine.roots().length === 0) await engine.createRoot();
+  await engine.start();
+
+  let mcp: ChannelMcp | undefined;
+  undo.push(() => mcp?.close());
+  return {
+    config,
+    engine,
+    auth,
+    agents,
+    store,
+    logger,
+    mcpCalls: () => mcp?.stats().calls ?? [],
+    async mcp() {
+      if (mcp) return mcp;
+      const { createChannelMcp } = await import('../mcp/channel/index.ts');
+      return (mcp ??= createChannelMcp({ engine, auth }));
+    },
+  };
+}
