@@ -120,6 +120,19 @@ export class Workspace {
     await this.page.keyboard.insertText(text);
   }
 
+  /** Two clicks at one place, the second after the first has had its effect, as when a slow double click meets a fast engine. */
+  async clickTwice(button: Locator): Promise<void> {
+    const box = (await button.boundingBox())!;
+    const at = [box.x + box.width / 2, box.y + box.height / 2] as const;
+    // The page sends the second itself, so that a slow machine cannot stretch the gap.
+    await this.page.evaluate(`window.secondClick = new Promise((resolve) => addEventListener('click', () => setTimeout(() => {
+      const init = { bubbles: true, cancelable: true, detail: 1, clientX: ${at[0]}, clientY: ${at[1]} };
+      resolve(document.elementFromPoint(${at.join()}).dispatchEvent(new MouseEvent('click', init)));
+    }, 150), { once: true })); 0`);
+    await this.page.mouse.click(...at);
+    await this.page.evaluate('secondClick');
+  }
+
   clipboard(): Promise<string> {
     return this.page.evaluate('navigator.clipboard.readText()');
   }

@@ -6,10 +6,11 @@ import { Button } from '../kit/button.tsx';
 import { Form, TextField } from '../kit/field.tsx';
 import { Snippet } from '../kit/parts.tsx';
 import { Await, Callout, Problem } from '../kit/states.tsx';
-import { useAction, useLoad, useTitle } from '../lib/hooks.ts';
+import { toastFailure } from '../kit/toast.tsx';
+import { useAction, useOnce, useTitle } from '../lib/hooks.ts';
 import { request } from '../lib/http.ts';
 import { Brand } from '../shell/brand.tsx';
-import { context, isSignedIn, loadContext, oauthReturn, signIn, signUp } from './session.ts';
+import { context, invite, isSignedIn, loadContext, oauthReturn, signIn, signUp } from './session.ts';
 
 function Gate({ title, children }: { title: string; children: ComponentChildren }) {
   useTitle(title);
@@ -24,14 +25,22 @@ function Gate({ title, children }: { title: string; children: ComponentChildren 
   );
 }
 
-function SignUpForm({ invite }: { invite?: string }) {
+function SignUpForm() {
   const [name, setName] = useState('');
   const create = useAction(async () => {
-    await signUp({ displayName: name.trim() || undefined, invite });
-    if (invite) location.replace(location.pathname);
+    const { bootstrapError } = await signUp({
+      displayName: name.trim() || undefined,
+      invite: invite.value ?? undefined,
+    });
+    history.replaceState(null, '', location.pathname);
+    invite.value = null;
+    if (!bootstrapError) return;
+    toastFailure(
+      `Your mesh is ready, but the invite's ruleset was not installed. Tell whoever invited you. ${bootstrapError}`,
+    );
   });
   return (
-    <Form onSubmit={create.run}>
+    <Form onSubmit={create.run} onInput={create.forget}>
       <TextField label="Your name" help="It labels your passkey." value={name} onInput={setName} />
       <Problem error={create.error} />
       <Button submit kind="primary" icon={KeyRound} busy={create.busy}>
@@ -72,17 +81,20 @@ export function SignIn() {
       <Problem error={enter.error} />
       {context.value?.allowSelfSignup && <Button onClick={() => setJoining(true)}>Create an account</Button>}
       <div class="gate-help stack tight">
-        <p class="faint">No passkey yet, or lost it? Run this where the engine runs to get a one-time link.</p>
+        <p class="faint">
+          No passkey yet, or lost it? If you were invited, ask whoever runs this engine for a sign-in link. If you run
+          it, this gives you one:
+        </p>
         <Snippet label="command" text="engine open" />
       </div>
     </Gate>
   );
 }
 
-export function Join({ invite }: { invite: string }) {
-  const loaded = useLoad(
-    () => request<Partial<InviteInfo> & { valid: boolean }>('GET', `auth/invites/${encodeURIComponent(invite)}`),
-    [invite],
+export function Join({ token }: { token: string }) {
+  const loaded = useOnce(
+    () => request<Partial<InviteInfo> & { valid: boolean }>('GET', `auth/invites/${encodeURIComponent(token)}`),
+    [token],
   );
   return (
     <Gate title="You are invited">
@@ -95,7 +107,7 @@ export function Join({ invite }: { invite: string }) {
                 {bootstrapRid && ` The ruleset ${bootstrapRid} will be installed on its root.`}
               </p>
               {isSignedIn() && <Callout tone="warn">Accepting signs you out of your present account.</Callout>}
-              <SignUpForm invite={invite} />
+              <SignUpForm />
             </>
           ) : (
             <Callout tone="bad">This invite has been used or has expired. Ask for a new one.</Callout>

@@ -9,7 +9,7 @@ import { when } from '../lib/format.ts';
 import { useLoad } from '../lib/hooks.ts';
 import { op } from '../lib/ops.ts';
 
-function NewInvite({ onCreated }: { onCreated: () => void }) {
+function NewInvite() {
   const [label, setLabel] = useState('');
   const [ruleset, setRuleset] = useState('');
   const create = async () => {
@@ -17,10 +17,9 @@ function NewInvite({ onCreated }: { onCreated: () => void }) {
       label: label.trim() || undefined,
       bootstrapUrl: ruleset.trim() || undefined,
     });
-    onCreated();
     openDialog(
       <Dialog title="Send this link">
-        <Snippet label="invite link" text={invite.url} />
+        <Snippet label="invite link" text={invite.url} secret />
         <p class="faint">It works once, until {when(invite.expiresAt)}, and is not shown again.</p>
       </Dialog>,
     );
@@ -43,23 +42,22 @@ function NewInvite({ onCreated }: { onCreated: () => void }) {
 export function Invites() {
   const loaded = useLoad(() => op('list_invites', {}), []);
   const revoke = (id: string) =>
-    confirmFirst({ title: 'Revoke this invite?', text: 'Its link will stop working.', verb: 'Revoke' }, async () => {
-      await op('revoke_invite', { id });
-      loaded.reload();
-    });
+    confirmFirst({ title: 'Revoke this invite?', text: 'Its link will stop working.', verb: 'Revoke' }, () =>
+      op('revoke_invite', { id }),
+    );
   return (
     <Section
       title="Invites"
       note="Each person gets a mesh sealed from yours."
       actions={
-        <Button icon={Plus} onClick={() => openDialog(<NewInvite onCreated={loaded.reload} />)}>
+        <Button icon={Plus} onClick={() => openDialog(<NewInvite />)}>
           Invite someone
         </Button>
       }
     >
       <Await loaded={loaded}>
         {({ invites }) => (
-          <Rows items={invites} none="No open invites.">
+          <Rows items={invites} keyOf={({ id }) => id} none="No open invites.">
             {({ id, label = 'Invite', expiresAt }) => (
               <div class="row">
                 <Mail />

@@ -37,7 +37,11 @@ export function Passkeys() {
         </Button>
       }
     >
-      <Rows items={context.value?.session.credentials ?? []} none="None yet. Add one to sign in without a link.">
+      <Rows
+        items={context.value?.session.credentials ?? []}
+        keyOf={({ id }) => id}
+        none="None yet. Add one to sign in without a link."
+      >
         {({ id, label, createdAt, lastUsedAt }) => (
           <div class="row">
             <KeyRound />

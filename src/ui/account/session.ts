@@ -13,9 +13,14 @@ export interface UiContext {
 export const context = signal<UiContext | undefined>(undefined);
 
 export async function loadContext(): Promise<UiContext> {
-  context.value = await request<UiContext>('GET', 'api/ui-context');
-  return context.value;
+  const loaded = await request<UiContext>('GET', 'api/ui-context');
+  // Every pulse asks, and the whole workspace is drawn again when this changes.
+  if (JSON.stringify(loaded) !== JSON.stringify(context.value)) context.value = loaded;
+  return loaded;
 }
+
+/** The token of the invite that this page was opened with, until it is accepted. */
+export const invite = signal(new URLSearchParams(location.search).get('invite'));
 
 export function isSignedIn(): boolean {
   return context.value?.session.authenticated === true;
@@ -26,13 +31,14 @@ async function ceremony<Options>(
   path: string,
   body: object,
   start: (given: { optionsJSON: Options }) => Promise<unknown>,
-): Promise<void> {
+): Promise<{ bootstrapError?: string }> {
   const optionsJSON = await request<Options>('POST', `auth/${path}/options`, body);
   const answer = await start({ optionsJSON }).catch((error: unknown) => {
     throw new Error(explain(error));
   });
-  await request('POST', `auth/${path}/verify`, answer);
+  const verified = await request<{ bootstrapError?: string }>('POST', `auth/${path}/verify`, answer);
   await loadContext();
+  return verified;
 }
 
 function explain(error: unknown): string {

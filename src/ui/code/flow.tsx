@@ -1,13 +1,51 @@
 import { CopyButton } from '../kit/button.tsx';
-import { KindIcon, Rows, Section } from '../kit/parts.tsx';
+import { Graph } from '../kit/graph.tsx';
+import { KindIcon, Rows, Section, Segments } from '../kit/parts.tsx';
 import { Await } from '../kit/states.tsx';
-import { useLoad } from '../lib/hooks.ts';
 import { type Output, op } from '../lib/ops.ts';
-import { href, picoHref } from '../lib/router.ts';
-import { mesh } from '../mesh/store.ts';
+import { href, param, picoHref, setParams } from '../lib/router.ts';
+import { useWholeMesh } from '../mesh/store.ts';
 
-type Graph = NonNullable<Output<'event_flow'>['graph']>;
-type FlowNode = Graph['nodes'][number];
+type FlowGraph = NonNullable<Output<'event_flow'>['graph']>;
+type FlowNode = FlowGraph['nodes'][number];
+type Handler = Output<'find_handlers'>['handlers'][number];
+
+interface Props extends FlowGraph {
+  handlers: Handler[];
+}
+
+const FORMS = [
+  ['graph', 'Graph'],
+  ['list', 'List'],
+] as const;
+
+/** The rule's source on a pico that has it. If several versions have it, the search that lists them all. */
+function ruleHref({ rid = '', name }: FlowNode, handlers: Handler[]): string {
+  const [only, ...others] = handlers.filter((each) => each.rid === rid && each.rule === name);
+  const [pico] = only?.picos ?? [];
+  if (pico && others.length === 0) return picoHref(pico.eci, ['rulesets', rid, 'source'], { rule: name });
+  return href(['code'], { q: `rule ${name}`, bundled: param('bundled') });
+}
+
+function Picture({ nodes, edges, handlers }: Props) {
+  return (
+    <Graph
+      label="Graph of events and rules"
+      nodes={nodes.map((node) =>
+        node.kind === 'event'
+          ? {
+              id: node.id,
+              title: node.name,
+              tone: 'warn',
+              icon: <KindIcon kind="event" />,
+              href: href(['code'], { q: node.name }),
+            }
+          : { id: node.id, title: node.name, note: node.rid, href: ruleHref(node, handlers) },
+      )}
+      edges={edges.map(({ from, to, via }) => ({ from, to, label: via === 'select' ? undefined : via }))}
+    />
+  );
+}
 
 function EventLink({ name }: FlowNode) {
   return (
@@ -19,35 +57,29 @@ function EventLink({ name }: FlowNode) {
 }
 
 /** One row for each event: the rules that select it, and what each of those emits. */
-function Chains({ nodes, edges }: Graph) {
+function Chains({ nodes, edges, handlers }: Props) {
   const byId = new Map(nodes.map((node) => [node.id, node]));
   const next = new Map(nodes.map(({ id }): [string, (FlowNode & { via: string })[]] => [id, []]));
   for (const { from, to, via } of edges) {
     const node = byId.get(to);
     if (node) next.get(from)?.push({ ...node, via });
   }
-  const hosts = new Map(
-    [...(mesh.value?.picos.values() ?? [])].reverse().flatMap(({ eci, rids }) => rids.map((rid) => [rid, eci])),
-  );
   return (
     <Rows items={nodes.filter(({ kind }) => kind === 'event')} none="No pico has a ruleset of its own yet.">
       {(event) => (
         <div class="flow">
           <EventLink {...event} />
           <ul>
-            {next.get(event.id)?.map(({ id, name, rid = '' }) => (
-              <li key={id} class="flow-rule">
+            {next.get(event.id)?.map((rule) => (
+              <li key={rule.id} class="flow-rule">
                 <p class="row">
-                  <a
-                    class="outcome-rule mono"
-                    href={picoHref(hosts.get(rid) ?? '', ['rulesets', rid, 'source'], { rule: name })}
-                  >
-                    {name}
+                  <a class="outcome-rule mono" href={ruleHref(rule, handlers)}>
+                    {rule.name}
                   </a>
-                  <span class="faint">{rid}</span>
+                  <span class="faint">{rule.rid}</span>
                 </p>
                 <ul>
-                  {next.get(id)?.map((emitted) => (
+                  {next.get(rule.id)?.map((emitted) => (
                     <li key={emitted.via + emitted.id} class="flow-emit">
                       <span class="faint">{emitted.via}s</span>
                       <EventLink {...emitted} />
@@ -65,15 +97,25 @@ function Chains({ nodes, edges }: Graph) {
 }
 
 export function Flow({ bundled }: { bundled: boolean }) {
-  const loaded = useLoad(
-    () => op('event_flow', { bundled, graph: true }),
-    [bundled],
-    ({ type }) => type === 'rulesets',
+  const form = param('as') === 'list' ? 'list' : 'graph';
+  const loaded = useWholeMesh(async () => {
+    const [flow, { handlers }] = await Promise.all([
+      op('event_flow', { bundled, graph: true }),
+      op('find_handlers', { limit: 1000 }),
+    ]);
+    return { mermaid: flow.result, nodes: [], edges: [], ...flow.graph, handlers };
+  }, [bundled]);
+  const actions = (
+    <>
+      <Segments label="Show as" value={form} choices={FORMS} onChange={(as) => setParams({ as })} />
+      <CopyButton text={() => loaded.data?.mermaid}>Copy as Mermaid</CopyButton>
+    </>
   );
-  const copy = <CopyButton text={() => loaded.data?.result}>Copy as Mermaid</CopyButton>;
   return (
-    <Section title="Event flow" note="Each event, the rules that select it, and what they may emit." actions={copy}>
-      <Await loaded={loaded}>{({ graph }) => graph && <Chains {...graph} />}</Await>
+    <Section title="Event flow" note="Each event, the rules that select it, and what they may emit." actions={actions}>
+      <Await loaded={loaded}>
+        {(flow) => (form === 'graph' && flow.nodes.length > 0 ? <Picture {...flow} /> : <Chains {...flow} />)}
+      </Await>
     </Section>
   );
 }

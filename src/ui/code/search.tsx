@@ -1,8 +1,8 @@
 import { Krl } from '../editor/code.tsx';
 import { Badge, Part, Rows } from '../kit/parts.tsx';
 import { Await } from '../kit/states.tsx';
-import { useLoad } from '../lib/hooks.ts';
 import { type Output, op } from '../lib/ops.ts';
+import { useWholeMesh } from '../mesh/store.ts';
 import { sourceHref } from '../pico/tabs.ts';
 
 type Place = Output<'search_source'>['matches'][number] & { note?: string };
@@ -20,7 +20,7 @@ function Found({
   load: () => Promise<{ places: Place[]; total: number }>;
   keys: unknown[];
 }) {
-  const loaded = useLoad(load, keys, ({ type }) => type === 'rulesets');
+  const loaded = useWholeMesh(load, keys);
   return (
     <Part title={title}>
       <Await loaded={loaded}>

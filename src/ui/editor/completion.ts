@@ -1,10 +1,20 @@
-import { acceptCompletion, autocompletion, type Completion, type CompletionContext } from '@codemirror/autocomplete';
+import {
+  acceptCompletion,
+  autocompletion,
+  type Completion,
+  type CompletionContext,
+  moveCompletionSelection,
+  selectedCompletion,
+} from '@codemirror/autocomplete';
 import { syntaxTree } from '@codemirror/language';
 import type { Extension } from '@codemirror/state';
-import { keymap } from '@codemirror/view';
+import { type Command, keymap } from '@codemirror/view';
 import type { Output } from '../lib/ops.ts';
 
 export type Vocabulary = Output<'krl_completions'>;
+
+const acceptFirst: Command = (view) =>
+  (selectedCompletion(view.state) !== null || moveCompletionSelection(true)(view)) && acceptCompletion(view);
 
 /** Completes operators after a dot and names elsewhere. `vocabulary` is asked each time, so it may arrive late. */
 export function completion(vocabulary: () => Vocabulary | undefined, keywords: string[] = []): Extension {
@@ -18,5 +28,7 @@ export function completion(vocabulary: () => Vocabulary | undefined, keywords: s
     const options: Completion[] = afterDot ? operators : [...names, ...keywords.map((label) => ({ label }))];
     return { from, options, validFor: /^[\w$]*(:[\w$]*)?$/ };
   };
-  return [autocompletion({ override: [source], icons: false }), keymap.of([{ key: 'Tab', run: acceptCompletion }])];
+  // Nothing is selected until the user picks it, so Enter never turns what was typed into a suggestion.
+  const popup = autocompletion({ override: [source], icons: false, selectOnOpen: false, interactionDelay: 0 });
+  return [popup, keymap.of([{ key: 'Tab', run: acceptFirst }])];
 }

@@ -15,6 +15,8 @@ interface ButtonProps {
   busy?: boolean;
   /** While a returned promise is pending the button is busy; if it rejects, a toast says why. */
   onClick?: () => unknown;
+  /** Each of several quick clicks counts, as on a zoom button. `onClick` must then be done at once. */
+  repeats?: boolean;
   href?: string;
   children?: ComponentChildren;
 }
@@ -28,6 +30,7 @@ export function Button({
   disabled,
   busy,
   onClick,
+  repeats,
   href,
   children,
 }: ButtonProps) {
@@ -59,7 +62,7 @@ export function Button({
       type={submit ? 'submit' : 'button'}
       disabled={disabled}
       aria-busy={busy || click.busy}
-      onClick={onClick && (() => click.run())}
+      onClick={onClick && (() => (repeats ? onClick() : click.run()))}
     >
       {content}
     </button>

@@ -67,7 +67,7 @@ export function FormDialog({ title, verb, danger, wide, onSubmit, children }: Fo
   });
   return (
     <Dialog title={title} wide={wide}>
-      <Form onSubmit={submit.run}>
+      <Form onSubmit={submit.run} onInput={submit.forget}>
         {children}
         <Problem error={submit.error} />
         <div class="row dialog-actions">

@@ -130,12 +130,20 @@ export function SearchBox({
 }
 
 /** Submits on Ctrl/Cmd+Enter too, and then moves the focus to the first field with a problem. */
-export function Form(props: { onSubmit: () => void; class?: string; label?: string; children: ComponentChildren }) {
+export function Form(props: {
+  onSubmit: () => void;
+  /** When any of its fields changes. */
+  onInput?: () => void;
+  class?: string;
+  label?: string;
+  children: ComponentChildren;
+}) {
   return (
     <form
       class={props.class ?? 'stack'}
       aria-label={props.label}
       noValidate
+      onInput={props.onInput}
       onSubmit={(event) => {
         event.preventDefault();
         props.onSubmit();

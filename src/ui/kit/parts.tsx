@@ -46,13 +46,21 @@ export function Part({ title, children }: { title: string; children: ComponentCh
   );
 }
 
-/** Rows in a card, or a sentence when there are none. */
-export function Rows<Item>(props: { items: Item[]; none?: string; children: (item: Item) => ComponentChildren }) {
+/**
+ * Rows in a card, or a sentence when there are none. Rows with buttons need `keyOf`, or the focus and the busy state
+ * of a row that goes would pass to the next.
+ */
+export function Rows<Item>(props: {
+  items: Item[];
+  none?: string;
+  keyOf?: (item: Item) => string;
+  children: (item: Item) => ComponentChildren;
+}) {
   if (props.items.length === 0) return <p class="card padded faint">{props.none}</p>;
   return (
     <ul class="card rows">
       {props.items.map((item, index) => (
-        <li key={index}>{props.children(item)}</li>
+        <li key={props.keyOf?.(item) ?? index}>{props.children(item)}</li>
       ))}
     </ul>
   );
@@ -75,11 +83,11 @@ export function Table({ label, columns, children }: { label: string; columns: st
   );
 }
 
-/** Text to copy. */
-export function Snippet({ label, text }: { label: string; text: string }) {
+/** Text to copy. A `secret` one is never given to an agent that reads the screen. */
+export function Snippet({ label, text, secret }: { label: string; text: string; secret?: boolean }) {
   return (
     <div class="snippet" role="group" aria-label={label}>
-      <pre>{text}</pre>
+      <pre data-secret={secret || undefined}>{text}</pre>
       <CopyButton label={`Copy ${label}`} text={() => text} />
     </div>
   );

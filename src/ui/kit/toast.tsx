@@ -1,5 +1,6 @@
 import { signal } from '@preact/signals';
 import { CircleAlert, CircleCheck, X } from 'lucide-preact';
+import { useAction } from '../lib/hooks.ts';
 import { errorBody } from '../lib/http.ts';
 
 interface Toast {
@@ -29,22 +30,26 @@ export function toastFailure(error: unknown): void {
   show({ text: errorBody(error).error, failed: true });
 }
 
-export function Toasts() {
-  const undo = (toast: Toast) => {
+function Undo({ toast }: { toast: Toast }) {
+  const undo = useAction(() => {
     dismiss(toast);
-    toast.undo?.().catch(toastFailure);
-  };
+    return toast.undo?.().catch(toastFailure);
+  });
+  return (
+    <button type="button" class="button small" onClick={() => undo.run()}>
+      Undo
+    </button>
+  );
+}
+
+export function Toasts() {
   return (
     <div class="toasts" role="status">
       {toasts.value.map((toast) => (
         <div key={toast} class="toast">
           {toast.failed ? <CircleAlert class="toned bad" /> : <CircleCheck class="toned good" />}
           <span>{toast.text}</span>
-          {toast.undo && (
-            <button type="button" class="button small" onClick={() => undo(toast)}>
-              Undo
-            </button>
-          )}
+          {toast.undo && <Undo toast={toast} />}
           <button type="button" class="button icon quiet" aria-label="Dismiss" onClick={() => dismiss(toast)}>
             <X />
           </button>

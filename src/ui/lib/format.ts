@@ -37,3 +37,15 @@ export function shellQuote(text: string): string {
 export function newId(): string {
   return [...crypto.getRandomValues(new Uint32Array(3))].map((part) => part.toString(36)).join('');
 }
+
+export function bytes(count: number): string {
+  if (count < 1000) return `${count} B`;
+  return count < 1e6 ? `${Math.round(count / 1e3)} kB` : `${Math.round(count / 1e6).toLocaleString()} MB`;
+}
+
+const short = new Intl.NumberFormat(undefined, { notation: 'compact' });
+
+/** `plural` in little room: "12K events". */
+export function compact(count: number, noun: string): string {
+  return `${short.format(count)} ${noun}${count === 1 ? '' : 's'}`;
+}

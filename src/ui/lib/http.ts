@@ -1,4 +1,5 @@
 import type { ErrorBody } from '../../errors.ts';
+import { forPeople } from './wording.ts';
 
 /** A refusal from the engine, or the failure to reach it. */
 class Refusal extends Error {
@@ -22,6 +23,7 @@ export async function request<Result>(method: string, path: string, body?: unkno
   const { ok, status } = response;
   const answer: unknown = await response.json().catch(() => undefined);
   if (ok && answer !== undefined) return answer as Result;
-  if (typeof answer === 'object' && answer !== null && 'error' in answer) throw new Refusal(answer as ErrorBody);
+  if (typeof answer === 'object' && answer !== null && 'error' in answer)
+    throw new Refusal(forPeople(answer as ErrorBody));
   throw new Refusal({ error: `The engine's answer could not be read (HTTP ${status}).`, code: 'bad_answer' });
 }

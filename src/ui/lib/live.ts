@@ -1,12 +1,38 @@
-import { signal } from '@preact/signals';
+import { computed, signal } from '@preact/signals';
 import { useEffect, useRef } from 'preact/hooks';
 import type { Notice } from '../../engine/records.ts';
 
 const RETRY_MS = 1500;
+const PULSE_MS = 2500;
+const SILENCE_MS = 5000;
 
-export const connection = signal<'connecting' | 'live' | 'lost'>('connecting');
-/** Counts the times the stream opened. Notices before that are missed, so whatever is shown loads again. */
+const streamState = signal<'connecting' | 'live' | 'lost'>('connecting');
+const silent = signal(false);
+
+/** `silent`: the stream is open, but the engine does not answer, as when its process is suspended. */
+export const connection = computed(() => (streamState.value === 'live' && silent.value ? 'silent' : streamState.value));
+/** Counts the times the stream opened. Notices before that are missed. */
 export const epoch = signal(0);
+/** Counts the times that anything may have changed without a notice. */
+export const revision = signal(0);
+
+export function refresh(): void {
+  revision.value++;
+}
+
+/** Asks the engine something at intervals, and refreshes the views each time it answers. Gives a function that stops. */
+function keepPulse(ask: () => Promise<unknown>): () => void {
+  let waiting = false;
+  const beat = async () => {
+    waiting = true;
+    const alarm = setTimeout(() => (silent.value = true), SILENCE_MS);
+    await ask().then(refresh, () => undefined);
+    clearTimeout(alarm);
+    waiting = silent.value = false;
+  };
+  const timer = setInterval(() => void (waiting || document.hidden || beat()), PULSE_MS);
+  return () => clearInterval(timer);
+}
 
 const listeners = new Set<(notice: Notice) => void>();
 
@@ -23,9 +49,10 @@ export function useNotices(listener: (notice: Notice) => void): void {
 
 /**
  * Keeps the engine's notices flowing until the returned function is called. A hidden tab lets go of its stream,
- * because a browser allows only six connections to one host and the seventh tab would hang.
+ * because a browser allows only six connections to one host and the seventh tab would hang. `checkIn` is the request
+ * that serves as the pulse.
  */
-export function connect(onLost: () => void): () => void {
+export function connect(checkIn: () => Promise<unknown>): () => void {
   let stream: EventSource | undefined;
   let retry: number | undefined;
 
@@ -38,8 +65,9 @@ export function connect(onLost: () => void): () => void {
     if (document.hidden) return;
     stream = new EventSource('api/live');
     stream.onopen = () => {
-      connection.value = 'live';
+      streamState.value = 'live';
       epoch.value++;
+      refresh();
     };
     stream.onmessage = ({ data }: MessageEvent<string>) => {
       const notice = JSON.parse(data) as Notice;
@@ -48,16 +76,17 @@ export function connect(onLost: () => void): () => void {
     // EventSource gives up for good on an HTTP error, such as a proxy's 502, so the retrying is done here.
     stream.onerror = () => {
       close();
-      connection.value = 'lost';
-      onLost();
+      streamState.value = 'lost';
       retry = window.setTimeout(open, RETRY_MS);
     };
   };
 
+  const stopPulse = keepPulse(checkIn);
   open();
   document.addEventListener('visibilitychange', open);
   return () => {
     document.removeEventListener('visibilitychange', open);
+    stopPulse();
     close();
   };
 }

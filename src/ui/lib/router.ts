@@ -3,6 +3,8 @@ import { signal } from '@preact/signals';
 export interface Route {
   path: string[];
   params: URLSearchParams;
+  /** Counts the links followed, also those to the address already open. */
+  visit: number;
 }
 
 export type Params = Record<string, string | undefined>;
@@ -15,14 +17,21 @@ function decode(segment: string): string {
   }
 }
 
-function read(): Route {
+function read(visit: number): Route {
   const [path = '', ...query] = location.hash.slice(1).split('?');
-  return { path: path.split('/').filter(Boolean).map(decode), params: new URLSearchParams(query.join('?')) };
+  return { path: path.split('/').filter(Boolean).map(decode), params: new URLSearchParams(query.join('?')), visit };
 }
 
-export const route = signal(read());
-addEventListener('hashchange', () => {
-  route.value = read();
+export const route = signal(read(0));
+
+function arrive(): void {
+  route.value = read(route.value.visit + 1);
+}
+
+addEventListener('hashchange', arrive);
+// The browser says nothing when a link leads to where the page already is.
+addEventListener('click', ({ target, defaultPrevented }) => {
+  if (!defaultPrevented && target instanceof Element && target.closest('a')?.href === location.href) arrive();
 });
 
 export function href(path: string[], params: Params = {}): string {
@@ -36,14 +45,19 @@ export function picoHref(eci: string, rest: string[] = ['testing'], params?: Par
 }
 
 export function navigate(target: string): void {
-  location.hash = target;
+  if (location.hash === target) arrive();
+  else location.hash = target;
 }
 
-/** Changes parameters of this view without adding a step to the browser's history. */
+/** Changes the address without adding a step to the browser's history. */
+export function redirect(target: string): void {
+  history.replaceState(null, '', target);
+  route.value = read(route.value.visit);
+}
+
 export function setParams(changes: Params): void {
   const { path, params } = route.value;
-  history.replaceState(null, '', href(path, { ...Object.fromEntries(params), ...changes }));
-  route.value = read();
+  redirect(href(path, { ...Object.fromEntries(params), ...changes }));
 }
 
 export function param(name: string): string | undefined {

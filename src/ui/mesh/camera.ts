@@ -2,64 +2,74 @@ import { select } from 'd3-selection';
 import { type D3ZoomEvent, zoom, zoomIdentity, zoomTransform } from 'd3-zoom';
 import { type Box, NODE, type Point } from './layout.ts';
 
-const MARGIN = 56;
-const SCALES: [number, number] = [0.02, 2];
-/** Below this scale names cannot be read, so picos are drawn as plain tiles. */
-const FAR = 0.35;
+const MARGIN = 48;
+const SCALES: [number, number] = [0.3, 2];
+/** Framing stops at the scale where names can still be read. */
+const READABLE = 0.6;
 
-export interface Camera {
-  frame(box: Box): void;
-  zoomBy(factor: number): void;
-  panBy(x: number, y: number): void;
-  /** Whether the middle of the pico at this place is in sight. */
-  sees(place: Point): boolean;
-  /** Pans only if the pico is out of sight. */
-  reveal(place: Point): void;
-  /** Whether the user has moved it since it was last framed. */
-  moved: boolean;
+export interface Position extends Point {
+  k: number;
 }
 
-const middleOf = ({ x, y }: Point): [number, number] => [x + NODE.width / 2, y + NODE.height / 2];
+export interface Camera {
+  /** Shows the whole box, or if that would be too small to read, the part of it around the pico at `focus`. */
+  frame(box: Box, focus: Point): void;
+  moveTo(position: Position): void;
+  zoomBy(factor: number): void;
+  /** By pixels on the screen. */
+  panBy(x: number, y: number): void;
+  /** Keeps a pico where it is on the screen, while the layout moves it. */
+  follow(from: Point, to: Point): void;
+  /** The part of the world that is in sight. */
+  sight(): Box;
+  /** Pans just far enough to show the pico at this place. */
+  reveal(place: Point): void;
+  readonly position: Position;
+}
 
-/** Pans and zooms `world` inside `viewport` by changing one transform, so no pico is drawn again. */
-export function attachCamera(viewport: HTMLElement, world: HTMLElement): Camera {
+/**
+ * Pans and zooms `world` inside `viewport` by changing one transform, so no pico is drawn again.
+ * `onMove` is told whether the user's own gesture did it.
+ */
+export function attachCamera(viewport: HTMLElement, world: HTMLElement, onMove: (byUser: boolean) => void): Camera {
   const target = select(viewport);
   const behavior = zoom<HTMLElement, unknown>()
     .scaleExtent(SCALES)
     .clickDistance(4)
     .on('zoom', ({ transform: { x, y, k }, sourceEvent }: D3ZoomEvent<HTMLElement, unknown>) => {
       world.style.transform = `translate(${x}px, ${y}px) scale(${k})`;
-      world.classList.toggle('far', k < FAR);
       viewport.style.backgroundPosition = `${x}px ${y}px`;
-      if (sourceEvent) camera.moved = true;
+      onMove(Boolean(sourceEvent));
     });
   target.call(behavior).on('dblclick.zoom', null);
 
   const camera: Camera = {
-    moved: false,
-    frame({ x, y, width, height }) {
+    get position() {
+      const { x, y, k } = zoomTransform(viewport);
+      return { x, y, k };
+    },
+    moveTo: ({ x, y, k }) => behavior.transform(target, zoomIdentity.translate(x, y).scale(k)),
+    frame(box, focus) {
       const { clientWidth, clientHeight } = viewport;
       const margin = Math.min(MARGIN, clientWidth / 24);
-      const fit = Math.min((clientWidth - 2 * margin) / width, (clientHeight - 2 * margin) / height, 1.1);
-      const centred = zoomIdentity.translate(clientWidth / 2, clientHeight / 2).scale(Math.max(fit, SCALES[0]));
-      behavior.transform(target, centred.translate(-x - width / 2, -y - height / 2));
-      camera.moved = false;
+      const [width, height] = [clientWidth - 2 * margin, clientHeight - 2 * margin];
+      const k = Math.max(Math.min(width / box.width, height / box.height, 1.1), READABLE);
+      const x = box.width * k > width ? margin - box.x * k : clientWidth / 2 - (box.x + box.width / 2) * k;
+      const middle = box.height * k > height + 1 ? focus.y + NODE.height / 2 : box.y + box.height / 2;
+      camera.moveTo({ x, y: clientHeight / 2 - middle * k, k });
     },
-    zoomBy(factor) {
-      behavior.scaleBy(target, factor);
-      camera.moved = true;
-    },
-    panBy(x, y) {
-      const { k } = zoomTransform(viewport);
-      behavior.translateBy(target, x / k, y / k);
-      camera.moved = true;
-    },
-    sees(place) {
-      const [x, y] = zoomTransform(viewport).apply(middleOf(place));
-      return x >= 0 && y >= 0 && x <= viewport.clientWidth && y <= viewport.clientHeight;
+    zoomBy: (factor) => behavior.scaleBy(target, factor),
+    panBy: (x, y) => behavior.translateBy(target, x / camera.position.k, y / camera.position.k),
+    follow: (from, to) => behavior.translateBy(target, from.x - to.x, from.y - to.y),
+    sight() {
+      const { x, y, k } = camera.position;
+      return { x: -x / k, y: -y / k, width: viewport.clientWidth / k, height: viewport.clientHeight / k };
     },
     reveal(place) {
-      if (!camera.sees(place)) behavior.translateTo(target, ...middleOf(place));
+      const { x, y, width, height } = camera.sight();
+      const shift = (start: number, length: number, from: number, room: number) =>
+        Math.max(from + MARGIN - start, 0) + Math.min(from + room - MARGIN - start - length, 0);
+      behavior.translateBy(target, shift(place.x, NODE.width, x, width), shift(place.y, NODE.height, y, height));
     },
   };
   return camera;

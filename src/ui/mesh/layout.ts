@@ -1,6 +1,6 @@
 import { cluster, hierarchy } from 'd3-hierarchy';
 
-export const NODE = { width: 184, height: 52 };
+export const NODE = { width: 196, height: 52 };
 const GAP = { x: 72, y: 16 };
 /** More childless siblings than this are packed in a grid, since one column of a thousand could not be read. */
 const LONGEST_COLUMN = 8;
@@ -24,6 +24,11 @@ export interface Layout {
   /** All parent links, as one SVG path. */
   links: string;
   bounds: Box;
+}
+
+/** Whether any of the pico at this place is inside the box. */
+export function touches({ x, y }: Point, box: Box): boolean {
+  return x + NODE.width >= box.x && y + NODE.height >= box.y && x <= box.x + box.width && y <= box.y + box.height;
 }
 
 /** A pico, or a grid of childless siblings. */

@@ -1,16 +1,21 @@
-import { Maximize, Minus, Plus, Trash2 } from 'lucide-preact';
-import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { FoldVertical, Maximize, Minus, Plus } from 'lucide-preact';
+import { useMemo, useRef, useState } from 'preact/hooks';
 import { Button } from '../kit/button.tsx';
-import { plural } from '../lib/format.ts';
 import { useNotices } from '../lib/live.ts';
-import { picoHref } from '../lib/router.ts';
-import { attachCamera, type Camera } from './camera.ts';
-import { createPicoUnder, deletePico } from './dialogs.tsx';
-import { arc, type Box, type Layout, layOut, NODE, type Point } from './layout.ts';
-import { colorOf } from './pico-link.tsx';
-import { childrenOf, isNamed, type Mesh, type MeshPico } from './store.ts';
+import type { Activity } from './activity.ts';
+import { PicoBox, RestBox } from './boxes.tsx';
+import { arc, type Layout, layOut, NODE, type Point, touches } from './layout.ts';
+import { FAMILY_SHOWN, type Folds, outlineOf, outlineOfLineages } from './outline.ts';
+import { childrenOf, lineage, type Mesh, type MeshPico } from './store.ts';
+import { sum, talliesOf } from './tally.ts';
 import { showTraffic } from './traffic.ts';
+import { useCamera } from './use-camera.ts';
+import { recallView, rememberView } from './view.ts';
 
+/** Of a search's matches, so many are drawn. The list beside the map has the rest. */
+const MAX_FOUND_DRAWN = 9;
+/** Ends the id of the box for the rest of a pico's children. */
+const REST = '+';
 const STEP = 80;
 const PANS: Record<string, [number, number]> = {
   ArrowLeft: [STEP, 0],
@@ -20,10 +25,13 @@ const PANS: Record<string, [number, number]> = {
 };
 const ZOOMS: Record<string, number> = { '+': 1.4, '=': 1.4, '-': 1 / 1.4 };
 
-function around(points: Point[]): Box {
-  const [xs, ys] = [points.map(({ x }) => x), points.map(({ y }) => y)];
-  const [x, y] = [Math.min(...xs), Math.min(...ys)];
-  return { x, y, width: Math.max(...xs) - x + NODE.width, height: Math.max(...ys) - y + NODE.height };
+const idsOf = (picos: MeshPico[]) => picos.map(({ id }) => id);
+
+/** Where a pico is drawn, or the nearest ancestor that it is folded into. */
+function placeOf(layout: Layout, id: string | null | undefined): Point | undefined {
+  const line = idsOf(lineage(id ?? null));
+  const drawn = line.findLast((each) => layout.places.has(each)) ?? '';
+  return (drawn === id ? undefined : layout.places.get(drawn + REST)) ?? layout.places.get(drawn);
 }
 
 function Lines({ mesh, layout }: { mesh: Mesh; layout: Layout }) {
@@ -46,69 +54,76 @@ function Lines({ mesh, layout }: { mesh: Mesh; layout: Layout }) {
   );
 }
 
-function PicoBox({ pico, place, dimmed }: { pico: MeshPico; place: Point; dimmed: boolean }) {
-  const [active, setActive] = useState(false);
-  const children = childrenOf(pico.id).length;
-  const own = pico.rids.filter((rid) => !rid.startsWith('io.picolabs.')).join(', ');
-  return (
-    <li
-      class={dimmed ? 'pico-box dimmed' : 'pico-box'}
-      inert={dimmed}
-      data-id={pico.id}
-      style={{ left: `${place.x}px`, top: `${place.y}px`, '--tint': colorOf(pico) }}
-      onPointerEnter={() => setActive(true)}
-      onPointerLeave={(event) => setActive(event.currentTarget.matches(':focus-within'))}
-      onFocusIn={() => setActive(true)}
-      onFocusOut={(event) => setActive(event.currentTarget.contains(event.relatedTarget as Node | null))}
-    >
-      <a href={picoHref(pico.eci)} title={pico.name} draggable={false}>
-        <strong class="clip">{pico.name}</strong>
-        <span class="clip faint">
-          {own || (children > 0 ? plural(children, 'child', 'children') : 'no rulesets of its own')}
-        </span>
-      </a>
-      {active && (
-        <div class="pico-box-actions">
-          <Button icon={Plus} label={`New pico under ${pico.name}`} onClick={() => createPicoUnder(pico)} />
-          {pico.parentId && <Button icon={Trash2} label={`Delete ${pico.name}`} onClick={() => deletePico(pico)} />}
-        </div>
-      )}
-    </li>
-  );
+interface Props {
+  mesh: Mesh;
+  load: Activity;
+  /** A search and what it found. The map then shows those picos and their ancestors. */
+  filter?: { name: string; found: MeshPico[] };
 }
 
-export function MeshMap({ mesh, found, search }: { mesh: Mesh; found: MeshPico[] | undefined; search: string }) {
-  const viewport = useRef<HTMLDivElement>(null);
-  const world = useRef<HTMLDivElement>(null);
+export function MeshMap({ mesh, load, filter }: Props) {
+  const rootId = mesh.root?.id ?? '';
   const traffic = useRef<HTMLDivElement>(null);
-  const camera = useRef<Camera | null>(null);
-  const layout = useMemo(() => layOut(mesh.root?.id ?? '', (id) => childrenOf(id).map((child) => child.id)), [mesh]);
-  const lit = found && new Set(found.map(({ id }) => id));
+  const [folds, setFolds] = useState(() => recallView(rootId).folds);
+  const found = filter && idsOf(filter.found.slice(0, MAX_FOUND_DRAWN));
+  const tallies = useMemo(() => talliesOf(mesh, load), [mesh, load]);
+  const { outline, layout } = useMemo(() => {
+    const outline = found
+      ? outlineOfLineages([[rootId], ...found.map((id) => idsOf(lineage(id)))])
+      : outlineOf(rootId, (id) => idsOf(childrenOf(id)), folds);
+    const boxesUnder = (id: string) => {
+      const shown = outline.get(id) ?? [];
+      return !found && shown.length > 0 && shown.length < childrenOf(id).length ? [...shown, id + REST] : shown;
+    };
+    return { outline, layout: layOut(rootId, boxesUnder) };
+  }, [mesh, folds, found?.join()]);
+  const lines = useMemo(() => <Lines mesh={mesh} layout={layout} />, [layout]);
+  const { viewport, world, camera, drawn, ...view } = useCamera(rootId, layout, filter?.name);
 
-  const frame = () => {
-    const named = found?.filter((pico) => isNamed(pico, search)) ?? [];
-    const places = (named.length > 0 ? named : (found ?? [])).flatMap(({ id }) => layout.places.get(id) ?? []);
-    camera.current?.frame(places.length > 0 ? around(places) : layout.bounds);
-  };
-  useLayoutEffect(() => {
-    if (viewport.current && world.current) camera.current = attachCamera(viewport.current, world.current);
-  }, []);
-  useLayoutEffect(frame, [search]);
-  useLayoutEffect(() => {
-    if (!camera.current?.moved) frame();
-  }, [layout]);
   useNotices((notice) => {
-    const place = layout.places.get(notice.picoId);
-    if (notice.type !== 'log' || !traffic.current || !place || !camera.current?.sees(place)) return;
-    showTraffic(traffic.current, notice.entry, place, layout.places.get(notice.entry.cause?.picoId ?? ''));
+    if (notice.type !== 'log' || !traffic.current || !camera.current) return;
+    const place = placeOf(layout, notice.picoId);
+    if (!place || !touches(place, camera.current.sight())) return;
+    showTraffic(traffic.current, notice.entry, place, placeOf(layout, notice.entry.cause?.picoId));
   });
+
+  const refold = (next: Folds) => {
+    setFolds(next);
+    rememberView(rootId, { folds: next });
+  };
+  const reset = () => {
+    refold({});
+    view.fit();
+  };
+
+  function boxAt(id: string, place: Point) {
+    const picoId = id.endsWith(REST) ? id.slice(0, -1) : id;
+    const pico = mesh.picos.get(picoId);
+    const shown = outline.get(picoId)?.length ?? 0;
+    /** Shows so many children, and puts `anchorId` where this box is, so that the eye keeps its place. */
+    const show = (count: number, anchorId: string) => {
+      view.anchor(anchorId, place);
+      refold({ ...folds, [picoId]: count });
+    };
+    if (id !== picoId) {
+      const rest = idsOf(childrenOf(picoId).slice(shown));
+      const tally = sum(rest.map((each) => tallies.get(each)));
+      const onMore = () => show(shown * 4, rest[0] ?? picoId);
+      return <RestBox key={id} {...{ id, place, tally, onMore }} parentId={picoId} count={rest.length} />;
+    }
+    const folded = !found && shown === 0;
+    const tally = (folded && tallies.get(id)) || { events: 0, faults: 0, ...load.get(id), picos: 1 };
+    const onFold = found ? undefined : () => show(folded ? FAMILY_SHOWN : 0, id);
+    return (
+      pico && <PicoBox key={id} {...{ pico, place, tally, folded, onFold }} dimmed={found?.includes(id) === false} />
+    );
+  }
 
   const onKeyDown = (event: KeyboardEvent) => {
     const [pan, factor] = [PANS[event.key], ZOOMS[event.key]];
     if (event.ctrlKey || event.metaKey || event.altKey || !(pan || factor)) return;
     event.preventDefault();
-    if (pan) camera.current?.panBy(...pan);
-    if (factor) camera.current?.zoomBy(factor);
+    view.steer((lens) => (pan ? lens.panBy(...pan) : lens.zoomBy(factor ?? 1)));
   };
   const followFocus = ({ target }: FocusEvent) => {
     if (!(target instanceof HTMLElement) || !target.matches(':focus-visible')) return;
@@ -128,12 +143,9 @@ export function MeshMap({ mesh, found, search }: { mesh: Mesh; found: MeshPico[]
         onFocusIn={followFocus}
       >
         <div ref={world} class="map-world" style={{ '--width': `${NODE.width}px`, '--height': `${NODE.height}px` }}>
-          <Lines mesh={mesh} layout={layout} />
+          {lines}
           <ul aria-label="Picos">
-            {[...mesh.picos.values()].map((pico) => {
-              const place = layout.places.get(pico.id);
-              return place && <PicoBox key={pico.id} pico={pico} place={place} dimmed={lit?.has(pico.id) === false} />;
-            })}
+            {[...layout.places].flatMap(([id, place]) => (touches(place, drawn) ? [boxAt(id, place)] : []))}
           </ul>
           <div ref={traffic} class="map-traffic" aria-hidden />
         </div>
@@ -144,9 +156,10 @@ export function MeshMap({ mesh, found, search }: { mesh: Mesh; found: MeshPico[]
         <span class="related pending">requested</span>
       </div>
       <div class="map-controls card">
-        <Button icon={Plus} label="Zoom in" onClick={() => camera.current?.zoomBy(1.4)} />
-        <Button icon={Minus} label="Zoom out" onClick={() => camera.current?.zoomBy(1 / 1.4)} />
-        <Button icon={Maximize} label="Fit to the window" onClick={frame} />
+        <Button repeats icon={Plus} label="Zoom in" onClick={() => view.steer((lens) => lens.zoomBy(1.4))} />
+        <Button repeats icon={Minus} label="Zoom out" onClick={() => view.steer((lens) => lens.zoomBy(1 / 1.4))} />
+        <Button repeats icon={Maximize} label="Fit to the window" onClick={view.fit} />
+        <Button repeats icon={FoldVertical} label="Back to the overview" onClick={reset} />
       </div>
     </div>
   );

@@ -1,15 +1,15 @@
 // The whole mesh, kept current for the map, the sidebar and every link to a pico.
 import { signal } from '@preact/signals';
+import { useEffect, useRef } from 'preact/hooks';
 import type { Notice } from '../../engine/records.ts';
 import type { ErrorBody } from '../../errors.ts';
-import { matches } from '../lib/format.ts';
-import { coalesce } from '../lib/hooks.ts';
+import { coalesce, type Loaded, useOnce } from '../lib/hooks.ts';
 import { errorBody } from '../lib/http.ts';
 import { epoch, onNotice } from '../lib/live.ts';
 import { type Output, op } from '../lib/ops.ts';
 
-const MOST_PICOS = 10_000;
-const REST_MS = 400;
+const MAX_PICOS = 50_000;
+const PAGE = 5000;
 
 export type MeshPico = Output<'mesh_map'>['picos'][number];
 
@@ -27,9 +27,23 @@ export const meshError = signal<ErrorBody | undefined>(undefined);
 /** The pico whose page is open. Its address may name it by any of its channels. */
 export const currentPicoId = signal<string | null>(null);
 
+async function loadPages(): Promise<Output<'mesh_map'>> {
+  const all = await op('mesh_map', { limit: PAGE });
+  while (all.next !== undefined && all.next < MAX_PICOS) {
+    const { picos, relationships, next } = await op('mesh_map', { limit: PAGE, offset: all.next });
+    Object.assign(all, {
+      picos: all.picos.concat(picos),
+      relationships: all.relationships.concat(relationships),
+      next,
+    });
+  }
+  return all;
+}
+
+/** It can be megabytes, so it follows the notices that concern it and not every pulse. */
 export const reloadMesh = coalesce(async () => {
   try {
-    const { picos, relationships, total } = await op('mesh_map', { limit: MOST_PICOS });
+    const { picos, relationships, total } = await loadPages();
     const children = new Map<string | null, MeshPico[]>([[null, []], ...picos.map(({ id }): [string, []] => [id, []])]);
     for (const pico of picos) children.get(pico.parentId)?.push(pico);
     mesh.value = {
@@ -43,7 +57,7 @@ export const reloadMesh = coalesce(async () => {
   } catch (error) {
     meshError.value = errorBody(error);
   }
-}, REST_MS);
+});
 
 /** Whether a pico came, went, or changed its box, its rulesets or its relationships. */
 export function reshapesMesh(notice: Notice): boolean {
@@ -55,6 +69,16 @@ export function reshapesMesh(notice: Notice): boolean {
 export function watchMesh(): () => void {
   const stops = [epoch.subscribe(reloadMesh), onNotice((notice) => reshapesMesh(notice) && reloadMesh())];
   return () => stops.forEach((stop) => stop());
+}
+
+/** `useLoad` for what the engine must walk every pico to find: it loads again when the mesh does, not at each pulse. */
+export function useWholeMesh<Data>(load: () => Promise<Data>, keys: unknown[]): Loaded<Data> {
+  const loaded = useOnce(load, keys);
+  const atMount = useRef(mesh.peek());
+  useEffect(() => {
+    if (mesh.value !== atMount.current) loaded.reload();
+  }, [mesh.value]);
+  return loaded;
 }
 
 export function childrenOf(id: string): MeshPico[] {
@@ -69,14 +93,32 @@ export function lineage(id: string | null): MeshPico[] {
   return line.reverse();
 }
 
-export function isNamed({ name }: MeshPico, search: string): boolean {
-  return name.toLowerCase() === search.trim().toLowerCase();
+/** As operations take it: from the mesh's root, which is `/`. */
+export function pathOf(id: string): string {
+  return `/${lineage(id)
+    .slice(1)
+    .map(({ name }) => name)
+    .join('/')}`;
 }
 
-/** Picos by name or id, an exact name first. */
+/**
+ * Picos by id, or by words in their path, of which the last must be in the pico's own name: `north temp` finds
+ * `/North/Room 1/Temperature` and not the rest of `/North`. An exact name or ending of the path comes first.
+ */
 export function findPicos(search: string): MeshPico[] {
   const wanted = search.trim();
-  return [...(mesh.value?.picos.values() ?? [])]
-    .filter(({ name, eci, id }) => matches(name, wanted) || wanted === eci || wanted === id)
-    .sort((a, b) => Number(isNamed(b, wanted)) - Number(isNamed(a, wanted)));
+  const words = wanted
+    .toLowerCase()
+    .split(/[\s/]+/)
+    .filter(Boolean);
+  const ending = `/${wanted.toLowerCase().replace(/^\//, '')}`;
+  const [exact, others]: [MeshPico[], MeshPico[]] = [[], []];
+  for (const pico of mesh.value?.picos.values() ?? []) {
+    if (wanted === pico.eci || wanted === pico.id) return [pico];
+    if (!pico.name.toLowerCase().includes(words.at(-1) ?? '')) continue;
+    const path = (pico.parentId === null ? `/${pico.name}` : pathOf(pico.id)).toLowerCase();
+    if (path.endsWith(ending)) exact.push(pico);
+    else if (words.every((word) => path.includes(word))) others.push(pico);
+  }
+  return [...exact, ...others];
 }

@@ -32,3 +32,9 @@ export function sidesOf(before: Json, after: Json): Side[] {
     { label: 'now', value: after, gained: true },
   ];
 }
+
+/** False when a write left a value as it was. Two values that were cut short may differ in what was cut. */
+export function mayDiffer(before: Json, after: Json): boolean {
+  const text = JSON.stringify(before);
+  return text !== JSON.stringify(after) || text.includes('… (');
+}

@@ -7,7 +7,7 @@ import { Await, Empty } from '../kit/states.tsx';
 import { plural } from '../lib/format.ts';
 import { useLoad, useTitle } from '../lib/hooks.ts';
 import { ask, op } from '../lib/ops.ts';
-import { href, picoHref, route } from '../lib/router.ts';
+import { href, picoHref, redirect, route } from '../lib/router.ts';
 import { createPicoUnder, deletePico } from '../mesh/dialogs.tsx';
 import { Dot } from '../mesh/pico-link.tsx';
 import { currentPicoId, reshapesMesh } from '../mesh/store.ts';
@@ -32,7 +32,7 @@ const VIEWS: Record<Tab, FunctionComponent<TabProps>> = {
 
 const isTab = (name: string): name is Tab => Object.hasOwn(TAB_TITLES, name);
 
-function Opened({ pico, reload }: { pico: Pico; reload: () => void }) {
+function Opened({ pico }: { pico: Pico }) {
   const [, , asked = ''] = route.value.path;
   const tab = isTab(asked) ? asked : 'testing';
   const View = VIEWS[tab];
@@ -50,7 +50,7 @@ function Opened({ pico, reload }: { pico: Pico; reload: () => void }) {
     };
   }, [pico.id]);
 
-  const togglePause = () => op(pico.paused ? 'resume_pico' : 'pause_pico', { eci: pico.eci }).then(reload);
+  const togglePause = () => op(pico.paused ? 'resume_pico' : 'pause_pico', { eci: pico.eci });
   const tabs = Object.entries(TAB_TITLES).map(([name, title]) => ({
     name,
     href: picoHref(pico.eci, [name]),
@@ -93,8 +93,16 @@ export function PicoPage({ eci }: { eci: string }) {
   const loaded = useLoad(
     () => op('describe_pico', { eci }),
     [eci],
-    (notice) => notice.picoId === currentPicoId.value && (notice.type !== 'log' || reshapesMesh(notice)),
+    (notice) =>
+      notice.type === 'pico' ||
+      (notice.picoId === currentPicoId.value && (notice.type !== 'log' || reshapesMesh(notice))),
   );
+  // A name or a path in the address would stop leading here at a rename, and a channel at its deletion.
+  const lasting = loaded.data?.eci;
+  useEffect(() => {
+    const { path, params } = route.value;
+    if (lasting && lasting !== eci) redirect(picoHref(lasting, path.slice(2), Object.fromEntries(params)));
+  }, [lasting]);
   if (loaded.error?.code === 'unknown_eci') {
     return (
       <Empty icon={Ghost} title="There is no such pico" actions={<Button href={href([])}>Go to the mesh</Button>}>
@@ -102,5 +110,5 @@ export function PicoPage({ eci }: { eci: string }) {
       </Empty>
     );
   }
-  return <Await loaded={loaded}>{(pico) => <Opened pico={pico} reload={loaded.reload} />}</Await>;
+  return <Await loaded={loaded}>{(pico) => pico.eci === eci && <Opened pico={pico} />}</Await>;
 }

@@ -13,7 +13,7 @@ import { Problem } from '../kit/states.tsx';
 import { plural } from '../lib/format.ts';
 import type { RuleOutcome } from '../lib/ops.ts';
 import { picoHref } from '../lib/router.ts';
-import { sidesOf } from './change.ts';
+import { mayDiffer, sidesOf } from './change.ts';
 import { sourceHref } from './tabs.ts';
 
 const STATUS = {
@@ -119,7 +119,7 @@ export function Named({ name, value }: { name: Json; value: unknown }) {
 
 export function Changes({ changes }: { changes?: StateChange[] }) {
   return (
-    <Listed title="State" items={changes}>
+    <Listed title="State" items={changes?.filter(({ before, after }) => mayDiffer(before, after))}>
       {({ rid, name, key, before, after }) => (
         <div class="change">
           <div class="row">
@@ -151,8 +151,8 @@ export function Lines({ lines }: { lines?: LogLine[] }) {
   );
 }
 
-/** An error with its KRL stack, each frame linked to its line. */
-export function Fault({ eci, error }: { eci: string; error: ErrorBody | undefined }) {
+/** An error with its KRL stack, each frame linked to its line. `edited` is as for `Steps`. */
+export function Fault({ eci, error, edited }: { eci: string; error: ErrorBody | undefined; edited?: string }) {
   const frames = Array.isArray(error?.stack) ? (error.stack as StackFrame[]) : [];
   return (
     <Problem error={error}>
@@ -160,7 +160,7 @@ export function Fault({ eci, error }: { eci: string; error: ErrorBody | undefine
         <div key={index} class="stack tight">
           <p>
             in <code>{name ?? (rule ? `rule ${rule}` : 'global')}</code> at{' '}
-            <a href={sourceHref(eci, rid, line)}>
+            <a href={sourceHref(eci, rid, line, rid === edited)}>
               {rid}, line {line}
             </a>
           </p>

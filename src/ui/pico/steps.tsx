@@ -9,7 +9,7 @@ export const MOST_STEPS = 1000;
 
 export type Trace = Pick<Output<'trace_event'>, 'steps' | 'total' | 'notes'>;
 
-function Step({ eci, step }: { eci: string; step: TraceStep }) {
+function Step({ eci, step, edited }: { eci: string; step: TraceStep; edited?: string }) {
   if (step.kind === 'event') {
     return (
       <li class="step event">
@@ -29,15 +29,15 @@ function Step({ eci, step }: { eci: string; step: TraceStep }) {
           <Inspector name={step.name} value={step.value} depth={0} />
         )}
       </div>
-      <a class="faint" title={step.rid} href={sourceHref(eci, step.rid, step.line)}>
+      <a class="faint" title={step.rid} href={sourceHref(eci, step.rid, step.line, step.rid === edited)}>
         line {step.line}
       </a>
     </li>
   );
 }
 
-/** A traced event, step by step. */
-export function Steps({ eci, trace: { steps, total, notes } }: { eci: string; trace: Trace }) {
+/** A traced event, step by step. `edited` is the rid whose edits ran in place of its installed source. */
+export function Steps({ eci, trace: { steps, total, notes }, edited }: { eci: string; trace: Trace; edited?: string }) {
   return (
     <Part title="Steps">
       {notes.map((note) => (
@@ -47,7 +47,7 @@ export function Steps({ eci, trace: { steps, total, notes } }: { eci: string; tr
       ))}
       <ol class="card steps">
         {steps.map((step, index) => (
-          <Step key={index} eci={eci} step={step} />
+          <Step key={index} eci={eci} step={step} edited={edited} />
         ))}
       </ol>
       {total > steps.length && (

@@ -27,6 +27,7 @@ export function ownFirst(pico: Pico): Pico['rulesets'] {
   return pico.rulesets.toSorted((a, b) => Number(a.bundled) - Number(b.bundled));
 }
 
-export function sourceHref(eci: string, rid: string, line: number): string {
-  return picoHref(eci, ['rulesets', rid, 'source'], { line: String(line) });
+/** `edited`: the line counts in the user's edits, and not in the installed source. */
+export function sourceHref(eci: string, rid: string, line: number, edited = false): string {
+  return picoHref(eci, ['rulesets', rid, 'source'], { line: String(line), edited: edited ? 'yes' : undefined });
 }

@@ -3,30 +3,27 @@ import { Component, type ComponentChildren } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { ErrorBody } from '../../errors.ts';
 import { Join, SignIn } from '../account/gate.tsx';
-import { context, isSignedIn, loadContext, oauthReturn } from '../account/session.ts';
-import { CodePage } from '../code/page.tsx';
+import { context, invite, isSignedIn, loadContext, oauthReturn } from '../account/session.ts';
 import { Button } from '../kit/button.tsx';
 import { DialogOutlet } from '../kit/dialog.tsx';
 import { Await, Empty } from '../kit/states.tsx';
 import { Toasts } from '../kit/toast.tsx';
-import { useLoad } from '../lib/hooks.ts';
+import { useOnce } from '../lib/hooks.ts';
 import { errorBody } from '../lib/http.ts';
 import { connect, connection } from '../lib/live.ts';
 import { href, type Route, route } from '../lib/router.ts';
-import { MeshPage } from '../mesh/page.tsx';
 import { mesh, watchMesh } from '../mesh/store.ts';
 import { PicoPage } from '../pico/page.tsx';
-import { EnginePage } from '../status/page.tsx';
 import { Brand } from './brand.tsx';
 import { listenForJump } from './jump.tsx';
+import { PAGES } from './pages.ts';
 import { Sidebar } from './sidebar.tsx';
 import { followTryIt } from './try-it.ts';
 
 function View() {
-  const [section, eci] = route.value.path;
-  if (section === undefined) return <MeshPage />;
-  if (section === 'code') return <CodePage />;
-  if (section === 'engine') return <EnginePage />;
+  const [section = '', eci] = route.value.path;
+  const page = PAGES.find(({ name }) => name === section);
+  if (page) return <page.View />;
   if (section === 'pico' && eci) return <PicoPage key={eci} eci={eci} />;
   return (
     <Empty icon={Compass} title="There is no such page" actions={<Button href={href([])}>Go to the mesh</Button>}>
@@ -49,10 +46,16 @@ class Contained extends Component<{ children: ComponentChildren }, { error?: Err
   }
 }
 
+const TROUBLE: Partial<Record<typeof connection.value, string>> = {
+  lost: 'The connection to the engine is lost. Trying again…',
+  silent: 'The engine is not answering. What you see may be out of date.',
+};
+
 function Workspace() {
   const [menuOpen, setMenuOpen] = useState(false);
-  // The stream also fails when the session has ended, which only the context can tell.
-  useEffect(() => connect(() => void loadContext().catch(() => undefined)), []);
+  // The context tells when the session has ended, or its passkeys have changed.
+  useEffect(() => connect(loadContext), []);
+  const trouble = TROUBLE[connection.value];
   useEffect(watchMesh, []);
   useEffect(listenForJump, []);
   useEffect(followTryIt, [mesh.value]);
@@ -77,9 +80,9 @@ function Workspace() {
       </header>
       <Sidebar />
       <main tabIndex={-1}>
-        {connection.value === 'lost' && (
+        {trouble && (
           <p class="callout warn offline" role="alert">
-            <WifiOff /> The connection to the engine is lost. Trying again…
+            <WifiOff /> {trouble}
           </p>
         )}
         <Contained>
@@ -93,17 +96,16 @@ function Workspace() {
 }
 
 function Entrance() {
-  const invite = new URLSearchParams(location.search).get('invite');
   const consentPage = isSignedIn() ? oauthReturn() : undefined;
   useEffect(() => {
     if (consentPage) location.replace(consentPage);
   }, [consentPage]);
 
-  if (invite) return <Join invite={invite} />;
+  if (invite.value) return <Join token={invite.value} />;
   if (consentPage) return null;
   return isSignedIn() ? <Workspace key={context.value?.session.accountId} /> : <SignIn />;
 }
 
 export function App() {
-  return <Await loaded={useLoad(loadContext, [])}>{() => <Entrance />}</Await>;
+  return <Await loaded={useOnce(loadContext, [])}>{() => <Entrance />}</Await>;
 }

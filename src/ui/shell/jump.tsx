@@ -1,20 +1,12 @@
 import { CornerDownRight } from 'lucide-preact';
-import { useEffect, useId, useState } from 'preact/hooks';
 import { closeDialog, Dialog, openDialog } from '../kit/dialog.tsx';
+import { type Option, Picker } from '../kit/picker.tsx';
 import { matches } from '../lib/format.ts';
 import { href, navigate, picoHref, route } from '../lib/router.ts';
-import { Dot } from '../mesh/pico-link.tsx';
-import { findPicos, lineage, type MeshPico } from '../mesh/store.ts';
+import { picoOptions } from '../mesh/pico-picker.tsx';
+import { findPicos } from '../mesh/store.ts';
 import { TAB_TITLES } from '../pico/tabs.ts';
-
-const MOST_PLACES = 40;
-
-interface Place {
-  title: string;
-  note: string;
-  href: string;
-  pico?: MeshPico;
-}
+import { PAGES } from './pages.ts';
 
 /** Another pico, on the tab that is open now. */
 export function sameTabHref(eci: string): string {
@@ -22,88 +14,32 @@ export function sameTabHref(eci: string): string {
   return picoHref(eci, section === 'pico' && tab ? [tab] : undefined);
 }
 
-function placesFor(search: string): Place[] {
+function go(target: string): void {
+  closeDialog();
+  navigate(target);
+}
+
+function optionsFor(search: string): Option[] {
   const [section, eci] = route.value.path;
   const tabs = section === 'pico' && eci ? Object.entries(TAB_TITLES) : [];
   const pages = [
-    ...tabs.map(([tab, title]) => ({ title, note: 'this pico', href: picoHref(eci ?? '', [tab]) })),
-    { title: 'Mesh', note: 'page', href: href([]) },
-    { title: 'Code', note: 'page', href: href(['code']) },
-    { title: 'Engine', note: 'page', href: href(['engine']) },
+    ...tabs.map(([tab, title]) => ({ title, note: 'this pico', key: picoHref(eci ?? '', [tab]) })),
+    ...PAGES.map(({ title, name }) => ({ title, note: 'page', key: href([name]) })),
   ];
-  const picos = findPicos(search)
-    .slice(0, MOST_PLACES)
-    .map((pico) => ({
-      title: pico.name,
-      note: lineage(pico.parentId)
-        .map(({ name }) => name)
-        .join(' / '),
-      href: sameTabHref(pico.eci),
-      pico,
-    }));
-  return [...picos, ...pages.filter(({ title }) => matches(title, search))];
-}
-
-function Jump() {
-  const id = useId();
-  const [search, setSearch] = useState('');
-  const [active, setActive] = useState(0);
-  const places = placesFor(search);
-  useEffect(() => {
-    document.getElementById(`${id}-${active}`)?.scrollIntoView({ block: 'nearest' });
-  }, [active]);
-
-  const go = (place: Place | undefined) => {
-    if (!place) return;
-    closeDialog();
-    navigate(place.href);
-  };
-  const onKeyDown = (event: KeyboardEvent) => {
-    const step = { ArrowDown: 1, ArrowUp: places.length - 1 }[event.key];
-    if (event.key === 'Enter') go(places[active]);
-    else if (step === undefined) return;
-    else setActive((active + step) % Math.max(places.length, 1));
-    event.preventDefault();
-  };
-  return (
-    <Dialog title="Jump to">
-      <input
-        role="combobox"
-        aria-label="A pico's name or ECI, or a page"
-        placeholder="A pico's name or ECI, or a page"
-        aria-expanded={places.length > 0}
-        aria-controls={id}
-        aria-activedescendant={places.length > 0 ? `${id}-${active}` : undefined}
-        value={search}
-        onKeyDown={onKeyDown}
-        onInput={(event) => {
-          setSearch(event.currentTarget.value);
-          setActive(0);
-        }}
-      />
-      <div id={id} class="jump-list" role="listbox" aria-label="Places" hidden={places.length === 0}>
-        {places.map((place, index) => (
-          <div
-            key={place.href}
-            id={`${id}-${index}`}
-            class="item"
-            role="option"
-            aria-selected={index === active}
-            onClick={() => go(place)}
-          >
-            {place.pico ? <Dot pico={place.pico} /> : <CornerDownRight />}
-            <span class="clip">{place.title}</span>
-            <span class="clip faint push">{place.note}</span>
-          </div>
-        ))}
-      </div>
-      {places.length === 0 && <p class="faint">Nothing has that name.</p>}
-    </Dialog>
-  );
+  return [
+    ...picoOptions(findPicos(search), (pico) => go(sameTabHref(pico.eci))),
+    ...pages
+      .filter(({ title }) => matches(title, search))
+      .map((page) => ({ ...page, icon: <CornerDownRight />, pick: () => go(page.key) })),
+  ];
 }
 
 export function openJump(): void {
-  openDialog(<Jump />);
+  openDialog(
+    <Dialog title="Jump to">
+      <Picker label="A pico's name, path or ECI, or a page" optionsFor={optionsFor} />
+    </Dialog>,
+  );
 }
 
 export function listenForJump(): () => void {

@@ -1,4 +1,4 @@
-import { BookOpen, ChevronRight, Gauge, KeyRound, LogOut, Moon, Network, Search, Sun, Workflow } from 'lucide-preact';
+import { BookOpen, ChevronRight, KeyRound, LogOut, Moon, Search, Sun } from 'lucide-preact';
 import { useEffect, useState } from 'preact/hooks';
 import { AddPasskey } from '../account/passkeys.tsx';
 import { context, signOut } from '../account/session.ts';
@@ -10,10 +10,16 @@ import { href, route } from '../lib/router.ts';
 import { Dot } from '../mesh/pico-link.tsx';
 import { childrenOf, currentPicoId, lineage, type MeshPico, mesh } from '../mesh/store.ts';
 import { openJump, sameTabHref } from './jump.tsx';
+import { PAGES } from './pages.ts';
 import { theme, toggleTheme } from './theme.ts';
 
 const MOST_SIBLINGS = 30;
-const STATUS = { connecting: ['plain', 'Connecting'], live: ['good', 'Live'], lost: ['bad', 'Offline'] } as const;
+const STATUS = {
+  connecting: ['plain', 'Connecting'],
+  live: ['good', 'Live'],
+  silent: ['warn', 'Not answering'],
+  lost: ['bad', 'Offline'],
+} as const;
 
 /** `trail` holds the ids from the root to the pico on show. */
 function Branch({ pico, trail }: { pico: MeshPico; trail: string[] }) {
@@ -60,7 +66,7 @@ function Branch({ pico, trail }: { pico: MeshPico; trail: string[] }) {
 }
 
 export function Sidebar() {
-  const [section] = route.value.path;
+  const [section = ''] = route.value.path;
   const root = mesh.value?.root;
   const [tone, status] = STATUS[connection.value];
   const dark = theme.value === 'dark';
@@ -71,15 +77,11 @@ export function Sidebar() {
         Jump to… <kbd class="push">{MODIFIER} K</kbd>
       </button>
       <ul>
-        <ListLink href={href([])} current={section === undefined}>
-          <Network /> Mesh
-        </ListLink>
-        <ListLink href={href(['code'])} current={section === 'code'}>
-          <Workflow /> Code
-        </ListLink>
-        <ListLink href={href(['engine'])} current={section === 'engine'}>
-          <Gauge /> Engine
-        </ListLink>
+        {PAGES.map(({ name, title, Icon }) => (
+          <ListLink key={name} href={href([name])} current={section === name}>
+            <Icon /> {title}
+          </ListLink>
+        ))}
         <ListLink href="docs/">
           <BookOpen /> Manual
         </ListLink>

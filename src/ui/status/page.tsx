@@ -6,7 +6,7 @@ import { Button } from '../kit/button.tsx';
 import { confirmFirst } from '../kit/dialog.tsx';
 import { Badge, Section, Table } from '../kit/parts.tsx';
 import { Await, Callout } from '../kit/states.tsx';
-import { duration, plural } from '../lib/format.ts';
+import { bytes, duration, plural } from '../lib/format.ts';
 import { useLoad, usePolling, useTitle } from '../lib/hooks.ts';
 import { errorBody, request } from '../lib/http.ts';
 import { op } from '../lib/ops.ts';
@@ -72,22 +72,22 @@ function Tiles({ stats, readings }: { stats: Stats; readings: Stats[] }) {
       <Tile
         title="Queued"
         value={queued.toLocaleString()}
-        note={`${outbox} for other engines, ${storeBacklog} for the disk`}
+        note={`${plural(outbox, 'message')} going out, ${bytes(storeBacklog)} to write`}
       >
         <Bars values={readings.map((each) => each.queued)} slots={MOST_READINGS - 1} />
       </Tile>
-      <Tile title="Memory" value={`${Math.round(memoryBytes / 2 ** 20)} MB`} note={`up for ${duration(uptimeMs)}`}>
+      <Tile title="Memory" value={bytes(memoryBytes)} note={`up for ${duration(uptimeMs)}`}>
         <Bars values={readings.map((each) => each.memoryBytes)} slots={MOST_READINGS - 1} />
       </Tile>
     </div>
   );
 }
 
-function Queues({ busy, reload }: { busy: Stats['busy']; reload: () => void }) {
+function Queues({ busy }: { busy: Stats['busy'] }) {
   const drop = (eci: string, name: string) =>
     confirmFirst(
       { title: `Drop the queue of ${name}?`, text: 'Its waiting events are never handled.', verb: 'Drop them' },
-      () => op('clear_mailbox', { eci }).then(reload),
+      () => op('clear_mailbox', { eci }),
     );
   if (busy.length === 0) return <p class="card padded faint">Every mailbox is empty.</p>;
   return (
@@ -103,7 +103,7 @@ function Queues({ busy, reload }: { busy: Stats['busy']; reload: () => void }) {
             {waitingOn && `, waiting on ${waitingOn}`}
           </td>
           <td class="row">
-            <Button small onClick={() => op(paused ? 'resume_pico' : 'pause_pico', { eci }).then(reload)}>
+            <Button small onClick={() => op(paused ? 'resume_pico' : 'pause_pico', { eci })}>
               {paused ? 'Resume' : 'Pause'}
             </Button>
             <Button kind="danger" small disabled={queued === 0} onClick={() => drop(eci, name)}>
@@ -159,7 +159,12 @@ export function EnginePage() {
         <Await loaded={loaded}>
           {({ stats }) => (
             <div class="stack loose">
-              <Tiles stats={stats} readings={readings.current} />
+              <Section
+                title="The whole engine"
+                note="These count every mesh on it, not only yours. The rest of the page is yours alone."
+              >
+                <Tiles stats={stats} readings={readings.current} />
+              </Section>
               {stats.setAside > 0 && (
                 <Callout tone="warn">
                   Set aside because the engine kept dying on them: {plural(stats.setAside, 'event')}.
@@ -168,7 +173,7 @@ export function EnginePage() {
               <div class="columns">
                 <div class="stack loose">
                   <Section title="Queues" note="Picos with work now, busiest first.">
-                    <Queues busy={stats.busy} reload={loaded.reload} />
+                    <Queues busy={stats.busy} />
                   </Section>
                   <Section title="MCP calls" note="By tool, since the engine started.">
                     <ToolCalls calls={stats.mcpCalls} />

@@ -40,7 +40,7 @@ export function accessibilitySuite(): void {
       await page.goto(`${engine.baseUrl}/#/engine`);
       await scan('No open invites');
       await page.goto(`${engine.baseUrl}/#/code`);
-      await scan('raises');
+      await scan('fridge:too_warm');
       await page.goto(`${engine.baseUrl}/#/`);
       await scan('test.fridge');
       await page.keyboard.press('ControlOrMeta+k');

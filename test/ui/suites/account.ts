@@ -1,7 +1,10 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import type { Page } from 'playwright-core';
 import { expect, test } from 'vitest';
 import { addAuthenticator } from '../../support/browser.ts';
-import { cleanUpLater } from '../../support/cleanup.ts';
+import { cleanUpLater, tempFolder } from '../../support/cleanup.ts';
 import { openWorkspace, textOf } from '../workspace.ts';
 
 async function lendAuthenticator(page: Page): Promise<void> {
@@ -30,12 +33,15 @@ export function accountSuite(): void {
     await textOf(ui.page.locator('h1')).toBe('Mesh');
   });
 
-  test('an invite gives a mesh of its own, once', async () => {
+  test('an invite gives a mesh of its own, once, and says if its ruleset did not install', async () => {
     const ui = await openWorkspace();
     await ui.engine.root.child('Private');
     await lendAuthenticator(ui.page);
     await ui.signIn('/#/engine');
     await ui.button('Invite someone').click();
+    const file = join(tempFolder(), 'needy.krl');
+    writeFileSync(file, 'ruleset test.needy { meta { use module test.missing } }');
+    await ui.field('Ruleset URL').fill(pathToFileURL(file).href);
     await ui.button('Create invite').click();
     const link = (await ui.group('invite link').innerText()).trim();
 
@@ -44,6 +50,7 @@ export function accountSuite(): void {
     await ui.field('Your name').fill('Guest');
     await ui.button('Create a passkey and a mesh').click();
     await ui.page.getByText('1 pico ·').waitFor();
+    await ui.page.getByText(/ruleset was not installed.*test.missing/).waitFor();
     expect(await ui.page.evaluate(`fetch('api/ui-context').then((answer) => answer.json())`)).not.toHaveProperty(
       'home',
     );

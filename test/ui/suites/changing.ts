@@ -65,6 +65,8 @@ export function changingSuite(): void {
     await ui.answer('Make these edits');
 
     await ui.link('Code').click();
+    await textOf(ui.group('Graph of events and rules')).toMatch(/raise .*warn test.fridge fridge:alarm/);
+    await ui.button('List').click();
     await textOf(ui.region('Event flow')).toContain('warn test.fridge raises fridge:alarm');
     await ui.field('Search the code').fill('fridge:alarm');
     await textOf(ui.group('Raised, scheduled or sent by')).toContain('rule warn raises it on Fridge');

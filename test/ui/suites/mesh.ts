@@ -42,7 +42,7 @@ export function meshSuite(): void {
     await ui.signIn();
     await ui.page.getByText('1,000 picos').waitFor();
     await ui.field('Find a pico').fill('sensor 777');
-    await ui.page.locator('.pico-box a[title="sensor 777"]').click();
+    await ui.page.locator('.pico-box a[title="/sensor 777"]').click();
     await textOf(ui.page.locator('h1')).toBe('sensor 777');
 
     await ui.page.keyboard.press('ControlOrMeta+k');
@@ -94,6 +94,7 @@ export function meshSuite(): void {
     await ui.link('Channels').click();
     await ui.field('Events').fill('allow fridge:*');
     await textOf(ui.page.getByRole('alert')).toContain('exceeds pico policy ceiling');
+    await Promise.all([ui.page.waitForResponse('**/create_channel'), ui.button('Create the channel').click()]);
     await ui.field('Events').fill('allow fridge:reading');
     await ui.page.getByRole('alert').waitFor({ state: 'detached' });
   });
@@ -105,7 +106,7 @@ export function meshSuite(): void {
       await ui.open(pico, 'relationships');
       await textOf(ui.page.locator('h1')).toBe('Fridge');
       await ui.button('Request a relationship').click();
-      await ui.field('With').selectOption({ label: 'Pantry' });
+      await ui.dialog.getByRole('option', { name: 'Pantry' }).click();
       await ui.answer('Request');
       await textOf(ui.group('Waiting for an answer')).toContain('Pantry');
     };

@@ -25,33 +25,22 @@ function titleOf({ label, reason, name, rid }: Snapshot): string {
   return label ?? titles[reason];
 }
 
-function Take({ eci, onDone }: { eci: string; onDone: () => void }) {
+function Take({ eci }: { eci: string }) {
   const [label, setLabel] = useState('');
   return (
     <FormDialog
       title="Take a snapshot"
       verb="Take it"
-      onSubmit={() => op('create_snapshot', { eci, label: label.trim() || undefined }).then(onDone)}
+      onSubmit={() => op('create_snapshot', { eci, label: label.trim() || undefined })}
     >
       <TextField label="Label" aside="optional" value={label} onInput={setLabel} />
     </FormDialog>
   );
 }
 
-function Restore({
-  eci,
-  snapshot,
-  preview,
-  onDone,
-}: {
-  eci: string;
-  snapshot: Snapshot;
-  preview: Output<'restore_snapshot'>;
-  onDone: () => void;
-}) {
+function Restore({ eci, snapshot, preview }: { eci: string; snapshot: Snapshot; preview: Output<'restore_snapshot'> }) {
   const restore = async () => {
     toastUndoable('Restored.', (await op('restore_snapshot', { id: snapshot.id, eci, confirm: true })).snapshot);
-    onDone();
   };
   return (
     <FormDialog title={`Go back to ${when(snapshot.createdAt)}?`} verb="Restore" danger wide onSubmit={restore}>
@@ -75,7 +64,7 @@ export function Snapshots({ pico: { eci } }: TabProps) {
   );
   const restore = async (snapshot: Snapshot) => {
     const preview = await op('restore_snapshot', { id: snapshot.id });
-    openDialog(<Restore eci={eci} snapshot={snapshot} preview={preview} onDone={loaded.reload} />);
+    openDialog(<Restore eci={eci} snapshot={snapshot} preview={preview} />);
   };
   const erase = ({ id }: Snapshot) =>
     confirmFirst(
@@ -84,10 +73,10 @@ export function Snapshots({ pico: { eci } }: TabProps) {
         text: 'It may hold the last copy of something that was deleted.',
         verb: 'Erase',
       },
-      () => op('delete_snapshot', { id }).then(loaded.reload),
+      () => op('delete_snapshot', { id }),
     );
   const take = (
-    <Button icon={Camera} onClick={() => openDialog(<Take eci={eci} onDone={loaded.reload} />)}>
+    <Button icon={Camera} onClick={() => openDialog(<Take eci={eci} />)}>
       Take a snapshot
     </Button>
   );
@@ -95,7 +84,11 @@ export function Snapshots({ pico: { eci } }: TabProps) {
     <Section title="Snapshots" note="Code, state and timers of this pico and those below." actions={take}>
       <Await loaded={loaded}>
         {({ snapshots }) => (
-          <Rows items={snapshots} none="None. One is also taken before each delete and uninstall.">
+          <Rows
+            items={snapshots}
+            keyOf={({ id }) => id}
+            none="None. One is also taken before each delete and uninstall."
+          >
             {(snapshot) => (
               <div class="row">
                 <div class="peer">

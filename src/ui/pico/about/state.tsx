@@ -1,14 +1,11 @@
-import { useState } from 'preact/hooks';
-import { Button } from '../../kit/button.tsx';
 import { Fold } from '../../kit/fold.tsx';
 import { Inspector } from '../../kit/inspector.tsx';
+import { usePages } from '../../kit/pager.tsx';
 import { Section } from '../../kit/parts.tsx';
 import { Await } from '../../kit/states.tsx';
 import { useLoad } from '../../lib/hooks.ts';
 import { type Output, op } from '../../lib/ops.ts';
 import { noticesOf, ownFirst, type Pico } from '../tabs.ts';
-
-const PAGE = 50;
 
 interface Place {
   pico: Pico;
@@ -22,32 +19,21 @@ type Preview = Omit<Output<'get_entity'>['entries'][number], 'key'>;
 /** A value too large to come whole. The engine gives its entries a page at a time. */
 function Paged(place: Place) {
   const { pico, rid, name, path } = place;
-  const [offset, setOffset] = useState(0);
-  const loaded = useLoad(
-    () => op('get_entity', { eci: pico.eci, rid, name, path, offset, limit: PAGE }),
-    [offset],
+  const { loaded, pager } = usePages(
+    (page) => op('get_entity', { eci: pico.eci, rid, name, path, ...page }),
+    [],
     (notice) =>
       notice.type === 'log' && notice.picoId === pico.id && notice.entry.wrote?.includes(`${rid}/${name}`) === true,
   );
   return (
     <Await loaded={loaded}>
-      {({ value, entries, total, next }) => (
+      {({ value, entries }) => (
         <div class="entity-entries">
           {value !== undefined && <Inspector value={value} />}
           {entries.map(({ key, ...preview }) => (
             <Variable key={key} label={key} preview={preview} place={{ ...place, path: [...path, key] }} />
           ))}
-          {total > PAGE && (
-            <div class="row faint">
-              <Button small disabled={offset === 0} onClick={() => setOffset(offset - PAGE)}>
-                Previous
-              </Button>
-              <Button small disabled={next === undefined} onClick={() => setOffset(offset + PAGE)}>
-                Next
-              </Button>
-              {offset + 1} to {offset + entries.length} of {total.toLocaleString()}
-            </div>
-          )}
+          {pager}
         </div>
       )}
     </Await>

@@ -1,12 +1,15 @@
 import { AlarmClock, Repeat } from 'lucide-preact';
-import { useState } from 'preact/hooks';
 import { Button, CopyButton } from '../../kit/button.tsx';
 import { Form } from '../../kit/field.tsx';
+import { Fold } from '../../kit/fold.tsx';
+import { Inspector } from '../../kit/inspector.tsx';
+import { usePages } from '../../kit/pager.tsx';
 import { Rows, Section } from '../../kit/parts.tsx';
 import { Await, Problem } from '../../kit/states.tsx';
 import { toast } from '../../kit/toast.tsx';
+import { useEdits } from '../../lib/edits.ts';
 import { plural, when } from '../../lib/format.ts';
-import { useAction, useLoad } from '../../lib/hooks.ts';
+import { useAction } from '../../lib/hooks.ts';
 import { op } from '../../lib/ops.ts';
 import { NameAndColor } from '../../mesh/dialogs.tsx';
 import { colorOf } from '../../mesh/pico-link.tsx';
@@ -17,12 +20,12 @@ import { Move, Snapshots } from './snapshots.tsx';
 import { State } from './state.tsx';
 
 function Identity({ pico }: TabProps) {
-  const [edited, setEdited] = useState<{ name: string; backgroundColor: string }>();
-  const box = edited ?? { name: pico.name, backgroundColor: colorOf(pico) };
-  const changed = box.name.trim() !== pico.name || box.backgroundColor !== colorOf(pico);
+  const saved = { name: pico.name, backgroundColor: colorOf(pico) };
+  const { draft: box, edits, changed, edit, discard } = useEdits(`identity ${pico.id}`, saved);
   const save = useAction(async () => {
     if (box.name.trim() === '') return;
-    await op('update_pico', { eci: pico.eci, ...box, name: box.name.trim() });
+    await op('update_pico', { eci: pico.eci, ...edits, name: edits.name?.trim() });
+    discard();
     toast('Saved.');
   });
   const { children, channels, relationships } = pico.counts;
@@ -36,8 +39,8 @@ function Identity({ pico }: TabProps) {
     </>
   );
   return (
-    <Form label="Name and colour" onSubmit={save.run}>
-      <NameAndColor value={box} onChange={setEdited} tried />
+    <Form label="Name and colour" onSubmit={save.run} onInput={save.forget}>
+      <NameAndColor value={box} onChange={edit} tried />
       <Problem error={save.error} />
       {changed && (
         <div>
@@ -63,23 +66,36 @@ function Identity({ pico }: TabProps) {
 }
 
 function Timers({ pico }: TabProps) {
-  const loaded = useLoad(() => op('list_timers', { eci: pico.eci }), [pico.eci], noticesOf(pico, 'log'));
+  const { loaded, pager } = usePages(
+    (page) => op('list_timers', { eci: pico.eci, ...page }),
+    [pico.eci],
+    noticesOf(pico, 'log'),
+  );
   return (
     <Section title="Timers" note="Scheduled events, soonest first.">
       <Await loaded={loaded}>
-        {({ timers, total }) => (
+        {({ timers }) => (
           <>
-            <Rows items={timers} none="Nothing is scheduled.">
+            <Rows items={timers} keyOf={({ record }) => record.id} none="Nothing is scheduled.">
               {({ rid, dueAt, record }) => (
-                <div class="row" title={rid}>
-                  {record.type === 'at' ? <AlarmClock /> : <Repeat />}
-                  <code class="grow">{`${record.event.domain}:${record.event.name}`}</code>
-                  {record.type === 'repeat' && <code class="faint">{record.timespec}</code>}
-                  <span class="soft">due {when(dueAt)}</span>
-                </div>
+                <Fold
+                  summary={
+                    <>
+                      {record.type === 'at' ? <AlarmClock /> : <Repeat />}
+                      <code class="grow">{`${record.event.domain}:${record.event.name}`}</code>
+                      {record.type === 'repeat' && <code class="faint">{record.timespec}</code>}
+                      <span class="soft">due {when(dueAt)}</span>
+                    </>
+                  }
+                >
+                  <p class="faint">
+                    Set by {rid}, with the id <code>{record.id}</code>.
+                  </p>
+                  <Inspector name="attributes" value={record.event.data.attrs} />
+                </Fold>
               )}
             </Rows>
-            {total > timers.length && <p class="faint">And {plural(total - timers.length, 'later timer')}.</p>}
+            {pager}
           </>
         )}
       </Await>

@@ -8,7 +8,6 @@ import { Callout, Problem } from '../../kit/states.tsx';
 import { shellQuote } from '../../lib/format.ts';
 import { useAction } from '../../lib/hooks.ts';
 import { op } from '../../lib/ops.ts';
-import { grantsChanged } from './grants.tsx';
 
 const DAY_SECONDS = 86_400;
 const LIFETIMES: Choice[] = [
@@ -66,11 +65,10 @@ function TokenForm({ eci, onToken }: { eci: string; onToken: (token: string) => 
       expiresIn: Number(days) * DAY_SECONDS,
       scopes: readOnly ? ['mesh:read'] : undefined,
     });
-    grantsChanged();
     onToken(access_token);
   });
   return (
-    <Form onSubmit={create.run}>
+    <Form onSubmit={create.run} onInput={create.forget}>
       <div class="name-and-color">
         <TextField label="Who it is for" value={label} onInput={setLabel} />
         <SelectField label="Lasts" value={days} choices={LIFETIMES} onInput={setDays} />
@@ -112,14 +110,14 @@ export function ConnectAgent({ picoName, eci, url }: { picoName: string; eci: st
       {method === 'token' && !token && <TokenForm eci={eci} onToken={setToken} />}
       {method === 'token' && token && (
         <Part title="Token">
-          <Snippet label="token" text={token} />
+          <Snippet label="token" text={token} secret />
           <Callout tone="warn">Copy it now. It is not shown again.</Callout>
         </Part>
       )}
       {(method === 'signIn' || token) && (
         <Part title="Set up a client">
           <Segments label="Client" value={client} choices={CLIENTS} onChange={setClient} />
-          <Snippet label="client setup" text={setup.text} />
+          <Snippet label="client setup" text={setup.text} secret={method === 'token'} />
           <p class="faint">{setup.where}</p>
         </Part>
       )}

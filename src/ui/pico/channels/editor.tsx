@@ -4,26 +4,39 @@ import { Checkbox, Form, TextField } from '../../kit/field.tsx';
 import { Fold } from '../../kit/fold.tsx';
 import { Await, Callout, Problem } from '../../kit/states.tsx';
 import { toast } from '../../kit/toast.tsx';
+import { useEdits } from '../../lib/edits.ts';
 import { plural } from '../../lib/format.ts';
-import { useAction, useDraft, useLoad, useSettled } from '../../lib/hooks.ts';
+import { useAction, useLoad, useOnce, useSettled } from '../../lib/hooks.ts';
 import { op } from '../../lib/ops.ts';
 import { navigate, picoHref } from '../../lib/router.ts';
 import { noticesOf, type Pico } from '../tabs.ts';
 import { Grants } from './grants.tsx';
 import type { ListedChannel } from './list.ts';
 import { PolicyFields, PolicySummary } from './policy-fields.tsx';
-import { type PolicyText, policyText, readPolicies, withCall } from './policy-text.ts';
+import { policyText, readPolicies, withCall } from './policy-text.ts';
 import { type Preview, type Tool, Tools } from './tools.tsx';
 
-interface Draft {
-  tags: string;
-  text: PolicyText;
-  openToMcp: boolean;
+function fieldsOf(channel: ListedChannel | undefined) {
+  if (!channel) return { tags: '', events: '', queries: '', openToMcp: true };
+  return { tags: channel.tags.join(', '), ...policyText(channel), openToMcp: channel.mcpUrl !== null };
 }
 
-function draftOf(channel: ListedChannel | undefined): Draft {
-  if (!channel) return { tags: '', text: { events: '', queries: '' }, openToMcp: true };
-  return { tags: channel.tags.join(', '), text: policyText(channel), openToMcp: channel.mcpUrl !== null };
+const tagsIn = (text: string) => text.split(',').flatMap((tag) => tag.trim() || []);
+
+function TagsField({ value, onInput }: { value: string; onInput: (text: string) => void }) {
+  const tags = tagsIn(useSettled(value));
+  const { data, error } = useOnce(() => op('stored_tags', { tags }), [tags.join()]);
+  const differs = data && data.tags.join() !== tags.join();
+  return (
+    <TextField
+      label="Tags"
+      aside="separated by commas"
+      value={value}
+      onInput={onInput}
+      problem={error?.error}
+      warning={differs ? `Stored as “${data.tags.join(', ')}”: a tag has only a to z, digits, _ and -.` : undefined}
+    />
+  );
 }
 
 /** Edits a channel, or without one makes a new channel, and shows what the draft would give an agent. */
@@ -36,12 +49,11 @@ export function ChannelEditor({
   channel?: ListedChannel;
   onSaved: () => Promise<void>;
 }) {
-  const saved = draftOf(channel);
-  const [edited, setDraft] = useDraft<Draft | undefined>(`policy ${channel?.id ?? pico.id}`, () => undefined);
-  const draft = edited ?? saved;
-  const { policies } = readPolicies(draft.text);
+  const form = useEdits(`policy ${channel?.id ?? pico.id}`, fieldsOf(channel), ['events', 'queries']);
+  const { draft, edits, changed } = form;
+  const { policies } = readPolicies(draft);
   const toggled = { allow: draft.openToMcp ? [{ surface: 'channel' as const }] : [], deny: [] };
-  const mcpPolicy = draft.openToMcp === saved.openToMcp ? channel?.mcpPolicy : toggled;
+  const mcpPolicy = edits.openToMcp === undefined ? channel?.mcpPolicy : toggled;
 
   // While a line is unreadable, the preview of the last readable policy stays up.
   const readable = useRef(policies);
@@ -57,31 +69,37 @@ export function ChannelEditor({
 
   const save = useAction(async () => {
     if (!policies) return;
-    const request = { tags: draft.tags.split(',').flatMap((tag) => tag.trim() || []), ...policies, mcpPolicy };
+    const request = { tags: tagsIn(draft.tags), ...policies, mcpPolicy };
+    // What was not edited is not sent, so that it cannot undo a change from elsewhere.
+    const ifEdited = <Value,>(name: keyof typeof edits, value: Value) => (name in edits ? value : undefined);
     const { eci } = await (channel
-      ? op('update_channel', { eci: channel.id, ...request })
+      ? op('update_channel', {
+          eci: channel.id,
+          tags: ifEdited('tags', request.tags),
+          eventPolicy: ifEdited('events', request.eventPolicy),
+          queryPolicy: ifEdited('queries', request.queryPolicy),
+          mcpPolicy: ifEdited('openToMcp', mcpPolicy),
+        })
       : op('create_channel', { eci: pico.eci, ...request }));
     await onSaved();
-    setDraft(undefined);
+    form.discard();
     toast(channel ? 'Saved. Connected agents see the change at once.' : 'Channel created.');
     navigate(picoHref(pico.eci, ['channels', eci]));
   });
+  const edit = (changes: typeof edits) => {
+    form.edit(changes);
+    save.forget();
+  };
   const toggle = ({ kind, call }: Tool, offered: boolean) =>
-    setDraft({ ...draft, text: withCall(draft.text, kind === 'event' ? 'events' : 'queries', call, offered) });
-  const changed = JSON.stringify(draft) !== JSON.stringify(saved);
+    edit(withCall(draft, kind === 'event' ? 'events' : 'queries', call, offered));
 
   return (
     <div class="columns">
       <div class="stack loose">
         <Form label="Policy" onSubmit={save.run}>
-          <TextField
-            label="Tags"
-            aside="separated by commas"
-            value={draft.tags}
-            onInput={(tags) => setDraft({ ...draft, tags })}
-          />
-          <PolicyFields text={draft.text} onChange={(text) => setDraft({ ...draft, text })} />
-          <Checkbox checked={draft.openToMcp} onChange={(openToMcp) => setDraft({ ...draft, openToMcp })}>
+          <TagsField value={draft.tags} onInput={(tags) => edit({ tags })} />
+          <PolicyFields text={draft} onChange={edit} />
+          <Checkbox checked={draft.openToMcp} onChange={(openToMcp) => edit({ openToMcp })}>
             Open to agents over MCP
           </Checkbox>
           {shown.current?.excess && <Callout tone="bad">{shown.current.excess.sentence}</Callout>}
@@ -101,7 +119,7 @@ export function ChannelEditor({
               {channel ? 'Save' : 'Create the channel'}
             </Button>
             {channel && changed && (
-              <Button kind="quiet" onClick={() => setDraft(undefined)}>
+              <Button kind="quiet" onClick={form.discard}>
                 Discard changes
               </Button>
             )}

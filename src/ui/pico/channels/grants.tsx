@@ -1,21 +1,22 @@
-import { signal } from '@preact/signals';
+import { useState } from 'preact/hooks';
 import type { GrantInfo } from '../../../auth/api.ts';
 import { Button } from '../../kit/button.tsx';
 import { confirmFirst, Dialog, openDialog } from '../../kit/dialog.tsx';
+import { Checkbox } from '../../kit/field.tsx';
 import { Badge, KindIcon, Rows, Section } from '../../kit/parts.tsx';
 import { Await } from '../../kit/states.tsx';
 import { plural, when } from '../../lib/format.ts';
-import { useLoad, usePolling } from '../../lib/hooks.ts';
+import { useLoad } from '../../lib/hooks.ts';
 import { op } from '../../lib/ops.ts';
 import { PicoLink } from '../../mesh/pico-link.tsx';
 
 const KINDS = { token: 'token', consent: 'signed in', client_credentials: 'client secret', issuer: 'outside issuer' };
-const POLL_MS = 5000;
 
-const revision = signal(0);
+const hasEnded = ({ revokedAt, expiresAt }: GrantInfo) => revokedAt !== null || (expiresAt ?? Infinity) < Date.now();
 
-export function grantsChanged(): void {
-  revision.value++;
+function endOf(grant: GrantInfo): string {
+  if (grant.revokedAt !== null) return `revoked ${when(grant.revokedAt)}`;
+  return grant.expiresAt === null ? 'no end' : `${hasEnded(grant) ? 'ended' : 'ends'} ${when(grant.expiresAt)}`;
 }
 
 function Calls({ grant }: { grant: GrantInfo }) {
@@ -41,21 +42,27 @@ function Calls({ grant }: { grant: GrantInfo }) {
 
 function revoke({ id, clientName }: GrantInfo): void {
   const text = 'Its tokens stop working at once, and its open connections end.';
-  confirmFirst({ title: `Revoke ${clientName}?`, text, verb: 'Revoke' }, () =>
-    op('revoke_grant', { id }).then(grantsChanged),
-  );
+  confirmFirst({ title: `Revoke ${clientName}?`, text, verb: 'Revoke' }, () => op('revoke_grant', { id }));
 }
 
 /** The grants on one channel, or without one on the whole mesh. */
 export function Grants({ channel }: { channel?: string }) {
-  const loaded = useLoad(() => op('list_grants', { channel }), [channel, revision.value]);
-  // A grant made on the consent page sends no notice.
-  usePolling(loaded.reload, POLL_MS);
+  const [ended, setEnded] = useState(false);
+  const loaded = useLoad(() => op('list_grants', { channel, ended }), [channel, ended]);
+  const toggle = (
+    <Checkbox checked={ended} onChange={setEnded}>
+      Ended ones too
+    </Checkbox>
+  );
   return (
-    <Section title="Grants" note={`Agents and apps that may use ${channel ? 'this channel' : 'your mesh'}.`}>
+    <Section
+      title="Grants"
+      note={`Agents and apps that may use ${channel ? 'this channel' : 'your mesh'}.`}
+      actions={toggle}
+    >
       <Await loaded={loaded}>
         {({ grants }) => (
-          <Rows items={grants} none="None. “Connect an agent” on a channel makes one.">
+          <Rows items={grants} keyOf={({ id }) => id} none="None. “Connect an agent” on a channel makes one.">
             {(grant) => (
               <div class="row">
                 <div class="peer">
@@ -68,15 +75,19 @@ export function Grants({ channel }: { channel?: string }) {
                   </div>
                   <p class="faint">
                     {KINDS[grant.kind]} · {grant.lastUsedAt ? `used ${when(grant.lastUsedAt)}` : 'never used'} ·{' '}
-                    {grant.expiresAt ? `ends ${when(grant.expiresAt)}` : 'no end'}
+                    {endOf(grant)}
                   </p>
                 </div>
                 <Button kind="quiet" small onClick={() => openDialog(<Calls grant={grant} />)}>
                   {plural(grant.callCount, 'call')}
                 </Button>
-                <Button kind="danger" small label={`Revoke ${grant.clientName}`} onClick={() => revoke(grant)}>
-                  Revoke
-                </Button>
+                {hasEnded(grant) ? (
+                  <Badge>ended</Badge>
+                ) : (
+                  <Button kind="danger" small label={`Revoke ${grant.clientName}`} onClick={() => revoke(grant)}>
+                    Revoke
+                  </Button>
+                )}
               </div>
             )}
           </Rows>

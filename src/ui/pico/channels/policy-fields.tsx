@@ -5,7 +5,10 @@ import { type PolicyText, policyText, readPolicies } from './policy-text.ts';
 
 export function PolicyFields({ text, onChange }: { text: PolicyText; onChange: (text: PolicyText) => void }) {
   // A line is always unreadable while it is half typed, so a problem shows only after a pause.
-  const [now, settled] = [readPolicies(text).problems, readPolicies(useSettled(text, 600)).problems];
+  const [now, settled] = [
+    readPolicies(text).problems,
+    readPolicies({ events: useSettled(text.events, 600), queries: useSettled(text.queries, 600) }).problems,
+  ];
   return (
     <>
       <TextField

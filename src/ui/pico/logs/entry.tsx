@@ -5,7 +5,8 @@ import { Inspector } from '../../kit/inspector.tsx';
 import { KindIcon, Part } from '../../kit/parts.tsx';
 import { Await, Callout, Empty } from '../../kit/states.tsx';
 import { duration, when } from '../../lib/format.ts';
-import { useLoad } from '../../lib/hooks.ts';
+import { useOnce } from '../../lib/hooks.ts';
+import { useNotices } from '../../lib/live.ts';
 import { op } from '../../lib/ops.ts';
 import { picoHref } from '../../lib/router.ts';
 import { PicoLink } from '../../mesh/pico-link.tsx';
@@ -26,7 +27,12 @@ interface Place {
 function useEntry({ eci, txnId }: Place) {
   const find = async () =>
     (await op('tail_events', { eci, filter: txnId, limit: 200 })).result.find((each) => each.txnId === txnId) ?? null;
-  return useLoad(find, [eci, txnId], (notice) => notice.type === 'log' && notice.entry.txnId === txnId);
+  const loaded = useOnce(find, [eci, txnId]);
+  useNotices(
+    (notice) =>
+      notice.type === 'log' && [notice.entry.txnId, notice.entry.cause?.txnId].includes(txnId) && loaded.reload(),
+  );
+  return loaded;
 }
 
 function Caused(place: Place) {
@@ -88,7 +94,7 @@ function Effects({ eci, entry, top }: { eci: string; entry: LogEntry; top?: bool
 
 function Retraced(place: Place) {
   return (
-    <Await loaded={useLoad(() => op('trace_event', { ...place, limit: MOST_STEPS }), [place.txnId])}>
+    <Await loaded={useOnce(() => op('trace_event', { ...place, limit: MOST_STEPS }), [place.txnId])}>
       {(trace) => (
         <>
           <Steps eci={place.eci} trace={trace} />

@@ -1,5 +1,5 @@
 import { Pause, Play, ScrollText } from 'lucide-preact';
-import { useRef, useState } from 'preact/hooks';
+import { useMemo, useRef, useState } from 'preact/hooks';
 import type { LogEntry } from '../../../engine/records.ts';
 import { Button } from '../../kit/button.tsx';
 import { Checkbox, SearchBox } from '../../kit/field.tsx';
@@ -30,7 +30,6 @@ export function LogsTab({ pico }: TabProps) {
   const { q = '', errors, before, txn } = params;
   const [frozen, setFrozen] = useState(false);
   const filter = useSettled(q.trim());
-  const live = !frozen && !before;
   const loaded = useLoad(
     () =>
       op('tail_events', {
@@ -41,17 +40,15 @@ export function LogsTab({ pico }: TabProps) {
         before: Number(before) || undefined,
       }),
     [pico.eci, filter, errors, before],
-    (notice) => live && notice.type === 'log' && notice.picoId === pico.id,
+    (notice) => !frozen && notice.type === 'log' && notice.picoId === pico.id,
   );
-  const entries = loaded.data?.result.filter((entry) => !isBookkeeping(entry)) ?? [];
+  const held = useMemo<{ data?: typeof loaded.data }>(() => ({}), [loaded.reload]);
+  if (!frozen || !held.data) held.data = loaded.data;
+  const entries = held.data?.result.filter((entry) => !isBookkeeping(entry)) ?? [];
   // The newest entry opens by itself, and stays open while newer ones arrive.
   const opened = useRef<string | undefined>(undefined);
   opened.current = txn ?? opened.current ?? entries[0]?.txnId;
   const here = (changes: Params) => picoHref(pico.eci, ['logs'], { ...params, ...changes });
-  const toggleFrozen = () => {
-    setFrozen(!frozen);
-    if (frozen) loaded.reload();
-  };
 
   return (
     <div class="browser log">
@@ -69,10 +66,10 @@ export function LogsTab({ pico }: TabProps) {
           <Button
             icon={frozen ? Play : Pause}
             label={frozen ? 'Follow new entries' : 'Hold the list still'}
-            onClick={toggleFrozen}
+            onClick={() => setFrozen(!frozen)}
           />
         </div>
-        <Await loaded={loaded}>
+        <Await loaded={{ ...loaded, ...held }}>
           {({ next }) => (
             <>
               {before && <Button href={here({ before: undefined })}>Back to the newest</Button>}

@@ -1,17 +1,21 @@
 import { useState } from 'preact/hooks';
 import { FormDialog } from '../../kit/dialog.tsx';
-import { type Choice, SelectField, TextField } from '../../kit/field.tsx';
+import { TextField } from '../../kit/field.tsx';
+import { Segments } from '../../kit/parts.tsx';
 import { op } from '../../lib/ops.ts';
-import { mesh } from '../../mesh/store.ts';
+import { PicoPicker } from '../../mesh/pico-picker.tsx';
+import type { MeshPico } from '../../mesh/store.ts';
 import type { Pico } from '../tabs.ts';
 
-const ELSEWHERE = '';
+const PLACES = [
+  ['here', 'A pico in this mesh'],
+  ['elsewhere', 'One outside it'],
+] as const;
 
 export function RequestRelationship({ pico }: { pico: Pico }) {
-  const peers = [...(mesh.value?.picos.values() ?? [])]
-    .filter(({ id }) => id !== pico.id)
-    .map(({ eci, name }): Choice => [eci, name]);
-  const [peer, setPeer] = useState(peers[0]?.[0] ?? ELSEWHERE);
+  const [place, setPlace] = useState<(typeof PLACES)[number][0]>('here');
+  const [peer, setPeer] = useState<MeshPico>();
+  const elsewhere = place === 'elsewhere';
   const [form, setForm] = useState({ wellKnown_Tx: '', Tx_host: '', Rx_role: '', Tx_role: '' });
   const [tried, setTried] = useState(false);
   const field = (key: keyof typeof form) => ({
@@ -26,11 +30,9 @@ export function RequestRelationship({ pico }: { pico: Pico }) {
     form.Tx_role.trim(),
   ];
   const problems = {
-    address: peer === ELSEWHERE && !address ? "Paste the other pico's well-known ECI." : undefined,
-    host:
-      peer === ELSEWHERE && host && !/^https?:\/\/./.test(host)
-        ? 'Enter a URL such as https://engine.example.'
-        : undefined,
+    peer: !elsewhere && !peer ? 'Choose a pico.' : undefined,
+    address: elsewhere && !address ? "Paste the other pico's well-known ECI." : undefined,
+    host: elsewhere && host && !/^https?:\/\/./.test(host) ? 'Enter a URL such as https://engine.example.' : undefined,
     role: peerRole && !role ? 'Roles come in pairs: give this pico one too.' : undefined,
   };
   const shown: Partial<typeof problems> = tried ? problems : {};
@@ -38,10 +40,9 @@ export function RequestRelationship({ pico }: { pico: Pico }) {
   const request = async () => {
     setTried(true);
     if (Object.values(problems).some(Boolean)) return false;
-    const target =
-      peer === ELSEWHERE
-        ? { wellKnown_Tx: address, Tx_host: host }
-        : { wellKnown_Tx: (await op('describe_pico', { eci: peer })).wellKnownEci };
+    const target = elsewhere
+      ? { wellKnown_Tx: address, Tx_host: host }
+      : { wellKnown_Tx: (await op('describe_pico', { eci: peer?.eci })).wellKnownEci };
     const attrs = Object.fromEntries(
       Object.entries({ ...target, Rx_role: role, Tx_role: peerRole }).filter(([, value]) => value),
     );
@@ -49,13 +50,14 @@ export function RequestRelationship({ pico }: { pico: Pico }) {
   };
   return (
     <FormDialog title="Request a relationship" verb="Request" onSubmit={request}>
-      <SelectField
-        label="With"
-        value={peer}
-        choices={[...peers, [ELSEWHERE, 'A pico outside this mesh…']]}
-        onInput={setPeer}
-      />
-      {peer === ELSEWHERE && (
+      <Segments label="With" value={place} choices={PLACES} onChange={setPlace} />
+      {!elsewhere && <PicoPicker value={peer} onChange={setPeer} except={pico.id} />}
+      {shown.peer && (
+        <p class="field-problem" role="alert">
+          {shown.peer}
+        </p>
+      )}
+      {elsewhere && (
         <>
           <TextField label="Its well-known ECI" mono required {...field('wellKnown_Tx')} problem={shown.address} />
           <TextField

@@ -10,7 +10,7 @@ import { useLoad } from '../../lib/hooks.ts';
 import { ask, op } from '../../lib/ops.ts';
 import { picoHref } from '../../lib/router.ts';
 import { PicoLink } from '../../mesh/pico-link.tsx';
-import { mesh, reshapesMesh } from '../../mesh/store.ts';
+import { mesh, pathOf, reshapesMesh } from '../../mesh/store.ts';
 import type { Pico, TabProps } from '../tabs.ts';
 import { RequestRelationship } from './request.tsx';
 
@@ -23,13 +23,13 @@ const textOf = (value: Json | undefined) => (typeof value === 'string' ? value :
 
 async function load(eci: string) {
   const list = (name: string) => ask<Bus[]>(eci, 'io.picolabs.subscription', name);
-  const [held, inbound, outbound, established] = await Promise.all([
-    list('held'),
-    list('inbound'),
-    list('outbound'),
-    list('established'),
-  ]);
-  return { held, inbound, outbound, established };
+  // One after another: on a stuck pico, four at once would take most of the browser's connections.
+  return {
+    held: await list('held'),
+    inbound: await list('inbound'),
+    outbound: await list('outbound'),
+    established: await list('established'),
+  };
 }
 
 function Group(props: {
@@ -47,7 +47,7 @@ function Group(props: {
   return (
     <Part title={title}>
       {note && <p class="faint">{note}</p>}
-      <Rows items={buses.slice(0, shown)}>
+      <Rows items={buses.slice(0, shown)} keyOf={({ Id, Rx }) => textOf([Id, Rx ?? null])}>
         {(bus) => {
           const peerId = peers.get(textOf(bus.Id));
           return (
@@ -60,6 +60,7 @@ function Group(props: {
                     <code>{textOf(bus.Tx ?? bus.wellKnown_Tx)}</code>
                   )}
                 </strong>
+                {peerId && <span class="faint"> {pathOf(peerId)}</span>}
                 {bus.Tx_host && ` at ${textOf(bus.Tx_host)}`}
                 <p class="faint">
                   {bus.Rx_role
@@ -91,7 +92,7 @@ export function RelationshipsTab({ pico }: TabProps) {
     (notice) => notice.picoId === pico.id && reshapesMesh(notice),
   );
   const tell = (name: string, { Id }: Bus) =>
-    op('raise_event', { eci: pico.eci, domain: 'wrangler', name, attrs: { Id } }).then(loaded.reload);
+    op('raise_event', { eci: pico.eci, domain: 'wrangler', name, attrs: { Id } });
   const decide = (approval: string, rejection: string) => (bus: Bus) => (
     <>
       <Button small onClick={() => tell(rejection, bus)}>

@@ -1,6 +1,6 @@
 import { BookOpen } from 'lucide-preact';
 import { Await, Empty } from '../../kit/states.tsx';
-import { useLoad } from '../../lib/hooks.ts';
+import { useOnce } from '../../lib/hooks.ts';
 import { op } from '../../lib/ops.ts';
 import type { Pico } from '../tabs.ts';
 import type { Ruleset } from './source.tsx';
@@ -14,7 +14,7 @@ function followAnchor(event: MouseEvent & { currentTarget: HTMLElement }): void 
 }
 
 function Page({ pico, ruleset: { rid, hash } }: { pico: Pico; ruleset: Ruleset }) {
-  const loaded = useLoad(() => op('ruleset_page', { eci: pico.eci, rid }), [pico.eci, rid, hash]);
+  const loaded = useOnce(() => op('ruleset_page', { eci: pico.eci, rid }), [pico.eci, rid, hash]);
   // The generator escapes everything that an author wrote. This is the UI's only markup from outside.
   return (
     <div class="page" tabIndex={0}>

@@ -6,7 +6,7 @@ import { Field, TextField } from '../../kit/field.tsx';
 import { Rows } from '../../kit/parts.tsx';
 import { toast } from '../../kit/toast.tsx';
 import { plural } from '../../lib/format.ts';
-import { useLoad } from '../../lib/hooks.ts';
+import { useOnce } from '../../lib/hooks.ts';
 import { type Output, op } from '../../lib/ops.ts';
 import { navigate, picoHref } from '../../lib/router.ts';
 import type { Pico } from '../tabs.ts';
@@ -58,7 +58,7 @@ export function InstallByUrl({ pico }: { pico: Pico }) {
   const [configText, setConfigText] = useState('');
   const [tried, setTried] = useState(false);
   const suggestions = useId();
-  const bundled = useLoad(() => op('list_bundled_rulesets', {}), []).data?.rulesets ?? [];
+  const bundled = useOnce(() => op('list_bundled_rulesets', {}), []).data?.rulesets ?? [];
   const config = readField({ name: 'config', type: 'Map', required: false }, { text: configText.trim() });
   const urlProblem = URL.canParse(url.trim())
     ? undefined

@@ -10,15 +10,18 @@ import { Sentence } from '../../editor/code.tsx';
 import { completion } from '../../editor/completion.ts';
 import { Editor, offsetOf } from '../../editor/editor.tsx';
 import { KEYWORDS } from '../../editor/language.ts';
-import { useLoad, useSettled } from '../../lib/hooks.ts';
+import { useLoad, useOnce, useSettled } from '../../lib/hooks.ts';
 import { op } from '../../lib/ops.ts';
-import { param } from '../../lib/router.ts';
+import { param, route } from '../../lib/router.ts';
+import { lineAfterEdits, lineOfRule } from './lines.ts';
 
 interface Props {
   eci: string;
   /** Absent for a ruleset that is not installed yet. */
   rid?: string;
   source: string;
+  /** The source before the user's edits. */
+  installed: string;
   readOnly?: boolean;
   onChange: (source: string) => void;
   onRun: () => void;
@@ -32,10 +35,10 @@ function moveTo(view: EditorView | null, line: number, column?: number): void {
 }
 
 /** The line that the address points at, by number or by the name of a rule. */
-function wantedLine(source: string): number {
-  const rule = param('rule');
-  if (!rule) return Number(param('line')) || 0;
-  return source.split(/\r\n?|\n/).findIndex((line) => /^[^/*"]*\brule\s+([\w$]+)/.exec(line)?.[1] === rule) + 1;
+function wantedLine(source: string, installed: string): number {
+  const [rule, line] = [param('rule'), Number(param('line')) || 0];
+  if (rule) return lineOfRule(source, rule);
+  return line === 0 || param('edited') ? line : lineAfterEdits(installed, source, line);
 }
 
 /** The message and its hint, without the position that the editor shows anyway. */
@@ -54,10 +57,10 @@ function mark(view: EditorView, diagnostics: Diagnostic[]): void {
   view.dispatch(setDiagnostics(view.state, marks));
 }
 
-export function SourceEditor({ eci, rid, source, readOnly = false, onChange, onRun }: Props) {
+export function SourceEditor({ eci, rid, source, installed, readOnly = false, onChange, onRun }: Props) {
   const view = useRef<EditorView>(null);
   const settled = useSettled(source, 300);
-  const checked = useLoad(() => op('validate_krl', { source: settled }), [settled]);
+  const checked = useOnce(() => op('validate_krl', { source: settled }), [settled]);
   const vocabulary = useLoad(() => op('krl_completions', { eci, rid }), [eci, rid]);
   const words = useRef(vocabulary);
   words.current = vocabulary;
@@ -69,10 +72,10 @@ export function SourceEditor({ eci, rid, source, readOnly = false, onChange, onR
     if (view.current && checked.data && settled === source) mark(view.current, found.current ?? []);
   }, [checked.data, settled === source]);
 
-  const line = wantedLine(source);
   useEffect(() => {
+    const line = wantedLine(source, installed);
     if (line > 0) moveTo(view.current, line);
-  }, [param('rule'), param('line')]);
+  }, [route.value.visit]);
 
   const extensions = () => [
     lineNumbers(),

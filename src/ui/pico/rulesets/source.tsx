@@ -1,5 +1,4 @@
 import { Download, FlaskConical, Undo2 } from 'lucide-preact';
-import { useRef } from 'preact/hooks';
 import { Button, RunKeys } from '../../kit/button.tsx';
 import { confirmFirst } from '../../kit/dialog.tsx';
 import { Callout, Problem } from '../../kit/states.tsx';
@@ -43,24 +42,34 @@ export function Source(props: { pico: Pico; ruleset?: Ruleset; onInstalled?: (ru
     navigate(picoHref(pico.eci, ['rulesets', result.rid, 'source']));
   }
 
-  const attempted = useRef(source);
   const install = useAction(async () => {
-    attempted.current = source;
     if (ruleset?.bundled) return;
     const { rid, errors } = await op('validate_krl', { source });
     if (errors.length > 0) throw new Error(`Not installed: fix the ${plural(errors.length, 'error')} above first.`);
     if (rid === ruleset?.rid) return rehearse(ruleset);
-    if (!pico.rulesets.some((each) => each.rid === rid)) return rehearse(undefined);
-    const text = 'This pico already has a ruleset with that id. Its code is replaced and its state kept.';
-    confirmFirst({ title: `Replace ${rid}?`, text, verb: 'Replace' }, () => rehearse(undefined));
+    const replaces = pico.rulesets.some((each) => each.rid === rid);
+    if (!replaces && !ruleset) return rehearse(undefined);
+    const text = [
+      ruleset &&
+        `You changed the ruleset's id, so this is another ruleset. ${ruleset.rid} stays installed, and keeps its state.`,
+      replaces && `This pico already has ${rid}. Its code is replaced and its state kept.`,
+    ]
+      .filter(Boolean)
+      .join(' ');
+    const verb = replaces ? 'Replace' : 'Install';
+    confirmFirst({ title: `${verb} ${rid}${replaces ? '' : ` beside ${key}`}?`, text, verb }, () =>
+      rehearse(undefined),
+    );
   });
   const discard = () =>
     confirmFirst(
       { title: 'Discard your edits?', text: 'What you typed since the last install is lost.', verb: 'Discard' },
       () => setEdit(pico, key, undefined),
     );
-  const onChange = (typed: string) =>
+  const onChange = (typed: string) => {
+    install.forget();
     setEdit(pico, key, typed === original ? undefined : { source: typed, base: edit?.base ?? ruleset?.hash });
+  };
 
   return (
     <>
@@ -68,6 +77,7 @@ export function Source(props: { pico: Pico; ruleset?: Ruleset; onInstalled?: (ru
         eci={pico.eci}
         rid={ruleset?.rid}
         source={source}
+        installed={original}
         readOnly={ruleset?.bundled}
         onChange={onChange}
         onRun={install.run}
@@ -79,7 +89,7 @@ export function Source(props: { pico: Pico; ruleset?: Ruleset; onInstalled?: (ru
               Another version was installed since you began. Installing your edits replaces it.
             </Callout>
           )}
-          {attempted.current === source && <Problem error={install.error} />}
+          <Problem error={install.error} />
           <div class="row">
             <Button kind="primary" icon={Download} busy={install.busy} onClick={install.run}>
               Install <RunKeys />

@@ -21,12 +21,14 @@ import { Versions } from './versions.tsx';
 const VIEW_TITLES = { source: 'Source', docs: 'Docs', tests: 'Tests', versions: 'Versions' };
 
 function uninstall(pico: Pico, { rid }: Ruleset): void {
-  const text = 'Its entity variables and timers on this pico go with it. A snapshot is taken first.';
+  const edit = editOf(pico, rid);
+  const edits = edit ? ', and so do your edits that are not installed' : '';
+  const text = `Its entity variables and timers on this pico go with it${edits}. A snapshot is taken first.`;
   confirmFirst({ title: `Uninstall ${rid}?`, text, verb: 'Uninstall' }, async () => {
     const { snapshot } = await op('uninstall_ruleset', { eci: pico.eci, rid });
     setEdit(pico, rid, undefined);
     navigate(picoHref(pico.eci, ['rulesets']));
-    toastUndoable(`Uninstalled ${rid}.`, snapshot);
+    toastUndoable(`Uninstalled ${rid}.`, snapshot, () => setEdit(pico, rid, edit));
   });
 }
 

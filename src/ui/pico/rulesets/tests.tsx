@@ -3,7 +3,7 @@ import { Sentence } from '../../editor/code.tsx';
 import { Button } from '../../kit/button.tsx';
 import { Badge, Part, Rows, Section } from '../../kit/parts.tsx';
 import { Await, Empty, Problem } from '../../kit/states.tsx';
-import { useLoad } from '../../lib/hooks.ts';
+import { useOnce } from '../../lib/hooks.ts';
 import { type Output, op } from '../../lib/ops.ts';
 import { type Pico, sourceHref } from '../tabs.ts';
 import { editOf } from './edits.ts';
@@ -85,7 +85,7 @@ function Results({
 export function Tests({ pico, ruleset: { rid, hash, config } }: { pico: Pico; ruleset: Ruleset }) {
   const source = editOf(pico, rid)?.source;
   const subject = source === undefined ? { rid } : { source, config };
-  const loaded = useLoad(() => op('run_tests', { eci: pico.eci, ...subject }), [hash, source]);
+  const loaded = useOnce(() => op('run_tests', { eci: pico.eci, ...subject }), [hash, source]);
   const { passed, failed, skipped } = loaded.data ?? {};
   const title = loaded.data
     ? `${passed} passed, ${failed} failed${skipped ? `, ${skipped} skipped` : ''}`
@@ -101,7 +101,9 @@ export function Tests({ pico, ruleset: { rid, hash, config } }: { pico: Pico; ru
       <Section title={title} note={note} actions={again}>
         <Await loaded={loaded}>
           {({ rulesets: [suite] }) =>
-            suite && <Results suite={suite} lineHref={(line) => sourceHref(pico.eci, rid, line)} />
+            suite && (
+              <Results suite={suite} lineHref={(line) => sourceHref(pico.eci, rid, line, source !== undefined)} />
+            )
           }
         </Await>
       </Section>

@@ -4,7 +4,7 @@ import { Diff } from '../../kit/diff.tsx';
 import { Badge, ListLink, Section } from '../../kit/parts.tsx';
 import { Await, Empty } from '../../kit/states.tsx';
 import { when } from '../../lib/format.ts';
-import { useLoad } from '../../lib/hooks.ts';
+import { useLoad, useOnce } from '../../lib/hooks.ts';
 import { type Output, op } from '../../lib/ops.ts';
 import { param, picoHref } from '../../lib/router.ts';
 import type { Pico } from '../tabs.ts';
@@ -17,7 +17,7 @@ const short = (hash: string) => hash.slice(0, 8);
 
 function Comparison({ pico, ruleset, version }: { pico: Pico; ruleset: Ruleset; version: Version }) {
   const subject = { eci: pico.eci, rid: ruleset.rid };
-  const loaded = useLoad(
+  const loaded = useOnce(
     () => op('diff_versions', { ...subject, from: version.hash, to: ruleset.hash }),
     [version.hash, ruleset.hash],
   );

@@ -5,7 +5,7 @@ import { Fold } from '../../kit/fold.tsx';
 import { KindIcon, ListLink, Segments } from '../../kit/parts.tsx';
 import { Await } from '../../kit/states.tsx';
 import { when } from '../../lib/format.ts';
-import { useDraft, useLoad } from '../../lib/hooks.ts';
+import { useDraft, useOnce } from '../../lib/hooks.ts';
 import { type Params, param, picoHref } from '../../lib/router.ts';
 import type { Pico } from '../tabs.ts';
 import type { Memory } from './memory.ts';
@@ -21,7 +21,7 @@ const SHELVES = [
 
 export function useMessages(pico: Pico, rid: string | undefined) {
   const ruleset = pico.rulesets.find((each) => each.rid === rid);
-  return useLoad(async () => (ruleset ? loadMessages(pico.eci, ruleset.rid) : []), [pico.eci, rid, ruleset?.hash]);
+  return useOnce(async () => (ruleset ? loadMessages(pico.eci, ruleset.rid) : []), [pico.eci, rid, ruleset?.hash]);
 }
 
 interface Props {
@@ -45,7 +45,7 @@ function RulesetMessages({ pico, rid, current }: { pico: Pico; rid: string; curr
             return (
               <ListLink key={href} href={href} current={href === currentHref}>
                 <KindIcon kind={message.kind} />
-                <code class="clip">{labelOf(message)}</code>
+                <code class="clip">{message.name ? labelOf(message) : 'any event'}</code>
                 {constants.length > 0 && <span class="clip faint">{constants.join(', ')}</span>}
               </ListLink>
             );

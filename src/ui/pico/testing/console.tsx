@@ -50,7 +50,6 @@ export function Console({ pico, memory, rid: shownRid, recalled }: Props) {
     const finished = await run(request, { eci: pico.eci, mode: 'send' });
     setTranscript([...transcript, { request, run: finished }].slice(-MOST_LINES));
     memory.record(request, finished);
-    vocabulary.reload();
   });
 
   function browse({ state }: EditorView, step: 1 | -1): boolean {

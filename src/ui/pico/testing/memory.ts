@@ -36,11 +36,9 @@ function newestFirst<Entry extends Request>(
 export function useMemory(pico: { id: string; eci: string }) {
   const loaded = useLoad(
     async () => {
-      const [history, saved, channel] = await Promise.all([
-        ask<Record<string, HistoryEntry[]>>(pico.eci, UI_RID, 'testingHistory'),
-        ask<Record<string, SavedRequest[]>>(pico.eci, UI_RID, 'testingSaved'),
-        ask<string | null>(pico.eci, UI_RID, 'testingECI'),
-      ]);
+      const history = await ask<Record<string, HistoryEntry[]>>(pico.eci, UI_RID, 'testingHistory');
+      const saved = await ask<Record<string, SavedRequest[]>>(pico.eci, UI_RID, 'testingSaved');
+      const channel = await ask<string | null>(pico.eci, UI_RID, 'testingECI');
       return {
         history: newestFirst(history, (entry) => entry.time),
         saved: newestFirst(saved, (entry) => entry.savedAt),
@@ -53,7 +51,6 @@ export function useMemory(pico: { id: string; eci: string }) {
 
   async function tell(name: string, attrs: object): Promise<void> {
     await op('raise_event', { eci: pico.eci, domain: 'engine_ui', name: `testing_${name}`, attrs: attrs as JsonMap });
-    loaded.reload();
   }
 
   return {

@@ -31,12 +31,19 @@ export function paramsOf(message: Message): Params {
   return { rid, event: labelOf(message), rule: Object.keys(constants).length > 0 ? rules[0]?.rule : undefined };
 }
 
+/** Where a select clause names an event, or -1. */
+const placeIn = (select: string, { domain, name }: Message) =>
+  ` ${select.replace(/[^\w$]+/g, ' ')} `.indexOf(` ${domain} ${name} `);
+
 export function findMessage(messages: Message[], { rule, event, query }: Params): Message | undefined {
-  return messages.find((message) => {
+  const named = messages.filter((message) => {
     if (query) return message.kind === 'query' && message.name === query;
     if (message.kind !== 'event' || (event && labelOf(message) !== event)) return false;
     return rule ? message.rules.some((each) => each.rule === rule) : Object.keys(message.constants).length === 0;
   });
+  // Of a sequence's events, the one that its select names first.
+  const select = named[0]?.rules.find((each) => each.rule === rule)?.select ?? '';
+  return named.sort((a, b) => placeIn(select, a) - placeIn(select, b))[0];
 }
 
 export function bareMessage(rid: string, domain: string | undefined, name: string, fields: FieldSpec[] = []): Message {
@@ -72,11 +79,35 @@ function relax(field: FieldSpec, { rules }: Message): FieldSpec {
   return field.pattern && !askedByAll ? { ...field, required: false } : field;
 }
 
-function eventMessages({ rid, operations }: RulesetSchema): Message[] {
+/** The form's fields when it is meant for one rule, whose siblings then cannot require anything. */
+export function fieldsFor({ fields, rules }: Message, rule: string | undefined): FieldSpec[] {
+  const attrs = rules.find((each) => each.rule === rule)?.attrs;
+  if (!attrs) return fields;
+  return fields.map((field) => ({
+    ...field,
+    required: attrs.some(({ name, required }) => required && name === field.name),
+  }));
+}
+
+export const waitsForSeveral = ({ entry }: Operation) => entry.every(({ sequence }) => sequence !== undefined);
+
+/**
+ * The events that lead to a rule. For a sequence the schema names none, so they are the ruleset's `events` that its
+ * select mentions. A rule that takes any event gets a form with no name.
+ */
+function entriesOf({ entry, select }: Operation, events: Message[]) {
+  const mentioned = events.filter((event) => placeIn(select, event) >= 0);
+  return entry.flatMap(({ domain, name, constraints }) => {
+    if (domain !== null && name !== null) return { domain, name, constraints };
+    if (mentioned.length === 0) return { domain: '', name: '', constraints };
+    return mentioned.map((event) => ({ domain: event.domain, name: event.name, constraints }));
+  });
+}
+
+function eventMessages({ rid, operations }: RulesetSchema, events: Message[]): Message[] {
   const byKey = new Map<string, Message>();
   for (const operation of operations) {
-    for (const { domain, name, constraints } of operation.entry) {
-      if (domain === null || name === null) continue;
+    for (const { domain, name, constraints } of entriesOf(operation, events)) {
       const constants = Object.fromEntries(
         constraints.flatMap((each) => (each.op === 'const' ? [[each.attr, each.value]] : [])),
       );
@@ -142,7 +173,12 @@ function fallbackMessages(rid: string, testing: Json): Message[] {
 export async function loadMessages(eci: string, rid: string): Promise<Message[]> {
   const { schema, testing, source } = await op('get_ruleset', { eci, rid });
   const written = source.includes('__testing') ? await ask<Json>(eci, rid, '__testing').catch(() => null) : null;
-  const messages = schema ? [...eventMessages(schema), ...schema.queries.map((query) => queryMessage(rid, query))] : [];
+  const messages = schema
+    ? [
+        ...eventMessages(schema, fallbackMessages(rid, testing)),
+        ...schema.queries.map((query) => queryMessage(rid, query)),
+      ]
+    : [];
   for (const extra of [written, testing].flatMap((each) => fallbackMessages(rid, each))) {
     if (!messages.some((known) => known.kind === extra.kind && labelOf(known) === labelOf(extra))) messages.push(extra);
   }

@@ -156,8 +156,8 @@ export function Result(props: { pico: Pico; message: Message; run: Run | undefin
         )}
       </div>
       {!run && <Preview message={message} />}
-      <Fault eci={pico.eci} error={run?.error} />
-      {run?.trace && <Steps eci={pico.eci} trace={run.trace} />}
+      <Fault eci={pico.eci} error={run?.error} edited={run?.edited} />
+      {run?.trace && <Steps eci={pico.eci} trace={run.trace} edited={run.edited} />}
       {run?.response && <Effects pico={pico} run={run} onAnswer={onAnswer} />}
       {run?.value !== undefined && (
         <Part title={run.response ? 'Directives' : 'Value'}>

@@ -22,21 +22,23 @@ export interface Run {
   error?: ErrorBody;
   /** What a dry run was given for its outside calls. */
   answers?: RehearseOptions['answers'];
-  /** Whether a dry run used source that is not installed. */
-  edited?: boolean;
+  /** The rid whose edits a dry run used in place of its installed source. */
+  edited?: string;
 }
 
-interface How extends Pick<RehearseOptions, 'source' | 'answers'> {
+interface How extends Pick<RehearseOptions, 'answers'> {
+  edit?: { rid: string; source: string };
   eci: string;
   mode: Mode;
 }
 
-async function perform(request: Request, { eci, mode, source, answers }: How): Promise<Partial<Run>> {
+async function perform(request: Request, { eci, mode, edit, answers }: How): Promise<Partial<Run>> {
   const { kind, rid, label, domain = '', eventName = '', queryName = '', payload } = request;
   if (kind === 'console') return { value: (await op('eval_krl', { eci, rid, expression: label })).result };
   if (kind === 'query') return { value: (await op('query', { eci, rid, name: queryName, args: payload })).result };
   const event = { eci, domain, name: eventName, attrs: payload };
   if (mode === 'send') return { response: await op('raise_event', event) };
+  const source = edit?.source;
   const trace =
     mode === 'trace' ? await op('trace_event', { ...event, source, answers, limit: MOST_STEPS }) : undefined;
   const response = trace ?? (await op('raise_event', { ...event, dryRun: true, source, answers }));
@@ -45,7 +47,7 @@ async function perform(request: Request, { eci, mode, source, answers }: How): P
     response,
     trace,
     answers,
-    edited: source !== undefined,
+    edited: edit?.rid,
     error: error === undefined ? undefined : { ...response, error, code },
   };
 }

@@ -16,8 +16,7 @@ function Nothing({ pico, asked }: { pico: Pico; asked: boolean }) {
   if (asked) {
     return (
       <Empty icon={SearchX} title="There is nothing by that name to send">
-        The ruleset may have changed since the link was made, or the rule may wait for a sequence of events. Pick from
-        the list.
+        The ruleset may have changed since the link was made. Pick from the list.
       </Empty>
     );
   }

@@ -2,20 +2,20 @@ import { Bookmark, FlaskConical, Footprints, Play } from 'lucide-preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { JsonMap } from '../../../json.ts';
 import { context } from '../../account/session.ts';
-import { Sentence } from '../../editor/code.tsx';
+import { Krl, Sentence } from '../../editor/code.tsx';
 import { Button, CopyButton, RunKeys } from '../../kit/button.tsx';
 import { openDialog } from '../../kit/dialog.tsx';
-import { Checkbox, Form, TextField } from '../../kit/field.tsx';
+import { Form, TextField } from '../../kit/field.tsx';
 import { Badge, KindIcon } from '../../kit/parts.tsx';
 import { Callout } from '../../kit/states.tsx';
 import { useAction, useDraft } from '../../lib/hooks.ts';
-import { type Params, setParams } from '../../lib/router.ts';
-import { editOf } from '../rulesets/edits.ts';
+import { type Params, route, setParams } from '../../lib/router.ts';
 import type { Pico } from '../tabs.ts';
 import { ChannelChoice, useChannelChoice } from './channel-choice.tsx';
+import { useEditChoice } from './edit-choice.tsx';
 import { fill, readForm, type Values, withExtras } from './fields.ts';
 import type { Memory } from './memory.ts';
-import { labelOf, type Message, paramsOf, requestOf } from './messages.ts';
+import { fieldsFor, labelOf, type Message, paramsOf, requestOf, waitsForSeveral } from './messages.ts';
 import { asCurl, asExample, dropSecrets, type HistoryEntry, type SavedRequest } from './requests.ts';
 import { Result } from './result.tsx';
 import { type Mode, type Run, replay, run } from './run.ts';
@@ -34,6 +34,8 @@ interface Draft {
   values: Values;
   /** The preset that filled the form, until it is edited. */
   example?: string;
+  /** The rule of that preset, or of the link that led here. Only what this rule requires is then required. */
+  rule?: string;
   /** For "Any event". */
   domain: string;
   name: string;
@@ -54,16 +56,25 @@ function Heading({ message, anyEvent }: { message: Message; anyEvent: boolean })
           <Sentence text={description} />
         </p>
       )}
+      {rules.filter(waitsForSeveral).map(({ rule, select }) => (
+        <Callout key={rule} tone="plain">
+          <p>
+            The rule <code>{rule}</code> waits for several events. Send them one at a time.
+          </p>
+          <Krl source={select} />
+        </Callout>
+      ))}
       {deprecated && <Callout tone="warn">Deprecated: {deprecated}</Callout>}
     </div>
   );
 }
 
 function Bench({ pico, memory, message, stored, params, draftKey }: Props & { draftKey: string }) {
-  const anyEvent = params.any !== undefined;
-  const filled = (payload: JsonMap, example?: string): Draft => ({
+  const anyEvent = message.name === '';
+  const filled = (payload: JsonMap, example?: string, rule?: string): Draft => ({
     values: fill(message.fields, { ...message.constants, ...payload }),
     example,
+    rule,
     domain: message.domain ?? '',
     name: message.name,
   });
@@ -74,12 +85,11 @@ function Bench({ pico, memory, message, stored, params, draftKey }: Props & { dr
     stored && 'ok' in stored ? replay(stored) : undefined,
   );
   const [tried, setTried] = useState<Mode>();
-  const [useEdit, setUseEdit] = useState(true);
-  useEffect(() => asked && setDraft(filled(asked.payload, asked.name)), [params.example, params.rule]);
+  useEffect(() => asked && setDraft(filled(asked.payload, asked.name, asked.rule)), [route.value.visit]);
 
   const choice = useChannelChoice(pico, memory);
-  const edit = message.kind === 'event' ? editOf(pico, message.rid)?.source : undefined;
-  const specs = withExtras(message.fields, draft.values);
+  const edits = useEditChoice(pico, message.rid);
+  const specs = withExtras(fieldsFor(message, draft.rule ?? params.rule), draft.values);
   const { payload, readings, verdict } = readForm(specs, draft.values);
   const unnamed = anyEvent && (draft.domain.trim() === '' || draft.name.trim() === '');
   const target = anyEvent ? { ...message, domain: draft.domain.trim(), name: draft.name.trim() } : message;
@@ -93,8 +103,7 @@ function Bench({ pico, memory, message, stored, params, draftKey }: Props & { dr
   };
   const send = useAction(async (mode: Mode, options: { leniently?: boolean; answers?: Run['answers'] } = {}) => {
     if (!ready(mode, options.leniently ?? false)) return;
-    const source = useEdit ? edit : undefined;
-    const finished = await run(request, { eci: choice.eci, mode, source, answers: options.answers });
+    const finished = await run(request, { eci: choice.eci, mode, edit: edits.edit, answers: options.answers });
     setLast(finished);
     if (mode === 'send') memory.record(request, finished);
   });
@@ -125,12 +134,12 @@ function Bench({ pico, memory, message, stored, params, draftKey }: Props & { dr
         <Heading message={message} anyEvent={anyEvent} />
         {message.presets.length > 0 && (
           <div class="row presets" role="group" aria-label="Presets">
-            {message.presets.map(({ name, payload }, index) => (
+            {message.presets.map(({ name, payload, rule }, index) => (
               <button
                 key={index}
                 type="button"
                 aria-pressed={name === draft.example}
-                onClick={() => setDraft(filled(payload, name))}
+                onClick={() => setDraft(filled(payload, name, rule))}
               >
                 {name}
               </button>
@@ -147,11 +156,7 @@ function Bench({ pico, memory, message, stored, params, draftKey }: Props & { dr
           onChange={(values) => change({ values })}
         />
         <ChannelChoice choice={choice} />
-        {edit !== undefined && (
-          <Checkbox checked={useEdit} onChange={setUseEdit}>
-            Dry runs and traces use my edits that are not installed
-          </Checkbox>
-        )}
+        {message.kind === 'event' && edits.field}
         <div class="row">
           <Button submit kind="primary" icon={Play} busy={send.busy}>
             {message.kind === 'event' ? 'Send' : 'Run'} <RunKeys />
@@ -197,9 +202,10 @@ function Bench({ pico, memory, message, stored, params, draftKey }: Props & { dr
   );
 }
 
-/** A request's form beside its result. Each message keeps its own draft and last result. */
+/** A request's form beside its result. Each message keeps its own draft and last result.
+ * A stored request is shown as it is stored each time that it is opened. */
 export function Workbench(props: Props) {
   const { pico, message, stored } = props;
-  const draftKey = JSON.stringify([pico.id, stored?.id ?? paramsOf(message)]);
+  const draftKey = JSON.stringify([pico.id, stored ? [stored, route.value.visit] : paramsOf(message)]);
   return <Bench key={draftKey} draftKey={draftKey} {...props} />;
 }
