@@ -1,13 +1,13 @@
 // A message from a thread is unpacked in one step. A large answer travels as several packets instead, which the main
 // thread opens one at a time, or not at all.
-import { deserialize, serialize } from 'node:v8';
 import type { Artifact } from '../krl/compile/index.ts';
 
-export type Packet<T> = Uint8Array & { readonly holds?: T };
+/** JSON, which opens several times as fast as a structured clone. */
+export type Packet<T> = string & { readonly holds?: T };
 
-export const pack = <T>(value: T): Packet<T> => serialize(value);
+export const pack = <T>(value: T): Packet<T> => JSON.stringify(value);
 
-export const unpack = <T>(packet: Packet<T>): T => deserialize(packet) as T;
+export const unpack = <T>(packet: Packet<T>): T => JSON.parse(packet) as T;
 
 /** Lets everything that is waiting run first. */
 export async function unpackLater<T>(packet: Packet<T>): Promise<T> {

@@ -4,12 +4,14 @@
  * `compile` and `codeOf` always answer at once, and compile on this thread if they must. Whoever can wait calls
  * `prepare` or `prepareFor` first, which have large sources compiled on another thread.
  */
+import { getHeapStatistics } from 'node:v8';
 import { bundledCode, bundledMembers } from '../../bundled-modules.ts';
 import type { Limits } from '../../config/limits.ts';
 import { PicoError } from '../../errors.ts';
+import type { Json } from '../../json.ts';
 import { type Outline, outlineOf } from '../../krl/analysis/outline.ts';
 import { parsedCode } from '../../krl/analysis/parsed.ts';
-import { build, link } from '../../krl/compile/index.ts';
+import { type Artifact, build, link } from '../../krl/compile/index.ts';
 import type { Program } from '../../krl/runtime/types.ts';
 import type { Ruleset } from '../../krl/syntax/ast.ts';
 import { Cache } from '../../store/cache.ts';
@@ -30,32 +32,36 @@ declare module '../api.ts' {
   }
 }
 
-/** Code, schema and outline take roughly this many times the room of their source. */
-const EXPANSION = 10;
-const SMALLEST_WEIGHT = 2_000;
+/** Compiled code may take this many bytes for each unit of `limits.cacheSize`, and at most this part of the heap. */
+const BYTES_PER_UNIT = 8;
+const SHARE_OF_HEAP = 1 / 8;
+const SMALLEST_BYTES = 4_000;
 
 type Rulesets = Pick<PicoRecord, 'rulesets'>;
 
 // A bundled ruleset cannot change while the process runs, so all its engines share the work.
 const bundledRulesets = new Map<string, CompiledRuleset>();
+const bytesOfProgram = new WeakMap<Program, number>();
 const tracedPrograms = new WeakMap<CompiledRuleset, Program>();
 
-const weightOf = (characters: number) => characters * EXPANSION + SMALLEST_WEIGHT;
+const bytesOf = (compiled?: CompiledRuleset) =>
+  compiled?.bundled === false ? (bytesOfProgram.get(compiled.program) ?? 0) : 0;
 const signatureOf = ({ rulesets }: Rulesets) => rulesets.map(({ rid, hash }) => hash ?? rid).join();
 
 export class Registry {
   // These two alone keep code in memory, so that its size is bounded however many picos are loaded.
   private readonly compilations: Cache<Compilation>;
   private readonly picoCodes: Cache<PicoCode>;
-  private readonly codeOfList = new WeakMap<readonly InstallRecord[], WeakRef<PicoCode>>();
+  private readonly keyOfList = new WeakMap<readonly InstallRecord[], string>();
   private readonly underWay = new Map<string, Promise<Compilation>>();
 
   constructor(
     limits: Limits,
     private readonly customModules: string[],
   ) {
-    this.compilations = new Cache(limits.cacheSize);
-    this.picoCodes = new Cache(limits.cacheSize);
+    const bytes = Math.min(limits.cacheSize * BYTES_PER_UNIT, getHeapStatistics().heap_size_limit * SHARE_OF_HEAP);
+    this.compilations = new Cache(bytes);
+    this.picoCodes = new Cache(bytes);
   }
 
   compile(source: string): Compilation {
@@ -115,24 +121,22 @@ export class Registry {
   }
 
   private knownCode(pico: Rulesets): PicoCode | undefined {
-    const known = this.codeOfList.get(pico.rulesets)?.deref();
-    if (known) return known;
-    const shared = this.picoCodes.get(signatureOf(pico));
-    if (shared) this.codeOfList.set(pico.rulesets, new WeakRef(shared));
-    return shared;
+    let key = this.keyOfList.get(pico.rulesets);
+    if (key === undefined) this.keyOfList.set(pico.rulesets, (key = signatureOf(pico)));
+    return this.picoCodes.get(key);
   }
 
   private assemble(reader: Reader, pico: Rulesets, ready?: Map<string, Compilation>): PicoCode {
     const slots = pico.rulesets.map((record) => this.slot(reader, record, ready));
-    const own = slots.reduce(
-      (sum, { compiled }) => sum + (compiled?.bundled === false ? compiled.source.length : 0),
-      0,
-    );
     const code = new PicoCode(slots);
     // A damaged source is mended under the same hash, so code with a problem must not be found by its signature.
     const key = `${slots.every(({ compiled }) => compiled) ? '' : '!'}${signatureOf(pico)}`;
-    this.picoCodes.set(key, code, weightOf(own));
-    this.codeOfList.set(pico.rulesets, new WeakRef(code));
+    this.picoCodes.set(
+      key,
+      code,
+      slots.reduce((sum, { compiled }) => sum + bytesOf(compiled), SMALLEST_BYTES),
+    );
+    this.keyOfList.set(pico.rulesets, key);
     return code;
   }
 
@@ -151,7 +155,7 @@ export class Registry {
   }
 
   private keep(source: string, hash: string, compilation: Compilation): Compilation {
-    this.compilations.set(hash, compilation, weightOf(source.length));
+    this.compilations.set(hash, compilation, SMALLEST_BYTES + source.length + bytesOf(compilation.compiled));
     return compilation;
   }
 
@@ -195,12 +199,19 @@ function rulesetOf(parts: Parts, readOutline?: () => Outline, bundledTree?: Rule
   };
 }
 
+/** The weight is a measured estimate of the text, its bytecode, the rules' plans, the schema and the outline. */
+function linkAndWeigh(artifact: Artifact, testing: Json, source: string): Program {
+  const program = link(artifact, testing);
+  bytesOfProgram.set(program, 4 * (source.length + artifact.script.text.length) + 1_500 * artifact.plans.length);
+  return program;
+}
+
 function compileHere(source: string, hash: string, analysis: Analysis, bundledTree?: Ruleset): Compilation {
   const { ast, ok, schema, diagnostics } = analysis;
   if (!ok || !ast) return { diagnostics };
   try {
     const testing = testingSurface(ast, schema);
-    const program = link(build(ast), testing);
+    const program = linkAndWeigh(build(ast), testing, source);
     const parts = { hash, source, program, schema, warnings: diagnostics, testing };
     return { compiled: rulesetOf(parts, undefined, bundledTree) };
   } catch (error) {
@@ -212,7 +223,7 @@ async function compileInWorker(source: string, hash: string, customModules: stri
   const { diagnostics, code } = await runJob('compile', source, customModules);
   if (!code) return { diagnostics };
   const [schema, testing] = [await unpackLater(code.schema), await unpackLater(code.testing)];
-  const program = link(await unpackArtifact(code.artifact), testing);
+  const program = linkAndWeigh(await unpackArtifact(code.artifact), testing, source);
   await new Promise(setImmediate);
   const { outline } = code;
   return {

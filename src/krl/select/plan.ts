@@ -76,6 +76,8 @@ export function planSelector(node: SelectWhen): PlannedSelector {
   return { plan: { triggers, machine: { pattern, fingerprint } }, events, slots };
 }
 
+const countOf = ({ count }: { count: number }) => Math.min(Math.max(1, count), Number.MAX_SAFE_INTEGER);
+
 function patternOf(
   root: EventExpression,
   positions: Map<SimpleEvent, number>,
@@ -90,11 +92,11 @@ function patternOf(
           kind: 'group',
           event: positions.get(node.event) as number,
           aggregate: node.aggregate && { operator: node.aggregate.operator, slots: slotsOf(node.aggregate.names) },
-          count: Math.max(1, node.count),
+          count: countOf(node),
           repeats: node.operator === 'repeat',
         };
       case 'EventAny':
-        return some(Math.max(1, node.count), node.operands);
+        return some(countOf(node), node.operands);
       case 'EventBetween': {
         const [event, first, last] = [reduce(node.event), reduce(node.first), reduce(node.last)];
         if (!node.negated) return { kind: 'sequence', parts: [first, event, last], strict: false };
