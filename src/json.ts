@@ -4,6 +4,9 @@ export interface JsonMap {
   [key: string]: Json;
 }
 
+/** A value on one short line. */
+export const briefJson = (value: unknown) => JSON.stringify(value).replace(/(?<=^.{200}).+/, '…');
+
 /** True for a JSON object, as opposed to an array, null or a scalar. */
 export function isJsonMap(value: unknown): value is JsonMap {
   return typeof value === 'object' && value !== null && !Array.isArray(value);

@@ -14,7 +14,7 @@ An operation is something the owner can do to an engine. Each is at once:
 - a route, \`POST /api/ops/<name>\`, with JSON in and out. It needs the content of \`<home>/internal-token\` in the header
   \`X-Pico-Internal\`, or a signed-in session.
 
-Wherever a pico is meant, \`eci\` is any channel of it, or its name if no other pico has that name. A failure is
+Wherever a pico is meant, \`eci\` is its [path](../deploy.md#paths), or any channel of it. A failure is
 \`{error, code}\`. A paged result has \`next\` until its last page. A name ending in \`?\` is optional.`;
 
 const EFFECTS = { read: 'Reads', write: 'Changes', destroy: 'Destroys' };

@@ -8,9 +8,10 @@ import { hintFor, queryHint } from './hints.ts';
 import { invalidArguments } from './input.ts';
 import { installedRuleset } from './installed.ts';
 import { respond, responseFields, showResponse } from './response.ts';
+import { selectable } from './select.ts';
 
 const callEci = text(
-  "The channel to call. A pico's UI channel, or its name, admits every call; on any other channel its policy applies. Default: the root pico.",
+  "The channel to call. A pico's UI channel, or its path, admits every call; on any other channel its policy applies. Default: the root pico.",
 ).optional();
 
 export const answers = z
@@ -61,7 +62,7 @@ const raiseEvent = defineOperation({
     const lines = [
       ...showResponse(output, () => true),
       ...events.map(({ domain, name }) => `raised       ${domain}:${name}`),
-      ...sent.map(({ domain, name, eci }) => `sent         ${domain}:${name} to ${eci}`),
+      ...sent.map(({ domain, name, eci, path }) => `sent         ${domain}:${name} to ${path ?? eci}`),
       ...timers.map(({ event }) => `scheduled    ${event.domain}:${event.name}`),
       ...outsideCalls.map(({ call, url = '' }) => `outside      ${call} ${url}`),
       ...[error, output.hint].filter((line) => line !== undefined),
@@ -138,4 +139,8 @@ const evalKrl = defineOperation({
   },
 });
 
-export const callOperations = [raiseEvent, query, evalKrl];
+export const callOperations = [
+  selectable(raiseEvent),
+  selectable(query, { isQuery: true }),
+  selectable(evalKrl, { isQuery: true }),
+];

@@ -1,4 +1,4 @@
-// What a handler is given, and the one place where an ECI is checked against the owner's mesh.
+// What a handler is given, and the one place where an ECI or a path is checked against the owner's mesh.
 import type { Agents } from '../agents/index.ts';
 import { type Auth, type Owner, ownsMesh } from '../auth/api.ts';
 import type { Caller, Engine } from '../engine/api.ts';
@@ -6,6 +6,7 @@ import type { PicoInfo } from '../engine/records.ts';
 import { PicoError } from '../errors.ts';
 import type { Channel } from '../policy/index.ts';
 import type { Store } from '../store/store.ts';
+import { findPico, pathOf } from '../tools/paths.ts';
 
 /** The parts of a running engine that operations use. */
 export interface Services {
@@ -13,6 +14,8 @@ export interface Services {
   auth: Auth;
   agents: Agents;
   store: Store;
+  /** Whether a mesh has a secret of this name. */
+  hasSecret?: (meshId: string, name: string) => boolean;
   /** Calls of channel tools since the start. */
   mcpCalls?: () => { meshId: string; tool: string; calls: number; errors: number }[];
 }
@@ -27,8 +30,8 @@ export interface OperationContext extends Services {
   caller: Caller;
   /** The roots of the meshes that the owner may see. */
   roots(): PicoInfo[];
-  /** Resolves and checks any further ECI argument, as is done for `eci`. */
-  channelOf(eci: string): Channel;
+  /** Resolves and checks any further ECI or path, as is done for `eci`. */
+  channelOf(eci: string): Promise<Channel>;
 }
 
 /** A pico and its descendants, depth first. */
@@ -40,44 +43,57 @@ export function* subtree(engine: Engine, tops: PicoInfo[]): Generator<PicoInfo> 
   }
 }
 
-function picoNamed(engine: Engine, roots: PicoInfo[], name: string): PicoInfo | undefined {
-  const matches = [...subtree(engine, roots)].filter((pico) => pico.name === name);
-  if (matches.length < 2) return matches[0];
-  const ecis = matches.slice(0, 20).map((pico) => pico.uiEci);
-  const message = `${matches.length} picos are named "${name}". Give the ECI of the one you mean: ${ecis.join(', ')}.`;
-  throw new PicoError('conflict', 'ambiguous_name', message, { ecis });
+type Target = Pick<OperationContext, 'channel' | 'pico'>;
+
+function onUiChannel(engine: Engine, pico: PicoInfo | undefined): Target {
+  const channel = pico && engine.channel(pico.uiEci);
+  if (pico && channel) return { channel, pico };
+  throw new PicoError('notFound', 'unknown_pico', 'That pico does not exist; it may have been deleted.');
 }
 
-const unknownEci = (eci: string) =>
-  new PicoError(
-    'notFound',
-    'unknown_eci',
-    `Unknown channel ECI "${eci}", and no pico has that name. list_picos and list_channels give the ECIs.`,
-  );
+function unknownEci(given: string, error: unknown): never {
+  if (!(error instanceof PicoError) || error.code !== 'unknown_pico') throw error;
+  const problem = given.includes('/') ? error.message : `Unknown channel ECI "${given}", and no pico has that name.`;
+  throw new PicoError('notFound', 'unknown_eci', `${problem} list_picos and list_channels give the paths and ECIs.`);
+}
 
-export function createContext(services: Services, owner: Owner, eci: string | undefined): OperationContext {
+export async function createContext(services: Services, owner: Owner, eci?: string): Promise<OperationContext> {
   const { engine } = services;
   const owns = (pico: PicoInfo) => ownsMesh(owner, pico.meshId);
   const roots = () => engine.roots().filter(owns);
 
-  function resolve(given: string): { channel: Channel; pico: PicoInfo } {
+  /** A path is looked for in `firstMeshId` first. */
+  async function resolve(given: string, firstMeshId?: string): Promise<Target> {
     const channel = engine.channel(given);
-    const pico = channel ? engine.pico(channel.picoId) : picoNamed(engine, roots(), given);
-    if (!pico) throw unknownEci(given);
-    if (!owns(pico)) throw new PicoError('forbidden', 'other_mesh', `The channel ${given} belongs to another mesh.`);
-    const found = channel ?? engine.channel(pico.uiEci);
-    if (!found) throw unknownEci(given);
-    return { channel: found, pico };
+    const pico = channel && engine.pico(channel.picoId);
+    if (pico && owns(pico)) return { channel, pico };
+    if (pico) throw new PicoError('forbidden', 'other_mesh', `The channel ${given} belongs to another mesh.`);
+    const tops = [...new Set([firstMeshId ?? [], roots().map(({ id }) => id)].flat())];
+    return onUiChannel(engine, await findPico({ engine, tops }, given).catch((error) => unknownEci(given, error)));
   }
 
-  const target = eci ?? roots()[0]?.uiEci;
-  if (target === undefined) throw new PicoError('notFound', 'no_root', 'There is no root pico. Restart the engine.');
+  const given = eci ?? roots()[0]?.uiEci;
+  if (given === undefined) throw new PicoError('notFound', 'no_root', 'There is no root pico. Restart the engine.');
+  const target = await resolve(given);
   return {
     ...services,
-    ...resolve(target),
+    ...target,
     owner,
     caller: { kind: 'owner', anyCall: true },
     roots,
-    channelOf: (other) => resolve(other).channel,
+    channelOf: async (other) => (await resolve(other, target.pico.meshId)).channel,
   };
 }
+
+/** The same operation on another pico of the owner's. Aborting `signal` withdraws its calls that have not started. */
+export function contextOn(context: OperationContext, picoId: string, signal?: AbortSignal): OperationContext {
+  const caller = { ...context.caller, signal };
+  return { ...context, ...onUiChannel(context.engine, context.engine.pico(picoId)), caller };
+}
+
+/** The path of the operation's pico. */
+export const pathIn = ({ engine, pico }: OperationContext): string => pathOf(engine, pico.id);
+
+/** Source at a URL, read with the rights of the owner who asks. */
+export const fetchAsOwner = ({ engine, owner }: OperationContext, url: string) =>
+  engine.fetchSource(url, owner.kind === 'internal' ? undefined : owner.meshId);

@@ -27,7 +27,7 @@ interface Described<Name extends string, In extends Shape, Out extends z.ZodType
   /** True for a result that MCP flags as an error and that makes the command exit 1. */
   failed?(output: z.output<Out>): boolean;
   /** The command's readable output, where the generic outline will not do. */
-  show?(output: z.output<Out>): string;
+  show?(output: z.output<Out>): string | undefined;
 }
 
 type Handler<In extends Shape, Out extends z.ZodType> =
@@ -80,7 +80,9 @@ function jsonSchema(schema: z.ZodType, io: 'input' | 'output'): ObjectSchema {
       if (part.minimum === Number.MIN_SAFE_INTEGER) delete part.minimum;
     },
   });
-  return rest as ObjectSchema;
+  // A result that has one of several shapes is described as one object with the fields of them all.
+  const shapes = rest.anyOf?.map(({ properties }) => properties);
+  return (shapes ? { type: 'object', properties: Object.assign({}, ...shapes.reverse()) } : rest) as ObjectSchema;
 }
 
 export function inputSchemaOf(operation: Operation): ObjectSchema {

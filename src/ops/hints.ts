@@ -5,6 +5,7 @@ import { globalNamed } from '../krl/analysis/outline.ts';
 import type { KrlEvent } from '../krl/runtime/types.ts';
 import { nearest } from '../nearest.ts';
 import { hasType } from '../surface/constraints.ts';
+import { pathOf } from '../tools/paths.ts';
 import type { OperationContext } from './context.ts';
 import { callsOf } from './findings.ts';
 import { runningCode } from './installed.ts';
@@ -16,7 +17,7 @@ function unselected({ engine, pico }: OperationContext, { domain, name }: KrlEve
   const known = [...new Set(own.flatMap((call) => (call.kind === 'event' ? `${call.domain}:${call.name}` : [])))];
   const advice =
     known.length > 0 ? `Its rules select ${known.slice(0, 20).join(', ')}.` : 'Is `eci` the pico you meant?';
-  return [`No rule on the pico "${pico.name}" selects ${domain}:${name}. ${advice}`];
+  return [`No rule on the pico ${pathOf(engine, pico.id)} selects ${domain}:${name}. ${advice}`];
 }
 
 /** One event name may have several documented forms, and fitting any of them is enough. */

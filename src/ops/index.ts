@@ -7,13 +7,14 @@ import { nearest } from '../nearest.ts';
 import { accessOperations } from './access.ts';
 import { callOperations } from './calls.ts';
 import { channelOperations } from './channels.ts';
-import { createContext, type Services } from './context.ts';
+import { createContext, pathIn, type Services } from './context.ts';
 import type { Operation } from './define.ts';
 import { parseInput } from './input.ts';
 import { installOperations } from './install.ts';
 import { liveOperations } from './live/index.ts';
 import { logOperations } from './log.ts';
 import { mailboxOperations } from './mailbox.ts';
+import { manifestOperations } from './manifest.ts';
 import { manualOperations } from './manual.ts';
 import { modelOperations } from './models.ts';
 import { picoOperations } from './picos.ts';
@@ -33,6 +34,7 @@ const LIST = [
   ...picoOperations,
   ...installOperations,
   ...rulesetOperations,
+  ...manifestOperations,
   ...callOperations,
   ...logOperations,
   ...stateOperations,
@@ -73,6 +75,11 @@ export async function runOperation(services: Services, owner: Owner, name: strin
   const operation = findOperation(name);
   const input = parseInput(operation, given);
   if ('runAlone' in operation) return (await operation.runAlone(input)) as JsonMap;
-  const context = createContext(services, owner, input.eci as string | undefined);
-  return (await operation.run(input, context)) as JsonMap;
+  const context = await createContext(services, owner, input.eci as string | undefined);
+  try {
+    return (await operation.run(input, context)) as JsonMap;
+  } catch (error) {
+    if (error instanceof PicoError && input.eci !== undefined) error.details.path ??= pathIn(context) || undefined;
+    throw error;
+  }
 }

@@ -3,37 +3,8 @@ import { z } from 'zod';
 import { PicoError } from '../errors.ts';
 import { isJsonMap } from '../json.ts';
 import { nearest } from '../nearest.ts';
+import { kindOf, problemOf } from '../zod-problems.ts';
 import type { Operation } from './define.ts';
-
-function kindOf(value: unknown): string {
-  if (typeof value === 'object' && value !== null) return Array.isArray(value) ? 'an array' : 'an object';
-  return typeof value === 'string' ? 'text' : String(value);
-}
-
-const EXPECTED: Record<string, string> = {
-  string: 'text',
-  number: 'a number',
-  int: 'a whole number',
-  boolean: 'true or false',
-  array: 'an array',
-  object: 'a JSON object',
-};
-
-function problemOf(issue: z.core.$ZodIssue): string {
-  if (issue.input === undefined) return 'is required';
-  switch (issue.code) {
-    case 'invalid_type':
-      return `must be ${EXPECTED[issue.expected] ?? issue.expected}, not ${kindOf(issue.input)}`;
-    case 'too_small':
-      return issue.origin === 'number' ? `must be at least ${issue.minimum}` : 'must not be empty';
-    case 'too_big':
-      return `must be at most ${issue.maximum}${issue.origin === 'number' ? '' : ' long'}`;
-    case 'invalid_value':
-      return `must be one of ${issue.values.map((value) => JSON.stringify(value)).join(', ')}`;
-    default:
-      return issue.message.startsWith('must') ? issue.message : `is not valid (${issue.message})`;
-  }
-}
 
 function unknownArgument(argument: string, names: string[]): string {
   const meant = nearest(argument, names);

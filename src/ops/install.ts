@@ -3,7 +3,8 @@ import { z } from 'zod';
 import type { InstallRequest } from '../engine/api.ts';
 import type { PicoInfo } from '../engine/records.ts';
 import { runJob } from '../worker/index.ts';
-import { type OperationContext, subtree } from './context.ts';
+import { PicoError } from '../errors.ts';
+import { fetchAsOwner, type OperationContext, subtree } from './context.ts';
 import { defineOperation } from './define.ts';
 import { diagnostics, framed, showDiagnostics } from './diagnostics.ts';
 import { picoEci, record, rid, text } from './fields.ts';
@@ -12,6 +13,7 @@ import { installedRuleset, runningCode } from './installed.ts';
 import { breakages, impactOf, previewInstall } from './live/impact.ts';
 import { permanent, showUndo, snapshot, undoable } from './live/snapshot-store.ts';
 import { respond, responseFields, showResponse } from './response.ts';
+import { selectable } from './select.ts';
 
 const validateKrl = defineOperation({
   name: 'validate_krl',
@@ -89,6 +91,11 @@ export async function installAndReport(context: OperationContext, { url, source,
   return { ...result, warnings, ...(await respond(report, context)) };
 }
 
+function checked(request: InstallRequest): InstallRequest {
+  if (request.url !== undefined || request.source !== undefined) return request;
+  throw invalidArguments('install_ruleset', [{ argument: 'url', problem: 'or "source" is required' }]);
+}
+
 const installRuleset = defineOperation({
   name: 'install_ruleset',
   description:
@@ -110,9 +117,7 @@ const installRuleset = defineOperation({
   output: installed,
   show: showInstalled,
   async run({ url, source, config, dryRun }, context) {
-    if (url === undefined && source === undefined)
-      throw invalidArguments('install_ruleset', [{ argument: 'url', problem: 'or "source" is required' }]);
-    return (dryRun ? previewInstall : installAndReport)(context, { url, source, config });
+    return (dryRun ? previewInstall : installAndReport)(context, checked({ url, source, config }));
   },
 });
 
@@ -165,4 +170,36 @@ const uninstallRuleset = defineOperation({
   },
 });
 
-export const installOperations = [validateKrl, installRuleset, flushRuleset, uninstallRuleset];
+/** Every selected pico gets the same source, and no other pico does. */
+async function fetchedOnce(context: OperationContext, { url, source }: InstallRequest): Promise<InstallRequest> {
+  const isFetched = url !== undefined && source === undefined && !/^(inline|bundled):/.test(url);
+  return isFetched ? fetchAsOwner(context, url) : { url, source };
+}
+
+export const installOperations = [
+  validateKrl,
+  selectable(installRuleset, {
+    async prepare({ url, source, config, dryRun }, context) {
+      const request = { ...(await fetchedOnce(context, checked({ url, source }))), config };
+      return { call: (on) => (dryRun ? previewInstall : installAndReport)(on, request) };
+    },
+  }),
+  selectable(flushRuleset, {
+    async prepare({ url }, context) {
+      const request = await fetchedOnce(context, { url });
+      const current = (picoId: string) => context.engine.rulesets(picoId).find((each) => each.url === request.url);
+      return {
+        only: (picoId) => context.engine.pico(picoId) !== undefined && current(picoId) !== undefined,
+        async call(on) {
+          const { rid, config } = current(on.pico.id) ?? {};
+          const held = request.source === undefined ? rid : context.engine.compile(request.source).compiled?.rid;
+          if (held === undefined || held === rid)
+            return { ...(await installAndReport(on, { ...request, config })), url: request.url, picos: 1 };
+          const message = `${url} now holds the ruleset ${held}, not ${rid}. Install it as a new ruleset, and uninstall the old one.`;
+          throw new PicoError('invalid', 'rid_changed', message);
+        },
+      };
+    },
+  }),
+  selectable(uninstallRuleset),
+];

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import type { LogEntry } from '../engine/records.ts';
 import { defineOperation } from './define.ts';
 import { limit, picoEci, record, text } from './fields.ts';
+import { selectable } from './select.ts';
 
 /** An entry as lines of text, for people. */
 function linesOf({
@@ -71,4 +72,4 @@ const tailEvents = defineOperation({
   },
 });
 
-export const logOperations = [tailEvents];
+export const logOperations = [selectable(tailEvents)];

@@ -1,11 +1,13 @@
 // The tree of picos.
-import { SUBSCRIPTION_RID, UI_RID } from '../engine/platform.ts';
+import { UI_RID } from '../engine/platform.ts';
 import { z } from 'zod';
+import { relationshipsOf } from '../deploy/relationships.ts';
 import type { Engine } from '../engine/api.ts';
 import type { PicoInfo } from '../engine/records.ts';
-import { isJsonMap, type Json } from '../json.ts';
+import type { Json } from '../json.ts';
 import type { Ceiling } from '../policy/index.ts';
-import { type OperationContext, subtree } from './context.ts';
+import { pathOf } from '../tools/paths.ts';
+import { type OperationContext, pathIn, subtree } from './context.ts';
 import { defineOperation } from './define.ts';
 import { page, paged, paging, picoEci, record, requiredPicoEci, showNext, text } from './fields.ts';
 import { permanent, showUndo, snapshot, undoable } from './live/snapshot-store.ts';
@@ -21,6 +23,7 @@ const box = z.object({
   eci: z.string().describe('Its UI channel.'),
   id: z.string(),
   name: z.string(),
+  path: z.string().describe('Such as /Acme/North/f1. Every operation takes it as `eci`.'),
   backgroundColor: z.string(),
   x: z.number(),
   y: z.number(),
@@ -37,6 +40,7 @@ function boxOf(engine: Engine, pico: PicoInfo): z.output<typeof box> {
     eci: pico.uiEci,
     id: pico.id,
     name: textOr(stored('name'), pico.name),
+    path: pathOf(engine, pico.id),
     backgroundColor: textOr(stored('backgroundColor'), '#87CEFA'),
     x: size('x'),
     y: size('y'),
@@ -63,7 +67,7 @@ export function familyOf(engine: Engine, pico: PicoInfo) {
 }
 
 export const topEci = text(
-  'Only this pico and its descendants: any channel of it, or its name. Default: every pico.',
+  'Only this pico and its descendants: its path, or any channel of it. Default: every pico.',
 ).optional();
 
 export function picosUnder(eci: string | undefined, context: OperationContext): PicoInfo[] {
@@ -73,7 +77,7 @@ export function picosUnder(eci: string | undefined, context: OperationContext): 
 const listPicos = defineOperation({
   name: 'list_picos',
   description:
-    'List the picos, depth first, each with its name, its UI channel (`eci`) and the rulesets installed on it.',
+    'List the picos, depth first, each with its path, its UI channel (`eci`) and the rulesets installed on it.',
   effect: 'read',
   listing: 'everyday',
   input: { eci: topEci, name: text('Only picos whose name contains this text.').optional(), ...paging(100, 5000) },
@@ -107,27 +111,6 @@ const relationship = z.object({
   peerRole: z.string().nullable(),
   peerHost: z.string().nullable(),
 });
-
-function relationshipsOf(engine: Engine, pico: PicoInfo): z.output<typeof relationship>[] {
-  const textOf = (value: Json | undefined) => (typeof value === 'string' ? value : null);
-  return relationship.shape.status.options.flatMap((status) => {
-    const stored = engine.entity(pico.id, SUBSCRIPTION_RID, status);
-    const records = typeof stored === 'object' && stored !== null ? Object.values(stored).filter(isJsonMap) : [];
-    return records.map((bus) => {
-      const channel = engine.channel(textOf(bus.Tx) ?? textOf(bus.wellKnown_Tx) ?? '');
-      const peer = channel && engine.pico(channel.picoId);
-      return {
-        id: textOf(bus.Id) ?? '',
-        status,
-        picoId: pico.id,
-        peerId: peer?.meshId === pico.meshId ? peer.id : null,
-        role: textOf(bus.Rx_role),
-        peerRole: textOf(bus.Tx_role),
-        peerHost: textOf(bus.Tx_host),
-      };
-    });
-  });
-}
 
 const meshMap = defineOperation({
   name: 'mesh_map',
@@ -203,18 +186,19 @@ const createPico = defineOperation({
   listing: 'everyday',
   input: {
     name: text("The new pico's name. Names need not be unique.").default('New pico'),
-    eci: text('The parent: any channel of it, or its name. Default: the root pico.').optional(),
+    eci: text('The parent: its path, or any channel of it. Default: the root pico.').optional(),
     backgroundColor: color.optional(),
     policyCeiling: record<Ceiling>(
       "The most that its channels and descendants may ever allow: {eventPolicy, queryPolicy}, as in create_channel. Default: the parent's.",
     ).optional(),
   },
   positional: ['name'],
-  output: box.pick({ eci: true, id: true, name: true }).extend(responseFields),
-  show: ({ name, eci }) => `Created the pico "${name}". Its UI channel is ${eci}`,
+  output: box.pick({ eci: true, id: true, name: true, path: true }).extend(responseFields),
+  show: ({ name, path, eci }) => `Created the pico "${name}" at ${path}. Its UI channel is ${eci}`,
   async run({ name, backgroundColor, policyCeiling }, context) {
     const { pico, report } = await context.engine.createPico(context.pico.id, { name, backgroundColor, policyCeiling });
-    return { eci: pico.uiEci, id: pico.id, name: pico.name, ...(await respond(report, context)) };
+    const path = pathOf(context.engine, pico.id);
+    return { eci: pico.uiEci, id: pico.id, name: pico.name, path, ...(await respond(report, context)) };
   },
 });
 
@@ -254,6 +238,7 @@ const deletePico = defineOperation({
   positional: ['eci'],
   output: z.object({
     name: z.string(),
+    path: z.string(),
     deleted: z.int().describe('How many picos went.'),
     snapshot,
     ...responseFields,
@@ -264,7 +249,8 @@ const deletePico = defineOperation({
     const { engine, pico } = context;
     const deleted = [...subtree(engine, [pico])].length;
     const remove = async () => respond(await engine.deletePico(pico.id), context);
-    return { name: pico.name, deleted, ...(await undoable(context, { reason: 'delete_pico', permanent }, remove)) };
+    const gone = { name: pico.name, path: pathIn(context), deleted };
+    return { ...gone, ...(await undoable(context, { reason: 'delete_pico', permanent }, remove)) };
   },
 });
 

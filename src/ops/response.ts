@@ -9,8 +9,9 @@ import type {
   StateChange,
   TimerRecord,
 } from '../engine/records.ts';
-import type { JsonMap } from '../json.ts';
+import { briefJson, type JsonMap } from '../json.ts';
 import { unlessEmpty } from '../surface/collections.ts';
+import { pathOf } from '../tools/paths.ts';
 import { record } from './fields.ts';
 import type { OperationContext } from './context.ts';
 
@@ -29,16 +30,19 @@ export const responseFields = {
     .array(record<StateChange>('{rid, name, key?, before, after}'))
     .optional()
     .describe('The entity variables that changed.'),
-  sent: z.array(record<SentEvent>('{eci, domain, name, attrs}')).optional().describe('Events sent to other picos.'),
+  sent: z.array(record<SentEvent & { path?: string }>('{eci, path?, domain, name, attrs}')).optional().describe('Events sent to other picos.'),
   timers: z.array(record<TimerRecord>('A scheduled event.')).optional().describe('The timers that were set.'),
   lines: z.array(record<LogLine>('{level, rid, text}')).optional().describe('Output of klog and log.'),
 };
 
 export type OwnerResponse = z.output<z.ZodObject<typeof responseFields>>;
 
-export async function respond(report: EventReport, { caller }: OperationContext): Promise<OwnerResponse> {
+export async function respond(report: EventReport, { engine, caller, pico }: OperationContext): Promise<OwnerResponse> {
   const { eventResponse } = await import('../engine/index.ts');
-  const { sent, timers, lines } = report;
+  const { timers, lines } = report;
+  // A receiver may be in another owner's mesh.
+  const pathTo = (picoId = '') => (engine.pico(picoId)?.meshId === pico.meshId ? pathOf(engine, picoId) : undefined);
+  const sent = report.sent.map((event) => ({ ...event, path: pathTo(event.picoId) }));
   return {
     ...eventResponse(report, caller),
     ...unlessEmpty('sent', sent),
@@ -46,9 +50,6 @@ export async function respond(report: EventReport, { caller }: OperationContext)
     ...unlessEmpty('lines', lines),
   };
 }
-
-/** A value on one short line. */
-export const briefJson = (value: unknown) => JSON.stringify(value).replace(/(?<=^.{200}).+/, '…');
 
 /** What the user's own rulesets did, as lines for people. */
 export function showResponse(

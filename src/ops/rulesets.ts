@@ -8,6 +8,7 @@ import { defineOperation } from './define.ts';
 import { diagnostics, framed } from './diagnostics.ts';
 import { anyJson, picoEci, record, rid } from './fields.ts';
 import { installedRuleset, isBundled } from './installed.ts';
+import { selectable } from './select.ts';
 
 export const rulesetSummary = z.object({
   rid: z.string(),
@@ -155,10 +156,10 @@ const rulesetDocs = defineOperation({
 });
 
 export const rulesetOperations = [
-  listRulesets,
-  getRuleset,
+  selectable(listRulesets),
+  selectable(getRuleset),
   listBundledRulesets,
   picoSchema,
-  rulesetSchema,
+  selectable(rulesetSchema),
   rulesetDocs,
 ];

@@ -1,12 +1,11 @@
 // Checking an `@expect` line, and saying what was found instead.
 import { messageOf } from '../errors.ts';
-import type { Json } from '../json.ts';
+import { briefJson, type Json } from '../json.ts';
 import type { Expression } from '../krl/syntax/ast.ts';
 import { parseConsole } from '../krl/syntax/parse.ts';
 import { printExpression } from '../krl/syntax/print.ts';
 import { truthy } from '../krl/values/index.ts';
 import { literalValue, termsOf } from '../krl/analysis/expressions.ts';
-import { briefJson } from '../ops/response.ts';
 
 type Evaluate = (source: string) => Promise<Json>;
 

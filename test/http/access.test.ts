@@ -98,7 +98,7 @@ const ON_A_PICO = words(`
   resume_pico clear_mailbox krl_completions ruleset_page stored_tags
   find_handlers find_emitters find_references search_source get_source event_flow trace_event run_tests rename
   list_versions diff_versions revert_ruleset create_snapshot list_snapshots restore_snapshot export_pico import_pico
-  export_rulesets
+  export_rulesets plan apply export_manifest
   check_model
 `);
 

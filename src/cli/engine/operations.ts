@@ -38,8 +38,7 @@ async function valueOf(name: string, text: string, { type }: PropertySchema): Pr
   return parseJson(name, text);
 }
 
-async function readable(operation: Operation, output: JsonMap): Promise<string> {
-  if (operation.show) return operation.show(output);
+async function outline(output: JsonMap): Promise<string> {
   if ('result' in output)
     return typeof output.result === 'string' ? output.result : JSON.stringify(output.result, null, 2);
   const { stringify } = await import('yaml');
@@ -62,10 +61,11 @@ async function run(operation: Operation, properties: Record<string, PropertySche
     if (given !== undefined) input[name] = typeof given === 'string' ? await valueOf(name, given, schema) : given;
   }
   const output = await new OperationClient(() => requireEngine(flags)).run(operation, input);
-  print(flags, output, flags.json ? '' : await readable(operation, output));
-  if (!flags.json && !operation.show && 'result' in output && typeof output.hint === 'string')
+  const shown = flags.json ? '' : operation.show?.(output);
+  print(flags, output, shown ?? (await outline(output)));
+  if (shown === undefined && 'result' in output && typeof output.hint === 'string')
     console.error(output.hint);
-  if (operation.failed?.(output)) process.exitCode = 1;
+  if (operation.failed?.(output) || (input.select && output.failed)) process.exitCode = 1;
 }
 
 function addArguments(command: Command, operation: Operation): void {

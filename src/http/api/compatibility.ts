@@ -31,7 +31,7 @@ async function flush(context: HttpContext, { request, owner }: Exchange) {
   if (typeof given.url !== 'string' || given.url === '') {
     throw new PicoError('invalid', 'invalid_input', 'Name the ruleset to fetch again: /api/flush?url=<its URL>.');
   }
-  const { pico } = createContext(context, owner!, typeof given.eci === 'string' ? given.eci : undefined);
+  const { pico } = await createContext(context, owner!, typeof given.eci === 'string' ? given.eci : undefined);
   const { url, ruleset } = await context.engine.flush(pico.id, given.url);
   const flushed = new Date(context.engine.clock.now()).toISOString();
   return {

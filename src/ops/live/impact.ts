@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import type { CompiledRuleset, InstallRequest } from '../../engine/api.ts';
 import { type Call, describeCall } from '../../policy/index.ts';
-import type { OperationContext } from '../context.ts';
+import { fetchAsOwner, type OperationContext } from '../context.ts';
 import { framed } from '../diagnostics.ts';
 import { callsOf, idleAllows } from '../findings.ts';
 import { runningCode } from '../installed.ts';
@@ -99,9 +99,10 @@ export async function impactOf(
 }
 
 /** Source at a URL, read with the rights of the owner who asks. */
-export async function sourceAt({ engine, owner, pico }: OperationContext, url: string): Promise<string> {
+export async function sourceAt(context: OperationContext, url: string): Promise<string> {
+  const { engine, pico } = context;
   const own = engine.rulesets(pico.id).find((ruleset) => ruleset.url === url && url.startsWith('inline:'));
-  return own?.source ?? (await engine.fetchSource(url, owner.kind === 'internal' ? undefined : owner.meshId)).source;
+  return own?.source ?? (await fetchAsOwner(context, url)).source;
 }
 
 /** What an install would answer. It fails as the install would: the source is tried on the pico, and nothing is kept. */

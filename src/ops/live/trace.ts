@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import type { LogEntry, OutsideCall, TraceStep } from '../../engine/records.ts';
 import { PicoError } from '../../errors.ts';
-import type { JsonMap } from '../../json.ts';
+import { briefJson, type JsonMap } from '../../json.ts';
 import type { StackFrame } from '../../krl/runtime/faults.ts';
 import { decide } from '../../policy/index.ts';
 import { answers } from '../calls.ts';
@@ -11,7 +11,7 @@ import { defineOperation } from '../define.ts';
 import { page, paged, paging, record, text } from '../fields.ts';
 import { hintFor } from '../hints.ts';
 import { invalidArguments } from '../input.ts';
-import { briefJson, respond, responseFields, showResponse } from '../response.ts';
+import { respond, responseFields, showResponse } from '../response.ts';
 
 /** The Testing tab keeps its history in this ruleset, so nearly every event from the UI is followed by a write to it. */
 const UI_STATE = 'io.picolabs.pico-engine-ui/';

@@ -2,11 +2,12 @@
 import { z } from 'zod';
 import type { RulesetVersion } from '../../engine/records.ts';
 import { PicoError } from '../../errors.ts';
-import type { OperationContext } from '../context.ts';
+import { type OperationContext, pathIn } from '../context.ts';
 import { defineOperation } from '../define.ts';
 import { picoEci, rid, text } from '../fields.ts';
 import { installAndReport, installed, showInstalled } from '../install.ts';
 import { installedRuleset } from '../installed.ts';
+import { selectable } from '../select.ts';
 import { unifiedDiff } from './diff.ts';
 import { previewInstall } from './impact.ts';
 
@@ -40,7 +41,7 @@ function historyOf(context: OperationContext, rid: string) {
     throw new PicoError(
       'notFound',
       'unknown_version',
-      `${rid} has ${problem} on the pico "${pico.name}". It has: ${known}.`,
+      `${rid} has ${problem} on the pico ${pathIn(context)}. It has: ${known}.`,
     );
   }
   return { versions, current, find };
@@ -125,4 +126,4 @@ const revertRuleset = defineOperation({
   },
 });
 
-export const versionOperations = [listVersions, diffVersions, revertRuleset];
+export const versionOperations = [selectable(listVersions), selectable(diffVersions), selectable(revertRuleset)];

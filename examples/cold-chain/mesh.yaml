@@ -1,0 +1,31 @@
+# yaml-language-server: $schema=../../schema/manifest.schema.json
+# A company with three sites of five freezers each. `engine apply mesh.yaml` builds it.
+name: cold-chain
+
+templates:
+  freezer:
+    rulesets:
+      - {source: freezer.krl, config: {limit: -12}}
+    channels:
+      sensor:
+        eventPolicy: {allow: [{domain: freezer, name: reading}]}
+        queryPolicy: {allow: []}
+  site:
+    rulesets: [site.krl]
+    children:
+      "f{n}": {template: freezer, count: 5}
+
+picos:
+  Acme:
+    rulesets:
+      - company.krl
+      - {source: pager.krl, config: {url: "https://pager.example/pages", key: {$secret: pager}}}
+    channels:
+      operator:
+        requireToken: true
+        eventPolicy: {allow: [{domain: alarm, name: silence}]}
+        queryPolicy: {allow: [{rid: cold.company, name: "*"}]}
+    children:
+      North: {template: site}
+      South: {template: site}
+      West: {template: site}
