@@ -27,8 +27,7 @@ export function inTurn<T>(engine: Engine, meshId: string, work: () => Promise<T>
   return result;
 }
 
-const isPending = ({ live, differs }: { live?: object; differs: string[] }): boolean =>
-  !live || differs.length > 0;
+const isPending = ({ live, differs }: { live?: object; differs: string[] }): boolean => !live || differs.length > 0;
 
 export class Applier {
   /** The ECIs of what has been made, by the pico's plan or the channel's step. */
@@ -67,7 +66,9 @@ export class Applier {
       const { pico } = removal;
       if (removal.kind === 'relationship') {
         await endRelationship(engine, pico, removal.id);
-        ledger.note(pico.id, ({ relationships }) => ({ relationships: relationships?.filter((id) => id !== removal.id) }));
+        ledger.note(pico.id, ({ relationships }) => ({
+          relationships: relationships?.filter((id) => id !== removal.id),
+        }));
       } else if (removal.kind === 'channel') {
         await engine.deleteChannel(removal.eci);
         ledger.note(pico.id, ({ channels: { [removal.name]: _, ...channels } = {} }) => ({ channels }));
@@ -105,7 +106,8 @@ export class Applier {
       picos,
       (pico) => (failures.length === 0 ? work(pico) : undefined),
       ({ error, ...answer }, index) => {
-        if (error !== undefined && 'code' in answer) failures.push({ path: picos[index]?.path, error, code: answer.code });
+        if (error !== undefined && 'code' in answer)
+          failures.push({ path: picos[index]?.path, error, code: answer.code });
       },
       Number.POSITIVE_INFINITY,
     );

@@ -4,7 +4,13 @@ import { nearest } from '../nearest.ts';
 import type { Ceiling } from '../policy/index.ts';
 import { escapeName } from '../tools/paths.ts';
 import { timeSlices } from '../tools/time-slices.ts';
-import { type ChannelEntry, type Manifest, MAX_PICOS, type PicoEntry, type RelationshipEntry } from './manifest-format.ts';
+import {
+  type ChannelEntry,
+  type Manifest,
+  MAX_PICOS,
+  type PicoEntry,
+  type RelationshipEntry,
+} from './manifest-format.ts';
 import type { Place, YamlFile } from './yaml-file.ts';
 
 const MAX_DEPTH = 100;
@@ -131,7 +137,10 @@ class Expansion {
       };
       parent.children.push(pico);
       await this.slice();
-      const below = layers.map(({ entry, place }): (typeof families)[number] => [entry.children, [...place, 'children']]);
+      const below = layers.map(({ entry, place }): (typeof families)[number] => [
+        entry.children,
+        [...place, 'children'],
+      ]);
       await this.addChildren(pico, below, depth + 1, own);
     }
   }

@@ -24,7 +24,8 @@ const unlessEmpty = <T extends object>(value: T) => (Object.keys(value).length >
 
 function channelEntries(channels: Channel[]): Record<string, ChannelEntry> {
   const entries = new Map<string, ChannelEntry>();
-  for (const { kind, tags, eventPolicy, queryPolicy, mcpPolicy, requireToken, strict } of channels as (Channel & ChannelEntry)[]) {
+  for (const { kind, tags, eventPolicy, queryPolicy, mcpPolicy, requireToken, strict } of channels as (Channel &
+    ChannelEntry)[]) {
     if (kind !== 'ordinary') continue;
     const [first = '', ...rest] = tags;
     let name = first;
@@ -44,7 +45,8 @@ function counted(children: Map<string, PicoEntry>): Record<string, PicoEntry> {
     const stem = /^(.*\D|)1$/s.exec(name)?.[1];
     const isAlike = (n: number) => !merged.has(`${stem}${n}`) && isDeepStrictEqual(children.get(`${stem}${n}`), entry);
     let count = 1;
-    while (stem !== undefined && isAlike(count + 1) && !result.has(`${stem}${count + 1}`)) merged.add(`${stem}${++count}`);
+    while (stem !== undefined && isAlike(count + 1) && !result.has(`${stem}${count + 1}`))
+      merged.add(`${stem}${++count}`);
     result.set(count > 1 ? `${stem}{n}` : name, count > 1 ? { count, ...entry } : entry);
   }
   return Object.fromEntries(result);

@@ -67,7 +67,10 @@ export interface Plan {
 }
 
 export const relationshipId = (from: PicoInfo, to: PicoInfo, { role, peerRole }: WantedRelationship): string =>
-  createHash('sha256').update(JSON.stringify([from.id, to.id, role, peerRole])).digest('hex').slice(0, 24);
+  createHash('sha256')
+    .update(JSON.stringify([from.id, to.id, role, peerRole]))
+    .digest('hex')
+    .slice(0, 24);
 
 function secretsIn(value: Json | undefined): string[] {
   if (isJsonMap(value) && typeof value.$secret === 'string') return [value.$secret];
@@ -178,7 +181,8 @@ class Planner {
     };
     const limits = { ceiling, ids: this.channelIds };
     const sound = pico.channels.filter((each) => tried(each.place, () => tagsOf(each)).length > 0);
-    const found = live && sound.length > 0 ? matchChannels(sound, engine.channels(live.id), this.ledger.of(live.id)) : undefined;
+    const found =
+      live && sound.length > 0 ? matchChannels(sound, engine.channels(live.id), this.ledger.of(live.id)) : undefined;
     return sound.flatMap((wanted) => {
       const missing = (['eventPolicy', 'queryPolicy'] as const).filter((policy) => !wanted[policy]);
       if (missing.length > 0 && !found?.has(wanted)) {
@@ -195,7 +199,9 @@ class Planner {
     const key = (peer: unknown, role?: string | null, peerRole?: string | null) =>
       JSON.stringify([peer, role ?? null, peerRole ?? null]);
     const established = new Map(
-      present.flatMap((each) => (each.status === 'established' ? [[key(each.peerId, each.role, each.peerRole), each]] : [])),
+      present.flatMap((each) =>
+        each.status === 'established' ? [[key(each.peerId, each.role, each.peerRole), each]] : [],
+      ),
     );
     const seen = new Set<string>();
     for (const wanted of pico.relationships) {
@@ -207,7 +213,11 @@ class Planner {
         this.yaml.mistake(place, 'Give both role and peerRole, or neither.');
       else if (!seen.has(key(peer.path, role, peerRole))) {
         seen.add(key(peer.path, role, peerRole));
-        plan.relationships.push({ wanted, peer, live: peer.live && established.get(key(peer.live.id, role, peerRole)) });
+        plan.relationships.push({
+          wanted,
+          peer,
+          live: peer.live && established.get(key(peer.live.id, role, peerRole)),
+        });
       }
     }
   }

@@ -38,7 +38,9 @@ function partsToRemove({ request: { engine } }: Plan, pico: PicoInfo, made: Made
   for (const [name, eci] of Object.entries(made.channels ?? {})) {
     const channel = engine
       .channels(pico.id)
-      .find(({ id, kind, tags }) => (eci === null ? kind === 'ordinary' && tags[0] === tagOfName(name)[0] : id === eci));
+      .find(({ id, kind, tags }) =>
+        eci === null ? kind === 'ordinary' && tags[0] === tagOfName(name)[0] : id === eci,
+      );
     if (channel && !plan?.channels.some(({ live }) => live?.id === channel.id))
       removals.push({ ...place, kind: 'channel', name, eci: channel.id });
   }

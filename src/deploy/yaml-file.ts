@@ -91,7 +91,10 @@ export class YamlFile {
   check(code: 'invalid_manifest' | 'invalid_scenario', details: object = {}): void {
     if (this.mistakes.length === 0) return;
     const errors = this.mistakes.toSorted((a, b) => a.line - b.line);
-    throw new PicoError('invalid', code, [...errors.map(showMistake), 'Nothing was changed.'].join('\n'), { errors, ...details });
+    throw new PicoError('invalid', code, [...errors.map(showMistake), 'Nothing was changed.'].join('\n'), {
+      errors,
+      ...details,
+    });
   }
 
   private at(offset: number, message: string): Mistake {
@@ -114,7 +117,10 @@ export class YamlFile {
       },
       Alias: (_, alias) => {
         if (alias.resolve(this.document)) return;
-        this.add(alias.range?.[0] ?? 0, `*${alias.source} refers to no anchor above it. Quote text that starts with *.`);
+        this.add(
+          alias.range?.[0] ?? 0,
+          `*${alias.source} refers to no anchor above it. Quote text that starts with *.`,
+        );
       },
       Map: (_, map) => {
         const seen = new Set<unknown>();

@@ -13,7 +13,9 @@ export function anyJson(description: string): z.ZodType<Json, Json> {
 
 export const text = (description: string) => z.string().min(1).describe(description);
 
-export const picoEci = text('The pico: its path, such as /Acme/f1, or any channel of it. Default: the root.').optional();
+export const picoEci = text(
+  'The pico: its path, such as /Acme/f1, or any channel of it. Default: the root.',
+).optional();
 export const requiredPicoEci = text('The pico: its path, such as /Acme/f1, or any channel of it.');
 export const channelEci = text("The channel's ECI.");
 export const rid = text("The ruleset's id, such as example.freezer.");

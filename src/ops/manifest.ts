@@ -41,7 +41,9 @@ type Output = z.output<typeof output>;
 
 function showChange({ action, kind, path, name, detail, eci, snapshot }: Output['changes'][number]): string {
   const notes = [detail, kind === 'channel' && action === 'create' && eci, snapshot && `snapshot ${snapshot}`];
-  return [MARKS[action], kind.padEnd(12), path, name, ...notes.map((note) => note && `(${note})`)].filter(Boolean).join(' ');
+  return [MARKS[action], kind.padEnd(12), path, name, ...notes.map((note) => note && `(${note})`)]
+    .filter(Boolean)
+    .join(' ');
 }
 
 export function showPlan({ changes, prunable, warnings }: Output, verb: string): string {
@@ -156,7 +158,10 @@ const exportManifest = defineOperation({
     notes: z.array(z.string()).describe('What a manifest cannot say, and so was left out.'),
   }),
   show: ({ manifest, files, notes }) =>
-    [...notes.map((note) => `# ${note}`), ...(files.length > 0 ? files.map((file) => `Wrote ${file}`) : [manifest])].join('\n'),
+    [
+      ...notes.map((note) => `# ${note}`),
+      ...(files.length > 0 ? files.map((file) => `Wrote ${file}`) : [manifest]),
+    ].join('\n'),
   async run({ file, overwrite }, context) {
     if (file !== undefined) checkPath(context, 'file', file);
     const { liveManifest } = await import('../deploy/index.ts');
@@ -165,7 +170,8 @@ const exportManifest = defineOperation({
     const texts = new Map(Object.entries(sources).map(([name, source]) => [join(dirname(file), name), source]));
     texts.set(file, manifest);
     for (const [path, content] of overwrite ? [] : texts)
-      if (((await readIfThere(path))?.toString() ?? content) !== content) throw fileExists(`${path} holds something else.`);
+      if (((await readIfThere(path))?.toString() ?? content) !== content)
+        throw fileExists(`${path} holds something else.`);
     for (const [path, content] of texts) await writeWhole(path, content);
     return { manifest, files: [...texts.keys()], notes };
   },

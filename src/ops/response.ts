@@ -30,7 +30,10 @@ export const responseFields = {
     .array(record<StateChange>('{rid, name, key?, before, after}'))
     .optional()
     .describe('The entity variables that changed.'),
-  sent: z.array(record<SentEvent & { path?: string }>('{eci, path?, domain, name, attrs}')).optional().describe('Events sent to other picos.'),
+  sent: z
+    .array(record<SentEvent & { path?: string }>('{eci, path?, domain, name, attrs}'))
+    .optional()
+    .describe('Events sent to other picos.'),
   timers: z.array(record<TimerRecord>('A scheduled event.')).optional().describe('The timers that were set.'),
   lines: z.array(record<LogLine>('{level, rid, text}')).optional().describe('Output of klog and log.'),
 };

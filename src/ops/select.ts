@@ -75,7 +75,8 @@ async function pageOfChange(context: OperationContext, key: string, input: ManyI
   runs.set(context.engine, kept);
   const all = offset === 0 ? await run() : kept.get(key);
   if (!all) {
-    const message = 'The results of that change are no longer kept. Nothing was done now; without offset it runs again.';
+    const message =
+      'The results of that change are no longer kept. Nothing was done now; without offset it runs again.';
     throw new PicoError('notFound', 'results_gone', message);
   }
   kept.delete(key);

@@ -124,7 +124,7 @@ test('init adds to a project without replacing anything, and a second run change
 
   writeFileSync(path('.mcp.json'), '{"mcpServers": {"other": {"command": "x"}}}');
   const actions = async () => (await project.json('init')).files.map((file: any) => file.action);
-  expect(await actions()).toEqual(['created', 'extended', 'created', 'extended', 'created']);
+  expect(await actions()).toEqual(['created', 'extended', 'created', 'extended', 'created', 'created', 'created']);
   expect(readFileSync(path('AGENTS.md'), 'utf8')).toMatch(/^# Ours\n\n# Writing picos/);
   expect(Object.keys(JSON.parse(readFileSync(path('.mcp.json'), 'utf8')).mcpServers)).toEqual(['other', 'picomesh']);
   expect(new Set(await actions())).toEqual(new Set(['kept']));

@@ -21,7 +21,9 @@ test('one apply builds the cold chain, and a second changes nothing', async () =
   expect(brief([...first.changes, ...second.changes])).toEqual(brief(planned.changes));
   await op('raise_event', { eci: 'North/f1', domain: 'freezer', name: 'reading', attrs: { celsius: 3 } });
   await engine.idle();
-  expect((await op('query', { eci: '/Acme', rid: 'cold.company', name: 'alarms' })).result).toHaveProperty(['North/f1']);
+  expect((await op('query', { eci: '/Acme', rid: 'cold.company', name: 'alarms' })).result).toHaveProperty([
+    'North/f1',
+  ]);
   await engine.restart();
   expect((await op('apply', { file, prune: true })).changes).toEqual([]);
 
@@ -38,7 +40,11 @@ test('changes of source, config and policy keep the state and the ECIs', async (
     channels:
       In: {eventPolicy: {allow: [{domain: counter, name: ${event}}]}, queryPolicy: {allow: []}}`;
   const user = 'ruleset user { meta { use module counter } }';
-  const { file, write } = project({ 'mesh.yaml': manifest('{a: 1}', 'add'), 'krl/counter.krl': counter(), 'user.krl': user });
+  const { file, write } = project({
+    'mesh.yaml': manifest('{a: 1}', 'add'),
+    'krl/counter.krl': counter(),
+    'user.krl': user,
+  });
   const { eci } = (await op('apply', { file })).changes.at(-1);
   await op('raise_event', { eci, domain: 'counter', name: 'add', attrs: { by: 2 } });
   write({ 'mesh.yaml': manifest('{a: 2}', '"*"'), 'krl/counter.krl': counter('2') });
@@ -143,7 +149,10 @@ test('mistakes are told with their line, and nothing changes', async () => {
     ['    relationships: [{to: /Nobody}]', 'leads to no pico'],
     ['    channels: {system: }', 'reserved'],
     ['    channels: {a: {eventPolicy: {allow: [{domain: a}]}}}', '"name" is required'],
-    [`    {ceiling: ${NARROW}, channels: {a: {queryPolicy: {allow: [{rid: a, name: b}]}}}}`, 'exceeds pico policy ceiling'],
+    [
+      `    {ceiling: ${NARROW}, channels: {a: {queryPolicy: {allow: [{rid: a, name: b}]}}}}`,
+      'exceeds pico policy ceiling',
+    ],
     ['\tcount: 2', 'Tabs are not allowed'],
     ['  Second:', 'must be unique'],
   ];

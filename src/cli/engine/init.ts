@@ -29,7 +29,7 @@ const append =
   };
 
 const addServer =
-  (server: object): Edit =>
+  (file: string, server: object): Edit =>
   (present) => {
     const text = present?.replace(/^\uFEFF/, '').trim() || '{}';
     const errors: ParseError[] = [];
@@ -39,7 +39,7 @@ const addServer =
       throw new PicoError(
         'invalid',
         'invalid_mcp_config',
-        '.mcp.json is not a JSON object with an "mcpServers" object. Mend it and run this again.',
+        `${file} is not a JSON object with an "mcpServers" object. Mend it and run this again.`,
       );
     if (present !== undefined && 'picomesh' in servers) return present;
     const edits = modify(text, ['mcpServers', 'picomesh'], server, {
@@ -54,12 +54,15 @@ export function init(target: string, flags: GlobalFlags): void {
   if (flags.config !== undefined) args.push('--config', expandPath(flags.config));
   if (flags.home !== undefined) args.push('--home', expandPath(flags.home));
   if (flags.port !== undefined) args.push('--port', String(flags.port));
+  const server = { command, args: [...args, 'mcp', '--stdio'] };
   const edits: Record<string, Edit> = {
     'rulesets/hello.krl': create(shipped('examples', 'starter', 'hello.krl')),
     'AGENTS.md': append(shipped('docs', 'agent-guide.md')),
     'CLAUDE.md': append('@AGENTS.md\n'),
-    '.mcp.json': addServer({ command, args: [...args, 'mcp', '--stdio'] }),
+    '.mcp.json': addServer('.mcp.json', server),
     '.github/workflows/krl.yml': create(shipped('examples', 'starter', 'workflow.yml')),
+    '.cursor/mcp.json': addServer('.cursor/mcp.json', server),
+    'mesh.yaml': create(shipped('examples', 'starter', 'mesh.yaml')),
   };
   // Every edit is worked out before the first is written, so a refusal changes nothing.
   const planned = Object.entries(edits).map(([file, edit]) => {
@@ -76,7 +79,7 @@ export function init(target: string, flags: GlobalFlags): void {
   const text = [
     ...files.map(({ file, action }) => `${action.padEnd(8)}  ${file}`),
     '',
-    'Next, ask your coding agent for a pico, or run `engine dev rulesets` and edit rulesets/hello.krl.',
+    'Next, ask your coding agent for a pico, or run `engine dev` and edit rulesets/hello.krl.',
     'The CI workflow needs picomesh among the devDependencies of this project.',
   ];
   print(flags, { folder, files }, text.join('\n'));

@@ -39,12 +39,12 @@ function addCommands(program: Command): void {
   command('open', 'Open the UI with a link that signs you in once. This also recovers a lost passkey.')
     .option('--print', 'only print the link')
     .action(async (own: object) => (await import('./status.ts')).open(flags(own)));
-  command('init', 'Add a starter ruleset, AGENTS.md, .mcp.json and a CI workflow to a project.')
+  command('init', 'Add a starter ruleset and manifest, AGENTS.md, MCP settings and a CI workflow to a project.')
     .argument('[folder]', 'the project', '.')
     .action(async (folder: string) => (await import('./init.ts')).init(folder, flags()));
-  command('dev', 'Install rulesets, and again whenever one is saved. Starts the engine if need be.')
-    .argument('<files...>', 'KRL files, folders or globs')
-    .option('--eci <text>', 'the pico: any channel of it, or its name (default: the root)')
+  command('dev', 'Apply a manifest or install rulesets, and again at each save. Starts the engine if need be.')
+    .argument('[files...]', 'a manifest, or KRL files, folders or globs (default: mesh.yaml)')
+    .option('--eci <text>', 'the pico: its path, or any channel of it (default: the root)')
     .action(async (files: string[], own: object) => (await import('./dev.ts')).dev(files, flags(own)));
   command('test', 'Run the @example lines of rulesets as tests, in a throw-away engine. Exits 1 if one fails.')
     .argument('<files...>', 'KRL files, folders or globs')

@@ -63,8 +63,7 @@ async function run(operation: Operation, properties: Record<string, PropertySche
   const output = await new OperationClient(() => requireEngine(flags)).run(operation, input);
   const shown = flags.json ? '' : operation.show?.(output);
   print(flags, output, shown ?? (await outline(output)));
-  if (shown === undefined && 'result' in output && typeof output.hint === 'string')
-    console.error(output.hint);
+  if (shown === undefined && 'result' in output && typeof output.hint === 'string') console.error(output.hint);
   if (operation.failed?.(output) || (input.select && output.failed)) process.exitCode = 1;
 }
 
