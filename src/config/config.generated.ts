@@ -364,7 +364,7 @@ export interface LimitsConfig {
    */
   callDepth?: number;
   /**
-   * Characters in a string, or in the JSON form of a value.
+   * Characters in a string, or in the JSON form of a value that is sent, returned or encoded.
    */
   valueSize?: number;
   /**
@@ -399,6 +399,10 @@ export interface LimitsConfig {
    * Characters one transaction may write, send or put in directives.
    */
   transactionSize?: number;
+  /**
+   * Characters in the JSON form of one entity variable.
+   */
+  entitySize?: number;
   /**
    * Events and queries waiting for one pico.
    */

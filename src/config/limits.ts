@@ -10,6 +10,7 @@ export const DEFAULT_LIMITS: Limits = {
   raisedEvents: 20_000,
   effects: 50_000,
   transactionSize: 64_000_000,
+  entitySize: 250_000_000,
   mailboxLength: 20_000,
   waitingSize: 64_000_000,
   queryDepth: 32,

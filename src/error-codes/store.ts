@@ -8,4 +8,5 @@ export type StoreErrorCode =
   | 'store_exists'
   | 'store_failed'
   | 'store_format_newer'
-  | 'store_unreadable';
+  | 'store_unreadable'
+  | 'value_changed';

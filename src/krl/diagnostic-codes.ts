@@ -58,8 +58,8 @@ export const CHECK_CODES = {
   deprecated_field_read: warning('`a.k` without a call. Write `a{"k"}`.'),
   where_before_setting: warning('`where` is written before `setting` in a selector.'),
   setting_without_capture: warning('A `setting` name in a selector has no capture group to fill it, so it is null.'),
-  entity_put: warning('`ent:x := ent:x.put(...)` stores the whole map again. `ent:x{key} := value` stores one entry.'),
-  entity_null_entry: warning('`ent:x{key} := null` keeps the key, where pico-engine dropped it. `clear` removes it.'),
+  entity_put: warning('`ent:x := ent:x.put(...)` stores nothing while `ent:x` is unset. `ent:x{key} := value` does.'),
+  entity_null_entry: warning('`ent:x{key} := null` removes the entry, which `clear ent:x{key}` says more plainly.'),
   exported_operator: warning(
     '`shares` or `provides` lists the name of a standard operator, and no global has that name.',
   ),

@@ -1,6 +1,7 @@
 import { messageOf, PicoError } from '../errors.ts';
 import { Cache } from './cache.ts';
 import type { Backend, Changes, Key, Range, Snapshot, Store } from './store.ts';
+import { savedValues, UnsavedValue } from './values.ts';
 
 /** What a cached document costs beyond its text: the key, the map slot and object headers. */
 const OVERHEAD = 200;
@@ -101,7 +102,13 @@ export class GroupCommitStore implements Store {
     if (this.refusal) throw this.refusal;
     // Encoded first, so that a document that cannot be encoded leaves nothing half applied.
     const encoded: [key: string, document: unknown, text: string | undefined][] = [];
-    for (const [key, document] of changes) encoded.push([key, document, JSON.stringify(document)]);
+    let unsaved: [string, UnsavedValue][] | undefined;
+    for (const [key, document] of changes) {
+      if (document instanceof UnsavedValue) (unsaved ??= []).push([key, document]);
+      else encoded.push([key, document, JSON.stringify(document)]);
+    }
+    if (unsaved)
+      for (const [key, document] of savedValues(this, unsaved)) encoded.push([key, document, JSON.stringify(document)]);
     if (encoded.length === 0) return;
     for (const copy of this.copies) for (const [key] of encoded) if (!copy.has(key)) copy.set(key, this.text(key));
     const group = this.filling ?? this.openGroup();

@@ -3,6 +3,7 @@
  * Each page commits together with a note of how far the work has come, so an interrupted migration goes on from there.
  */
 import { PicoError } from '../errors.ts';
+import { entitiesAsNodes } from './format-1-entities.ts';
 import { keys } from './keys.ts';
 import { Overlay } from './overlay.ts';
 import type { Store, Writer } from './store.ts';
@@ -22,7 +23,7 @@ export interface MigrationStep {
 }
 
 /** In the order in which they run. A document that the engine still reads in its old form needs no step. */
-const STEPS: MigrationStep[] = [];
+const STEPS: MigrationStep[] = [entitiesAsNodes];
 
 async function formatOf(store: Store): Promise<number | undefined> {
   const format = store.read(keys.format);

@@ -1,5 +1,5 @@
 /**
- * A JSON value under one key, where a large map is kept by entry and in insertion order.
+ * The engine's own lists, such as a pico's children: a map under one key, kept by entry once it is large.
  * Changing or reading one entry costs that entry. Everything is done with point reads, which are synchronous:
  *
  *     <key>            the value itself, or the head of a paged map
@@ -32,6 +32,13 @@ interface Page {
   keys: string[];
 }
 
+/** Where a listing starts. `after` costs nothing, and `offset` reads the names that it passes. */
+export interface TableRange {
+  offset?: number;
+  /** A name. If it is not in the table, the listing starts at the beginning. */
+  after?: string;
+}
+
 type Entry = [page: number, size: number, value: Json];
 
 // Every write makes a new head, so a map is current exactly while its head is.
@@ -58,10 +65,9 @@ export class Table<T = Json> {
     return this.reader.read(`${this.key}/${number}`) as Page;
   }
 
-  /** The characters in a map that is kept by entry; undefined for any other value. */
-  pagedSize(): number | undefined {
+  protected isPaged(): boolean {
     const head = this.head();
-    return head && 'size' in head ? head.size : undefined;
+    return head !== undefined && 'size' in head;
   }
 
   count(): number {
@@ -94,9 +100,38 @@ export class Table<T = Json> {
   }
 
   get(name: string): T | undefined {
-    if (this.pagedSize() !== undefined) return this.reader.read<Entry>(this.entryKey(name))?.[2] as T | undefined;
+    if (this.isPaged()) return this.reader.read<Entry>(this.entryKey(name))?.[2] as T | undefined;
     const map = this.map();
     return Object.hasOwn(map, name) ? map[name] : undefined;
+  }
+
+  /**
+   * The names in the order in which they were added, read a page at a time. The table may change between two steps:
+   * a name that stays is then given once, and one that comes or goes may be given or not.
+   */
+  *keys({ offset = 0, after }: TableRange = {}): Generator<string> {
+    const head = this.head();
+    if (!head || 'value' in head) {
+      const names = this.names();
+      return yield* names.slice(offset + (after === undefined ? 0 : names.indexOf(after) + 1));
+    }
+    const start = after === undefined ? undefined : this.reader.read<Entry>(this.entryKey(after))?.[0];
+    let skipped = offset + (start === undefined ? 0 : this.page(start).keys.indexOf(after as string) + 1);
+    for (let number = start ?? head.first; number <= head.last; number++) {
+      const page: Page | undefined = this.page(number);
+      if (!page) continue;
+      if (skipped < page.keys.length) yield* page.keys.slice(skipped);
+      skipped = Math.max(0, skipped - page.keys.length);
+      number = (page.next ?? head.last + 1) - 1;
+    }
+  }
+
+  /** `keys`, with the entries. Stop when you have enough: nothing further is read. */
+  *entries(range?: TableRange): Generator<[name: string, item: T]> {
+    for (const name of this.keys(range)) {
+      const item = this.get(name);
+      if (item !== undefined) yield [name, item];
+    }
   }
 
   protected *pages(head: Paged): Iterable<[number, Page]> {
@@ -124,7 +159,7 @@ export class WritableTable<T = Json> extends Table<T> {
       this.writer.write(this.key, value === undefined ? undefined : { value });
       return;
     }
-    let old = this.pagedSize() === undefined ? undefined : (this.value() as JsonMap);
+    let old = this.isPaged() ? (this.value() as JsonMap) : undefined;
     if (!old || !keepsOrder(old, value)) {
       this.dropPages();
       this.writePage(0, { previous: null, next: null, keys: [] });

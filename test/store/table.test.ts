@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { memoryBackend, openStore } from '../../src/store/index.ts';
 import { Overlay } from '../../src/store/overlay.ts';
 import { Table, WritableTable } from '../../src/store/table.ts';
@@ -64,4 +64,25 @@ test('changing or adding one entry of a large map writes little', async () => {
     new WritableTable(overlay, 't').set(key, 1);
     expect(JSON.stringify([...overlay.changes]).length).toBeLessThan(1_500);
   }
+});
+
+test('a table is listed from any place without reading what comes later, even while it changes', async () => {
+  const overlay = new Overlay(await openStore(memoryBackend(), 100_000));
+  const table = new WritableTable<number>(overlay, 't');
+  const all = Array.from({ length: 3_000 }, (_, i) => `key${i}`);
+  for (const [i, key] of all.entries()) table.set(key, i);
+  expect([...table.keys({ offset: 2_990 })]).toEqual(all.slice(2_990));
+  expect([...table.keys({ after: 'key1500', offset: 1 })]).toEqual(all.slice(1_502));
+
+  const read = vi.spyOn(overlay, 'read');
+  const [first] = table.entries({ after: 'key1500' });
+  expect(first).toEqual(['key1501', 1_501]);
+  expect(read.mock.calls.length).toBeLessThan(10);
+
+  const seen: number[] = [];
+  for (const [, i] of table.entries()) {
+    seen.push(i);
+    for (let gone = i; gone < i + 500; gone++) table.delete(`key${gone}`);
+  }
+  expect(seen).toEqual([0, 500, 1_000, 1_500, 2_000, 2_500]);
 });

@@ -2,7 +2,7 @@
 import { foreignCode, PicoError } from '../../errors.ts';
 import { withoutUnset } from '../../krl/runtime/attributes.ts';
 import type { Value, Work } from '../../krl/runtime/types.ts';
-import { describe, getKey, isArray, isNull, str, toJson, valueError } from '../../krl/values/index.ts';
+import { describe, getKey, isArray, isNull, itemsOf, str, toJson, valueError } from '../../krl/values/index.ts';
 import { type Call, type Channel, decide, STANDARD_CHANNELS } from '../../policy/index.ts';
 import { filterSchema } from '../../surface/index.ts';
 import type { ChannelRequest, QueryCall } from '../api.ts';
@@ -107,7 +107,7 @@ export const ctxModule: Implementation<'ctx'> = {
   *newPico(turn, _scope, list, policyCeiling, name) {
     if (!isNull(list) && !isArray(list))
       throw valueError(`ctx:newPico takes an Array of {url, config}, but got ${describe(list)}.`);
-    const rulesets = (isArray(list) ? list : []).map((each) => ({
+    const rulesets = (isArray(list) ? itemsOf(list) : []).map((each) => ({
       url: text(getKey(each, 'url'), "A new pico's ruleset url"),
       config: jsonMap(turn, getKey(each, 'config'), "A new pico's ruleset config"),
     }));

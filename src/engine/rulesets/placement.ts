@@ -10,7 +10,7 @@ import { clearTimers } from '../delivery/timers.ts';
 import { newId } from '../ids.ts';
 import { type InstallRecord, type PicoRecord, writePico } from '../state/picos.ts';
 import type { RulesetVersion } from '../records.ts';
-import { entityNames } from '../state/entities.ts';
+import { entityNames, storeEntity } from '../state/entities.ts';
 import type { Turn } from '../run/turn.ts';
 import { urlOf } from '../code/bundled.ts';
 import type { Attempt } from './failure.ts';
@@ -91,8 +91,8 @@ export function uninstall(turn: Turn, rid: string): void {
 
 /** Erases a ruleset's entity variables, selector state and timers. */
 export function eraseState(writer: Writer, picoId: string, rid: string): void {
-  const variables = entityNames(writer, picoId, rid).map((name) => keys.entity(picoId, rid, name));
-  for (const key of [...variables, keys.entityNames(picoId, rid), keys.selectors(picoId, rid)]) {
+  for (const name of entityNames(writer, picoId, rid)) storeEntity(writer, picoId, rid, name, null);
+  for (const key of [keys.entityNames(picoId, rid), keys.selectors(picoId, rid)]) {
     new WritableTable(writer, key).assign(undefined);
   }
   clearTimers(writer, picoId, rid);

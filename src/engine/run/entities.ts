@@ -1,90 +1,79 @@
-/** Entity variables. A large map is stored by entry, so most of these cost one entry and not the whole. */
-import { isJsonMap, type Json } from '../../json.ts';
+/** Entity variables as running KRL meets them. A large one is shared and lazy, so each of these costs what it touches. */
+import { brief } from '../../krl/runtime/brief.ts';
+import { limitError } from '../../krl/runtime/limits.ts';
 import type { Value } from '../../krl/runtime/types.ts';
 import {
-  checkValueSize,
+  asJson,
   contains,
   deletePath,
+  getKey,
   getPath,
-  setBelow,
+  hasPath,
+  isMap,
   setPath,
   toPath,
-  toSizedJson,
 } from '../../krl/values/index.ts';
-import { keys } from '../state/keys.ts';
-import { type Table, WritableTable } from '../../store/table.ts';
-import { brief } from '../../krl/runtime/brief.ts';
-import { storeEntity } from '../state/entities.ts';
+import { storable } from '../../krl/values/large/storable.ts';
+import { lazyEntity, writeEntity } from '../state/entities.ts';
 import type { Turn } from './turn.ts';
 
 /** What the store's work on one document costs, in steps. */
 const ACCESS_COST = 20;
+/** A leaf counts its nested large values in its size, but loads none of them. */
+const MAX_LOAD_COST = 200;
 
-function variable(turn: Turn, rid: string, name: string): WritableTable {
+function current(turn: Turn, rid: string, name: string): Value {
   turn.meter.spend(ACCESS_COST);
-  return new WritableTable(turn.overlay, keys.entity(turn.picoId, rid, name));
+  return lazyEntity(turn.overlay, turn.picoId, rid, name, (size) =>
+    turn.meter.spend(ACCESS_COST + Math.min(MAX_LOAD_COST, size >>> 4)),
+  );
 }
 
-export function read(turn: Turn, rid: string, name: string): Json {
-  const stored = variable(turn, rid, name);
-  checkValueSize(turn.meter, stored.pagedSize() ?? 0);
-  return stored.value() ?? null;
+/** A global outlives the nodes that it was read from, so it gets all of its value at once. */
+const kept = (turn: Turn, value: Value): Value => (turn.tape ? asJson(value) : value);
+
+export function read(turn: Turn, rid: string, name: string): Value {
+  return kept(turn, current(turn, rid, name));
 }
 
 export function readAt(turn: Turn, rid: string, name: string, path: Value): Value {
-  const stored = variable(turn, rid, name);
-  if (stored.pagedSize() === undefined) return getPath(stored.value(), path);
-  const [key, ...rest] = toPath(path);
-  const entry = key === undefined ? null : (stored.get(key) ?? null);
-  return rest.length === 0 ? entry : getPath(entry, rest);
+  return kept(turn, getPath(current(turn, rid, name), path));
 }
 
 export function has(turn: Turn, rid: string, name: string, key: Value): boolean {
-  const stored = variable(turn, rid, name);
-  if (stored.pagedSize() === undefined) return contains(turn, stored.value(), key);
-  // `><` may retry a key as a dotted path, so it can look at either of two entries.
-  const first = toPath(key)[0] ?? '';
-  const entries = [first, first.split('.', 1)[0] as string].map((entry) => [entry, stored.get(entry)] as const);
-  return contains(turn, Object.fromEntries(entries.filter(([, value]) => value !== undefined)), key);
+  return contains(turn, current(turn, rid, name), key);
 }
 
-export function write(turn: Turn, rid: string, name: string, value: Value): void {
-  const { json, size } = toSizedJson(turn.meter, value);
-  const stored = variable(turn, rid, name);
-  turn.txn.countSize(size, `${turn.picoId}/${rid}/${name}`);
-  noteChange(turn, rid, name, undefined, turn.wantsValues ? stored.value() : null, json);
-  storeEntity(turn.overlay, turn.picoId, rid, name, json);
+/** With `key`, only that entry of a Map differs, and the owner is shown only that. */
+export function write(turn: Turn, rid: string, name: string, value: Value, key?: string): void {
+  const { txn, meter, picoId } = turn;
+  const slot = `${picoId}/${rid}/${name}`;
+  meter.spend(ACCESS_COST);
+  const ready = storable(meter, value, (unsaved) => txn.countSize(unsaved, slot));
+  txn.countSize(ready.unsaved, slot);
+  const { entitySize } = turn.core.limits;
+  if (ready.size > entitySize && ready.size > storable(meter, current(turn, rid, name)).size)
+    throw limitError('entitySize', entitySize, `ent:${name} grew too large`);
+  if (!turn.nested) {
+    const shown = (whole: Value) => brief(key === undefined ? whole : getKey(whole, key));
+    const values = turn.wantsValues && { key, before: shown(current(turn, rid, name)), after: shown(ready.value) };
+    txn.effects.push({ type: 'change', rid, name, ...values });
+  }
+  writeEntity(turn.overlay, picoId, rid, name, ready);
 }
 
+/** A written `null` removes a Map's entry, as in pico-engine. The null from a missing key or from JSON is stored. */
 export function writeAt(turn: Turn, rid: string, name: string, path: Value, value: Value): void {
-  const stored = variable(turn, rid, name);
-  const [key, ...rest] = toPath(path);
-  if (key === undefined || !holdsMap(stored)) return write(turn, rid, name, setPath(turn, stored.value(), path, value));
-  const before = stored.get(key);
-  const { json, size } = toSizedJson(turn.meter, setBelow(turn.meter, before, rest, value));
-  turn.txn.countSize(key.length + size + 100, `${turn.picoId}/${rid}/${name}/${key}`);
-  noteChange(turn, rid, name, key, before, json);
-  stored.set(key, json);
+  const before = current(turn, rid, name);
+  const keys = toPath(turn.meter, path);
+  const after = setPath(turn, before, keys, value);
+  const key = isMap(before) ? keys[0] : undefined;
+  write(turn, rid, name, value === undefined ? deletePath(turn, after, keys) : after, key);
 }
 
 export function clearAt(turn: Turn, rid: string, name: string, path: Value): void {
-  const stored = variable(turn, rid, name);
-  const [key, ...rest] = toPath(path);
-  if (key === undefined) return;
-  if (!holdsMap(stored)) return write(turn, rid, name, deletePath(stored.value(), path, turn.meter));
-  const before = stored.get(key);
-  if (before === undefined) return;
-  if (rest.length > 0) return writeAt(turn, rid, name, [key], deletePath(before, rest, turn.meter));
-  noteChange(turn, rid, name, key, before, null);
-  stored.delete(key);
-}
-
-function holdsMap(stored: Table): boolean {
-  return stored.pagedSize() !== undefined || isJsonMap(stored.value());
-}
-
-function noteChange(turn: Turn, rid: string, name: string, key: string | undefined, before: Value, after: Value): void {
-  if (turn.nested) return;
-  const values = turn.wantsValues ? { key, before: brief(before), after: brief(after) } : undefined;
-  turn.txn.effects.push({ type: 'change', rid, name, ...values });
+  const before = current(turn, rid, name);
+  const keys = toPath(turn.meter, path);
+  if (!hasPath(before, keys)) return;
+  write(turn, rid, name, deletePath(turn, before, keys), isMap(before) ? keys[0] : undefined);
 }

@@ -1,25 +1,49 @@
-/** Entity variables as plain JSON, outside any transaction of KRL. */
+/** Entity variables in the store. `store/values.ts` has the form of each. */
 import type { Json } from '../../json.ts';
+import type { Value } from '../../krl/runtime/types.ts';
+import { asJson } from '../../krl/values/index.ts';
+import { type Storable, storableJson } from '../../krl/values/large/storable.ts';
 import type { Reader, Writer } from '../../store/store.ts';
 import { Table, WritableTable } from '../../store/table.ts';
+import { documentFor, nodeSource, type ValueDocument, valueIn } from '../../store/values.ts';
 import { keys } from './keys.ts';
 
 /** Sets or, with null, unsets a variable, and keeps the ruleset's list of names. */
-export function storeEntity(writer: Writer, picoId: string, rid: string, name: string, value: Json): void {
+export function writeEntity(writer: Writer, picoId: string, rid: string, name: string, ready: Storable): void {
   const key = keys.entity(picoId, rid, name);
-  const existed = writer.read(key) !== undefined;
-  if (!existed && value === null) return;
-  new WritableTable(writer, key).assign(value ?? undefined);
-  if (existed && value !== null) return;
+  const old = writer.read<ValueDocument>(key);
+  const existed = old !== undefined && old.value !== null;
+  const exists = ready.value !== null;
+  if (!existed && !exists) return;
+  writer.write(key, documentFor(old, keys.nodes(picoId), ready));
+  if (existed === exists) return;
   const names = new WritableTable<true>(writer, keys.entityNames(picoId, rid));
-  if (existed) names.delete(name);
-  else names.set(name, true);
+  if (exists) names.set(name, true);
+  else names.delete(name);
+}
+
+/** `writeEntity` for plain JSON. Only this, with null, may remove a variable: its nodes must go with it. */
+export function storeEntity(writer: Writer, picoId: string, rid: string, name: string, value: Json): void {
+  writeEntity(writer, picoId, rid, name, storableJson(value));
 }
 
 export function entityNames(reader: Reader, picoId: string, rid: string): string[] {
   return new Table(reader, keys.entityNames(picoId, rid)).names();
 }
 
+/** A variable whose large parts are loaded as they are read, which must happen before the pico's next commit. */
+export function lazyEntity(
+  reader: Reader,
+  picoId: string,
+  rid: string,
+  name: string,
+  onLoad?: (size: number) => void,
+): Value {
+  const document = reader.read<ValueDocument>(keys.entity(picoId, rid, name));
+  return valueIn(document, () => nodeSource(reader, keys.nodes(picoId), onLoad));
+}
+
+/** The whole of a variable as plain JSON. */
 export function storedEntity(reader: Reader, picoId: string, rid: string, name: string): Json {
-  return new Table(reader, keys.entity(picoId, rid, name)).value() ?? null;
+  return asJson(lazyEntity(reader, picoId, rid, name));
 }

@@ -20,6 +20,8 @@ export const keys = {
   children: (picoId: string) => `p/${picoId}/children`,
   entityNames: (picoId: string, rid: string) => `p/${picoId}/n/${rid}`,
   entity: (picoId: string, rid: string, name: string) => `p/${picoId}/e/${rid}/${name}`,
+  /** The nodes that the pico's large entity variables share. */
+  nodes: (picoId: string) => `p/${picoId}/d`,
   selectors: (picoId: string, rid: string) => `p/${picoId}/s/${rid}`,
   timers: (picoId: string, rid: string) => `p/${picoId}/t/${rid}`,
   versions: (picoId: string, rid: string) => `p/${picoId}/v/${rid}`,

@@ -88,8 +88,8 @@ function entityWrite(node: Ast.Assign | Ast.Clear, report: Report): void {
     report.add(
       'entity_null_entry',
       node.range,
-      'This keeps the key, with null.',
-      `To remove it, write \`clear ${entry}\`.`,
+      'This removes the entry, although a null from a missing key or from JSON would be stored.',
+      `To say so plainly, write \`clear ${entry}\`.`,
     );
   }
   if (node.kind === 'Clear' || node.path || node.value.kind !== 'MethodCall') return;
@@ -103,8 +103,8 @@ function entityWrite(node: Ast.Assign | Ast.Clear, report: Report): void {
     report.add(
       'entity_put',
       node.range,
-      `This stores the whole of \`${entity}\` again.`,
-      `\`${entity}{key} := value\` stores one entry, and works when it is unset.`,
+      `This stores nothing while \`${entity}\` is unset.`,
+      `\`${entity}{key} := value\` works either way.`,
     );
   }
 }

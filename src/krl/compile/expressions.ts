@@ -3,7 +3,7 @@ import { builtinSignature } from '../builtin-signatures.ts';
 import { excerpt, quoted } from '../runtime/explain.ts';
 import { STDLIB } from '../stdlib/index.ts';
 import type * as ast from '../syntax/ast.ts';
-import { indexOfKey } from '../values/index.ts';
+import { indexOfKey, LargeMap } from '../values/index.ts';
 import { call } from './calls.ts';
 import type { Context } from './frame.ts';
 import { functionLiteral } from './functions.ts';
@@ -154,9 +154,11 @@ export function lookUp(
       ([code]) => `${cx.frame.at(node)},h.entityAt(S,${literal(entity)},${isPath ? code : `[${code}]`})`,
     );
   }
-  const objectCode = unwatched(cx, object);
-  if (key.kind === 'String' && onlyMapsHave(key.value)) return `(${objectCode}?.[${literal(key.value)}]??null)`;
-  return `${isPath ? 'getPath' : 'getKey'}(${objectCode},${expression(cx, key)})`;
+  if (key.kind === 'String' && onlyMapsHave(key.value)) {
+    const name = literal(key.value);
+    return operands(cx, [() => unwatched(cx, object)], ([map]) => `${map}?.[${name}]??largeEntry(${map},${name})`);
+  }
+  return `${isPath ? 'getPath' : 'getKey'}(${unwatched(cx, object)},${expression(cx, key)})`;
 }
 
 const HOST_SHAPES: object[] = [
@@ -164,6 +166,8 @@ const HOST_SHAPES: object[] = [
   Object(''),
   Object(0),
   /x/,
+  LargeMap.of([], []),
+  LargeMap.of([], []).keys(),
   function* () {},
   { kind: 0, params: 0, waits: 0, index: 0, input: 0, groups: 0 },
 ];

@@ -100,7 +100,7 @@ function foreach(cx: Context, node: Foreach): { head: string; isLast: string } {
   const { frame } = cx;
   const [items, index] = [frame.newVariable(), frame.newVariable()];
   const collection = expression(cx, node.collection);
-  const values = [`${items}.values[${index}]`, `loopKey(${items},${index})`];
+  const values = [`loopValue(${items},${index})`, `loopKey(${items},${index})`];
   const assignments = node.setting.map((name, position) => {
     const variable = frame.variableFor(name);
     return `${variable.code}=${values[position] ?? NULL};${frame.traceBinding(variable, name.range)}`;

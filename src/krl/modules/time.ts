@@ -3,7 +3,7 @@ import { DateTime, type DurationLikeObject } from 'luxon';
 import strftime from 'strftime';
 import type { Host, Value } from '../runtime/types.ts';
 import type { Operator } from '../stdlib/define.ts';
-import { describe, isMap, meteredNum, reserveText, truthy, valueError } from '../values/index.ts';
+import { describe, isMap, meteredNum, plainMap, reserveText, truthy, valueError } from '../values/index.ts';
 
 /** `system` is the engine's time zone. */
 type Zone = 'utc' | 'system';
@@ -84,9 +84,9 @@ function iso(ms: number): string {
 function spanOf(host: Host, spec: Value): Span {
   if (!isMap(spec)) throw valueError(`time:add() needs a Map such as {"days": 1}, but got ${describe(spec)}.`);
   const span = { months: 0, days: 0, milliseconds: 0 };
-  for (const key of Object.keys(spec)) {
+  for (const [key, amount] of Object.entries(plainMap(spec))) {
     const unit = UNITS.get(key) ?? UNITS.get(key.toLowerCase());
-    if (unit) span[unit[0]] += unit[1] * (meteredNum(host.meter, spec[key]) ?? 0);
+    if (unit) span[unit[0]] += unit[1] * (meteredNum(host.meter, amount) ?? 0);
     host.meter.spend(1);
   }
   return span;

@@ -1,11 +1,12 @@
 /** Attributes travel as JSON, which has one null. An event remembers which of its nulls were of the other kind. */
-import { isMap, setOwn } from '../values/index.ts';
+import { isMap, plainMap, setOwn } from '../values/index.ts';
 import type { KrlEvent, KrlMap, Value } from './types.ts';
 
 /** The `unset` part of an event that is given these attributes. */
 export function unsetIn(attributes: Value): Pick<KrlEvent, 'unset'> {
   if (!isMap(attributes)) return {};
-  const unset = Object.keys(attributes).filter((name) => attributes[name] === undefined);
+  const map = plainMap(attributes);
+  const unset = Object.keys(map).filter((name) => map[name] === undefined);
   return unset.length > 0 ? { unset } : {};
 }
 
@@ -31,5 +32,5 @@ export function attributeOf(event: KrlEvent, name: string): Value {
 /** For where only names and values matter: a query's arguments, a query string or a form. */
 export function withoutUnset(fields: Value): Value {
   if (!isMap(fields)) return fields;
-  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
+  return Object.fromEntries(Object.entries(plainMap(fields)).filter(([, value]) => value !== undefined));
 }

@@ -1,6 +1,6 @@
 import type { Json } from '../../json.ts';
 import type { Value } from './types.ts';
-import { isArray, isCollection, isNull, str } from '../values/index.ts';
+import { chunksOf, isArray, isCollection, isNull, Large, sizeOf, str } from '../values/index.ts';
 
 /** A value for a person to read: JSON of about `room` characters at most, with a note wherever something was cut. */
 export function brief(value: Value, room = 4_000): Json {
@@ -15,16 +15,19 @@ export function brief(value: Value, room = 4_000): Json {
       left -= shown.length;
       return shown.length === text.length ? text : `${shown}… (${text.length} characters)`;
     }
-    const names = isArray(item) ? undefined : Object.keys(item);
-    const count = names?.length ?? (item as readonly Value[]).length;
     const entries: [string, Json][] = [];
-    while (entries.length < count && left > 0 && depth < 50) {
-      const name = names?.[entries.length] ?? String(entries.length);
-      if (names) left -= name.length;
-      entries.push([name.slice(0, room), visit((item as Record<string, Value>)[name], depth + 1)]);
+    let count = item instanceof Large ? sizeOf(item) : 0;
+    for (const { keys, values } of chunksOf(undefined, item)) {
+      count ||= values.length;
+      for (let i = 0; i < values.length && left > 0 && depth < 50; i++) {
+        const name = keys?.[i] ?? '';
+        left -= name.length;
+        entries.push([name.slice(0, room), visit(values[i], depth + 1)]);
+      }
+      if (left <= 0 || depth >= 50) break;
     }
     if (entries.length < count) entries.push(['…', `… (${count - entries.length} more)`]);
-    return names ? Object.fromEntries(entries) : entries.map(([, shown]) => shown);
+    return isArray(item) ? entries.map(([, shown]) => shown) : Object.fromEntries(entries);
   };
   return visit(value, 0);
 }

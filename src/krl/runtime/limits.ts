@@ -7,7 +7,7 @@ export interface KrlLimits {
   /** Time spent computing in one transaction; waits do not count. */
   computeMs: number;
   callDepth: number;
-  /** Characters in a string, or in the JSON form of a value. */
+  /** Characters in a string, or in the JSON form of a value that is sent, returned or encoded. */
   valueSize: number;
   /** Elements in one array or map. In a map made by `collect` or `decode`, a key counts as 8. */
   collectionSize: number;

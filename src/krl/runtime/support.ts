@@ -2,13 +2,16 @@
 import type { JsonMap } from '../../json.ts';
 import { nearest } from '../../nearest.ts';
 import {
+  type AnyArray,
   chargeText,
   describe,
-  hasKey,
+  entryOf,
   isArray,
   isCallable,
   isMap,
   isNull,
+  itemAt,
+  LargeMap,
   num,
   str,
   toJson,
@@ -16,7 +19,7 @@ import {
 } from '../values/index.ts';
 import { unsetIn } from './attributes.ts';
 import { runError } from './faults.ts';
-import type { Callable, Host, KrlEvent, KrlMap, Scope, Value } from './types.ts';
+import type { Callable, Host, KrlEvent, Scope, Value } from './types.ts';
 
 /** What `use module` gives its user. */
 export interface LoadedModule {
@@ -114,21 +117,35 @@ export function notYetSet(name: string): never {
 export function field(value: Value, name: string): Value {
   if (isNull(value)) throw valueError(`Cannot read \`.${name}\` of null. Use {"${name}"}, which gives null.`);
   if (name === 'length' && (typeof value === 'string' || isArray(value))) return value.length;
-  return hasKey(value, name) ? (value as KrlMap)[name] : undefined;
+  return entryOf(value, name);
+}
+
+/** `value{"key"}` once a plain property read has found nothing. */
+export function largeEntry(value: Value, key: string): Value {
+  return value instanceof LargeMap ? (value.get(key) ?? null) : null;
 }
 
 /** What `foreach` goes through. Without `keys`, the key is the position. */
-export function loopItems(host: Host, value: Value): { values: ArrayLike<Value>; keys: ArrayLike<string> | undefined } {
-  if (isArray(value)) return { values: value, keys: undefined };
-  if (typeof value === 'string') return { values: value, keys: undefined };
+interface LoopItems {
+  values: AnyArray | string;
+  keys: AnyArray | undefined;
+}
+
+export function loopItems(host: Host, value: Value): LoopItems {
+  if (isArray(value) || typeof value === 'string') return { values: value, keys: undefined };
   if (!isMap(value)) return { values: [], keys: undefined };
+  if (value instanceof LargeMap) return { values: value.values(), keys: value.keys() };
   const keys = Object.keys(value);
   host.meter.spend(keys.length);
   return { values: keys.map((key) => value[key]), keys };
 }
 
-export function loopKey({ values, keys }: ReturnType<typeof loopItems>, index: number): Value {
-  if (keys) return keys[index];
+export function loopValue({ values }: LoopItems, index: number): Value {
+  return typeof values === 'string' ? values[index] : itemAt(values, index);
+}
+
+export function loopKey({ values, keys }: LoopItems, index: number): Value {
+  if (keys) return itemAt(keys, index);
   return typeof values === 'string' ? String(index) : index;
 }
 

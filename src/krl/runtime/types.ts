@@ -1,12 +1,14 @@
 /** The contract between compiled KRL, the standard library and the engine that hosts them. */
 import type { JsonMap } from '../../json.ts';
+import type { LargeArray, LargeMap } from '../values/large/collections.ts';
 import type { Meter } from './meter.ts';
 
 /**
  * Immutable data. KRL has one Null with two origins: `undefined` (a literal, an omitted argument)
  * triggers a parameter's default, and `null` (a missing key, JSON) does not. Both leave KRL as `null`.
  */
-export type Value = undefined | null | boolean | number | string | RegExp | Callable | readonly Value[] | KrlMap;
+export type Value =
+  undefined | null | boolean | number | string | RegExp | Callable | readonly Value[] | KrlMap | LargeArray | LargeMap;
 
 /** A plain object of which only own keys count. */
 export interface KrlMap {
@@ -103,9 +105,9 @@ export interface Host {
 
   /** `ent:name`; `null` when unset. */
   entity(scope: Scope, name: string): Value;
-  /** `ent:name{path}`, at the cost of one top-level entry. `path` is a key or an array of keys. */
+  /** `ent:name{path}`, where `path` is a key or an array of keys. A global that reads this keeps only that part. */
   entityAt(scope: Scope, name: string, path: Value): Value;
-  /** `ent:name >< key`, at the same cost. */
+  /** `ent:name >< key`, likewise. */
   entityHas(scope: Scope, name: string, key: Value): boolean;
   setEntity(scope: Scope, name: string, value: Value): void;
   setEntityAt(scope: Scope, name: string, path: Value, value: Value): void;

@@ -1,19 +1,19 @@
 /** What the operator files share. */
 import type { Host, Value, Work } from '../runtime/types.ts';
-import { describe, isArray, str, chargeText, valueError } from '../values/index.ts';
+import { type AnyArray, chargeText, describe, isArray, str, valueError } from '../values/index.ts';
 
 /** An operator learns that an argument was omitted from how many it was given. */
 export type Operator = (host: Host, ...args: Value[]) => Value;
 
 export type WaitingOperator = (host: Host, ...args: Value[]) => Work<Value>;
 
-export function needArray(value: Value, operator: string): readonly Value[] {
+export function needArray(value: Value, operator: string): AnyArray {
   if (isArray(value)) return value;
   throw valueError(`${operator}() works on an Array, but got ${describe(value)}.`);
 }
 
 /** An Array as it is; anything else as an Array of one. */
-export function wrapped(value: Value): readonly Value[] {
+export function wrapped(value: Value): AnyArray {
   return isArray(value) ? value : [value];
 }
 

@@ -1,10 +1,10 @@
 /** The standard library: every operator and action that needs no module prefix. */
 import type { Callable } from '../runtime/types.ts';
-import { arrayOperators, join } from './arrays.ts';
+import { arrayOperators, waitingArrayOperators } from './arrays.ts';
 import type { Operator, WaitingOperator } from './define.ts';
 import { generalOperators } from './general.ts';
 import { iterationOperators } from './iteration.ts';
-import { keys, mapOperators } from './maps.ts';
+import { keys, mapOperators, put } from './maps.ts';
 import { numberOperators } from './numbers.ts';
 import { patternOperators, replace } from './patterns.ts';
 import { setOperators } from './sets.ts';
@@ -24,8 +24,9 @@ const implementations: {
   ...arrayOperators,
   ...setOperators,
   ...mapOperators,
-  join,
+  ...waitingArrayOperators,
   keys,
+  put,
   replace,
   sort,
 };

@@ -1,40 +1,57 @@
 /** Operators that call a function for each element. They pause between calls, so other picos get their turn. */
 import { type Callable, type Host, type KrlMap, PAUSE, type Value, type Work } from '../runtime/types.ts';
 import {
+  type AnyArray,
   checkMapSize,
+  type Chunk,
+  chunksOf,
   type Collection,
   describe,
+  type Entry,
   isArray,
   isCollection,
   isFunction,
   isNull,
+  itemAt,
+  itemsOf,
+  Large,
+  LargeArray,
+  LargeMap,
+  loadItems,
+  replaceItems,
   setOwn,
   str,
+  TREE_CHANGE_COST,
   valueError,
 } from '../values/index.ts';
+import { Tree } from '../values/large/tree.ts';
 import { needArray, sizedArray, type WaitingOperator, wrapped } from './define.ts';
 
 /** Each list is an argument, and arguments live on the stack. */
-const MOST_LISTS = 10_000;
+const MAX_LISTS = 10_000;
 
 /** The steps that storing a value under a key costs. */
 const KEY_COST = 4;
 
-/** A collection laid out for a loop. `keys` is absent for an Array. */
+/** A collection laid out for a loop. */
 interface Entries {
   operator: string;
   collection: Collection;
-  values: readonly Value[];
-  keys: string[] | undefined;
+  length: number;
+  /** A plain collection's one chunk. A large one is read as the loop goes. */
+  whole: Chunk | undefined;
 }
 
 function entriesOf(host: Host, collection: Value, operator: string): Entries {
-  if (isArray(collection)) return { operator, collection, values: collection, keys: undefined };
   if (!isCollection(collection))
     throw valueError(`${operator}() works on an Array or a Map, but got ${describe(collection)}.`);
-  const keys = Object.keys(collection);
-  host.meter.spend(keys.length);
-  return { operator, collection, values: keys.map((key) => collection[key]), keys };
+  if (collection instanceof Large) return { operator, collection, length: collection.length, whole: undefined };
+  const [whole] = chunksOf(host.meter, collection) as [Chunk];
+  return { operator, collection, length: whole.values.length, whole };
+}
+
+function chunksIn({ collection, whole }: Entries): Iterable<Chunk> {
+  return whole ? [whole] : (collection as Large).chunks();
 }
 
 function needFunction(value: Value, operator: string): Callable {
@@ -42,40 +59,48 @@ function needFunction(value: Value, operator: string): Callable {
   throw valueError(`${operator}() needs a function to call, but got ${describe(value)}.`);
 }
 
-/** The callback's result for each entry. */
-function* resultsOf(host: Host, { operator, collection, values, keys }: Entries, iter: Value): Work<readonly Value[]> {
+/** The callback's result for each entry. Without a callback, each value stands for itself. */
+function* resultsOf(host: Host, entries: Entries, iter: Value): Work<readonly Value[]> {
   const { meter } = host;
-  const { length } = values;
+  const { collection, length, whole } = entries;
   if (isNull(iter) || length === 0) {
     meter.spend(length);
-    return values;
+    return whole?.values ?? (yield* loadItems(meter, valuesOf(collection as LargeArray | LargeMap)));
   }
-  const callback = needFunction(iter, operator);
+  const callback = needFunction(iter, entries.operator);
   const results = sizedArray(length);
-  for (let i = 0; i < length; i++) {
-    const key = keys === undefined ? i : keys[i];
-    results[i] = callback.waits
-      ? yield* callback(host, values[i], key, collection)
-      : callback(host, values[i], key, collection);
-    if (--meter.fuel < 0 && meter.refuel()) yield PAUSE;
+  let at = 0;
+  for (const { keys, values } of chunksIn(entries)) {
+    for (let i = 0; i < values.length; i++, at++) {
+      const key = keys === undefined ? at : keys[i];
+      results[at] = callback.waits
+        ? yield* callback(host, values[i], key, collection)
+        : callback(host, values[i], key, collection);
+      if (--meter.fuel < 0 && meter.refuel()) yield PAUSE;
+    }
   }
   return results;
 }
+
+const valuesOf = (large: LargeArray | LargeMap): LargeArray => (large instanceof LargeMap ? large.values() : large);
 
 /** An operator that gives `answer` at the first result whose truthiness is `wanted`, and otherwise the opposite. */
 function search(operator: string, wanted: boolean, answer: boolean): WaitingOperator {
   return function* (host, collection, iter) {
     const { meter } = host;
-    const { values, keys } = entriesOf(host, collection, operator);
-    if (values.length === 0) return !answer;
+    const entries = entriesOf(host, collection, operator);
+    if (entries.length === 0) return !answer;
     const callback = needFunction(iter, operator);
-    for (let i = 0; i < values.length; i++) {
-      const key = keys === undefined ? i : keys[i];
-      const result = callback.waits
-        ? yield* callback(host, values[i], key, collection)
-        : callback(host, values[i], key, collection);
-      if (Boolean(result) === wanted) return answer;
-      if (--meter.fuel < 0 && meter.refuel()) yield PAUSE;
+    let at = 0;
+    for (const { keys, values } of chunksIn(entries)) {
+      for (let i = 0; i < values.length; i++, at++) {
+        const key = keys === undefined ? at : keys[i];
+        const result = callback.waits
+          ? yield* callback(host, values[i], key, collection)
+          : callback(host, values[i], key, collection);
+        if (Boolean(result) === wanted) return answer;
+        if (--meter.fuel < 0 && meter.refuel()) yield PAUSE;
+      }
     }
     return !answer;
   };
@@ -90,11 +115,52 @@ function* mapOf({ meter }: Host, keys: readonly string[], values: readonly Value
   return map;
 }
 
+/** The same keys with other values. The index is shared. */
+function* withValues({ meter }: Host, map: LargeMap, values: readonly Value[]): Work<LargeMap> {
+  const entries: Entry[] = [];
+  for (const chunk of map.entries.chunks()) {
+    for (const [place, key] of chunk) entries.push([place, key, values[entries.length]]);
+    if ((meter.fuel -= chunk.length) < 0 && meter.refuel()) yield PAUSE;
+  }
+  return new LargeMap(Tree.of(entries, true), map.index);
+}
+
 function chosen<T>(items: readonly T[], verdicts: readonly Value[]): T[] {
   const kept = sizedArray<T>(items.length);
   let count = 0;
   for (let i = 0; i < items.length; i++) if (verdicts[i]) kept[count++] = items[i] as T;
   kept.length = count;
+  return kept;
+}
+
+/** Takes out what fails when that is little, so that the rest stays shared. Otherwise it gathers what passes. */
+function* filterLargeArray({ meter }: Host, array: LargeArray, verdicts: readonly Value[]): Work<AnyArray> {
+  const gaps: [from: number, to: number][] = [];
+  const isFew = () => gaps.length <= 1 + array.length / TREE_CHANGE_COST;
+  for (let i = 0; i < verdicts.length && isFew(); i++) {
+    const from = i;
+    while (i < verdicts.length && !verdicts[i]) i++;
+    if (i > from) gaps.push([from, i]);
+  }
+  if (!isFew()) return chosen(yield* loadItems(meter, array), verdicts);
+  let kept: AnyArray = array;
+  for (const [from, to] of gaps.reverse()) {
+    kept = replaceItems(meter, kept, from, to, []);
+    if (meter.fuel < 0 && meter.refuel()) yield PAUSE;
+  }
+  return kept;
+}
+
+function* filterLargeMap({ meter }: Host, map: LargeMap, verdicts: readonly Value[]): Work<LargeMap> {
+  const mostPass = verdicts.reduce<number>((sum, verdict) => sum + (verdict ? 1 : -1), 0) > 0;
+  const [keys, values] = [map.keys(), map.values()];
+  let kept = mostPass ? map : LargeMap.of([], []);
+  for (let i = 0; i < verdicts.length; i++) {
+    if (Boolean(verdicts[i]) === mostPass) continue;
+    const key = keys.at(i) as string;
+    kept = mostPass ? kept.without(key) : kept.with(key, values.at(i));
+    if ((meter.fuel -= TREE_CHANGE_COST) < 0 && meter.refuel()) yield PAUSE;
+  }
   return kept;
 }
 
@@ -107,14 +173,18 @@ export const iterationOperators = {
   *map(host, collection, iter) {
     const entries = entriesOf(host, collection, 'map');
     const results = yield* resultsOf(host, entries, iter);
-    return entries.keys ? yield* mapOf(host, entries.keys, results) : results;
+    if (collection instanceof LargeMap) return yield* withValues(host, collection, results);
+    const keys = entries.whole?.keys;
+    return keys ? yield* mapOf(host, keys, results) : results;
   },
 
   *filter(host, collection, iter) {
     const entries = entriesOf(host, collection, 'filter');
     const verdicts = yield* resultsOf(host, entries, iter);
-    const values = chosen(entries.values, verdicts);
-    return entries.keys ? yield* mapOf(host, chosen(entries.keys, verdicts), values) : values;
+    if (collection instanceof LargeArray) return yield* filterLargeArray(host, collection, verdicts);
+    if (collection instanceof LargeMap) return yield* filterLargeMap(host, collection, verdicts);
+    const { keys, values } = entries.whole as Chunk;
+    return keys ? yield* mapOf(host, chosen(keys, verdicts), chosen(values, verdicts)) : chosen(values, verdicts);
   },
 
   *collect(host, collection, iter) {
@@ -122,15 +192,17 @@ export const iterationOperators = {
     const results = yield* resultsOf(host, entries, iter);
     const groups: Record<string, Value[]> = {};
     let size = 0;
-    for (let i = 0; i < results.length; i++) {
-      const value = entries.values[i];
-      const name = str(results[i]);
-      if (Object.hasOwn(groups, name)) groups[name]?.push(value);
-      else {
-        checkMapSize(host.meter, ++size);
-        setOwn(groups, name, [value]);
+    let at = 0;
+    for (const { values } of chunksIn(entries)) {
+      for (const value of values) {
+        const name = str(results[at++]);
+        if (Object.hasOwn(groups, name)) groups[name]?.push(value);
+        else {
+          checkMapSize(host.meter, ++size);
+          setOwn(groups, name, [value]);
+        }
+        if ((host.meter.fuel -= KEY_COST) < 0 && host.meter.refuel()) yield PAUSE;
       }
-      if ((host.meter.fuel -= KEY_COST) < 0 && host.meter.refuel()) yield PAUSE;
     }
     return groups;
   },
@@ -141,11 +213,10 @@ export const iterationOperators = {
     const isSeeded = initial.length > 0;
     if (array.length === 0) return isSeeded ? initial[0] : 0;
     const callback = needFunction(iter, 'reduce');
-    let result = isSeeded ? initial[0] : array[0];
+    let result = isSeeded ? initial[0] : itemAt(array, 0);
     for (let i = isSeeded ? 0 : 1; i < array.length; i++) {
-      result = callback.waits
-        ? yield* callback(host, result, array[i], i, array)
-        : callback(host, result, array[i], i, array);
+      const item = itemAt(array, i);
+      result = callback.waits ? yield* callback(host, result, item, i, array) : callback(host, result, item, i, array);
       if (--meter.fuel < 0 && meter.refuel()) yield PAUSE;
     }
     return result;
@@ -153,13 +224,14 @@ export const iterationOperators = {
 
   *pairwise(host, value, iter) {
     const { meter } = host;
-    const lists = needArray(value, 'pairwise').map(wrapped);
-    if (lists.length < 2) throw valueError('pairwise() needs an Array of two or more Arrays.');
-    if (lists.length > MOST_LISTS) throw valueError(`pairwise() takes at most ${MOST_LISTS} Arrays.`);
+    const given = needArray(value, 'pairwise');
+    if (given.length < 2) throw valueError('pairwise() needs an Array of two or more Arrays.');
+    if (given.length > MAX_LISTS) throw valueError(`pairwise() takes at most ${MAX_LISTS} Arrays.`);
+    const lists = itemsOf(given).map(wrapped);
     const callback = needFunction(iter, 'pairwise');
     const results = sizedArray(Math.max(...lists.map((list) => list.length)));
     for (let i = 0; i < results.length; i++) {
-      const args = lists.map((list) => list[i]);
+      const args = lists.map((list) => itemAt(list, i));
       results[i] = callback.waits ? yield* callback(host, ...args) : callback(host, ...args);
       if ((meter.fuel -= args.length) < 0 && meter.refuel()) yield PAUSE;
     }

@@ -1,18 +1,21 @@
 /** Operators on keys and paths, for Maps and Arrays alike. */
-import { type Host, type KrlMap, PAUSE, type Value } from '../runtime/types.ts';
+import { type Host, type KrlMap, PAUSE, type Value, type Work } from '../runtime/types.ts';
 import {
+  changeableMap,
+  chunksOf,
   type Collection,
-  copyMap,
   deletePath,
   getPath,
   isArray,
   isCollection,
   isMap,
+  LargeMap,
   putPath,
-  reserveArray,
-  setOwn,
+  replaceItems,
   setPath,
+  sizeOf,
   truthy,
+  withKey,
 } from '../values/index.ts';
 import { type Operator, sizedArray, type WaitingOperator } from './define.ts';
 
@@ -21,27 +24,41 @@ function collectionAt(value: Value, path: Value): Collection {
   return isCollection(found) ? found : [];
 }
 
-function keysOf({ meter }: Host, collection: Collection): string[] {
-  const names = Object.keys(collection);
+function keysOf({ meter }: Host, map: KrlMap): string[] {
+  const names = Object.keys(map);
   meter.spend(names.length);
   return names;
 }
 
 /** One level deep: an entry of `source` replaces the whole entry of `target`. */
-function merged(host: Host, target: Collection, source: Value): Value {
-  if (isArray(target) && isArray(source)) {
-    reserveArray(host.meter, Math.max(target.length, source.length));
-    return source.concat(target.slice(source.length));
-  }
+function* merged({ meter }: Host, target: Collection, source: Value): Work<Value> {
+  if (isArray(target) && isArray(source))
+    return replaceItems(meter, target, 0, Math.min(target.length, source.length), source);
   if (!isMap(target) || !isMap(source)) return source;
-  const copy = copyMap(target, host.meter);
-
-  for (const key of keysOf(host, source)) setOwn(copy, key, source[key]);
-  return copy;
+  let map = changeableMap(meter, target);
+  if (source instanceof LargeMap && !(map instanceof LargeMap)) {
+    if (sizeOf(map) === 0) return source;
+    map = LargeMap.of(Object.keys(map), Object.values(map));
+  }
+  for (const { keys = [], values } of chunksOf(meter, source)) {
+    for (let i = 0; i < keys.length; i++) {
+      map = withKey(meter, map, keys[i] as string, values[i]);
+      if (--meter.fuel < 0 && meter.refuel()) yield PAUSE;
+    }
+  }
+  return map;
 }
+
+export const put: WaitingOperator = function* (host, value, ...args) {
+  if (!isCollection(value) || args.length === 0) return value;
+  const [path, toSet] = args;
+  if (args.length === 1) return yield* merged(host, value, path);
+  return isArray(path) && path.length === 0 ? yield* merged(host, value, toSet) : putPath(host, value, path, toSet);
+};
 
 export const keys: WaitingOperator = function* (host, value, path) {
   const collection = collectionAt(value, path);
+  if (collection instanceof LargeMap) return collection.keys();
   if (!isArray(collection)) return keysOf(host, collection);
   const indexes = sizedArray(collection.length);
   for (let i = 0; i < indexes.length; i++) {
@@ -54,17 +71,11 @@ export const keys: WaitingOperator = function* (host, value, path) {
 export const mapOperators = {
   values(host, value, path) {
     const collection = collectionAt(value, path);
-    return isArray(collection) ? collection : keysOf(host, collection).map((key) => (collection as KrlMap)[key]);
+    if (collection instanceof LargeMap) return collection.values();
+    return isArray(collection) ? collection : keysOf(host, collection).map((key) => collection[key]);
   },
 
   get: (_host, value, path) => getPath(value, path),
-  set: (host, value, path, toSet) => setPath(host, value, path, toSet),
-  delete: (host, value, path) => deletePath(value, path, host.meter),
-
-  put(host, value, ...args) {
-    if (!isCollection(value) || args.length === 0) return value;
-    const [path, toSet] = args;
-    if (args.length === 1) return merged(host, value, path);
-    return isArray(path) && path.length === 0 ? merged(host, value, toSet) : putPath(host, value, path, toSet);
-  },
+  set: setPath,
+  delete: deletePath,
 } satisfies Record<string, Operator>;

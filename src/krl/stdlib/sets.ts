@@ -1,14 +1,17 @@
 /** Arrays as sets, under KRL's `==`. Elements are hashed, so each operator is linear. */
 import { type Host, PAUSE, type Value, type Work } from '../runtime/types.ts';
 import {
+  type AnyArray,
   chargeText,
   checkCollectionSize,
   checkDepth,
   checkValueSize,
+  chunksOf,
   equal,
   isArray,
   isCollection,
   isNull,
+  itemAt,
   str,
 } from '../values/index.ts';
 import { type WaitingOperator, wrapped } from './define.ts';
@@ -30,12 +33,12 @@ class Census {
 
   private constructor(private readonly host: Host) {}
 
-  static *of(host: Host, ...lists: (readonly Value[])[]): Work<Census> {
+  static *of(host: Host, ...lists: AnyArray[]): Work<Census> {
     const { meter } = host;
     const census = new Census(host);
     for (const list of lists) {
       for (let i = 0; i < list.length; i++) {
-        census.find(list[i], true);
+        census.find(itemAt(list, i), true);
         if (meter.fuel < 0 && meter.refuel()) yield PAUSE;
       }
     }
@@ -43,11 +46,12 @@ class Census {
   }
 
   /** Those of `values` that were counted, or with `wanted` false those that were not. */
-  *sift(values: readonly Value[], wanted: boolean): Work<Value[]> {
+  *sift(values: AnyArray, wanted: boolean): Work<Value[]> {
     const { meter } = this.host;
     const kept: Value[] = [];
     for (let i = 0; i < values.length; i++) {
-      if ((this.find(values[i], false) !== undefined) === wanted) kept.push(values[i]);
+      const value = itemAt(values, i);
+      if ((this.find(value, false) !== undefined) === wanted) kept.push(value);
       if (meter.fuel < 0 && meter.refuel()) yield PAUSE;
     }
     return kept;
@@ -87,10 +91,12 @@ class Census {
     checkValueSize(meter, (this.hashedSize += 2));
     meter.spend(1);
     let hash = isArray(value) ? 1 : 2;
-    if (isArray(value)) for (const item of value) hash = mix(hash, this.hash(item, depth + 1));
-    else
-      for (const key of Object.keys(value))
-        hash = (hash + mix(this.hashText(key), this.hash(value[key], depth + 1))) | 0;
+    for (const { keys, values } of chunksOf(undefined, value)) {
+      for (let i = 0; i < values.length; i++) {
+        const inner = this.hash(values[i], depth + 1);
+        hash = keys ? (hash + mix(this.hashText(keys[i] as string), inner)) | 0 : mix(hash, inner);
+      }
+    }
     return hash;
   }
 

@@ -60,9 +60,9 @@ export const STDLIB_SIGNATURES = {
   append: operator('a', 'b', 'c', 'd', 'e'),
   head: operator(),
   tail: operator(),
-  index: operator('elm'),
+  index: waiting('elm'),
   join: waiting('str'),
-  reverse: operator(),
+  reverse: waiting(),
   slice: operator('start', 'end'),
   splice: operator('start', 'nElements', 'value'),
 
@@ -77,7 +77,7 @@ export const STDLIB_SIGNATURES = {
   keys: waiting('path'),
   values: operator('path'),
   get: operator('path'),
-  put: operator('path', 'toSet'),
+  put: waiting('path', 'toSet'),
   set: { kind: 'function', params: ['obj', 'path', 'val'], waits: false },
   delete: operator('path'),
 

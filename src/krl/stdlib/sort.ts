@@ -1,5 +1,5 @@
 import { type Callable, type Host, PAUSE, type Value, type Work } from '../runtime/types.ts';
-import { compare, compareText, isArray, isFunction, num, reserveArray } from '../values/index.ts';
+import { compare, compareText, isArray, isFunction, loadItems, num, reserveArray } from '../values/index.ts';
 import type { WaitingOperator } from './define.ts';
 
 type Order = Callable | (((host: Host, a: Value, b: Value) => number) & { waits?: false });
@@ -13,7 +13,8 @@ const NAMED_ORDERS = new Map<Value, Order>([
 export const sort: WaitingOperator = function* (host, value, sortBy) {
   if (!isArray(value)) return value;
   reserveArray(host.meter, value.length);
-  return yield* mergeSort(host, value, isFunction(sortBy) ? sortBy : (NAMED_ORDERS.get(sortBy) ?? compareText));
+  const values = yield* loadItems(host.meter, value);
+  return yield* mergeSort(host, values, isFunction(sortBy) ? sortBy : (NAMED_ORDERS.get(sortBy) ?? compareText));
 };
 
 /** Stable. JavaScript's own sort could neither pause nor wait for a comparison. */

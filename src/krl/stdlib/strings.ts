@@ -1,6 +1,6 @@
 /** Text operators. Each starts from `str` of its receiver, and indexes count UTF-16 units. */
 import type { Host, Value } from '../runtime/types.ts';
-import { checkValueSize, meteredNum, str } from '../values/index.ts';
+import { checkValueSize, meteredNum, searchFor, str } from '../values/index.ts';
 import { type Operator, textOf } from './define.ts';
 
 /** Changing case can lengthen text, as from ß to SS. */
@@ -28,7 +28,7 @@ export const stringOperators = {
   trimTrailing: (host, value) => textOf(host, value).trimEnd(),
   startsWith: (host, value, target) => flatText(host, value).startsWith(textOf(host, target)),
   endsWith: (host, value, target) => flatText(host, value).endsWith(textOf(host, target)),
-  contains: (host, value, target) => textOf(host, value).includes(textOf(host, target)),
+  contains: (host, value, target) => searchFor(host.meter, textOf(host, value), textOf(host, target))(0) >= 0,
 
   substr(host, value, start, len) {
     const text = flatText(host, value);

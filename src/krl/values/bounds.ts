@@ -3,6 +3,7 @@ import { limitError } from '../runtime/limits.ts';
 import type { Meter } from '../runtime/meter.ts';
 import type { Value } from '../runtime/types.ts';
 import { describe, isMap, num, valueError } from './kinds.ts';
+import { Large } from './large/collections.ts';
 
 export function checkValueSize(meter: Meter, characters: number): void {
   const { valueSize } = meter.limits;
@@ -51,7 +52,7 @@ export function meteredNum(meter: Meter, value: Value): number | null {
   if (typeof value === 'number') return num(value);
   const number = num(value);
   if (typeof value === 'string') chargeText(meter, value.length);
-  else if (isMap(value)) meter.spend(number ?? 0);
+  else if (isMap(value) && !(value instanceof Large)) meter.spend(number ?? 0);
   return number;
 }
 

@@ -1,7 +1,10 @@
 import type { Meter } from '../runtime/meter.ts';
-import type { Host, KrlMap, Value } from '../runtime/types.ts';
+import type { Host, Value } from '../runtime/types.ts';
 import { chargeText, checkDepth, checkValueSize } from './bounds.ts';
-import { isArray, isCollection, isMap, isNull } from './kinds.ts';
+import { chunksOf, itemAt } from './collections.ts';
+import { type AnyArray, type AnyMap, isArray, isCollection, isMap, isNull, sizeOf } from './kinds.ts';
+import { Large, LargeArray, LargeMap } from './large/collections.ts';
+import { entryOf, hasKey } from './paths.ts';
 
 /** KRL's `==`: deep, without coercion, ignoring key order. */
 export function equal(host: Host, a: Value, b: Value): boolean {
@@ -15,6 +18,14 @@ function scalarsEqual(meter: Meter, a: Value, b: Value): boolean {
   return a === b;
 }
 
+/** True if the two have one root, as two reads of one variable have. */
+function shareAll(a: Large, b: Value): boolean {
+  if (a instanceof LargeMap) return b instanceof LargeMap && a.entries.root[0] === b.entries.root[0];
+  return (
+    a instanceof LargeArray && b instanceof LargeArray && a.tree.root[0] === b.tree.root[0] && a.column === b.column
+  );
+}
+
 /** Counts what it visits as JSON would, so that a small value whose parts are shared many times cannot run for ever. */
 class Comparison {
   private size = 0;
@@ -24,25 +35,31 @@ class Comparison {
   equal(a: Value, b: Value, depth: number): boolean {
     if (a instanceof RegExp) return b instanceof RegExp && a.source === b.source && a.flags === b.flags;
     if (!isCollection(a)) return scalarsEqual(this.meter, a, b);
-    if (a === b) return true;
+    if (a === b || (a instanceof Large && shareAll(a, b))) return true;
     checkDepth(this.meter, depth);
     if (isArray(a)) return isArray(b) && this.arraysEqual(a, b, depth + 1);
     return isMap(b) && this.mapsEqual(a, b, depth + 1);
   }
 
-  private arraysEqual(a: readonly Value[], b: readonly Value[], depth: number): boolean {
+  private arraysEqual(a: AnyArray, b: AnyArray, depth: number): boolean {
     if (a.length !== b.length) return false;
     this.visit(a.length, 1);
-    for (let i = 0; i < a.length; i++) if (!this.equal(a[i], b[i], depth)) return false;
+    for (let i = 0; i < a.length; i++) if (!this.equal(itemAt(a, i), itemAt(b, i), depth)) return false;
     return true;
   }
 
-  private mapsEqual(a: KrlMap, b: KrlMap, depth: number): boolean {
-    const keys = Object.keys(a);
-    const others = Object.keys(b).length;
-    this.visit(Math.max(keys.length, others), 5);
-    if (keys.length !== others) return false;
-    for (const key of keys) if (!Object.hasOwn(b, key) || !this.equal(a[key], b[key], depth)) return false;
+  private mapsEqual(a: AnyMap, b: AnyMap, depth: number): boolean {
+    const [count, others] = [sizeOf(a), sizeOf(b)];
+    this.meter.spend((a instanceof Large ? 0 : count) + (b instanceof Large ? 0 : others));
+    if (count !== others) return false;
+    this.visit(count, 5);
+    for (const { keys = [], values } of chunksOf(undefined, a)) {
+      for (let i = 0; i < keys.length; i++) {
+        const key = keys[i] as string;
+        const other = entryOf(b, key);
+        if ((other === undefined && !hasKey(b, key)) || !this.equal(values[i], other, depth)) return false;
+      }
+    }
     return true;
   }
 

@@ -2,8 +2,8 @@
 import type { Host, Value } from '../runtime/types.ts';
 import { chargeText, checkValueSize, meteredNum, needNumber } from './bounds.ts';
 import { equal } from './equality.ts';
-import { isArray, isMap, str } from './kinds.ts';
-import { hasPath } from './paths.ts';
+import { type AnyArray, isArray, isMap, isPlainArray, str } from './kinds.ts';
+import { hasKey, hasPath } from './paths.ts';
 import { regexTest, toRegExp } from './regex.ts';
 
 /** Joining copies nothing, but the first use of the result does, and that use may be one that pays nothing. */
@@ -72,11 +72,20 @@ export function contains(host: Host, a: Value, b: Value): boolean {
   if (isArray(b)) return hasPath(a, b);
   const key = str(b);
   chargeText(host.meter, key.length);
-  return Object.hasOwn(a, key) || (key.includes('.') && hasPath(a, key.split('.', host.meter.limits.valueDepth + 1)));
+  return hasKey(a, key) || (key.includes('.') && hasPath(a, key.split('.', host.meter.limits.valueDepth + 1)));
 }
 
 /** The position of the first element equal to `wanted`, or -1. */
-export function indexOf(host: Host, array: readonly Value[], wanted: Value): number {
+export function indexOf(host: Host, array: AnyArray, wanted: Value): number {
+  if (!isPlainArray(array)) {
+    let start = 0;
+    for (const { values } of array.chunks()) {
+      const index = indexOf(host, values, wanted);
+      if (index >= 0) return start + index;
+      start += values.length;
+    }
+    return -1;
+  }
   const isSimple = (typeof wanted === 'string' && wanted.length <= 256) || Number.isFinite(wanted);
   const index = isSimple ? array.indexOf(wanted) : array.findIndex((item) => equal(host, wanted, item));
   host.meter.spend(1 + ((index < 0 ? array.length : index) >>> 2));

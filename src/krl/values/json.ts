@@ -3,18 +3,19 @@ import type { Json, JsonMap } from '../../json.ts';
 import type { Meter } from '../runtime/meter.ts';
 import type { Value } from '../runtime/types.ts';
 import { chargeText, checkDepth, checkValueSize } from './bounds.ts';
-import { isArray, isCollection, isNull, str } from './kinds.ts';
-import { setOwn } from './paths.ts';
+import { isCollection, isNull, isPlainArray, setOwn, str } from './kinds.ts';
+import { Large, LargeArray, LargeMap } from './large/collections.ts';
+import { UNMEASURED } from './large/tree.ts';
 
 /** Nulls and numbers that JSON lacks become null; regexps and functions their `str`. Clean parts are not copied. */
 export function toJson(meter: Meter, value: Value): Json {
-  return measure(meter, value, 0).clean ? (value as Json) : cleaned(value);
+  return measure(meter, value, 0).clean ? (value as Json) : asJson(value);
 }
 
 /** `toJson` and `jsonSize` in one walk. */
 export function toSizedJson(meter: Meter, value: Value): { json: Json; size: number } {
   const { clean, size } = measure(meter, value, 0);
-  return { json: clean ? (value as Json) : cleaned(value), size };
+  return { json: clean ? (value as Json) : asJson(value), size };
 }
 
 /** The length of the JSON text, not counting escapes. Enforces the same limits as `toJson`. */
@@ -24,7 +25,7 @@ export function jsonSize(meter: Meter, value: Value): number {
 
 /** KRL's `encode`. `indent` is the number of spaces for each level. */
 export function toJsonText(meter: Meter, value: Value, indent = 0): string {
-  const text = JSON.stringify(measure(meter, value, indent).clean ? value : cleaned(value), null, indent);
+  const text = JSON.stringify(measure(meter, value, indent).clean ? value : asJson(value), null, indent);
   checkValueSize(meter, text.length);
   return text;
 }
@@ -52,7 +53,8 @@ class Measure {
     else if (typeof value === 'number' && Number.isFinite(value)) this.size += digits(value);
     else if (value === null || value === true) this.size += 4;
     else if (value === false) this.size += 5;
-    else if (isArray(value)) {
+    else if (value instanceof Large) this.addLarge(value, depth);
+    else if (isPlainArray(value)) {
       this.open(value.length, depth);
       for (let i = 0; i < value.length; i++) this.add(value[i], depth + 1);
     } else if (isCollection(value)) {
@@ -64,7 +66,23 @@ class Measure {
       }
     } else {
       this.clean = false;
-      this.add(cleaned(value), depth);
+      this.add(asJson(value), depth);
+    }
+  }
+
+  private addLarge(value: LargeArray | LargeMap, depth: number): void {
+    this.clean = false;
+    const [, , size, below] = (value instanceof LargeMap ? value.entries : value.tree).root;
+    if (size !== UNMEASURED && this.indent === 0 && (value instanceof LargeMap || value.column === undefined)) {
+      checkDepth(this.meter, depth + below);
+      checkValueSize(this.meter, (this.size += size + 1));
+      return;
+    }
+    this.open(value.length, depth);
+    for (const { keys = [], values } of value.chunks()) {
+      for (const key of keys) this.size += key.length + 3;
+      for (const item of values) this.add(item, depth + 1);
+      checkValueSize(this.meter, this.size);
     }
   }
 
@@ -76,6 +94,13 @@ class Measure {
   }
 }
 
+/** The length of a string, number, Boolean or null as JSON, not counting escapes. */
+export function scalarSize(value: Json): number {
+  if (typeof value === 'string') return value.length + 2;
+  if (typeof value === 'number') return digits(value);
+  return value === false ? 5 : 4;
+}
+
 function digits(number: number): number {
   if (number < 0 || number >= 1e9 || !Number.isInteger(number)) return String(number).length;
   let count = 1;
@@ -83,18 +108,29 @@ function digits(number: number): number {
   return count;
 }
 
-function cleaned(value: Value): Json {
+/** `toJson` without its limits, for a value that is known to be within them. */
+export function asJson(value: Value): Json {
   if (typeof value === 'string' || typeof value === 'boolean') return value;
   if (typeof value === 'number') return Number.isFinite(value) ? value : null;
   if (isNull(value)) return null;
   if (!isCollection(value)) return str(value);
-  if (isArray(value)) {
-    const copy = Array.from(value, cleaned);
+  if (value instanceof LargeArray) {
+    const items: Json[] = [];
+    for (const { values } of value.chunks()) for (const item of values) items.push(asJson(item));
+    return items;
+  }
+  if (value instanceof LargeMap) {
+    const map: JsonMap = {};
+    for (const entries of value.entries.chunks()) for (const entry of entries) setOwn(map, entry[1], asJson(entry[2]));
+    return map;
+  }
+  if (isPlainArray(value)) {
+    const copy = Array.from(value, asJson);
     return copy.every((item, i) => item === value[i]) ? (value as Json) : copy;
   }
   let copy: JsonMap | undefined;
   for (const key of Object.keys(value)) {
-    const item = cleaned(value[key]);
+    const item = asJson(value[key]);
     if (item === value[key]) continue;
     copy ??= { ...(value as JsonMap) };
     setOwn(copy, key, item);

@@ -1,8 +1,12 @@
 /** KRL's types and the conversions between them. */
 import { PicoError } from '../../errors.ts';
 import type { Callable, KrlMap, Value } from '../runtime/types.ts';
+import { Large, LargeArray, type LargeMap } from './large/collections.ts';
 
-export type Collection = readonly Value[] | KrlMap;
+/** Read these through `collections.ts` and `paths.ts`, which know both forms. */
+export type AnyArray = readonly Value[] | LargeArray;
+export type AnyMap = KrlMap | LargeMap;
+export type Collection = AnyArray | AnyMap;
 
 export type TypeName =
   | 'Null'
@@ -24,13 +28,17 @@ export function isNull(value: Value): boolean {
   return value === null || value === undefined || Number.isNaN(value);
 }
 
-export const isArray = Array.isArray as (value: Value) => value is readonly Value[];
+export const isPlainArray = Array.isArray as (value: Value) => value is readonly Value[];
+
+export function isArray(value: Value): value is AnyArray {
+  return Array.isArray(value) || value instanceof LargeArray;
+}
 
 export function isCollection(value: Value): value is Collection {
   return typeof value === 'object' && value !== null && !(value instanceof RegExp);
 }
 
-export function isMap(value: Value): value is KrlMap {
+export function isMap(value: Value): value is AnyMap {
   return isCollection(value) && !isArray(value);
 }
 
@@ -78,7 +86,13 @@ export function num(value: Value): number | null {
 }
 
 export function sizeOf(collection: Collection): number {
-  return isArray(collection) ? collection.length : Object.keys(collection).length;
+  return isPlainArray(collection) || collection instanceof Large ? collection.length : Object.keys(collection).length;
+}
+
+/** Adds a key to a map that is still being built. Plain assignment of `__proto__` would change its prototype. */
+export function setOwn<T>(map: Record<string, T>, key: string, value: T): void {
+  if (key !== '__proto__') map[key] = value;
+  else Object.defineProperty(map, key, { value, writable: true, enumerable: true, configurable: true });
 }
 
 /** A value as an error message names it. Text is not quoted, since the message may reach a caller who should not see it. */

@@ -158,7 +158,7 @@ export class TestPico implements krl.Host {
   }
 
   clearEntityAt(scope: krl.Scope, name: string, path: krl.Value): void {
-    this.setEntity(scope, name, deletePath(this.stored(scope, name), path));
+    this.setEntity(scope, name, deletePath(this, this.stored(scope, name), path));
   }
 
   member(module: string, name: string): krl.Member {

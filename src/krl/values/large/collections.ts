@@ -1,0 +1,147 @@
+/**
+ * The Array and the Map for many entries. KRL cannot tell them from plain ones, but a change shares all that it does
+ * not touch, and the entries of a stored one are loaded as they are read.
+ */
+import type { Value } from '../../runtime/types.ts';
+import { Tree } from './tree.ts';
+
+/** Some neighbouring entries of a collection. An Array's have no `keys`. */
+export interface Chunk {
+  readonly keys: readonly string[] | undefined;
+  readonly values: readonly Value[];
+}
+
+/** A Map's entries are kept in the order of their places. */
+export type Entry = readonly [place: number, key: string, value: Value];
+export type IndexEntry = readonly [key: string, place: number];
+
+const KEY = 1;
+const VALUE = 2;
+
+export abstract class Large {
+  abstract readonly length: number;
+  abstract chunks(): Iterable<Chunk>;
+}
+
+export class LargeArray extends Large {
+  readonly length: number;
+  /** The leaf read last, which makes reading in order cheap. */
+  #leaf: { items: readonly Value[]; start: number } | undefined;
+
+  /** With a `column`, the tree holds a Map's entries, and this is the list of their keys or of their values. */
+  constructor(
+    readonly tree: Tree,
+    readonly column?: typeof KEY | typeof VALUE,
+  ) {
+    super();
+    this.length = tree.count;
+  }
+
+  at(index: number): Value {
+    if (!(Number.isInteger(index) && index >= 0 && index < this.length)) return undefined;
+    let leaf = this.#leaf;
+    if (!leaf || index < leaf.start || index >= leaf.start + leaf.items.length)
+      leaf = this.#leaf = this.tree.leafAt(index);
+    const item = leaf.items[index - leaf.start];
+    return this.column === undefined ? item : (item as Entry)[this.column];
+  }
+
+  /** Both ends must be within the Array. */
+  slice(from: number, to: number): LargeArray {
+    return new LargeArray(this.tree.slice(from, to), this.column);
+  }
+
+  *chunks(): Iterable<Chunk> {
+    const { column } = this;
+    for (const items of this.tree.chunks())
+      yield { keys: undefined, values: column === undefined ? items : items.map((item) => (item as Entry)[column]) };
+  }
+}
+
+const FIRST_NON_INDEX = 2 ** 32 - 1;
+
+/** As in a plain Map, keys that spell an array index come first, in rising order. Their places are below zero. */
+function fixedPlace(key: string): number | undefined {
+  const first = key.charCodeAt(0);
+  if (!(first >= 0x30 && first <= 0x39) || !/^(?:0|[1-9]\d{0,9})$/.test(key)) return undefined;
+  return Number(key) < FIRST_NON_INDEX ? Number(key) - FIRST_NON_INDEX : undefined;
+}
+
+export class LargeMap extends Large {
+  readonly length: number;
+
+  /** `index` gives the place of each key whose place is not fixed. */
+  constructor(
+    readonly entries: Tree<Entry>,
+    readonly index: Tree<IndexEntry>,
+  ) {
+    super();
+    this.length = entries.count;
+  }
+
+  /** The keys must be distinct, and in the order in which a Map lists them. */
+  static of(keys: readonly string[], values: readonly Value[]): LargeMap {
+    const index: IndexEntry[] = [];
+    const entries = keys.map(
+      (key, i): Entry => [fixedPlace(key) ?? index.push([key, index.length]) - 1, key, values[i]],
+    );
+    index.sort((a, b) => (a[0] < b[0] ? -1 : 1));
+    return new LargeMap(Tree.of(entries, true), Tree.of(index, true));
+  }
+
+  #placeOf(key: string): number | undefined {
+    return fixedPlace(key) ?? this.index.find(key).item?.[1];
+  }
+
+  has(key: string): boolean {
+    const place = this.#placeOf(key);
+    return place !== undefined && (place >= 0 || this.entries.find(place).item !== undefined);
+  }
+
+  get(key: string): Value {
+    const place = this.#placeOf(key);
+    return place === undefined ? undefined : this.entries.find(place).item?.[VALUE];
+  }
+
+  with(key: string, value: Value): LargeMap {
+    const { entries, index, length } = this;
+    let place = fixedPlace(key);
+    if (place === undefined) {
+      const indexed = index.find(key);
+      if (!indexed.item) {
+        const last = length === 0 ? undefined : entries.leafAt(length - 1).items.at(-1);
+        place = Math.max(0, (last?.[0] ?? -1) + 1);
+        return new LargeMap(
+          entries.replace(length, length, [[place, key, value]]),
+          index.replace(indexed.index, indexed.index, [[key, place]]),
+        );
+      }
+      place = indexed.item[1];
+    }
+    const { index: at, item } = entries.find(place);
+    if (item && Object.is(item[VALUE], value)) return this;
+    return new LargeMap(entries.replace(at, item ? at + 1 : at, [[place, key, value]]), index);
+  }
+
+  without(key: string): LargeMap {
+    const indexed = this.index.find(key);
+    const place = fixedPlace(key) ?? indexed.item?.[1];
+    const found = place === undefined ? undefined : this.entries.find(place);
+    if (!found?.item) return this;
+    const index = indexed.item ? this.index.replace(indexed.index, indexed.index + 1, []) : this.index;
+    return new LargeMap(this.entries.replace(found.index, found.index + 1, []), index);
+  }
+
+  keys(): LargeArray {
+    return new LargeArray(this.entries, KEY);
+  }
+
+  values(): LargeArray {
+    return new LargeArray(this.entries, VALUE);
+  }
+
+  *chunks(): Iterable<Chunk> {
+    for (const items of this.entries.chunks())
+      yield { keys: items.map((entry) => entry[KEY]), values: items.map((entry) => entry[VALUE]) };
+  }
+}
