@@ -37,7 +37,7 @@ export type Message = UserMessage | ModelMessage | ToolMessage;
 export const sizeOfMessages = (messages: readonly Message[]): number => JSON.stringify(messages).length;
 
 /** For providers that report no usage, and for calls that have not ended yet. */
-export const estimateTokens = (characters: number): number => Math.ceil(characters / 4);
+export const roughTokens = (characters: number): number => Math.ceil(characters / 4);
 
 const SHORTEST_RESULT = 300;
 const LEFT_OUT = 'Earlier steps were left out here, because the context is full.';

@@ -26,7 +26,7 @@ export async function handOver(
   }
   const surface = kind === 'subtree' ? 'mesh' : 'mcp';
   const label = `Chat with ${agentTitle}`;
-  const token = await auth.createToken(owner, { eci, surface: surface as 'mcp', label, expiresIn: TOKEN_SECONDS });
+  const token = await auth.createToken(owner, { eci, surface, label, expiresIn: TOKEN_SECONDS });
   // The agent runs on this machine, whatever proxy stands in front of the engine.
   const url = config.localUrl + token.url.slice(config.baseUrl.length);
   return {

@@ -31,7 +31,7 @@ export type ChatContent =
 /** Items are shown in the order of their ids. `revision` is the conversation's when the item last changed. */
 export type ChatItem = ChatContent & { id: number; revision: number };
 
-/** What the agent is given. `eci` is a channel for the first two, and for the last a pico, which only binds a model. */
+/** What the agent is given. `eci` is the channel, or names the subtree's pico. It also confines a model's developer tools. */
 export interface ChatTools {
   kind: 'channel' | 'subtree' | 'developer';
   eci?: string;

@@ -13,7 +13,7 @@ import type { ModelConfig } from '../../config/config.generated.ts';
 import { PicoError } from '../../errors.ts';
 import { isJsonMap, type JsonMap } from '../../json.ts';
 import { maskedJson, masker } from '../mask.ts';
-import { estimateTokens, type Message, type ModelMessage, type ToolRequest } from '../transcript.ts';
+import { roughTokens, type Message, type ModelMessage, type ToolRequest } from '../transcript.ts';
 import { explainFailure } from './failures.ts';
 import { addressOf, keyOf, openModel, PROVIDER_OPTIONS } from './providers.ts';
 
@@ -135,8 +135,8 @@ function toolRequest({ toolCallId, toolName, input, providerMetadata }: Language
 }
 
 function messageOf({ content, usage, finishReason }: Reply, config: ModelConfig, sentSize: number): ModelMessage {
-  const inputTokens = usage.inputTokens.total || estimateTokens(sentSize);
-  const outputTokens = usage.outputTokens.total || estimateTokens(JSON.stringify(content).length);
+  const inputTokens = usage.inputTokens.total || roughTokens(sentSize);
+  const outputTokens = usage.outputTokens.total || roughTokens(JSON.stringify(content).length);
   const { input = 0, output = 0 } = config.price ?? {};
   const { unified } = finishReason;
   return {

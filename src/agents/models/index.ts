@@ -5,7 +5,7 @@ import { PicoError } from '../../errors.ts';
 import { keys } from '../../store/keys.ts';
 import type { Store } from '../../store/store.ts';
 import { Permitted } from '../permission.ts';
-import { estimateTokens, type ModelMessage, sizeOfMessages } from '../transcript.ts';
+import { roughTokens, type ModelMessage, sizeOfMessages } from '../transcript.ts';
 import type { ModelRequest } from './call.ts';
 
 const DEFAULT_DAILY_TOKENS = 2_000_000;
@@ -56,7 +56,7 @@ export class Models {
       throw new PicoError(tokens < dailyTokens ? 'busy' : 'failed', 'model_budget_spent', message);
     }
     const { system = '', messages, tools = [] } = request;
-    const expected = estimateTokens(system.length + sizeOfMessages(messages) + JSON.stringify(tools).length);
+    const expected = roughTokens(system.length + sizeOfMessages(messages) + JSON.stringify(tools).length);
     this.reserved.set(key, reserved + expected);
     try {
       const reply = await (await import('./call.ts')).callModel(name, config, request);

@@ -14,10 +14,15 @@ export function errorBody(error: unknown): ErrorBody {
 }
 
 /** Paths are relative to the page, so the UI also works under a proxy's path prefix. */
-export async function request<Result>(method: string, path: string, body?: unknown): Promise<Result> {
+export async function request<Result>(
+  method: string,
+  path: string,
+  body?: unknown,
+  signal?: AbortSignal,
+): Promise<Result> {
   const json =
     body === undefined ? {} : { headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) };
-  const response = await fetch(path, { method, ...json }).catch(() => {
+  const response = await fetch(path, { method, signal, ...json }).catch(() => {
     throw new Refusal({ error: 'The engine did not answer. Check that it is running.', code: 'unreachable' });
   });
   const { ok, status } = response;

@@ -4,6 +4,7 @@ import { useEffect, useState } from 'preact/hooks';
 import type { ErrorBody } from '../../errors.ts';
 import { Join, SignIn } from '../account/gate.tsx';
 import { context, invite, isSignedIn, loadContext, oauthReturn } from '../account/session.ts';
+import { ChatOutlet } from '../chat/outlet.tsx';
 import { Button } from '../kit/button.tsx';
 import { DialogOutlet } from '../kit/dialog.tsx';
 import { Await, Empty } from '../kit/states.tsx';
@@ -89,6 +90,7 @@ function Workspace() {
           <View />
         </Contained>
       </main>
+      <ChatOutlet />
       <DialogOutlet />
       <Toasts />
     </div>

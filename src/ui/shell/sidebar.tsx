@@ -2,6 +2,7 @@ import { BookOpen, ChevronRight, KeyRound, LogOut, Moon, Search, Sun } from 'luc
 import { useEffect, useState } from 'preact/hooks';
 import { AddPasskey } from '../account/passkeys.tsx';
 import { context, signOut } from '../account/session.ts';
+import { ChatToggle } from '../chat/outlet.tsx';
 import { Button, MODIFIER } from '../kit/button.tsx';
 import { openDialog } from '../kit/dialog.tsx';
 import { ListLink } from '../kit/parts.tsx';
@@ -82,6 +83,7 @@ export function Sidebar() {
             <Icon /> {title}
           </ListLink>
         ))}
+        <ChatToggle />
         <ListLink href="docs/">
           <BookOpen /> Manual
         </ListLink>
