@@ -1,4 +1,4 @@
-# Checks and tests every ruleset. picomesh must be among this project's devDependencies.
+# Checks and tests every ruleset and scenario. picomesh must be among this project's devDependencies.
 name: KRL
 on: [push, pull_request]
 permissions:
@@ -13,4 +13,4 @@ jobs:
           node-version: 22
       - run: npm ci
       - run: node_modules/.bin/krl-check --format github --max-warnings 0 rulesets
-      - run: node_modules/.bin/engine test rulesets
+      - run: node_modules/.bin/engine test --require-tests

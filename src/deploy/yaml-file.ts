@@ -1,7 +1,7 @@
 // A YAML file that people write by hand, checked against its schema. Every mistake is told with its line.
 import { type Document, isAlias, isMap, isScalar, isSeq, LineCounter, parseDocument, type Scalar, visit } from 'yaml';
 import { z } from 'zod';
-import { messageOf, PicoError } from '../errors.ts';
+import { type ErrorCode, messageOf, PicoError } from '../errors.ts';
 import { nearest } from '../nearest.ts';
 import { problemOf } from '../zod-problems.ts';
 
@@ -88,7 +88,7 @@ export class YamlFile {
   }
 
   /** Throws if there are mistakes. */
-  check(code: 'invalid_manifest' | 'invalid_scenario', details: object = {}): void {
+  check(code: ErrorCode, details: object = {}): void {
     if (this.mistakes.length === 0) return;
     const errors = this.mistakes.toSorted((a, b) => a.line - b.line);
     throw new PicoError('invalid', code, [...errors.map(showMistake), 'Nothing was changed.'].join('\n'), {

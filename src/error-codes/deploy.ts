@@ -1,1 +1,1 @@
-export type DeployErrorCode = 'apply_failed' | 'invalid_manifest' | 'invalid_scenario' | 'never_idle' | 'results_gone';
+export type DeployErrorCode = 'apply_failed' | 'invalid_manifest' | 'never_idle' | 'results_gone';

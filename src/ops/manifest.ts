@@ -4,13 +4,12 @@ import { z } from 'zod';
 import type { Change } from '../deploy/changes.ts';
 import type { Plan } from '../deploy/plan.ts';
 import type { Removal } from '../deploy/prune.ts';
-import { PicoError } from '../errors.ts';
 import { isJsonMap, type JsonMap } from '../json.ts';
 import { contextOn, fetchAsOwner, type OperationContext } from './context.ts';
 import { defineOperation } from './define.ts';
 import { picoEci, record, text } from './fields.ts';
 import { invalidArguments } from './input.ts';
-import { checkPath, fileExists, readIfThere, writeWhole } from './live/files.ts';
+import { checkPath, fileExists, readIfThere, readText, writeWhole } from './live/files.ts';
 import { undoable } from './live/snapshot-store.ts';
 
 const SHOWN_CHANGES = 200;
@@ -61,10 +60,7 @@ async function manifestText(name: string, { file, manifest }: Input, context: Op
   if ((file === undefined) === (manifest === undefined))
     throw invalidArguments(name, [{ argument: 'file', problem: 'or "manifest" is required, and not both' }]);
   if (file === undefined) return typeof manifest === 'string' ? manifest : JSON.stringify(manifest, null, 2);
-  checkPath(context, 'file', file);
-  const bytes = await readIfThere(file);
-  if (!bytes) throw new PicoError('invalid', 'file_unreadable', `Cannot read ${file}: there is no such file.`);
-  return (await import('../krl/syntax/decode.ts')).decodeSource(bytes);
+  return readText(context, 'file', file);
 }
 
 async function planOf(name: string, given: Input, context: OperationContext) {

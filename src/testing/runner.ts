@@ -1,19 +1,18 @@
 // Runs one ruleset's examples, in source order, on one fresh pico.
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Caller, CompiledRuleset, InstallRequest } from '../engine/api.ts';
-import { tracedProgram } from '../engine/index.ts';
+import type { PicoInfo } from '../engine/records.ts';
 import { PicoError } from '../errors.ts';
 import { briefJson, type Json, type JsonMap } from '../json.ts';
 import { formatDiagnostic } from '../krl/diagnostic-format.ts';
-import { analyze } from '../surface/analyze.ts';
 import { hasType, typeOfValue } from '../surface/constraints.ts';
+import { runJob } from '../worker/index.ts';
+import { BranchTracer, type CoverageSum, coverageOf } from './coverage.ts';
 import { type Example, examplesOf } from './examples.ts';
 import { unmet } from './expectations.ts';
 import type { SuiteResult, TestResult } from './report.ts';
 import { openSandbox, type Sandbox, type SandboxOptions } from './sandbox.ts';
 
 const OWNER: Caller = { kind: 'owner', anyCall: true };
-const SETTLE_MS = 10_000;
 
 export interface Subject extends InstallRequest {
   source: string;
@@ -23,50 +22,17 @@ export interface Subject extends InstallRequest {
 export interface TestOptions extends SandboxOptions {
   /** A ruleset that is used as a module. Bundled ones need not be given. */
   module(rid: string): Subject | undefined;
+  /** Also gets the branches that the examples took. */
+  coverage?: CoverageSum;
 }
 
-/** Which branches of one ruleset were taken while `isOn`. Expectations run with it off. */
-class Coverage {
-  readonly taken = new Set<number>();
-  isOn = true;
-
-  constructor(private readonly rid: string) {}
-
-  rule(): void {}
-  binding(): void {}
-  branch(rid: string, index: number): void {
-    if (this.isOn && rid === this.rid) this.taken.add(index);
-  }
-
-  of(compiled: CompiledRuleset): SuiteResult['coverage'] {
-    const branches = tracedProgram(compiled).branches.map((branch, index) => ({
-      ...branch,
-      isTaken: this.taken.has(index),
-    }));
-    const tally = (all: typeof branches, labelOf: (branch: (typeof branches)[number]) => string) => {
-      const missed = all
-        .filter(({ isTaken }) => !isTaken)
-        .map((branch) => ({ line: branch.line, label: labelOf(branch) }));
-      return { covered: all.length - missed.length, total: all.length, missed: missed.sort((a, b) => a.line - b.line) };
-    };
-    return {
-      rules: tally(
-        branches.filter(({ label }) => label === 'fired'),
-        ({ rule = '' }) => rule,
-      ),
-      branches: tally(branches, ({ rule, label }) => (rule ? `rule ${rule}: ${label}` : label)),
-    };
-  }
-}
+/** A sandbox, and the pico in it that runs the examples. */
+type Bench = { sandbox: Sandbox; pico: PicoInfo; tracer: BranchTracer };
 
 /** Installs the modules, deepest first, and then the ruleset. The engine names a module that is missing or in a cycle. */
-async function install(
-  sandbox: Sandbox,
-  subject: Subject,
-  options: TestOptions,
-  seen = new Set<string>(),
-): Promise<void> {
-  const { engine, pico } = sandbox;
+async function install(bench: Bench, subject: Subject, options: TestOptions, seen = new Set<string>()): Promise<void> {
+  const { pico } = bench;
+  const { engine } = bench.sandbox;
   const { url, source, config } = subject;
   const { compiled } = engine.compile(source);
   if (compiled) seen.add(compiled.rid);
@@ -74,34 +40,19 @@ async function install(
     const module = seen.has(rid)
       ? undefined
       : (options.module(rid) ?? engine.bundled().find((each) => each.rid === rid));
-    if (module) await install(sandbox, module, options, seen);
+    if (module) await install(bench, module, options, seen);
   }
   const bundled = engine.bundled().find((each) => each.source === source);
   if (!bundled) await engine.install(pico.id, { url, source, config });
   else if (!pico.rids.includes(bundled.rid)) await engine.install(pico.id, { url: `bundled:${bundled.rid}`, config });
 }
 
-/** Lets the events that an example sent be handled. */
-async function settle({ engine }: Sandbox): Promise<void> {
-  const done = new AbortController();
-  const isStuck = await Promise.race([engine.idle(), sleep(SETTLE_MS, true, { signal: done.signal })]).finally(() =>
-    done.abort(),
-  );
-  if (isStuck)
-    throw new PicoError(
-      'failed',
-      'never_idle',
-      `The events that it set off were still going after ${SETTLE_MS / 1000} seconds.`,
-    );
-}
-
 /** Makes the example's call. Gives the names that its expectations see, and what is wrong already. */
 async function perform(
-  sandbox: Sandbox,
+  { sandbox: { engine }, pico }: Bench,
   rid: string,
   { target, step }: Example,
 ): Promise<{ names: JsonMap; problems: string[]; remark?: string }> {
-  const { engine, pico } = sandbox;
   const eci = pico.uiEci;
   if (step.kind === 'event') {
     const { outcomes, directives, failure } = await engine.event({ eci, ...step }, OWNER);
@@ -125,29 +76,20 @@ async function perform(
   return { names: { fired: false, directives: [], result }, problems };
 }
 
-async function problemsOf(sandbox: Sandbox, rid: string, example: Example, coverage: Coverage): Promise<string[]> {
-  const { engine, pico } = sandbox;
-  const faults: string[] = [];
-  const stopListening = engine.subscribe((notice) => {
-    if (notice.type !== 'log' || notice.entry.kind !== 'event' || notice.entry.caller === 'owner') return;
-    if (notice.entry.error) faults.push(`${notice.entry.title}, which it set off, failed: ${notice.entry.error.error}`);
-  });
-  try {
-    coverage.isOn = true;
-    const { names, problems, remark } = await perform(sandbox, rid, example);
-    await settle(sandbox);
-    coverage.isOn = false;
-    for (const source of example.expect) {
-      const problem = await unmet(source, (text) => engine.evaluate(pico.id, rid, text, names));
-      if (problem) problems.push(problem);
-    }
-    return [...problems, ...faults.slice(0, 3), ...(problems.length > 0 && remark ? [remark] : [])];
-  } finally {
-    stopListening();
+async function problemsOf(bench: Bench, rid: string, example: Example): Promise<string[]> {
+  const { sandbox, pico, tracer } = bench;
+  tracer.isOn = true;
+  const { names, problems, remark } = await perform(bench, rid, example);
+  await sandbox.settle();
+  tracer.isOn = false;
+  for (const source of example.expect) {
+    const problem = await unmet(source, (text) => sandbox.engine.evaluate(pico.id, rid, text, names));
+    if (problem) problems.push(problem);
   }
+  return problems.length > 0 && remark ? [...problems, remark] : problems;
 }
 
-async function runExamples(sandbox: Sandbox, compiled: CompiledRuleset, coverage: Coverage): Promise<TestResult[]> {
+async function runExamples(bench: Bench, compiled: CompiledRuleset): Promise<TestResult[]> {
   const results: TestResult[] = [];
   let isStuck = false;
   for (const example of examplesOf(compiled)) {
@@ -158,13 +100,15 @@ async function runExamples(sandbox: Sandbox, compiled: CompiledRuleset, coverage
       add('skipped', step.kind === 'skip' ? step.why : 'An earlier example left the pico busy.');
       continue;
     }
-    sandbox.unanswered.length = 0;
-    const problems = await problemsOf(sandbox, compiled.rid, example, coverage).catch((error: unknown) => {
+    bench.sandbox.takeTrouble();
+    const problems = await problemsOf(bench, compiled.rid, example).catch((error: unknown) => {
       if (!(error instanceof PicoError)) throw error;
       isStuck = error.code === 'never_idle';
       return [error.message];
     });
-    const [outside] = sandbox.unanswered;
+    const { unanswered, faults } = bench.sandbox.takeTrouble();
+    const [outside] = unanswered;
+    problems.push(...faults.slice(0, 3).map(({ title, error }) => `${title}, which it set off, failed: ${error}`));
     if (outside && !isStuck) add('skipped', `It calls outside (${outside}). Give the result in answers.`);
     else if (problems.length > 0) add('failed', problems.join('\n'));
     else add('passed');
@@ -175,27 +119,31 @@ async function runExamples(sandbox: Sandbox, compiled: CompiledRuleset, coverage
 export async function testRuleset(subject: Subject, options: TestOptions): Promise<SuiteResult> {
   const { source, file } = subject;
   // An install only warns about a bad annotation, and would then leave its example out.
-  const { ast, rid, diagnostics } = analyze(source);
-  if (rid === null) {
+  const { ok, rid, diagnostics } = await runJob('check', source);
+  if (!ok || rid === null) {
     const errors = diagnostics.filter(({ severity }) => severity === 'error').slice(0, 5);
     const error = errors.map((each) => formatDiagnostic(each, source, file ?? 'the source')).join('\n');
-    return { rid: ast?.rid.text ?? null, file, error, tests: [] };
+    return { rid, file, error, tests: [] };
   }
-  const coverage = new Coverage(rid);
-  const sandbox = await openSandbox(options, coverage);
+  const tracer = new BranchTracer();
+  const sandbox = await openSandbox(options, tracer);
   try {
-    coverage.taken.clear();
-    await install(sandbox, subject, options);
-    await settle(sandbox);
-    const { engine, pico } = sandbox;
+    const { engine, root } = sandbox;
+    const bench = { sandbox, tracer, pico: (await engine.createPico(root.id, { name: 'Test' })).pico };
+    await sandbox.settle();
+    tracer.reset();
+    await install(bench, subject, options);
+    await sandbox.settle();
     // A ruleset that is only for roots, as io.picolabs.oauth is, uninstalls itself from a child.
-    if (!engine.pico(pico.id)?.rids.includes(rid)) {
-      sandbox.pico = engine.pico(pico.meshId) ?? pico;
-      await install(sandbox, subject, options);
-      await settle(sandbox);
+    if (!engine.pico(bench.pico.id)?.rids.includes(rid)) {
+      bench.pico = root;
+      await install(bench, subject, options);
+      await sandbox.settle();
     }
     const compiled = engine.compile(source).compiled as CompiledRuleset;
-    return { rid, file, tests: await runExamples(sandbox, compiled, coverage), coverage: coverage.of(compiled) };
+    const tests = await runExamples(bench, compiled);
+    options.coverage?.add(compiled, tracer.takenIn(rid));
+    return { rid, file, tests, coverage: coverageOf(compiled, tracer.takenIn(rid)) };
   } catch (error) {
     if (!(error instanceof PicoError)) throw error;
     return { rid, file, error: error.message, tests: [] };

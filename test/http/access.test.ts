@@ -105,7 +105,7 @@ const ON_A_PICO = words(`
 /** Operations that name none, and show an account only its own mesh. */
 const ON_OWN_MESH = words(`
   engine_status engine_stats read_docs validate_krl list_bundled_rulesets revoke_grant grant_calls create_invite
-  list_invites revoke_invite delete_snapshot
+  list_invites revoke_invite delete_snapshot run_scenario
 `);
 
 const DESCRIBED = [...CHANNEL_ROUTES, ...ROUTES, ...AUTH_ROUTES];

@@ -9,6 +9,11 @@ function parsePort(text: string): number {
   throw new InvalidArgumentError('A port is a whole number from 0 to 65535.');
 }
 
+function parsePercent(text: string): number {
+  if (/^\d+(\.\d+)?%?$/.test(text) && Number.parseFloat(text) <= 100) return Number.parseFloat(text);
+  throw new InvalidArgumentError('A percentage is a number from 0 to 100.');
+}
+
 function withGlobalFlags(program: Command): Command {
   return program
     .option('-c, --config <file>', 'the config file')
@@ -46,10 +51,12 @@ function addCommands(program: Command): void {
     .argument('[files...]', 'a manifest, or KRL files, folders or globs (default: mesh.yaml)')
     .option('--eci <text>', 'the pico: its path, or any channel of it (default: the root)')
     .action(async (files: string[], own: object) => (await import('./dev.ts')).dev(files, flags(own)));
-  command('test', 'Run the @example lines of rulesets as tests, in a throw-away engine. Exits 1 if one fails.')
-    .argument('<files...>', 'KRL files, folders or globs')
+  command('test', 'Run scenarios and the @example lines of rulesets, in a throw-away engine. Exits 1 if one fails.')
+    .argument('[files...]', 'KRL and *.scenario.yaml files, folders or globs (default: this folder)')
     .option('--junit <file>', 'also write the report as JUnit XML')
-    .option('--coverage', 'list every branch that no example took')
+    .option('--coverage', 'list every branch that no test took')
+    .option('--min-coverage <percent>', 'fail if the tests together take fewer of the branches', parsePercent)
+    .option('--require-tests', 'fail if there is no test to run')
     .option('--answers <json>', 'results for HTTP calls: [{call?, url?, result}], or @file.json')
     .option('--ruleset-config <json>', 'what the rulesets read as meta:rulesetConfig')
     .action(async (files: string[], own: object) => (await import('./test.ts')).test(files, flags(own)));

@@ -1,4 +1,4 @@
-// `engine test`: the examples of KRL files as tests. It needs no running engine and touches no home.
+// `engine test`: the examples of KRL files, and scenarios, as tests. It needs no running engine and touches no home.
 import { readdirSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -7,10 +7,11 @@ import type { JsonMap } from '../../json.ts';
 import { decodeSource } from '../../krl/syntax/decode.ts';
 import { parseRuleset } from '../../krl/syntax/parse.ts';
 import { parseInput } from '../../ops/input.ts';
-import { junitOf, reportOf, showReport, type SuiteResult } from '../../testing/report.ts';
+import { CoverageSum } from '../../testing/coverage.ts';
+import { junitOf, reportOf, type ScenarioResult, showReport, type SuiteResult } from '../../testing/report.ts';
 import { type Subject, type TestOptions, testRuleset } from '../../testing/runner.ts';
 import { findOperation } from '../../ops/index.ts';
-import { findInputs, readBytes, writeFile } from '../krl/files.ts';
+import { findInputs, hasEnding, readBytes, writeFile } from '../krl/files.ts';
 import { parseJson } from './operations.ts';
 import { print } from './output.ts';
 import { configOf, type GlobalFlags } from './settings.ts';
@@ -18,12 +19,18 @@ import { configOf, type GlobalFlags } from './settings.ts';
 interface TestFlags extends GlobalFlags {
   junit?: string;
   coverage?: boolean;
+  minCoverage?: number;
+  requireTests?: boolean;
   answers?: string;
   rulesetConfig?: string;
 }
 
+const SCENARIO_ENDINGS = ['.scenario.yaml', '.scenario.yml'];
+
+const readText = (file: string) => decodeSource(readBytes(file));
+
 function subjectAt(file: string): Subject {
-  return { file, url: pathToFileURL(file).href, source: decodeSource(readBytes(file)) };
+  return { file, url: pathToFileURL(file).href, source: readText(file) };
 }
 
 /** Finds a module among the files that were named, or beside the one that is tested. */
@@ -57,20 +64,29 @@ export async function test(args: string[], flags: TestFlags): Promise<void> {
   const { answers, config } = parseInput(findOperation('run_tests'), given) as Pick<TestOptions, 'answers'> &
     Pick<Subject, 'config'>;
   const { limits } = configOf(flags);
-  const { paths } = await findInputs(args);
-  const findModule = moduleFinder(paths);
-  const rulesetRoots = paths.map((path) => dirname(resolve(path)));
+  const { paths } = await findInputs(args.length > 0 ? args : ['.'], ['.krl', ...SCENARIO_ENDINGS]);
+  const isScenario = (path: string) => hasEnding(path, ['.yaml', '.yml']);
+  const findModule = moduleFinder(paths.filter((path) => !isScenario(path)));
+  const coverage = new CoverageSum();
+  const shared = { limits, answers, coverage, rulesetRoots: paths.map((path) => dirname(resolve(path))) };
   const suites: SuiteResult[] = [];
+  const scenarios: ScenarioResult[] = [];
   for (const file of paths) {
     try {
-      const options = { limits, rulesetRoots, answers, module: (rid: string) => findModule(file, rid) };
-      suites.push(await testRuleset({ ...subjectAt(file), config }, options));
+      if (isScenario(file)) {
+        const { runScenario } = await import('../../testing/scenario.ts');
+        scenarios.push(await runScenario({ ...shared, file, text: readText(file), read: readText }));
+      } else {
+        const module = (rid: string) => findModule(file, rid);
+        suites.push(await testRuleset({ ...subjectAt(file), config }, { ...shared, module }));
+      }
     } catch (error) {
       if (!(error instanceof PicoError)) throw error;
       suites.push({ rid: null, file, error: error.message, tests: [] });
     }
   }
-  const report = reportOf(suites);
+  const { minCoverage, requireTests } = flags;
+  const report = reportOf(suites, { scenarios, coverage: coverage.total(minCoverage), requireTests });
   print(flags, report, showReport(report, flags.coverage));
   if (flags.junit) writeFile(flags.junit, junitOf(report));
   if (!report.ok) process.exitCode = 1;

@@ -50,29 +50,32 @@ function statOf(path: string) {
 
 export const isFolder = (path: string): boolean => statOf(path)?.isDirectory() ?? false;
 
+export const hasEnding = (path: string, endings: string | string[]): boolean =>
+  [endings].flat().some((ending) => path.toLowerCase().endsWith(ending));
+
 /** Hidden entries, `node_modules` and linked folders are passed over. */
-export function filesUnder(folder: string, extension: string): string[] {
+export function filesUnder(folder: string, extensions: string | string[]): string[] {
   try {
     return readdirSync(folder, { withFileTypes: true })
       .filter(({ name }) => !name.startsWith('.') && name !== 'node_modules')
       .sort((a, b) => (a.name < b.name ? -1 : 1))
       .flatMap((entry) => {
         const path = join(folder, entry.name);
-        if (entry.isDirectory()) return filesUnder(path, extension);
-        return entry.name.toLowerCase().endsWith(extension) ? [path] : [];
+        if (entry.isDirectory()) return filesUnder(path, extensions);
+        return hasEnding(entry.name, extensions) ? [path] : [];
       });
   } catch (error) {
     throw error instanceof PicoError ? error : fileError('read', folder, error);
   }
 }
 
-async function filesMatching(glob: string): Promise<string[]> {
+async function filesMatching(glob: string, extensions: string[]): Promise<string[]> {
   const { globSync } = await import('tinyglobby');
   const pattern = process.platform === 'win32' ? glob.replaceAll('\\', '/') : glob;
   const skipsPackages = !pattern.includes('node_modules');
   // `ignore` saves the walk, but only applies under the working directory.
   return globSync(pattern, { ignore: skipsPackages ? ['**/node_modules/**'] : [], absolute: isAbsolute(glob) })
-    .filter((path) => path.toLowerCase().endsWith('.krl') && !(skipsPackages && path.includes('/node_modules/')))
+    .filter((path) => hasEnding(path, extensions) && !(skipsPackages && path.includes('/node_modules/')))
     .sort();
 }
 
@@ -83,16 +86,16 @@ export interface Inputs {
 }
 
 /** Expands folders and globs. A missing file stays in the list, to be reported with the rest. */
-export async function findInputs(args: string[]): Promise<Inputs> {
+export async function findInputs(args: string[], extensions = ['.krl']): Promise<Inputs> {
   const found = new Map<string, string>();
   let single = args.length === 1;
   for (const arg of args) {
     let paths = [arg];
-    if (isFolder(arg)) paths = filesUnder(arg, '.krl');
+    if (isFolder(arg)) paths = filesUnder(arg, extensions);
     else if (/[*?{[]/.test(arg) && !statOf(arg)) {
-      paths = await filesMatching(arg);
+      paths = await filesMatching(arg, extensions);
     }
-    if (paths.length === 0) throw usageError(`There is no .krl file in ${arg}.`);
+    if (paths.length === 0) throw usageError(`There is no ${extensions.slice(0, 2).join(' or ')} file in ${arg}.`);
     if (paths[0] !== arg) single = false;
     for (const path of paths) if (!found.has(resolve(path))) found.set(resolve(path), path);
   }

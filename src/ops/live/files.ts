@@ -28,6 +28,13 @@ export async function readIfThere(path: string): Promise<Buffer | undefined> {
   }
 }
 
+export async function readText(context: OperationContext, argument: string, path: string): Promise<string> {
+  checkPath(context, argument, path);
+  const bytes = await readIfThere(path);
+  if (!bytes) throw new PicoError('invalid', 'file_unreadable', `Cannot read ${path}: there is no such file.`);
+  return (await import('../../krl/syntax/decode.ts')).decodeSource(bytes);
+}
+
 /** Whole or not at all. */
 export async function writeWhole(path: string, text: string, mode?: number): Promise<void> {
   const draft = `${path}.${process.pid}.tmp`;

@@ -1,11 +1,13 @@
-// Running a ruleset's examples as tests.
+// Running a ruleset's examples, and scenarios, as tests.
+import { dirname } from 'node:path';
 import { z } from 'zod';
 import { answers } from '../calls.ts';
-import type { OperationContext } from '../context.ts';
+import { fetchAsOwner, type OperationContext } from '../context.ts';
 import { defineOperation } from '../define.ts';
 import { record, text } from '../fields.ts';
 import { invalidArguments } from '../input.ts';
 import { installedRuleset, isBundled } from '../installed.ts';
+import { readText } from './files.ts';
 import { sourceAt } from './impact.ts';
 import { junitOf, reportOf, showReport, type SuiteResult, testReport } from '../../testing/report.ts';
 import type { Subject } from '../../testing/runner.ts';
@@ -68,4 +70,44 @@ const runTests = defineOperation({
   },
 });
 
-export const testOperations = [runTests];
+const runScenario = defineOperation({
+  name: 'run_scenario',
+  description:
+    'Test a whole mesh: build a manifest in a throw-away engine, then send events, move the clock and check the state. ' +
+    'read_docs has the form under "deploy". No live pico is touched and nothing calls outside.',
+  effect: 'read',
+  input: {
+    file: text("The scenario, a YAML file on the engine's machine.").optional(),
+    scenario: text('The scenario itself, instead, with its manifest written under `mesh`.').optional(),
+  },
+  positional: ['file'],
+  output: testReport,
+  failed: ({ ok }) => !ok,
+  show: (output) => showReport(output),
+  async run({ file, scenario }, context) {
+    const [{ runScenario }, { CoverageSum }] = await Promise.all([
+      import('../../testing/scenario.ts'),
+      import('../../testing/coverage.ts'),
+    ]);
+    const read = (path: string) => readText(context, 'file', path);
+    const text = file === undefined ? scenario : await read(file);
+    if (text === undefined || (file !== undefined && scenario !== undefined))
+      throw invalidArguments('run_scenario', [
+        { argument: 'file', problem: 'or "scenario" is required, and not both' },
+      ]);
+    const { limits, rulesetRoots } = context.engine.settings;
+    const coverage = new CoverageSum();
+    const result = await runScenario({
+      limits,
+      rulesetRoots: file === undefined ? rulesetRoots : [...rulesetRoots, dirname(file)],
+      file,
+      text,
+      read,
+      fetch: (url) => fetchAsOwner(context, url),
+      coverage,
+    });
+    return reportOf([], { scenarios: [result], coverage: coverage.total() });
+  },
+});
+
+export const testOperations = [runTests, runScenario];
