@@ -7,6 +7,7 @@ import type { KrlErrorCode } from './krl.ts';
 import type { OperationErrorCode } from './operations.ts';
 import type { StoreErrorCode } from './store.ts';
 import type { ToolErrorCode } from './tools.ts';
+import type { UiErrorCode } from './ui.ts';
 
 /** Every code that picomesh itself gives. A released one keeps its meaning. */
 export type ErrorCode =
@@ -18,4 +19,5 @@ export type ErrorCode =
   | DeployErrorCode
   | AgentErrorCode
   | OperationErrorCode
+  | UiErrorCode
   | HttpErrorCode;

@@ -2,6 +2,7 @@
 import { pipeline } from 'node:stream/promises';
 import { ownsMesh } from '../../auth/api.ts';
 import { PicoError } from '../../errors.ts';
+import { OpenTabs } from '../../ops/ui/open-tabs.ts';
 import { writeBackup } from '../../store/backup.ts';
 import { type HttpContext, ownerOf } from '../context.ts';
 import type { Exchange, Route } from '../route.ts';
@@ -37,7 +38,12 @@ function live(context: HttpContext, { request, response, owner }: Exchange): voi
   const unsubscribe = engine.subscribe((notice) => {
     if (ownsMesh(owner!, notice.meshId)) send(`data: ${JSON.stringify(notice)}\n\n`);
   });
+  // A tab of the UI names itself, and can then be asked what it shows.
+  const id = new URL(request.originalUrl, 'http://engine').searchParams.get('tab');
+  const ask = (question: object) => send(`event: screen\ndata: ${JSON.stringify(question)}\n\n`);
+  const leave = id === null ? undefined : OpenTabs.of(engine).add({ id, meshId, send: ask });
   function end() {
+    leave?.();
     clearInterval(heartbeat);
     unsubscribe();
     open.delete(response);

@@ -1,6 +1,7 @@
-// Operations that only the UI calls.
+// Operations that serve or steer the UI.
 import { krlCompletions } from './completions.ts';
 import { rulesetPage } from './ruleset-page.ts';
+import { screenOperations } from './screen.ts';
 import { storedTags } from './tags.ts';
 
-export const uiOperations = [krlCompletions, rulesetPage, storedTags];
+export const uiOperations = [krlCompletions, rulesetPage, storedTags, ...screenOperations];

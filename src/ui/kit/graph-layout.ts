@@ -1,4 +1,4 @@
-// Places the nodes of a directed graph from left to right. Parts that no edge joins are stacked, in their given order.
+// Places the nodes of a directed graph from the top down. Each part that no edge joins to another is drawn apart.
 import dagre from '@dagrejs/dagre';
 
 export interface Size {
@@ -24,7 +24,6 @@ export interface Drawing extends Size {
   curves: (Edge & { path: string; labelAt: Point })[];
 }
 
-const GAP = 22;
 const LABEL = { width: 52, height: 14 };
 
 function connectedParts(ids: string[], edges: Edge[]): Set<string>[] {
@@ -45,52 +44,50 @@ function connectedParts(ids: string[], edges: Edge[]): Set<string>[] {
   return parts;
 }
 
-/** Through the points, leaving and meeting each one level. */
+/** Through the points, leaving and meeting each one upright. */
 function curveThrough(points: Point[]): string {
   return points
     .map(({ x, y }, index) => {
       const before = points[index - 1];
       if (!before) return `M${x},${y}`;
-      const middle = (before.x + x) / 2;
-      return `C${middle},${before.y} ${middle},${y} ${x},${y}`;
+      const middle = (before.y + y) / 2;
+      return `C${before.x},${middle} ${x},${middle} ${x},${y}`;
     })
     .join('');
 }
 
-export function drawGraph(sizes: Map<string, Size>, edges: Edge[]): Drawing {
-  const drawing: Drawing = { places: new Map(), curves: [], width: 0, height: 0 };
-  for (const part of connectedParts([...sizes.keys()], edges)) {
-    const graph = new dagre.graphlib.Graph({ multigraph: true });
-    graph.setGraph({ rankdir: 'LR', nodesep: 12, ranksep: 44, edgesep: 12 });
-    for (const id of part) graph.setNode(id, { ...sizes.get(id) });
-    const own = edges.filter(({ from }) => part.has(from));
-    for (const { from, to, label } of own) graph.setEdge(from, to, label ? { ...LABEL, labelpos: 'c' } : {}, label);
-    dagre.layout(graph);
+function drawPart(part: Set<string>, sizes: Map<string, Size>, edges: Edge[]): Drawing {
+  const graph = new dagre.graphlib.Graph({ multigraph: true });
+  graph.setGraph({ nodesep: 16, ranksep: 26, edgesep: 12 });
+  for (const id of part) graph.setNode(id, { ...sizes.get(id) });
+  for (const { from, to, label } of edges) graph.setEdge(from, to, label ? { ...LABEL, labelpos: 'c' } : {}, label);
+  dagre.layout(graph);
 
-    const top = drawing.height === 0 ? 0 : drawing.height + GAP;
-    const side = (id: string, sign: number): Point => {
-      const { x, y, width } = graph.node(id) as Point & Size;
-      return { x: x + (sign * width) / 2, y: y + top };
-    };
-    for (const id of part) {
-      const { x, y } = side(id, -1);
-      drawing.places.set(id, { x, y: y - (sizes.get(id)?.height ?? 0) / 2 });
-    }
-    for (const edge of own) {
-      const { points } = graph.edge(edge.from, edge.to, edge.label) as { points: Point[] };
-      const bends = points.slice(1, -1).map(({ x, y }) => ({ x, y: y + top }));
-      // An edge that closes a circle runs from right to left.
-      const sign = side(edge.from, 0).x < side(edge.to, 0).x ? 1 : -1;
-      const [start, end] = [side(edge.from, sign), side(edge.to, -sign)];
-      drawing.curves.push({
-        ...edge,
-        path: curveThrough([start, ...bends, end]),
-        labelAt: bends[bends.length >> 1] ?? end,
-      });
-    }
-    const { width = 0, height = 0 } = graph.graph() as Partial<Size>;
-    drawing.width = Math.max(drawing.width, width);
-    drawing.height = top + height;
-  }
-  return drawing;
+  const boxOf = (id: string) => graph.node(id) as Point & Size;
+  const curves = edges.map((edge) => {
+    const [from, to] = [boxOf(edge.from), boxOf(edge.to)];
+    const bends = (graph.edge(edge.from, edge.to, edge.label) as { points: Point[] }).points.slice(1, -1);
+    // An edge that closes a circle runs upwards, beside the middle, where the others meet.
+    const [sign, aside] = from.y < to.y ? [1, 0] : [-1, 20];
+    const start = { x: from.x + aside, y: from.y + (sign * from.height) / 2 };
+    const end = { x: to.x + aside, y: to.y - (sign * to.height) / 2 };
+    const { x, y } = bends[bends.length >> 1] ?? end;
+    return { ...edge, path: curveThrough([start, ...bends, end]), labelAt: { x, y } };
+  });
+  const places = [...part].map((id): [string, Point] => {
+    const { x, y, width, height } = boxOf(id);
+    return [id, { x: x - width / 2, y: y - height / 2 }];
+  });
+  const { width = 0, height = 0 } = graph.graph() as Partial<Size>;
+  return { places: new Map(places), curves, width, height };
+}
+
+export function drawGraph(sizes: Map<string, Size>, edges: Edge[]): Drawing[] {
+  return connectedParts([...sizes.keys()], edges).map((part) =>
+    drawPart(
+      part,
+      sizes,
+      edges.filter(({ from }) => part.has(from)),
+    ),
+  );
 }

@@ -2,6 +2,7 @@ import { ChevronRight } from 'lucide-preact';
 import { Fragment } from 'preact';
 import { useState } from 'preact/hooks';
 import { plural } from '../lib/format.ts';
+import { isSecret } from '../lib/secrets.ts';
 
 const PAGE = 50;
 const LONG_TEXT = 400;
@@ -21,6 +22,9 @@ function Text({ text }: { text: string }) {
   );
 }
 
+/** Marks a value for read_screen to mask. */
+const secretIf = (name = '') => ({ 'data-secret': isSecret(name) || undefined });
+
 function Inline({ value }: { value: unknown }) {
   if (typeof value === 'string') return <Text text={value} />;
   if (typeof value === 'number') return <span class="tok-number">{value}</span>;
@@ -38,7 +42,9 @@ function Inline({ value }: { value: unknown }) {
           <span class="inspector-entry">
             {index === 0 && open}
             {!isArray && <span class="inspector-key">{key}: </span>}
-            <Inline value={item} />
+            <span {...secretIf(key)}>
+              <Inline value={item} />
+            </span>
             {index === entries.length - 1 ? close : ','}
           </span>
         </Fragment>
@@ -63,7 +69,9 @@ function Node({ value, name, depth }: NodeProps) {
     return (
       <div>
         {label}
-        <Inline value={value} />
+        <span {...secretIf(name)}>
+          <Inline value={value} />
+        </span>
       </div>
     );
   }
@@ -85,7 +93,7 @@ function Node({ value, name, depth }: NodeProps) {
         </span>
       </button>
       {open && (
-        <ul>
+        <ul {...secretIf(name)}>
           {entries.slice(0, shown).map(([key, item]) => (
             <li key={key}>
               <Node name={key} value={item} depth={depth - 1} />
@@ -105,9 +113,18 @@ function Node({ value, name, depth }: NodeProps) {
 }
 
 /** A JSON value as a tree that opens on demand, so a large one costs only what is shown. */
-export function Inspector({ value, name, depth = 1 }: Omit<NodeProps, 'depth'> & { depth?: number }) {
+export function Inspector({
+  value,
+  name,
+  depth = 1,
+  from,
+}: Omit<NodeProps, 'depth'> & {
+  depth?: number;
+  /** The variable or expression that gave the value, which says whether it is a secret. */
+  from?: string;
+}) {
   return (
-    <div class="inspector">
+    <div class="inspector" {...secretIf(from)}>
       <Node value={value} name={name} depth={depth} />
     </div>
   );

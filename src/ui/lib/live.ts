@@ -1,10 +1,15 @@
 import { computed, signal } from '@preact/signals';
 import { useEffect, useRef } from 'preact/hooks';
 import type { Notice } from '../../engine/records.ts';
+import type { ScreenRequest } from '../../ops/ui/open-tabs.ts';
+import { newId } from './format.ts';
 
 const RETRY_MS = 1500;
 const PULSE_MS = 2500;
 const SILENCE_MS = 5000;
+
+/** Tells this browser tab from the owner's others. */
+export const TAB_ID = newId();
 
 const streamState = signal<'connecting' | 'live' | 'lost'>('connecting');
 const silent = signal(false);
@@ -52,7 +57,10 @@ export function useNotices(listener: (notice: Notice) => void): void {
  * because a browser allows only six connections to one host and the seventh tab would hang. `checkIn` is the request
  * that serves as the pulse.
  */
-export function connect(checkIn: () => Promise<unknown>): () => void {
+export function connect(
+  checkIn: () => Promise<unknown>,
+  onScreenRequest: (request: ScreenRequest) => void,
+): () => void {
   let stream: EventSource | undefined;
   let retry: number | undefined;
 
@@ -63,7 +71,7 @@ export function connect(checkIn: () => Promise<unknown>): () => void {
   const open = () => {
     close();
     if (document.hidden) return;
-    stream = new EventSource('api/live');
+    stream = new EventSource(`api/live?tab=${TAB_ID}`);
     stream.onopen = () => {
       streamState.value = 'live';
       epoch.value++;
@@ -73,6 +81,9 @@ export function connect(checkIn: () => Promise<unknown>): () => void {
       const notice = JSON.parse(data) as Notice;
       for (const listener of listeners) listener(notice);
     };
+    stream.addEventListener('screen', ({ data }: MessageEvent<string>) =>
+      onScreenRequest(JSON.parse(data) as ScreenRequest),
+    );
     // EventSource gives up for good on an HTTP error, such as a proxy's 502, so the retrying is done here.
     stream.onerror = () => {
       close();

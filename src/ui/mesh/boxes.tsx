@@ -7,7 +7,7 @@ import { href, picoHref } from '../lib/router.ts';
 import { createPicoUnder, deletePico } from './dialogs.tsx';
 import type { Point } from './layout.ts';
 import { colorOf } from './pico-link.tsx';
-import { childrenOf, type MeshPico, pathOf } from './store.ts';
+import { childrenOf, type MeshPico } from './store.ts';
 import type { Tally } from './tally.ts';
 
 const at = ({ x, y }: Point) => ({ left: `${x}px`, top: `${y}px` });
@@ -48,7 +48,7 @@ export function PicoBox({ pico, place, tally, folded, dimmed, onFold }: PicoBoxP
       onFocusIn={() => setActive(true)}
       onFocusOut={(event) => setActive(event.currentTarget.contains(event.relatedTarget as Node | null))}
     >
-      <a class="pico-box-face" href={picoHref(pico.eci)} title={pathOf(pico.id)} draggable={false}>
+      <a class="pico-box-face" href={picoHref(pico.eci)} title={pico.path} draggable={false}>
         <strong class="clip">{pico.name}</strong>
         <span class="clip faint">
           {own || (children > 0 ? plural(children, 'child', 'children') : 'no rulesets of its own')}

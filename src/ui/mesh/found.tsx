@@ -6,7 +6,7 @@ import { compact } from '../lib/format.ts';
 import { picoHref, setParams } from '../lib/router.ts';
 import type { Activity } from './activity.ts';
 import { Dot } from './pico-link.tsx';
-import { type MeshPico, pathOf } from './store.ts';
+import { type MeshPico } from './store.ts';
 
 const PAGE = 50;
 
@@ -28,7 +28,7 @@ export function Found(props: { title: string; picos: MeshPico[]; load: Activity;
               <Dot pico={pico} />
               <span class="item-text">
                 <span class="clip">{pico.name}</span>
-                <span class="clip faint">{pathOf(pico.id)}</span>
+                <span class="clip faint">{pico.path}</span>
               </span>
               {faults > 0 ? (
                 <Badge tone="bad">{compact(faults, 'fault')}</Badge>

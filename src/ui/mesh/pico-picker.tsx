@@ -1,7 +1,7 @@
 import { Button } from '../kit/button.tsx';
 import { type Option, Picker } from '../kit/picker.tsx';
 import { Dot } from './pico-link.tsx';
-import { findPicos, type MeshPico, pathOf } from './store.ts';
+import { findPicos, type MeshPico } from './store.ts';
 
 const MAX_OPTIONS = 40;
 
@@ -10,7 +10,7 @@ export function picoOptions(picos: MeshPico[], pick: (pico: MeshPico) => void): 
     key: pico.id,
     icon: <Dot pico={pico} />,
     title: pico.name,
-    note: pathOf(pico.id),
+    note: pico.path,
     pick: () => pick(pico),
   }));
 }
@@ -33,7 +33,7 @@ export function PicoPicker({ value, onChange, except }: Props) {
     <div class="card padded row">
       <Dot pico={value} />
       <strong>{value.name}</strong>
-      <span class="faint clip grow">{pathOf(value.id)}</span>
+      <span class="faint clip grow">{value.path}</span>
       <Button small onClick={() => onChange(undefined)}>
         Choose another
       </Button>

@@ -95,10 +95,7 @@ export function lineage(id: string | null): MeshPico[] {
 
 /** As operations take it: from the mesh's root, which is `/`. */
 export function pathOf(id: string): string {
-  return `/${lineage(id)
-    .slice(1)
-    .map(({ name }) => name)
-    .join('/')}`;
+  return mesh.value?.picos.get(id)?.path ?? '';
 }
 
 /**
@@ -116,7 +113,7 @@ export function findPicos(search: string): MeshPico[] {
   for (const pico of mesh.value?.picos.values() ?? []) {
     if (wanted === pico.eci || wanted === pico.id) return [pico];
     if (!pico.name.toLowerCase().includes(words.at(-1) ?? '')) continue;
-    const path = (pico.parentId === null ? `/${pico.name}` : pathOf(pico.id)).toLowerCase();
+    const path = (pico.parentId === null ? `/${pico.name}` : pico.path).toLowerCase();
     if (path.endsWith(ending)) exact.push(pico);
     else if (words.every((word) => path.includes(word))) others.push(pico);
   }

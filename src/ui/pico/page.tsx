@@ -14,6 +14,7 @@ import { currentPicoId, reshapesMesh } from '../mesh/store.ts';
 import { AboutTab } from './about/tab.tsx';
 import { ChannelsTab } from './channels/tab.tsx';
 import { LogsTab } from './logs/tab.tsx';
+import { PagesTab, useViews } from './pages.tsx';
 import { RelationshipsTab } from './relationships/tab.tsx';
 import { RulesetsTab } from './rulesets/tab.tsx';
 import { type Pico, TAB_TITLES, type TabProps } from './tabs.ts';
@@ -27,6 +28,7 @@ const VIEWS: Record<Tab, FunctionComponent<TabProps>> = {
   channels: ChannelsTab,
   relationships: RelationshipsTab,
   logs: LogsTab,
+  pages: PagesTab,
   about: AboutTab,
 };
 
@@ -51,11 +53,14 @@ function Opened({ pico }: { pico: Pico }) {
   }, [pico.id]);
 
   const togglePause = () => op(pico.paused ? 'resume_pico' : 'pause_pico', { eci: pico.eci });
-  const tabs = Object.entries(TAB_TITLES).map(([name, title]) => ({
-    name,
-    href: picoHref(pico.eci, [name]),
-    text: [title, name === 'relationships' && waiting > 0 && <Badge tone="warn">{waiting} waiting</Badge>],
-  }));
+  const hasPages = Boolean(useViews(pico).data?.length) || tab === 'pages';
+  const tabs = Object.entries(TAB_TITLES)
+    .filter(([name]) => name !== 'pages' || hasPages)
+    .map(([name, title]) => ({
+      name,
+      href: picoHref(pico.eci, [name]),
+      text: [title, name === 'relationships' && waiting > 0 && <Badge tone="warn">{waiting} waiting</Badge>],
+    }));
   return (
     <>
       <div class="page-head pico-head row">

@@ -129,7 +129,7 @@ export function Changes({ changes }: { changes?: StateChange[] }) {
           {sidesOf(before, after).map(({ label, value, gained }) => (
             <div key={label} class={gained ? 'change-side after' : 'change-side'}>
               <span class="faint">{label}</span>
-              <Inspector value={value} />
+              <Inspector value={value} from={`${name} ${key}`} />
             </div>
           ))}
         </div>

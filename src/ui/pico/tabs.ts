@@ -8,6 +8,7 @@ export const TAB_TITLES = {
   channels: 'Channels',
   relationships: 'Relationships',
   logs: 'Logs',
+  pages: 'Pages',
   about: 'About',
 };
 

@@ -15,6 +15,7 @@ import { connect, connection } from '../lib/live.ts';
 import { href, type Route, route } from '../lib/router.ts';
 import { mesh, watchMesh } from '../mesh/store.ts';
 import { PicoPage } from '../pico/page.tsx';
+import { answerScreenRequest, reportFocus } from '../screen/answer.ts';
 import { Brand } from './brand.tsx';
 import { listenForJump } from './jump.tsx';
 import { PAGES } from './pages.ts';
@@ -55,7 +56,8 @@ const TROUBLE: Partial<Record<typeof connection.value, string>> = {
 function Workspace() {
   const [menuOpen, setMenuOpen] = useState(false);
   // The context tells when the session has ended, or its passkeys have changed.
-  useEffect(() => connect(loadContext), []);
+  useEffect(() => connect(loadContext, answerScreenRequest), []);
+  useEffect(reportFocus, []);
   const trouble = TROUBLE[connection.value];
   useEffect(watchMesh, []);
   useEffect(listenForJump, []);

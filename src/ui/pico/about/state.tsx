@@ -29,7 +29,7 @@ function Paged(place: Place) {
     <Await loaded={loaded}>
       {({ value, entries }) => (
         <div class="entity-entries">
-          {value !== undefined && <Inspector value={value} />}
+          {value !== undefined && <Inspector value={value} from={[name, ...path].join(' ')} />}
           {entries.map(({ key, ...preview }) => (
             <Variable key={key} label={key} preview={preview} place={{ ...place, path: [...path, key] }} />
           ))}
@@ -41,7 +41,8 @@ function Paged(place: Place) {
 }
 
 function Variable({ label, preview: { type, size, value }, place }: { label: string; preview: Preview; place: Place }) {
-  if (value !== undefined) return <Inspector name={label} value={value} depth={0} />;
+  if (value !== undefined)
+    return <Inspector name={label} value={value} from={[place.name, ...place.path].join(' ')} depth={0} />;
   const summary = (
     <span class="inspector">
       <span class="inspector-key">{label}: </span>

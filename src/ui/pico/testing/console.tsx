@@ -130,7 +130,7 @@ export function Console({ pico, memory, rid: shownRid, recalled }: Props) {
                 <Sentence text={line.run.error.error} />
               </p>
             ) : (
-              <Inspector value={line.run.value} />
+              <Inspector value={line.run.value} from={line.request.label} />
             )}
           </div>
         ))}

@@ -2,6 +2,7 @@
 import type { Json, JsonMap } from '../../../json.ts';
 import { shellQuote } from '../../lib/format.ts';
 import type { RuleOutcome } from '../../lib/ops.ts';
+import { isSecret, MASK, maskValues } from '../../lib/secrets.ts';
 
 export interface Request {
   kind: 'event' | 'query' | 'console';
@@ -33,11 +34,6 @@ export interface SavedRequest extends Request {
   savedAt: string | number;
 }
 
-const MASK = '••••••';
-const SECRET_KEY = /password|secret|token|apikey|api_key|credential/i;
-
-const isSecret = (key: string) => SECRET_KEY.test(key);
-
 function scrubMap(map: JsonMap, mode: 'mask' | 'drop'): JsonMap {
   const kept = Object.entries(map).filter(([key]) => mode === 'mask' || !isSecret(key));
   return Object.fromEntries(kept.map(([key, value]) => [key, isSecret(key) ? MASK : scrub(value, mode)]));
@@ -56,15 +52,9 @@ function secretsIn(value: Json, inside = false): string[] {
   return Object.entries(value ?? {}).flatMap(([key, item]) => secretsIn(item, inside || isSecret(key)));
 }
 
-/** Shorter than this, a secret would also match unrelated text. */
-const SHORTEST_TRACEABLE = 4;
-
 /** Masks text made from a request, in which a ruleset may have echoed its secrets under any name. */
 export function maskEchoes(text: string, payload: JsonMap): string {
-  return secretsIn(payload)
-    .filter((secret) => secret.length >= SHORTEST_TRACEABLE)
-    .flatMap((secret) => [JSON.stringify(secret).slice(1, -1), secret])
-    .reduce((masked, secret) => masked.replaceAll(secret, MASK), text);
+  return maskValues(text, secretsIn(payload));
 }
 
 export function maskedJson(value: Json, payload: JsonMap): string {

@@ -162,7 +162,7 @@ export function Result(props: { pico: Pico; message: Message; run: Run | undefin
       {run?.value !== undefined && (
         <Part title={run.response ? 'Directives' : 'Value'}>
           <div class="card padded">
-            <Inspector key={run.time} value={run.value} depth={2} />
+            <Inspector key={run.time} value={run.value} from={message.name} depth={2} />
           </div>
         </Part>
       )}

@@ -1,0 +1,1 @@
+export type UiErrorCode = 'no_screen' | 'screen_silent' | 'unknown_view';
