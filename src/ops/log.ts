@@ -34,6 +34,13 @@ function withText(entry: LogEntry) {
   return { ...entry, header: `${entry.kind.toUpperCase()} ${entry.title}${attrs}`, entries: linesOf(entry) };
 }
 
+/** What a person would search an entry for: its text and its ids, and not the names of its fields. */
+function searchText(entry: LogEntry): string {
+  const { title, attrs = {}, txnId, eci, grantId, sent = [], error } = entry;
+  const ids = [txnId, eci, grantId, error?.code, ...sent.flatMap((each) => [each.txnId, each.picoId, each.host])];
+  return [title, JSON.stringify(attrs), ...linesOf(entry), ...ids].join('\n').toLowerCase();
+}
+
 const tailEvents = defineOperation({
   name: 'tail_events',
   description:
@@ -44,7 +51,7 @@ const tailEvents = defineOperation({
     eci: picoEci,
     limit: limit(10, 200),
     before: z.int().min(0).optional().describe('Only entries older than this `seq`. Give `next` from the page before.'),
-    filter: text('Only entries that contain this text, such as an event, a rule or a txnId.').optional(),
+    filter: text('Only entries that contain these words, such as an event, a rule or a txnId.').optional(),
     errors: z.boolean().optional().describe('Only entries that failed.'),
   },
   positional: ['eci'],
@@ -63,10 +70,11 @@ const tailEvents = defineOperation({
       ])
       .join('\n') || 'The log has no such entries.',
   run({ limit, before, filter, errors }, { engine, pico }) {
-    const wanted = filter?.toLowerCase();
+    const words = filter?.toLowerCase().split(/\s+/);
+    const hasWords = (text: string) => words?.every((word) => text.includes(word));
     const matches = engine
-      .log(pico.id, { before, limit: wanted || errors ? engine.settings.limits.logEntries : limit + 1 })
-      .filter((entry) => (!errors || entry.error) && (!wanted || JSON.stringify(entry).toLowerCase().includes(wanted)));
+      .log(pico.id, { before, limit: words || errors ? engine.settings.limits.logEntries : limit + 1 })
+      .filter((entry) => (!errors || entry.error) && (!words || hasWords(searchText(entry))));
     const result = matches.slice(0, limit).map(withText);
     return { result, next: matches.length > limit ? result.at(-1)?.seq : undefined };
   },

@@ -45,6 +45,7 @@ const rowPage = z.object({
 
 type ManyInput = z.output<z.ZodObject<typeof manyFields & typeof orderFields>>;
 type Input<In extends z.ZodRawShape> = z.output<z.ZodObject<In>>;
+type WithSelect<In> = In & Omit<typeof manyFields & typeof orderFields, keyof In>;
 type Call = (context: OperationContext) => unknown;
 
 interface Options<In extends z.ZodRawShape> {
@@ -92,7 +93,7 @@ async function pageOfChange(context: OperationContext, key: string, input: ManyI
 export function selectable<Name extends string, In extends z.ZodRawShape, Out extends z.ZodType>(
   single: Operation<Name, In, Out>,
   { isQuery = false, prepare }: Options<In> = {},
-): Operation<Name, In & typeof manyFields & typeof orderFields, Out> {
+): Operation<Name, WithSelect<In>, Out> {
   const operation = single as Operation & { run: (input: unknown, context: OperationContext) => unknown };
   const added = Object.fromEntries(
     Object.entries({ ...manyFields, ...(isQuery && orderFields) }).filter(([name]) => !(name in single.input)),
@@ -151,5 +152,5 @@ export function selectable<Name extends string, In extends z.ZodRawShape, Out ex
       return operation.run(own, context);
     },
   };
-  return wrapped as Operation<Name, In & typeof manyFields & typeof orderFields, Out>;
+  return wrapped as Operation<Name, WithSelect<In>, Out>;
 }

@@ -9,6 +9,7 @@ import { inputSuite } from './suites/input.ts';
 import { linksSuite } from './suites/links.ts';
 import { mapSuite } from './suites/map.ts';
 import { meshSuite } from './suites/mesh.ts';
+import { operatingSuite } from './suites/operating.ts';
 import { screenSuite } from './suites/screen.ts';
 import { testingSuite } from './suites/testing.ts';
 import { useBrowser } from './workspace.ts';
@@ -23,6 +24,7 @@ describeInBrowser('the UI', () => {
   describe('changes from elsewhere', followingSuite);
   describe('links', linksSuite);
   describe('an agent at the screen', screenSuite);
+  describe('operating a mesh', operatingSuite);
   describe('signing in', accountSuite);
   describe('accessibility', accessibilitySuite);
 });

@@ -1,10 +1,9 @@
 // The pages that a pico's rulesets serve: shared functions tagged `@view`.
-import { AppWindow, RefreshCw } from 'lucide-preact';
-import { useState } from 'preact/hooks';
-import { Button } from '../kit/button.tsx';
+import { AppWindow } from 'lucide-preact';
 import { ListLink } from '../kit/parts.tsx';
 import { Await, Empty } from '../kit/states.tsx';
 import { useOnce } from '../lib/hooks.ts';
+import { useNotices } from '../lib/live.ts';
 import { op } from '../lib/ops.ts';
 import { picoHref, route } from '../lib/router.ts';
 import type { Pico, TabProps } from './tabs.ts';
@@ -16,9 +15,27 @@ export function useViews(pico: Pico) {
   }, [pico.eci, pico.rulesets.map(({ hash }) => hash).join()]);
 }
 
+function Page({ pico, rid, name, title }: TabProps & { rid: string; name: string; title: string }) {
+  // The function may call outside, so it runs again when the pico's state changes and not at each pulse.
+  const loaded = useOnce(() => op('query', { eci: pico.eci, rid, name }), [rid, name, route.value.visit]);
+  useNotices((notice) => notice.picoId === pico.id && (notice.type !== 'log' || notice.entry.wrote) && loaded.reload());
+  // A ruleset wrote this markup, so it gets an origin of its own and no scripts.
+  return (
+    <Await loaded={loaded}>
+      {({ result }) => (
+        <iframe
+          class="view-page"
+          title={title}
+          sandbox=""
+          srcdoc={typeof result === 'string' ? result : JSON.stringify(result)}
+        />
+      )}
+    </Await>
+  );
+}
+
 export function PagesTab({ pico }: TabProps) {
   const [, , , rid, name] = route.value.path;
-  const [reloads, setReloads] = useState(0);
   return (
     <Await loaded={useViews(pico)}>
       {(views) => {
@@ -30,7 +47,6 @@ export function PagesTab({ pico }: TabProps) {
             </Empty>
           );
         }
-        const url = `c/${pico.eci}/query/${encodeURIComponent(open.rid)}/${encodeURIComponent(open.name)}.html`;
         return (
           <div class="browser">
             <nav class="browser-list" aria-label="Pages">
@@ -45,18 +61,8 @@ export function PagesTab({ pico }: TabProps) {
                   </ListLink>
                 ))}
               </ul>
-              <Button small icon={RefreshCw} onClick={() => setReloads(reloads + 1)}>
-                Load it again
-              </Button>
             </nav>
-            {/* Without allow-same-origin, its scripts cannot act as the owner. */}
-            <iframe
-              key={[url, reloads, route.value.visit].join()}
-              class="view-page"
-              title={open.title}
-              src={url}
-              sandbox="allow-scripts allow-forms"
-            />
+            <Page pico={pico} {...open} />
           </div>
         );
       }}

@@ -19,7 +19,7 @@ async function settled(): Promise<void> {
 async function answer({ id, open }: ScreenRequest): Promise<void> {
   if (open) navigate(open);
   await settled();
-  const text = await outlineScreen([...document.querySelectorAll('dialog, main, .toasts')]);
+  const text = outlineScreen([...document.querySelectorAll('dialog, main, .toasts')]);
   await op('tell_screen', {
     tab: TAB_ID,
     answer: { id, address: location.href.slice(0, 4000), title: document.title.slice(0, 4000), text },

@@ -10,9 +10,6 @@ class Outline {
   readonly secrets: string[] = [];
   private words = '';
 
-  /** `pages` holds the documents of the frames. */
-  constructor(private readonly pages: Map<Element, Document>) {}
-
   private endLine(depth: number): void {
     const line = this.words.replace(/\s+/g, ' ').trim();
     if (line) this.lines.push('  '.repeat(depth) + line);
@@ -38,7 +35,7 @@ class Outline {
     if (element.matches('[data-secret]')) return this.mask(element.textContent ?? '');
     if (element.matches('svg, img')) return element.ariaLabel ? ` (${element.ariaLabel}) ` : '';
     if (!element.matches('button, a[href]')) return undefined;
-    const inner = new Outline(this.pages);
+    const inner = new Outline();
     inner.addChildren(element, 0);
     this.secrets.push(...inner.secrets);
     const state = element.matches('[aria-current], [aria-pressed="true"]')
@@ -62,8 +59,9 @@ class Outline {
     )
       return;
     const whole = this.whole(node);
-    const page = this.pages.get(node);
-    // A frame's document is parsed and not drawn, so it has no styles to ask.
+    const page =
+      node instanceof HTMLIFrameElement ? new DOMParser().parseFromString(node.srcdoc, 'text/html') : undefined;
+    // A sandboxed frame cannot be looked into, so its markup is parsed again, and has no styles to ask.
     const display =
       getComputedStyle(node).display || (node.matches('span, b, i, em, strong, code, td, th') ? 'inline' : 'block');
     if (display === 'none') return;
@@ -76,7 +74,11 @@ class Outline {
         `${'  '.repeat(depth)}${page ? 'page' : (node.role ?? node.localName)}${name ? ` "${name}"` : ''}:`,
       );
       this.addChildren(page?.body ?? node, depth + 1);
-    } else if (display.startsWith('inline') || display === 'table-cell' || node.matches('.row > :not(div, p, h1, h2, h3), a *')) {
+    } else if (
+      display.startsWith('inline') ||
+      display === 'table-cell' ||
+      node.matches('.row > :not(div, p, h1, h2, h3), a *')
+    ) {
       for (const child of node.childNodes) this.add(child, depth);
       if (display !== 'inline' || node.matches('td, th')) this.words += node.matches('td, th') ? ' | ' : ' ';
     } else {
@@ -87,15 +89,8 @@ class Outline {
   }
 }
 
-/** A sandboxed frame cannot be looked into, so its page is fetched again. What its scripts draw is not seen. */
-async function pageOf(frame: HTMLIFrameElement): Promise<[Element, Document]> {
-  const html = await fetch(frame.src).then((response) => response.text(), String);
-  return [frame, new DOMParser().parseFromString(html, 'text/html')];
-}
-
-export async function outlineScreen(parts: Element[]): Promise<string> {
-  const frames = parts.flatMap((part) => [...part.querySelectorAll('iframe')]);
-  const outline = new Outline(new Map(await Promise.all(frames.map(pageOf))));
+export function outlineScreen(parts: Element[]): string {
+  const outline = new Outline();
   for (const part of parts) outline.add(part, 0);
   const text = maskValues(maskAssignments(outline.lines.join('\n')), outline.secrets);
   return text.length > MAX_CHARACTERS ? `${text.slice(0, MAX_CHARACTERS)}\n… (cut short)` : text;

@@ -158,7 +158,9 @@ export function meshSuite(): void {
     await ui.open(relay, 'logs');
     await relay.event('relay:other');
     await ui.link(/relay:other/).waitFor();
-    await ui.field('Filter the log').fill('relay:pass');
+    await ui.field('Filter the log').fill('time');
+    await ui.page.getByText('No entry fits the filter').waitFor();
+    await ui.field('Filter the log').fill('relay pass');
     await ui.link(/relay:other/).waitFor({ state: 'detached' });
     await ui.link(/relay:pass/).click();
     await textOf(ui.group('Caused')).toMatch(/fridge:reading in Fridge.*warn test.fridge fired/);

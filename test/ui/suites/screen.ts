@@ -9,7 +9,7 @@ const PANEL = `ruleset test.panel {
      * The fridge at a glance.
      * @view "Dashboard"
      */
-    board = function() { <<<h1>All #{1 + 1} doors closed</h1><script>document.write("by script " + origin)</script> >> }
+    board = function() { <<<h1>All #{1 + 1} doors closed</h1><script>document.write("by script")</script> >> }
   }
   rule login { select when panel login  always { ent:password := event:attrs{"password"} } }
 }`;
@@ -37,7 +37,7 @@ export function screenSuite(): void {
     expect(await show(eid)).toMatch(/## panel:login.*"ada"/s);
     expect((await read()) + (await show('about'))).not.toContain('tiger-lily');
     expect(await show('Dashboard')).toMatch(/page "Dashboard":\s+# All 2 doors closed/);
-    await textOf(page.frameLocator('iframe').locator('body')).toContain('by script null');
+    await textOf(page.frameLocator('iframe').locator('body')).toBe('All 2 doors closed');
 
     await show(pico.eci);
     await ui.button('Connect an agent').click();

@@ -1,0 +1,6 @@
+import { TabbedPage } from '../kit/tabbed-page.tsx';
+import { Manifest } from './manifest.tsx';
+
+export function DeployPage() {
+  return <TabbedPage title="Deploy" tabs={[{ name: 'manifest', title: 'Manifest', View: Manifest }]} />;
+}

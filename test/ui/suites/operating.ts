@@ -1,0 +1,40 @@
+import { expect, test } from 'vitest';
+import { FRIDGE, openWorkspace, textOf } from '../workspace.ts';
+
+const MANIFEST = `
+sources:
+  fridge.krl: ${JSON.stringify(FRIDGE)}
+picos:
+  "f{n}": {count: 3, rulesets: [fridge.krl]}`;
+
+export function operatingSuite(): void {
+  test('a manifest is planned and applied, and its picos are queried together', async () => {
+    const ui = await openWorkspace();
+    const { engine, page } = ui;
+    await ui.signIn('/#/deploy');
+    await ui.field('YAML').fill(MANIFEST.replace('rulesets', 'rulsets'));
+    await ui.button('Plan').click();
+    await textOf(page.getByRole('alert')).toContain('rulsets');
+    await ui.field('YAML').fill(MANIFEST);
+    await page.keyboard.press('ControlOrMeta+Enter');
+    await textOf(ui.region('6 changes to make')).toContain('create pico /f1');
+
+    await engine.root.child('f1');
+    await ui.button('Apply').click();
+    await textOf(ui.region('5 changes to make')).toContain('Nothing was applied');
+    await page.keyboard.press('Enter');
+    await ui.region('5 changes made').waitFor();
+    expect(await ui.violations()).toEqual([]);
+
+    for (const [eci, celsius] of Object.entries({ f1: 4, f2: 9, f3: 1 })) {
+      await engine.op('raise_event', { eci, domain: 'fridge', name: 'reading', attrs: { celsius } });
+    }
+    await ui.link('Query').click();
+    await ui.button('readings()').click();
+    await ui.field('Where').pressSequentially('result[0] > 2');
+    await ui.field('Largest first').check();
+    await ui.field('Order by').pressSequentially('result[0]\n');
+    await textOf(ui.group('Answers')).toBe('Pico Result /f2 [9] /f1 [4]');
+    expect(await ui.violations()).toEqual([]);
+  });
+}
