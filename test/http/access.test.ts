@@ -95,7 +95,7 @@ const ON_A_PICO = words(`
   uninstall_ruleset list_rulesets get_ruleset pico_schema ruleset_schema ruleset_docs raise_event query eval_krl
   tail_events list_entities get_entity list_timers list_channels create_channel update_channel delete_channel
   channel_schema preview_channel explain_policy audit create_token list_grants create_sign_in_link pause_pico
-  resume_pico clear_mailbox krl_completions ruleset_page stored_tags
+  resume_pico clear_mailbox krl_completions ruleset_page show
   find_handlers find_emitters find_references search_source get_source event_flow trace_event run_tests rename
   list_versions diff_versions revert_ruleset create_snapshot list_snapshots restore_snapshot export_pico import_pico
   export_rulesets plan apply export_manifest
@@ -105,7 +105,7 @@ const ON_A_PICO = words(`
 /** Operations that name none, and show an account only its own mesh. */
 const ON_OWN_MESH = words(`
   engine_status engine_stats read_docs validate_krl list_bundled_rulesets revoke_grant grant_calls create_invite
-  list_invites revoke_invite delete_snapshot run_scenario
+  list_invites revoke_invite delete_snapshot stored_tags read_screen tell_screen run_scenario
 `);
 
 const DESCRIBED = [...CHANNEL_ROUTES, ...ROUTES, ...AUTH_ROUTES];
