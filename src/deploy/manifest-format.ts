@@ -82,7 +82,8 @@ export const manifestFormat = closedMap({
   $schema: z.string().optional(),
   name: z
     .string()
-    .regex(/^[\w.-]{1,100}$/, 'must be letters, digits, _, . and -')
+    .min(1)
+    .max(100)
     .optional()
     .describe('Tells manifests of one mesh apart, so that none prunes what another made.'),
   templates: z.record(z.string(), pico.nullable()).nullish().describe('Picos to make others from, by name.'),

@@ -1,5 +1,5 @@
 // A YAML file that people write by hand, checked against its schema. Every mistake is told with its line.
-import { type Document, isAlias, isMap, isScalar, isSeq, LineCounter, parseDocument, type Scalar, visit } from 'yaml';
+import { type Document, isAlias, isMap, isScalar, isSeq, LineCounter, parseDocument, type Scalar, visit, type YAMLError } from 'yaml';
 import { z } from 'zod';
 import { type ErrorCode, messageOf, PicoError } from '../errors.ts';
 import { nearest } from '../nearest.ts';
@@ -45,26 +45,37 @@ function lookAlikeIn({ type, source = '', value }: Scalar): string | undefined {
   return isExact ? undefined : `${source} is not a number that JSON can hold exactly. Quote it.`;
 }
 
+/** The parser names what it expected. Where the cause is a common slip, that is named instead. */
+function explained({ pos: [offset], message, code }: YAMLError, text: string): [offset: number, message: string] {
+  if (code === 'MULTIPLE_DOCS') return [offset, 'A second document starts here. Keep to one.'];
+  const fence = text.search(/^```/m);
+  if (fence >= 0) return [fence, 'This line is a Markdown fence. Remove it, and the one at the end.'];
+  const line = text.slice(text.lastIndexOf('\n', offset - 1) + 1).split('\n', 1)[0] ?? '';
+  if (line.includes('\u00A0')) return [offset, 'This line has a non-breaking space. Use plain spaces.'];
+  return [offset, `${message}.${line.includes('{n}') ? ' Put text that has {n} in quotes.' : ''}`];
+}
+
 export class YamlFile {
   readonly mistakes: Mistake[] = [];
   private readonly lines = new LineCounter();
+  private readonly text: string;
   private readonly document: Document;
 
   constructor(
     readonly name: string,
     text: string,
   ) {
+    this.text = text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
     // A name such as 007 or 1.10 stays as it was typed.
     const options = { lineCounter: this.lines, prettyErrors: false, stringKeys: true, uniqueKeys: false, merge: true };
-    this.document = parseDocument(text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n'), options);
+    this.document = parseDocument(this.text, options);
   }
 
   /** The file's content, or undefined when it has mistakes. */
   read<Schema extends z.ZodType>(schema: Schema): z.output<Schema> | undefined {
     const { errors, warnings } = this.document;
     // What follows a syntax error is seldom a mistake of its own.
-    for (const { pos, message, code } of [...errors.slice(0, 1), ...warnings])
-      this.add(pos[0], code === 'MULTIPLE_DOCS' ? 'A second document starts here. Keep to one.' : `${message}.`);
+    for (const error of [...errors.slice(0, 1), ...warnings]) this.add(...explained(error, this.text));
     if (errors.length === 0) this.findMisreadings();
     if (this.mistakes.length > 0) return undefined;
     let content: unknown;
