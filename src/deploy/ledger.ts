@@ -30,7 +30,11 @@ export class Ledger {
   ) {}
 
   static async open(store: Store, top: PicoInfo, name: string | undefined, file: string | undefined): Promise<Ledger> {
-    const ledger = new Ledger(store, keys.ops<Made>(`manifests/${top.meshId}/${top.id}/${Buffer.from(name ?? '').toString('base64url')}/`), file);
+    const ledger = new Ledger(
+      store,
+      keys.ops<Made>(`manifests/${top.meshId}/${top.id}/${Buffer.from(name ?? '').toString('base64url')}/`),
+      file,
+    );
     for await (const [, made] of scanAll<Made>(store, ledger.prefix)) ledger.entries.set(made.picoId, made);
     return ledger;
   }

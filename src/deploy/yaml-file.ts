@@ -1,5 +1,16 @@
 // A YAML file that people write by hand, checked against its schema. Every mistake is told with its line.
-import { type Document, isAlias, isMap, isScalar, isSeq, LineCounter, parseDocument, type Scalar, visit, type YAMLError } from 'yaml';
+import {
+  type Document,
+  isAlias,
+  isMap,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseDocument,
+  type Scalar,
+  visit,
+  type YAMLError,
+} from 'yaml';
 import { z } from 'zod';
 import { type ErrorCode, messageOf, PicoError } from '../errors.ts';
 import { nearest } from '../nearest.ts';

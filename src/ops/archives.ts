@@ -10,8 +10,9 @@ import type { OperationContext } from './context.ts';
 import { defineOperation } from './define.ts';
 import { picoEci, record, text } from './fields.ts';
 import { invalidArguments } from './input.ts';
-import { type Code, codeInReach, holders, holdersOf, reach } from './live/code.ts';
-import { checkPath, fileExists, readIfThere, writeWhole } from './live/files.ts';
+import { type Code, codeInReach } from '../deploy/code.ts';
+import { holders, holdersOf, reach } from './places.ts';
+import { checkPath, fileExists, readIfThere, writeWhole } from './files.ts';
 import { sizeOf } from './live/snapshot-store.ts';
 
 /** Room for the archive's own fields and for the request around it. */

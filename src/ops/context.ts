@@ -34,14 +34,7 @@ export interface OperationContext extends Services {
   channelOf(eci: string): Promise<Channel>;
 }
 
-/** A pico and its descendants, depth first. */
-export function* subtree(engine: Engine, tops: PicoInfo[]): Generator<PicoInfo> {
-  const pending = tops.toReversed();
-  for (let pico = pending.pop(); pico; pico = pending.pop()) {
-    yield pico;
-    for (const child of engine.children(pico.id).toReversed()) pending.push(child);
-  }
-}
+export { subtree } from '../deploy/code.ts';
 
 type Target = Pick<OperationContext, 'channel' | 'pico'>;
 

@@ -5,13 +5,14 @@ import { PicoError } from '../errors.ts';
 import type { JsonMap } from '../json.ts';
 import { nearest } from '../nearest.ts';
 import { accessOperations } from './access.ts';
+import { archiveOperations } from './archives.ts';
+import { browseOperations } from './browse.ts';
 import { callOperations } from './calls.ts';
 import { channelOperations } from './channels.ts';
 import { createContext, pathIn, type Services } from './context.ts';
 import type { Operation } from './define.ts';
 import { parseInput } from './input.ts';
 import { installOperations } from './install.ts';
-import { liveOperations } from './live/index.ts';
 import { logOperations } from './log.ts';
 import { mailboxOperations } from './mailbox.ts';
 import { manifestOperations } from './manifest.ts';
@@ -19,10 +20,15 @@ import { manualOperations } from './manual.ts';
 import { modelOperations } from './models.ts';
 import { picoOperations } from './picos.ts';
 import { policyOperations } from './policy.ts';
+import { renameOperations } from './rename.ts';
 import { rulesetOperations } from './rulesets.ts';
+import { snapshotOperations } from './snapshots.ts';
 import { stateOperations } from './state.ts';
 import { statusOperations } from './status.ts';
+import { testOperations } from './tests.ts';
+import { traceOperations } from './trace.ts';
 import { uiOperations } from './ui/index.ts';
+import { versionOperations } from './versions.ts';
 
 export type { OperationContext, Services } from './context.ts';
 export { describeOperation, type Operation, type OperationInfo } from './define.ts';
@@ -38,7 +44,13 @@ const LIST = [
   ...callOperations,
   ...logOperations,
   ...stateOperations,
-  ...liveOperations,
+  ...browseOperations,
+  ...traceOperations,
+  ...testOperations,
+  ...versionOperations,
+  ...renameOperations,
+  ...snapshotOperations,
+  ...archiveOperations,
   ...channelOperations,
   ...policyOperations,
   ...accessOperations,

@@ -1,5 +1,4 @@
-import type { CompiledRuleset, Engine, InstalledRuleset } from '../engine/api.ts';
-import type { PicoInfo } from '../engine/records.ts';
+import type { InstalledRuleset } from '../engine/api.ts';
 import { PicoError } from '../errors.ts';
 import { pathOf } from '../tools/paths.ts';
 import type { OperationContext } from './context.ts';
@@ -14,6 +13,4 @@ export function installedRuleset({ engine, pico }: OperationContext, rid: string
 
 export const isBundled = (ruleset: InstalledRuleset) => ruleset.url.startsWith('bundled:');
 
-/** The pico's rulesets that compile, in install order. */
-export const runningCode = (engine: Engine, pico: PicoInfo): CompiledRuleset[] =>
-  engine.rulesets(pico.id).flatMap(({ compiled }) => compiled ?? []);
+export { runningCode } from '../deploy/code.ts';

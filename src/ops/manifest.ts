@@ -9,7 +9,7 @@ import { contextOn, fetchAsOwner, type OperationContext } from './context.ts';
 import { defineOperation } from './define.ts';
 import { picoEci, record, text } from './fields.ts';
 import { invalidArguments } from './input.ts';
-import { checkPath, fileExists, readIfThere, readText, writeWhole } from './live/files.ts';
+import { checkPath, fileExists, readIfThere, readText, writeWhole } from './files.ts';
 import { undoable } from './live/snapshot-store.ts';
 
 const SHOWN_CHANGES = 200;

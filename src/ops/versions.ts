@@ -1,14 +1,14 @@
 // The versions of a ruleset that a pico has had.
 import { z } from 'zod';
-import type { RulesetVersion } from '../../engine/records.ts';
-import { PicoError } from '../../errors.ts';
-import { type OperationContext, pathIn } from '../context.ts';
-import { defineOperation } from '../define.ts';
-import { picoEci, rid, text } from '../fields.ts';
-import { installAndReport, installed, showInstalled } from '../install.ts';
-import { installedRuleset } from '../installed.ts';
-import { selectable } from '../select.ts';
-import { unifiedDiff } from './diff.ts';
+import type { RulesetVersion } from '../engine/records.ts';
+import { PicoError } from '../errors.ts';
+import { type OperationContext, pathIn } from './context.ts';
+import { defineOperation } from './define.ts';
+import { picoEci, rid, text } from './fields.ts';
+import { installAndReport, installed, showInstalled } from './install.ts';
+import { installedRuleset } from './installed.ts';
+import { selectable } from './select.ts';
+import { unifiedDiff } from '../deploy/diff.ts';
 import { previewInstall } from './impact.ts';
 
 const short = (hash: string) => hash.slice(0, 12);

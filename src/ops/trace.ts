@@ -1,17 +1,17 @@
 // Running an event as a dry run, step by step.
 import { z } from 'zod';
-import type { LogEntry, OutsideCall, TraceStep } from '../../engine/records.ts';
-import { PicoError } from '../../errors.ts';
-import { briefJson, type JsonMap } from '../../json.ts';
-import type { StackFrame } from '../../krl/runtime/faults.ts';
-import { decide } from '../../policy/index.ts';
-import { answers } from '../calls.ts';
-import type { OperationContext } from '../context.ts';
-import { defineOperation } from '../define.ts';
-import { page, paged, paging, record, text } from '../fields.ts';
-import { hintFor } from '../hints.ts';
-import { invalidArguments } from '../input.ts';
-import { respond, responseFields, showResponse } from '../response.ts';
+import type { LogEntry, OutsideCall, TraceStep } from '../engine/records.ts';
+import { PicoError } from '../errors.ts';
+import { briefJson, type JsonMap } from '../json.ts';
+import type { StackFrame } from '../krl/runtime/faults.ts';
+import { decide } from '../policy/index.ts';
+import { answers } from './calls.ts';
+import type { OperationContext } from './context.ts';
+import { defineOperation } from './define.ts';
+import { page, paged, paging, record, text } from './fields.ts';
+import { hintFor } from './hints.ts';
+import { invalidArguments } from './input.ts';
+import { respond, responseFields, showResponse } from './response.ts';
 
 /** The Testing tab keeps its history in this ruleset, so nearly every event from the UI is followed by a write to it. */
 const UI_STATE = 'io.picolabs.pico-engine-ui/';

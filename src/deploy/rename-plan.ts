@@ -1,13 +1,12 @@
 // A rename over a subtree: every new source, checked, and everything that still has the old name.
-import { UI_RID } from '../../engine/platform.ts';
-import type { SourceSwap } from '../../engine/api.ts';
-import type { PicoInfo } from '../../engine/records.ts';
-import { PicoError } from '../../errors.ts';
-import { mayBe } from '../../krl/analysis/events.ts';
-import { edited, type Renaming } from '../../krl/analysis/renaming.ts';
-import { runJob } from '../../worker/index.ts';
-import type { OperationContext } from '../context.ts';
-import { type Code, codeInReach, lineText, picosInReach, versionsIn } from './code.ts';
+import { UI_RID } from '../engine/platform.ts';
+import type { SourceSwap } from '../engine/api.ts';
+import type { PicoInfo } from '../engine/records.ts';
+import { PicoError } from '../errors.ts';
+import { mayBe } from '../krl/analysis/events.ts';
+import { edited, type Renaming } from '../krl/analysis/renaming.ts';
+import { runJob } from '../worker/index.ts';
+import { type Code, codeInReach, lineText, type OnPico, picosInReach, versionsIn } from './code.ts';
 
 const MOST_NOTES = 100;
 
@@ -53,7 +52,7 @@ async function checkResult(code: Code, source: string, renaming: Renaming): Prom
 }
 
 /** Policies, timers and saved requests that name the old call. A deny rule among them would stop protecting it. */
-function leftInState({ engine }: OperationContext, pico: PicoInfo, renaming: Renaming): string[] {
+function leftInState({ engine }: OnPico, pico: PicoInfo, renaming: Renaming): string[] {
   if (renaming.kind === 'rule') return [];
   type Rule = { domain?: string; rid?: string; name: string };
   const [from, to] =
@@ -93,7 +92,7 @@ function leftInState({ engine }: OperationContext, pico: PicoInfo, renaming: Ren
 }
 
 /** Users of the name in the rest of the mesh. */
-async function leftOutside(context: OperationContext, inside: PicoInfo[], renaming: Renaming): Promise<string[]> {
+async function leftOutside(context: OnPico, inside: PicoInfo[], renaming: Renaming): Promise<string[]> {
   const root = context.engine.pico(context.pico.meshId);
   if (!root || renaming.kind === 'rule') return [];
   const ids = new Set(inside.map(({ id }) => id));
@@ -105,11 +104,7 @@ async function leftOutside(context: OperationContext, inside: PicoInfo[], renami
   return (await Promise.all(notes)).flat();
 }
 
-export async function planRename(
-  context: OperationContext,
-  renaming: Renaming,
-  shallow: boolean | undefined,
-): Promise<Plan> {
+export async function planRename(context: OnPico, renaming: Renaming, shallow: boolean | undefined): Promise<Plan> {
   const codes = codeInReach(context, shallow);
   const picos = picosInReach(context, shallow);
   checkTarget(codes, renaming);

@@ -1,17 +1,18 @@
 // Finding things in installed source. It reads the code, so annotations are not needed.
 import { z } from 'zod';
-import { PicoError } from '../../errors.ts';
-import { mayBe } from '../../krl/analysis/events.ts';
-import { flowOf, mermaidOf } from '../../krl/analysis/flow.ts';
-import { activeRules } from '../../krl/analysis/outline.ts';
-import type { Reference } from '../../krl/analysis/references.ts';
-import { LineMap } from '../../krl/syntax/positions.ts';
-import { nearest } from '../../nearest.ts';
-import { runJob } from '../../worker/index.ts';
-import { defineOperation } from '../define.ts';
-import { page, paged, paging, picoEci, rid, text } from '../fields.ts';
-import { installedRuleset } from '../installed.ts';
-import { type Code, codeInReach, place, placeOf, reach, showPlaces, versionsIn } from './code.ts';
+import { PicoError } from '../errors.ts';
+import { mayBe } from '../krl/analysis/events.ts';
+import { flowOf, mermaidOf } from '../krl/analysis/flow.ts';
+import { activeRules } from '../krl/analysis/outline.ts';
+import type { Reference } from '../krl/analysis/references.ts';
+import { LineMap } from '../krl/syntax/positions.ts';
+import { nearest } from '../nearest.ts';
+import { runJob } from '../worker/index.ts';
+import { defineOperation } from './define.ts';
+import { page, paged, paging, picoEci, rid, text } from './fields.ts';
+import { installedRuleset } from './installed.ts';
+import { type Code, codeInReach, versionsIn } from '../deploy/code.ts';
+import { place, placeOf, reach, showPlaces } from './places.ts';
 
 const eventFilter = {
   domain: text("The event's domain, or both parts as domain:name. Default: any.").optional(),

@@ -1,8 +1,8 @@
 // Files on the engine's machine. They are the operator's, so only the holder of the internal token may name one.
 import { mkdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, isAbsolute } from 'node:path';
-import { messageOf, PicoError } from '../../errors.ts';
-import type { OperationContext } from '../context.ts';
+import { messageOf, PicoError } from '../errors.ts';
+import type { OperationContext } from './context.ts';
 
 export function checkPath({ owner }: OperationContext, argument: string, path: string): void {
   if (owner.kind !== 'internal') {
@@ -32,7 +32,7 @@ export async function readText(context: OperationContext, argument: string, path
   checkPath(context, argument, path);
   const bytes = await readIfThere(path);
   if (!bytes) throw new PicoError('invalid', 'file_unreadable', `Cannot read ${path}: there is no such file.`);
-  return (await import('../../krl/syntax/decode.ts')).decodeSource(bytes);
+  return (await import('../krl/syntax/decode.ts')).decodeSource(bytes);
 }
 
 /** Whole or not at all. */

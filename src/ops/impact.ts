@@ -1,12 +1,12 @@
 // What other code, channels and timers lose when a pico's rulesets change.
 import { z } from 'zod';
-import type { CompiledRuleset, InstallRequest } from '../../engine/api.ts';
-import { type Call, describeCall } from '../../policy/index.ts';
-import { fetchAsOwner, type OperationContext } from '../context.ts';
-import { framed } from '../diagnostics.ts';
-import { callsOf, idleAllows } from '../findings.ts';
-import { runningCode } from '../installed.ts';
-import { briefTools } from '../tools.ts';
+import type { CompiledRuleset, InstallRequest } from '../engine/api.ts';
+import { type Call, describeCall } from '../policy/index.ts';
+import { fetchAsOwner, type OperationContext } from './context.ts';
+import { framed } from './diagnostics.ts';
+import { callsOf, idleAllows } from './findings.ts';
+import { runningCode } from './installed.ts';
+import { briefTools } from './tools.ts';
 
 export const breakages = z
   .array(z.object({ kind: z.enum(['call', 'module', 'channel', 'timer']), message: z.string() }))
@@ -57,8 +57,8 @@ export async function impactOf(
   after: CompiledRuleset[],
 ) {
   const [{ mergeSchemas }, { breakingChanges }] = await Promise.all([
-    import('../../surface/merge.ts'),
-    import('../../surface/diff.ts'),
+    import('../surface/merge.ts'),
+    import('../surface/diff.ts'),
   ]);
   const schemaOf = (rulesets: CompiledRuleset[]) => mergeSchemas(rulesets.flatMap(({ schema }) => schema ?? []));
   const [oldSchema, newSchema] = [schemaOf(before), schemaOf(after)];

@@ -1,13 +1,13 @@
 // Renaming a rule, a function or an event in installed source.
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
-import { PicoError } from '../../errors.ts';
-import type { Renaming } from '../../krl/analysis/renaming.ts';
-import { defineOperation } from '../define.ts';
-import { text } from '../fields.ts';
-import { invalidArguments } from '../input.ts';
-import { holders, holdersOf, reach } from './code.ts';
-import { unifiedDiff } from './diff.ts';
+import { PicoError } from '../errors.ts';
+import type { Renaming } from '../krl/analysis/renaming.ts';
+import { defineOperation } from './define.ts';
+import { text } from './fields.ts';
+import { invalidArguments } from './input.ts';
+import { holders, holdersOf, reach } from './places.ts';
+import { unifiedDiff } from '../deploy/diff.ts';
 
 const WORD = /^[A-Za-z_$][\w$]*$/;
 
@@ -69,7 +69,7 @@ const rename = defineOperation({
       applied ? 'Renamed.' : `This is a preview. To apply it, add --hash ${hash}`,
     ].join('\n'),
   async run(input, context) {
-    const { planRename } = await import('./rename-plan.ts');
+    const { planRename } = await import('../deploy/rename-plan.ts');
     const { changes, swaps, notRewritten } = await planRename(context, renamingOf(input), input.shallow);
     const content = changes.map(({ code, source }) => [code.hash, source, code.picos.map(({ id }) => id)]);
     const hash = createHash('sha256').update(JSON.stringify(content)).digest('hex').slice(0, 16);

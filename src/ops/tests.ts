@@ -1,16 +1,16 @@
 // Running a ruleset's examples, and scenarios, as tests.
 import { dirname } from 'node:path';
 import { z } from 'zod';
-import { answers } from '../calls.ts';
-import { fetchAsOwner, type OperationContext } from '../context.ts';
-import { defineOperation } from '../define.ts';
-import { record, text } from '../fields.ts';
-import { invalidArguments } from '../input.ts';
-import { installedRuleset, isBundled } from '../installed.ts';
+import { answers } from './calls.ts';
+import { fetchAsOwner, type OperationContext } from './context.ts';
+import { defineOperation } from './define.ts';
+import { record, text } from './fields.ts';
+import { invalidArguments } from './input.ts';
+import { installedRuleset, isBundled } from './installed.ts';
 import { readText } from './files.ts';
 import { sourceAt } from './impact.ts';
-import { junitOf, reportOf, showReport, type SuiteResult, testReport } from '../../testing/report.ts';
-import type { Subject } from '../../testing/runner.ts';
+import { junitOf, reportOf, showReport, type SuiteResult, testReport } from '../testing/report.ts';
+import type { Subject } from '../testing/runner.ts';
 
 async function subjectsOf(
   context: OperationContext,
@@ -51,7 +51,7 @@ const runTests = defineOperation({
   failed: ({ ok }) => !ok,
   show: (output) => output.junit ?? showReport(output),
   async run(input, context) {
-    const { testRuleset } = await import('../../testing/runner.ts');
+    const { testRuleset } = await import('../testing/runner.ts');
     const { limits, rulesetRoots } = context.engine.settings;
     const installed = context.engine
       .rulesets(context.pico.id)
@@ -86,8 +86,8 @@ const runScenario = defineOperation({
   show: (output) => showReport(output),
   async run({ file, scenario }, context) {
     const [{ runScenario }, { CoverageSum }] = await Promise.all([
-      import('../../testing/scenario.ts'),
-      import('../../testing/coverage.ts'),
+      import('../testing/scenario.ts'),
+      import('../testing/coverage.ts'),
     ]);
     const read = (path: string) => readText(context, 'file', path);
     const text = file === undefined ? scenario : await read(file);
