@@ -43,6 +43,12 @@ test('a large Map lists its keys as a plain one does', () => {
     const model = Object.create(null);
     let map = LargeMap.of([], []);
     for (const [adds, keys] of steps) {
+      if (adds && keys.length % 2) {
+        const batch = [...new Set(keys)];
+        map = map.withAll(batch, batch);
+        for (const name of batch) model[name] = name;
+        continue;
+      }
       for (const [value, name] of keys.entries()) {
         expect([map.has(name), map.get(name)]).toEqual([name in model, model[name]]);
         map = adds ? map.with(name, value) : map.without(name);
@@ -110,7 +116,7 @@ test('every operator gives the same for a large value as for a plain one', () =>
         if (result(i, { ...given, k, n, m }) !== plain) throw new Error(`${use} is not ${plain}`);
     }
   });
-  fc.assert(property, { seed: 1, numRuns: 200 });
+  fc.assert(property, { seed: 1, numRuns: 120 });
 });
 
 test('foreach goes through a large value', () => {

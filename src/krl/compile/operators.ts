@@ -5,7 +5,7 @@ import type { Context } from './frame.ts';
 import { literal } from './unit.ts';
 
 const ARITHMETIC = { '+': 'add', '-': 'subtract', '*': 'multiply', '/': 'divide', '%': 'modulo' };
-const OTHERS = { '<=>': 'compare', cmp: 'compareText', like: 'like', '><': 'contains' };
+const OTHERS = { '<=>': 'compare', cmp: 'compareText', '><': 'contains' };
 
 export function unary(cx: Context, node: Unary): string {
   const { operator, operand } = node;
@@ -55,6 +55,8 @@ export function binary(cx: Context, node: Binary): string {
       case '==':
       case '!=':
         return `${operator === '!=' ? '!' : ''}(${literalEquality(left, b, a) ?? literalEquality(right, a, b) ?? bulk('equal')})`;
+      case 'like':
+        return `${cx.frame.at(node)},${cx.frame.wait(`like(h,${a},${b})`)}`;
       default:
         return bulk(OTHERS[operator]);
     }

@@ -12,6 +12,8 @@ const LONGEST_DATE = 64;
 const LATEST_MS = 8.64e15;
 /** `%c` gives the most text for each character of a format. */
 const MOST_TEXT_PER_FORMAT_CHARACTER = 32;
+/** Formatting cannot pause. */
+const MAX_FORMAT_LENGTH = 50_000;
 const DATE_FUEL = 20;
 const HOUR_MS = 3_600_000;
 const DAY_MS = 24 * HOUR_MS;
@@ -123,6 +125,8 @@ export const timeModule = {
       throw valueError(
         `time:strftime() needs a format such as "%F %T", but got ${format === '' ? 'an empty String' : describe(format)}.`,
       );
+    if (format.length > MAX_FORMAT_LENGTH)
+      throw valueError(`time:strftime() takes a format of at most ${MAX_FORMAT_LENGTH} characters.`);
     reserveText(host.meter, format.length * MOST_TEXT_PER_FORMAT_CHARACTER);
     return strftime(format, new Date(ms));
   },

@@ -3,7 +3,7 @@ import type { Json, JsonMap } from '../../json.ts';
 import { attributeOf } from '../runtime/attributes.ts';
 import { labelled, type Verdict } from '../runtime/explain.ts';
 import { type Host, type KrlEvent, PAUSE, type Value, type Work } from '../runtime/types.ts';
-import { num, regexExec, str, toJson } from '../values/index.ts';
+import { firstMatch, num, str, toJson } from '../values/index.ts';
 import { advance, awaited, type Captures, START, type State } from './machine.ts';
 import type { Aggregation, SelectorPlan, Trigger } from './plan.ts';
 
@@ -171,7 +171,7 @@ function* test(
     const computed = code.patterns?.[trigger.index]?.[position];
     const regex = computed ? yield* computed(host, settings) : (trigger.regexes[position] as RegExp);
     const value = attributeOf(event, attribute);
-    const match = regexExec(host.meter, regex, value === undefined ? '' : str(value));
+    const match = yield* firstMatch(host.meter, regex, value === undefined ? '' : str(value));
     if (!match) {
       verdict.miss(reason, host.wantsValues ? labelled([attribute], [value ?? null]) : undefined);
       return undefined;

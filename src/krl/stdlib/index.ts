@@ -2,11 +2,12 @@
 import type { Callable } from '../runtime/types.ts';
 import { arrayOperators, waitingArrayOperators } from './arrays.ts';
 import type { Operator, WaitingOperator } from './define.ts';
+import { encodingOperators } from './encoding.ts';
 import { generalOperators } from './general.ts';
 import { iterationOperators } from './iteration.ts';
 import { keys, mapOperators, put } from './maps.ts';
 import { numberOperators } from './numbers.ts';
-import { patternOperators, replace } from './patterns.ts';
+import { patternOperators } from './patterns.ts';
 import { setOperators } from './sets.ts';
 import { STDLIB_SIGNATURES, type StdlibName } from './signatures.ts';
 import { sort } from './sort.ts';
@@ -17,6 +18,7 @@ const implementations: {
   [Name in StdlibName]: (typeof STDLIB_SIGNATURES)[Name]['waits'] extends true ? WaitingOperator : Operator;
 } = {
   ...generalOperators,
+  ...encodingOperators,
   ...numberOperators,
   ...stringOperators,
   ...patternOperators,
@@ -27,7 +29,6 @@ const implementations: {
   ...waitingArrayOperators,
   keys,
   put,
-  replace,
   sort,
 };
 

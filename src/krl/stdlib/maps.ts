@@ -2,7 +2,6 @@
 import { type Host, type KrlMap, PAUSE, type Value, type Work } from '../runtime/types.ts';
 import {
   changeableMap,
-  chunksOf,
   type Collection,
   deletePath,
   getPath,
@@ -12,12 +11,17 @@ import {
   LargeMap,
   putPath,
   replaceItems,
+  runsOf,
+  setOwn,
   setPath,
   sizeOf,
+  TREE_CHANGE_COST,
   truthy,
-  withKey,
 } from '../values/index.ts';
 import { type Operator, sizedArray, type WaitingOperator } from './define.ts';
+
+/** A plain Map that gains more keys than this in one merge goes on as a large one. */
+const MAX_PLAIN_MERGES = 1_000;
 
 function collectionAt(value: Value, path: Value): Collection {
   const found = truthy(path) ? getPath(value, path) : value;
@@ -36,15 +40,14 @@ function* merged({ meter }: Host, target: Collection, source: Value): Work<Value
     return replaceItems(meter, target, 0, Math.min(target.length, source.length), source);
   if (!isMap(target) || !isMap(source)) return source;
   let map = changeableMap(meter, target);
-  if (source instanceof LargeMap && !(map instanceof LargeMap)) {
-    if (sizeOf(map) === 0) return source;
-    map = LargeMap.of(Object.keys(map), Object.values(map));
-  }
-  for (const { keys = [], values } of chunksOf(meter, source)) {
-    for (let i = 0; i < keys.length; i++) {
-      map = withKey(meter, map, keys[i] as string, values[i]);
-      if (--meter.fuel < 0 && meter.refuel()) yield PAUSE;
-    }
+  if (sizeOf(map) === 0) return source;
+  let merges = 0;
+  for (const { keys = [], values } of runsOf(meter, source)) {
+    if (!(map instanceof LargeMap) && (merges += keys.length) > MAX_PLAIN_MERGES) map = changeableMap(meter, map);
+    if (map instanceof LargeMap) map = map.withAll(keys, values);
+    else for (const [i, key] of keys.entries()) setOwn(map, key, values[i]);
+    const cost = keys.length * (map instanceof LargeMap ? TREE_CHANGE_COST : 1);
+    if ((meter.fuel -= cost) < 0 && meter.refuel()) yield PAUSE;
   }
   return map;
 }

@@ -1,14 +1,15 @@
 /** Reading and building Arrays and Maps, whether they are plain or large. */
 import type { Meter } from '../runtime/meter.ts';
 import { type KrlMap, PAUSE, type Value, type Work } from '../runtime/types.ts';
-import { checkCollectionSize, reserveArray } from './bounds.ts';
-import { type AnyArray, type AnyMap, type Collection, isPlainArray, setOwn } from './kinds.ts';
+import { checkCollectionSize, checkMapSize, reserveArray } from './bounds.ts';
+import { type AnyArray, type AnyMap, type Collection, isArray, isPlainArray, setOwn } from './kinds.ts';
 import { type Chunk, Large, LargeArray, LargeMap } from './large/collections.ts';
 import { Tree } from './large/tree.ts';
 
 /** From these lengths on, a change makes a large collection, since copying a plain one would cost more. */
 const LARGE_ARRAY = 256;
 const LARGE_MAP = 64;
+const RUN_LENGTH = 256;
 /** In steps: copying one path of a tree. */
 export const TREE_CHANGE_COST = 40;
 
@@ -19,6 +20,14 @@ export function chunksOf(meter: Meter | undefined, collection: Collection): Iter
   const keys = Object.keys(collection);
   meter?.spend(keys.length);
   return [{ keys, values: keys.map((key) => collection[key]) }];
+}
+
+/** `chunksOf`, in chunks short enough to work through without a pause. */
+export function* runsOf(meter: Meter, collection: Collection): Iterable<Chunk> {
+  for (const { keys, values } of chunksOf(meter, collection)) {
+    for (let at = 0; at < values.length; at += RUN_LENGTH)
+      yield { keys: keys?.slice(at, at + RUN_LENGTH), values: values.slice(at, at + RUN_LENGTH) };
+  }
 }
 
 /** The element at an index from 0; undefined if there is none. */
@@ -83,18 +92,19 @@ export function replaceItems(meter: Meter, array: AnyArray, from: number, to: nu
 }
 
 /** The collection as a Map to be changed: a large one, or a plain copy. An Array's keys are its indexes. */
-export function changeableMap(meter: Meter | undefined, source: Collection): LargeMap | Record<string, Value> {
+export function changeableMap(meter: Meter, source: Collection): LargeMap | Record<string, Value> {
   if (source instanceof LargeMap) return source;
+  if (isArray(source)) checkMapSize(meter, source.length);
   const plain = (source instanceof LargeArray ? itemsOf(source) : source) as KrlMap;
   const keys = Object.keys(plain);
   if (keys.length >= LARGE_MAP) {
-    meter?.spend(8 * keys.length);
+    meter.spend(8 * keys.length);
     return LargeMap.of(
       keys,
       keys.map((key) => plain[key]),
     );
   }
-  meter?.spend(1 + keys.length);
+  meter.spend(1 + keys.length);
   const copy: Record<string, Value> = {};
   for (const key of keys) setOwn(copy, key, plain[key]);
   return copy;
@@ -102,7 +112,7 @@ export function changeableMap(meter: Meter | undefined, source: Collection): Lar
 
 /** Sets a key in what `changeableMap` gave, and gives the Map to go on with. */
 export function withKey(
-  meter: Meter | undefined,
+  meter: Meter,
   map: LargeMap | Record<string, Value>,
   key: string,
   value: Value,
@@ -111,6 +121,6 @@ export function withKey(
     setOwn(map, key, value);
     return map;
   }
-  meter?.spend(TREE_CHANGE_COST);
+  meter.spend(TREE_CHANGE_COST);
   return map.with(key, value);
 }

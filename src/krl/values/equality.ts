@@ -1,7 +1,7 @@
 import type { Meter } from '../runtime/meter.ts';
-import type { Host, Value } from '../runtime/types.ts';
+import type { Host, KrlMap, Value } from '../runtime/types.ts';
 import { chargeText, checkDepth, checkValueSize } from './bounds.ts';
-import { chunksOf, itemAt } from './collections.ts';
+import { itemAt } from './collections.ts';
 import { type AnyArray, type AnyMap, isArray, isCollection, isMap, isNull, sizeOf } from './kinds.ts';
 import { Large, LargeArray, LargeMap } from './large/collections.ts';
 import { entryOf, hasKey } from './paths.ts';
@@ -38,7 +38,9 @@ class Comparison {
     if (a === b || (a instanceof Large && shareAll(a, b))) return true;
     checkDepth(this.meter, depth);
     if (isArray(a)) return isArray(b) && this.arraysEqual(a, b, depth + 1);
-    return isMap(b) && this.mapsEqual(a, b, depth + 1);
+    if (!isMap(b)) return false;
+    if (a instanceof LargeMap) return this.largeMapEquals(a, b, depth + 1);
+    return b instanceof LargeMap ? this.largeMapEquals(b, a, depth + 1) : this.mapsEqual(a, b, depth + 1);
   }
 
   private arraysEqual(a: AnyArray, b: AnyArray, depth: number): boolean {
@@ -48,16 +50,23 @@ class Comparison {
     return true;
   }
 
-  private mapsEqual(a: AnyMap, b: AnyMap, depth: number): boolean {
-    const [count, others] = [sizeOf(a), sizeOf(b)];
-    this.meter.spend((a instanceof Large ? 0 : count) + (b instanceof Large ? 0 : others));
-    if (count !== others) return false;
-    this.visit(count, 5);
-    for (const { keys = [], values } of chunksOf(undefined, a)) {
-      for (let i = 0; i < keys.length; i++) {
-        const key = keys[i] as string;
-        const other = entryOf(b, key);
-        if ((other === undefined && !hasKey(b, key)) || !this.equal(values[i], other, depth)) return false;
+  private mapsEqual(a: KrlMap, b: KrlMap, depth: number): boolean {
+    const keys = Object.keys(a);
+    const others = Object.keys(b).length;
+    this.visit(Math.max(keys.length, others), 5);
+    if (keys.length !== others) return false;
+    for (const key of keys) if (!Object.hasOwn(b, key) || !this.equal(a[key], b[key], depth)) return false;
+    return true;
+  }
+
+  private largeMapEquals(large: LargeMap, other: AnyMap, depth: number): boolean {
+    const count = sizeOf(other);
+    if (count === large.length || !(other instanceof Large)) this.visit(count, 5);
+    if (count !== large.length) return false;
+    for (const entries of large.entries.chunks()) {
+      for (const [, key, value] of entries) {
+        const twin = entryOf(other, key);
+        if ((twin === undefined && !hasKey(other, key)) || !this.equal(value, twin, depth)) return false;
       }
     }
     return true;

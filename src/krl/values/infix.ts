@@ -1,10 +1,10 @@
 /** The infix and prefix operators. All take the host first, to pay for large operands. */
-import type { Host, Value } from '../runtime/types.ts';
+import type { Host, Value, Work } from '../runtime/types.ts';
 import { chargeText, checkValueSize, meteredNum, needNumber } from './bounds.ts';
 import { equal } from './equality.ts';
 import { type AnyArray, isArray, isMap, isPlainArray, str } from './kinds.ts';
 import { hasKey, hasPath } from './paths.ts';
-import { regexTest, toRegExp } from './regex.ts';
+import { firstMatch, toRegExp } from './regex.ts';
 
 /** Joining copies nothing, but the first use of the result does, and that use may be one that pays nothing. */
 const CHEAP_TEXT_LENGTH = 16_384;
@@ -92,6 +92,6 @@ export function indexOf(host: Host, array: AnyArray, wanted: Value): number {
   return index;
 }
 
-export function like(host: Host, a: Value, b: Value): boolean {
-  return regexTest(host.meter, toRegExp(host.meter, b), str(a));
+export function* like(host: Host, a: Value, b: Value): Work<boolean> {
+  return (yield* firstMatch(host.meter, toRegExp(host.meter, b), str(a))) !== null;
 }

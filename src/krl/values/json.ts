@@ -9,43 +9,43 @@ import { UNMEASURED } from './large/tree.ts';
 
 /** Nulls and numbers that JSON lacks become null; regexps and functions their `str`. Clean parts are not copied. */
 export function toJson(meter: Meter, value: Value): Json {
-  return measure(meter, value, 0).clean ? (value as Json) : asJson(value);
+  return measure(meter, value).clean ? (value as Json) : asJson(value);
 }
 
 /** `toJson` and `jsonSize` in one walk. */
 export function toSizedJson(meter: Meter, value: Value): { json: Json; size: number } {
-  const { clean, size } = measure(meter, value, 0);
+  const { clean, size } = measure(meter, value);
   return { json: clean ? (value as Json) : asJson(value), size };
 }
 
 /** The length of the JSON text, not counting escapes. Enforces the same limits as `toJson`. */
 export function jsonSize(meter: Meter, value: Value): number {
-  return measure(meter, value, 0).size;
+  return measure(meter, value).size;
 }
 
-/** KRL's `encode`. `indent` is the number of spaces for each level. */
-export function toJsonText(meter: Meter, value: Value, indent = 0): string {
-  const text = JSON.stringify(measure(meter, value, indent).clean ? value : asJson(value), null, indent);
-  checkValueSize(meter, text.length);
-  return text;
+/** `toJson` for a part that lies at `depth`. Undefined, after little work, if it has more than `room` characters. */
+export function toJsonWithin(meter: Meter, value: Value, depth: number, room: number): Json | undefined {
+  const { clean, size } = measure(meter, value, depth, room);
+  if (size > room) return undefined;
+  return clean ? (value as Json) : asJson(value);
 }
 
-function measure(meter: Meter, value: Value, indent: number): Measure {
-  const result = new Measure(meter, indent);
-  result.add(value, 1);
+function measure(meter: Meter, value: Value, depth = 1, room = Number.POSITIVE_INFINITY): Measure {
+  const result = new Measure(meter, room);
+  result.add(value, depth);
   checkValueSize(meter, result.size);
-  chargeText(meter, result.size);
+  chargeText(meter, Math.min(result.size, room));
   return result;
 }
 
-/** Visits a shared part once for each use, as JSON would write it, and stops as soon as the limit is passed. */
+/** Visits a shared part once for each use, as JSON would write it, and stops as soon as a limit or `room` is passed. */
 class Measure {
   size = 0;
   clean = true;
 
   constructor(
     private readonly meter: Meter,
-    private readonly indent: number,
+    private readonly room: number,
   ) {}
 
   add(value: Value, depth: number): void {
@@ -53,14 +53,15 @@ class Measure {
     else if (typeof value === 'number' && Number.isFinite(value)) this.size += digits(value);
     else if (value === null || value === true) this.size += 4;
     else if (value === false) this.size += 5;
-    else if (value instanceof Large) this.addLarge(value, depth);
     else if (isPlainArray(value)) {
       this.open(value.length, depth);
-      for (let i = 0; i < value.length; i++) this.add(value[i], depth + 1);
-    } else if (isCollection(value)) {
+      for (let i = 0; i < value.length && this.size <= this.room; i++) this.add(value[i], depth + 1);
+    } else if (value instanceof Large) this.addLarge(value, depth);
+    else if (isCollection(value)) {
       const keys = Object.keys(value);
       this.open(keys.length, depth);
-      for (const key of keys) {
+      for (let i = 0; i < keys.length && this.size <= this.room; i++) {
+        const key = keys[i] as string;
         this.size += key.length + 3;
         this.add(value[key], depth + 1);
       }
@@ -73,13 +74,14 @@ class Measure {
   private addLarge(value: LargeArray | LargeMap, depth: number): void {
     this.clean = false;
     const [, , size, below] = (value instanceof LargeMap ? value.entries : value.tree).root;
-    if (size !== UNMEASURED && this.indent === 0 && (value instanceof LargeMap || value.column === undefined)) {
+    if (size !== UNMEASURED && (value instanceof LargeMap || value.column === undefined)) {
       checkDepth(this.meter, depth + below);
       checkValueSize(this.meter, (this.size += size + 1));
       return;
     }
     this.open(value.length, depth);
     for (const { keys = [], values } of value.chunks()) {
+      if (this.size > this.room) return;
       for (const key of keys) this.size += key.length + 3;
       for (const item of values) this.add(item, depth + 1);
       checkValueSize(this.meter, this.size);
@@ -88,7 +90,7 @@ class Measure {
 
   private open(entries: number, depth: number): void {
     checkDepth(this.meter, depth);
-    this.size += Math.max(2, entries + 1) + entries * depth * this.indent;
+    this.size += Math.max(2, entries + 1);
     checkValueSize(this.meter, this.size);
     this.meter.spend(1 + entries);
   }

@@ -58,6 +58,8 @@ export class LargeArray extends Large {
   }
 }
 
+const byKey = (a: IndexEntry, b: IndexEntry): number => (a[0] < b[0] ? -1 : 1);
+
 const FIRST_NON_INDEX = 2 ** 32 - 1;
 
 /** As in a plain Map, keys that spell an array index come first, in rising order. Their places are below zero. */
@@ -85,7 +87,7 @@ export class LargeMap extends Large {
     const entries = keys.map(
       (key, i): Entry => [fixedPlace(key) ?? index.push([key, index.length]) - 1, key, values[i]],
     );
-    index.sort((a, b) => (a[0] < b[0] ? -1 : 1));
+    index.sort(byKey);
     return new LargeMap(Tree.of(entries, true), Tree.of(index, true));
   }
 
@@ -103,24 +105,45 @@ export class LargeMap extends Large {
     return place === undefined ? undefined : this.entries.find(place).item?.[VALUE];
   }
 
+  #nextPlace(): number {
+    const last = this.length === 0 ? undefined : this.entries.leafAt(this.length - 1).items.at(-1);
+    return Math.max(0, (last?.[0] ?? -1) + 1);
+  }
+
+  #withAt(place: number, key: string, value: Value): Tree<Entry> {
+    const { index: at, item } = this.entries.find(place);
+    if (item && Object.is(item[VALUE], value)) return this.entries;
+    return this.entries.replace(at, item ? at + 1 : at, [[place, key, value]]);
+  }
+
   with(key: string, value: Value): LargeMap {
     const { entries, index, length } = this;
-    let place = fixedPlace(key);
-    if (place === undefined) {
-      const indexed = index.find(key);
-      if (!indexed.item) {
-        const last = length === 0 ? undefined : entries.leafAt(length - 1).items.at(-1);
-        place = Math.max(0, (last?.[0] ?? -1) + 1);
-        return new LargeMap(
-          entries.replace(length, length, [[place, key, value]]),
-          index.replace(indexed.index, indexed.index, [[key, place]]),
-        );
+    const fixed = fixedPlace(key);
+    if (fixed !== undefined) return new LargeMap(this.#withAt(fixed, key, value), index);
+    const { index: at, item } = index.find(key);
+    if (item) return new LargeMap(this.#withAt(item[1], key, value), index);
+    const place = this.#nextPlace();
+    return new LargeMap(entries.replace(length, length, [[place, key, value]]), index.replace(at, at, [[key, place]]));
+  }
+
+  /** `with` for several distinct keys. The new ones that become neighbours go in together. */
+  withAll(keys: readonly string[], values: readonly Value[]): LargeMap {
+    let map = new LargeMap(this.entries, this.index);
+    const added: Entry[] = [];
+    const gaps = new Map<number, IndexEntry[]>();
+    const firstPlace = this.#nextPlace();
+    for (const [i, key] of keys.entries()) {
+      const found = fixedPlace(key) === undefined ? this.index.find(key) : undefined;
+      if (!found || found.item) map = map.with(key, values[i]);
+      else {
+        const place = firstPlace + added.length;
+        added.push([place, key, values[i]]);
+        if (!gaps.get(found.index)?.push([key, place])) gaps.set(found.index, [[key, place]]);
       }
-      place = indexed.item[1];
     }
-    const { index: at, item } = entries.find(place);
-    if (item && Object.is(item[VALUE], value)) return this;
-    return new LargeMap(entries.replace(at, item ? at + 1 : at, [[place, key, value]]), index);
+    let { index } = this;
+    for (const [at, gap] of [...gaps].sort(([a], [b]) => b - a)) index = index.replace(at, at, gap.sort(byKey));
+    return new LargeMap(map.entries.replace(map.length, map.length, added), index);
   }
 
   without(key: string): LargeMap {

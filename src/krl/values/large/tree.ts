@@ -61,6 +61,11 @@ function evenParts<T>(list: readonly T[], most: number): (readonly T[])[] {
 }
 
 function spliced<T>(list: readonly T[], from: number, to: number, added: readonly T[]): T[] {
+  if (added.length === 1 && to === from + 1) {
+    const copy = list.slice();
+    copy[from] = added[0] as T;
+    return copy;
+  }
   if (added.length === 1) return list.toSpliced(from, to - from, added[0] as T);
   return list.slice(0, from).concat(added, list.slice(to));
 }
