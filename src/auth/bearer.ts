@@ -7,6 +7,7 @@ import type { Issuers } from './issuers.ts';
 import { unverifiedPart } from './params.ts';
 import { RateLimiter } from './rate-limit.ts';
 import { inGrace } from './refresh-grace.ts';
+import { RefreshPacing } from './refresh-pacing.ts';
 import { ShortLived } from './short-lived.ts';
 import { header, type Target } from './site.ts';
 import { HOUR_MS } from './time.ts';
@@ -23,6 +24,7 @@ export interface Presented {
 
 /** Checks bearer tokens. A signature is verified once; the grant is looked up every time. */
 export class Bearer {
+  readonly pacing: RefreshPacing;
   private readonly verified: ShortLived<Claims>;
   /** Apart from the one for addresses, so that a flood of strangers cannot push a grant's count out. */
   private readonly rateLimiter: RateLimiter;
@@ -34,6 +36,7 @@ export class Bearer {
     private readonly issuers: Issuers,
   ) {
     this.verified = new ShortLived(context.clock, HOUR_MS, MAX_CACHED_TOKENS);
+    this.pacing = new RefreshPacing(context.clock);
     this.rateLimiter = new RateLimiter(context.clock, context.settings.rateLimits);
   }
 
@@ -53,7 +56,11 @@ export class Bearer {
       (await this.verify(token)) ??
       (surface === 'mesh' ? undefined : await this.issuers.verify(token, channel));
     const grant = claims && this.grantOf(claims);
-    if (!grant) throw this.invalid(target, baseUrl);
+    if (!grant) {
+      const { sub } = unverifiedPart(token, 'claims');
+      if (typeof sub === 'string' && this.grants.live(sub)?.refresh) this.pacing.noteRefusal(sub);
+      throw this.invalid(target, baseUrl);
+    }
     const { id, clientId, clientName: label, subject = null } = grant;
     const { scopes, expiresAt } = claims;
     const access = { grantId: id, grant: { id, label, subject }, clientId, scopes, expiresAt, baseUrl };

@@ -59,7 +59,7 @@ export class TokenEndpoint {
     const { grants, bearer, clients, channelSecrets } = this.parts;
     const token = requiredText(params, 'token');
     const grant = this.refreshFamily(token)?.grant ?? (await bearer.find(token));
-    const clientId = clientIdOf(params);
+    const clientId = clientIdOf(params) ?? (params.client_secret ? grant?.clientId : undefined);
     if (clientId !== undefined && grant?.kind !== 'token') {
       if (this.context.engine.channel(clientId)) {
         channelSecrets.authenticate(clientId, optionalText(params, 'client_secret'));
@@ -125,9 +125,10 @@ export class TokenEndpoint {
   }
 
   private async refresh(params: Params): Promise<TokenResponse> {
-    const { grants, tokens } = this.parts;
+    const { grants, tokens, bearer } = this.parts;
     const spent = requiredText(params, 'refresh_token');
     const { clientId, lifetime } = await this.client(params, this.refreshFamily(spent)?.grant);
+    await bearer.pacing.turn(this.presentedRefresh(spent, clientId, params).grant.id);
     const before = this.presentedRefresh(spent, clientId, params);
     if (before.repeated) return before.repeated;
     const signed = await tokens.sign(before.grant, refreshedScopes(before.grant, params), lifetime);

@@ -1,55 +1,9 @@
-import * as current from '@modelcontextprotocol/client';
-import { Client } from '@modelcontextprotocol/sdk/client/index.js';
-import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import type { Browser, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { addAuthenticator, describeInBrowser, launchBrowser } from '../support/browser.ts';
 import { startMockServer } from '../support/mock-server.ts';
+import { newProvider, OFFICIAL_CLIENTS as CLIENTS } from './hosts.ts';
 import { CodeFlow, HOUR, newLamp, startWithFakeClock } from './support.ts';
-
-const INFO = { name: 'test', version: '1' };
-
-/** What an MCP host remembers about a server. It starts out knowing nothing. */
-function newProvider(redirectUrl: string) {
-  const kept: Record<string, any> = {};
-  return {
-    kept,
-    redirectUrl,
-    clientMetadata: { client_name: 'Desk agent', redirect_uris: [redirectUrl], token_endpoint_auth_method: 'none' },
-    clientInformation: () => kept.client,
-    saveClientInformation: (client: unknown) => void (kept.client = client),
-    tokens: () => kept.tokens,
-    saveTokens: (tokens: unknown) => void (kept.tokens = tokens),
-    codeVerifier: () => kept.verifier,
-    saveCodeVerifier: (verifier: string) => void (kept.verifier = verifier),
-    discoveryState: () => kept.discovery,
-    saveDiscoveryState: (state: unknown) => void (kept.discovery = state),
-    redirectToAuthorization: (url: URL) => void (kept.authorizationUrl = url.href),
-    invalidateCredentials: () => void (kept.tokens = undefined),
-  };
-}
-
-type Provider = ReturnType<typeof newProvider>;
-
-const CLIENTS = {
-  '2025': (url: URL, authProvider: Provider) => {
-    const [client, transport] = [new Client(INFO), new StreamableHTTPClientTransport(url, { authProvider })];
-    return {
-      client,
-      connect: () => client.connect(transport),
-      finish: (reply: URLSearchParams) => transport.finishAuth(reply.get('code')!),
-    };
-  },
-  '2026': (url: URL, authProvider: Provider) => {
-    const client = new current.Client(INFO, { versionNegotiation: { mode: 'auto' } });
-    const transport = new current.StreamableHTTPClientTransport(url, { authProvider });
-    return {
-      client,
-      connect: () => client.connect(transport),
-      finish: (reply: URLSearchParams) => transport.finishAuth(reply),
-    };
-  },
-};
 
 describeInBrowser('signing in with a browser', () => {
   let browser: Browser;
@@ -84,7 +38,7 @@ describeInBrowser('signing in with a browser', () => {
       const provider = newProvider(`${host.url}/callback`);
       const stranger = CLIENTS[era](new URL(lamp.mcpUrl), provider);
       await expect(stranger.connect()).rejects.toThrow(/unauthorized/i);
-      await page.goto(provider.kept.authorizationUrl);
+      await page.goto(provider.prompts[0]!.href);
       await page.getByRole('button', { name: 'Sign in with a passkey' }).click();
       await page.getByRole('heading', { name: 'Let Desk agent use Hall lamp?' }).waitFor();
       const offered = await page.locator('li code').allTextContents();

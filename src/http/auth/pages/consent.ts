@@ -5,8 +5,8 @@ import type { AuthService } from '../../../auth/index.ts';
 import { isOpenByEci } from '../../../auth/meshes.ts';
 import { isLoopbackUri } from '../../../auth/redirects.ts';
 import type { Engine } from '../../../engine/api.ts';
-import type { PicoInfo } from '../../../engine/records.ts';
 import { type Channel, isWildcard } from '../../../policy/index.ts';
+import { pathOf } from '../../../tools/paths.ts';
 import { type ChannelTool, channelTools } from '../../../surface/tools.ts';
 import { html, type Markup, sendPage } from './layout.ts';
 
@@ -39,7 +39,7 @@ export function sendConsentPage(response: Response, auth: AuthService, question:
     <dl>
       <dt>Client</dt><dd>${vouching(client)}</dd>
       <dt>Returns to</dt><dd>${destination(redirectUri)}</dd>
-      ${named && html`<dt>Pico</dt><dd>${pathOf(engine, named.pico)}</dd>`}
+      ${named && named.pico.parentId !== null && html`<dt>Pico</dt><dd>${pathOf(engine, named.pico.id)}</dd>`}
       ${channel && html`<dt>Channel</dt><dd>${channel.tags.join(', ')} <code>${channel.id}</code></dd>`}
       ${held && html`<dt>So far</dt><dd>It may only ${held.includes('mesh:read') ? 'read' : 'act'}, and asks for more</dd>`}
     </dl>
@@ -64,17 +64,11 @@ const REQUIRE_TOKEN = html`<label><input type="checkbox" name="requireToken" val
   <span>Require a token on this channel <small>Otherwise the ECI in the client's URL still opens it, whatever you allow
   or revoke. Untick this only if a device calls the same channel without a token.</small></span></label>`;
 
-function pathOf(engine: Engine, pico: PicoInfo): string {
-  const names: string[] = [];
-  for (let each: PicoInfo | undefined = pico; each; each = engine.pico(each.parentId ?? '')) names.unshift(each.name);
-  return names.join(' / ');
-}
-
 function picker({ engine, site }: AuthService, places: Place[], act: boolean): Markup {
   const options = places.map((place) => {
     const { target, pico, channel } = place;
     const title = channel
-      ? `${pathOf(engine, pico)} (${channel.tags.join(', ')})`
+      ? `${pico.parentId ? pathOf(engine, pico.id) : pico.name} (${channel.tags.join(', ')})`
       : `${pico.name} and every pico under it`;
     const isChecked = !channel || places.length === 1;
     return html`<label><input type="radio" name="resource" value="${site.resource(target)}"${isChecked && ' checked'}>
