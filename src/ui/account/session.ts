@@ -70,5 +70,6 @@ export async function signOut(): Promise<void> {
 /** The consent page that sent the user here to sign in. Any other address is ignored, so this is no open redirect. */
 export function oauthReturn(): string | undefined {
   const path = new URLSearchParams(location.search).get('oauth_return');
-  return path?.startsWith('/oauth/authorize?') ? path : undefined;
+  // Relative, for a base URL with a path.
+  return path?.startsWith('/oauth/authorize?') ? `.${path}` : undefined;
 }
