@@ -1,7 +1,7 @@
 import type { PicoInfo } from '../engine/records.ts';
 import { OAUTH_RID } from '../engine/platform.ts';
 import { PicoError } from '../errors.ts';
-import { type Channel, exposesToMcp } from '../policy/index.ts';
+import { type Channel, exposesToMcp, isWildcard } from '../policy/index.ts';
 import { type Owner, ownsMesh, SCOPES, type Scope } from './api.ts';
 import { parseReply, parseTarget, parseWish, type Reply, replyUrl, type Wish } from './authorization-request.ts';
 import { type Client, type Clients, isDocumentUrl } from './clients.ts';
@@ -200,7 +200,7 @@ export class Consent {
     return { ...asked, place, held: this.narrowerGrant(request, place)?.scopes };
   }
 
-  /** The mesh's `/sky` if it takes tokens, then channels near the root, those that need a token first. */
+  /** The mesh's `/sky` if it takes tokens, then channels near the root, those made for an agent first. */
   private choices(owner: Owner, client: Client): Place[] {
     const { engine } = this.context;
     const root = engine.pico(client.meshId ?? homeMesh(engine, owner));
@@ -214,7 +214,7 @@ export class Consent {
         places.push({ target: { eci: channel.id, surface: 'mcp' }, pico, channel });
       }
     }
-    const rank = ({ channel }: Place) => (channel && engine.needsToken(channel) ? 0 : 1);
+    const rank = ({ channel }: Place) => (!channel || isWildcard(channel) ? 2 : engine.needsToken(channel) ? 0 : 1);
     const wholeMesh = meshOAuthEnabled(engine, root.id) ? [{ target: WHOLE_MESH, pico: root }] : [];
     return [...wholeMesh, ...places.sort((a, b) => rank(a) - rank(b)).slice(0, MAX_CHOICES)];
   }

@@ -40,6 +40,11 @@ const tags = z
   .custom<string[] | string>((value) => Array.isArray(value) || typeof value === 'string', 'must be an array of text')
   .meta({ type: 'array', items: { type: 'string' }, description: 'Labels to find it by, such as ["sensor"].' });
 
+const requireToken = z
+  .boolean()
+  .optional()
+  .describe('True: the ECI alone opens nothing, so scopes and revocation bind. Set it for agents.');
+
 const mcpUrl = z
   .string()
   .nullable()
@@ -70,8 +75,8 @@ const listChannels = defineOperation({
     eci: z.string().describe("The pico's UI channel."),
     ...familyFields,
     channels: z.array(
-      record<Channel & { mcpUrl: string | null; needsToken: boolean }>(
-        '{id, kind, tags, eventPolicy, queryPolicy, mcpUrl, needsToken}',
+      record<Channel & { mcpUrl: string | null; requireToken: boolean; needsToken: boolean }>(
+        '{id, kind, tags, eventPolicy, queryPolicy, mcpUrl, requireToken, needsToken}',
       ),
     ),
     rulesets: z.array(record<ReturnType<typeof rulesetEntry>>('{rid, url, config, meta: {hash, krl}}')),
@@ -92,6 +97,7 @@ const listChannels = defineOperation({
       eci: pico.uiEci,
       ...familyOf(engine, pico),
       channels: items.map((each) => ({
+        requireToken: false,
         ...each,
         mcpUrl: mcpUrlOf(context, each),
         needsToken: engine.needsToken(each),
@@ -103,8 +109,8 @@ const listChannels = defineOperation({
 });
 
 const changed = z.object({
-  eci: z.string().describe("The channel's ECI. Whoever knows it can make the calls it permits."),
-  channel: record<Channel>('{id, tags, eventPolicy, queryPolicy}'),
+  eci: z.string().describe("The channel's ECI. Without requireToken, whoever knows it can make the calls it permits."),
+  channel: record<Channel>('{id, tags, eventPolicy, queryPolicy, requireToken?}'),
   tools: z.array(z.string()).describe('The MCP tools it offers.'),
   mcpUrl,
   eventUrl: z.string().describe('Where a device or webhook sends events.'),
@@ -149,6 +155,7 @@ const createChannel = defineOperation({
     eci: picoEci,
     tags,
     ...policyArguments,
+    requireToken,
     id: text('An ECI of your choice: 12 or more letters, digits, _ and -. Default: a random one.').optional(),
   },
   positional: ['tags'],
@@ -161,11 +168,11 @@ const createChannel = defineOperation({
 const updateChannel = defineOperation({
   name: 'update_channel',
   description:
-    "Change a channel's tags or policies. What is left out stays as it is. Connected agents see their tools change at once.",
+    "Change a channel's tags, policies or requireToken. What is left out stays as it is. Connected agents see their tools change at once.",
   effect: 'write',
   idempotent: true,
   listing: 'everyday',
-  input: { eci: channelEci, tags: tags.optional(), ...policyArguments },
+  input: { eci: channelEci, tags: tags.optional(), ...policyArguments, requireToken },
   positional: ['eci'],
   output: changed,
   show: showChange,

@@ -1,13 +1,16 @@
 // What is risky or mistaken about one channel's policies.
 import { z } from 'zod';
+import type { GrantInfo } from '../auth/api.ts';
+import { isOpenByEci, OPEN_BY_ECI } from '../auth/meshes.ts';
 import type { CompiledRuleset, Engine } from '../engine/api.ts';
 import type { PicoInfo } from '../engine/records.ts';
 import { activeRules } from '../krl/analysis/outline.ts';
-import { type Call, type ChannelRights, decide, describeCall, isWildcard } from '../policy/index.ts';
+import { allowsSurface } from '../policy/channel.ts';
+import { type Call, type Channel, type ChannelRights, decide, describeCall, isWildcard } from '../policy/index.ts';
 import { runningCode } from './installed.ts';
 
 export const finding = z.object({
-  kind: z.enum(['wildcard', 'installs_code', 'makes_channels', 'matches_nothing']),
+  kind: z.enum(['wildcard', 'installs_code', 'makes_channels', 'matches_nothing', 'token_not_required']),
   sentence: z.string(),
 });
 
@@ -79,4 +82,20 @@ export function findingsFor(engine: Engine, pico: PicoInfo, channel: ChannelRigh
     findings.push({ kind: 'matches_nothing', sentence });
   }
   return findings;
+}
+
+/** Gives a check for channels that a client was let into, and so knows by ECI. One whose grant has ended still does. */
+export function tokenFindings(engine: Engine, grants: GrantInfo[]): (channel: Channel) => Finding[] {
+  const granted = new Set(grants.map(({ eci }) => eci));
+  const subtrees = new Set(grants.filter(({ surfaces }) => surfaces.includes('mesh')).map(({ picoId }) => picoId));
+  function isUnderMeshGrant({ picoId, mcpPolicy }: Channel): boolean {
+    if (subtrees.size === 0 || !mcpPolicy || !allowsSurface(mcpPolicy, 'mesh')) return false;
+    let id: string | null = picoId;
+    while (id && !subtrees.has(id)) id = engine.pico(id)?.parentId ?? null;
+    return id !== null;
+  }
+  return (channel) =>
+    (granted.has(channel.id) || isUnderMeshGrant(channel)) && isOpenByEci(engine, channel)
+      ? [{ kind: 'token_not_required', sentence: OPEN_BY_ECI }]
+      : [];
 }

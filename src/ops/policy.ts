@@ -11,7 +11,7 @@ import {
   parseMcpPolicy,
   parseQueryPolicy,
 } from '../policy/index.ts';
-import { findingsFor, finding } from './findings.ts';
+import { findingsFor, finding, tokenFindings } from './findings.ts';
 import { policyArguments } from './channels.ts';
 import { defineOperation } from './define.ts';
 import { channelEci, page, paged, paging, picoEci, record, showNext, text } from './fields.ts';
@@ -96,7 +96,8 @@ const explainPolicy = defineOperation({
 const audit = defineOperation({
   name: 'audit',
   description:
-    'List the channels that permit everything, can install code, can make channels or picos, or have an allow rule that matches nothing. ' +
+    'List the channels that permit everything, can install code, can make channels or picos, ' +
+    'have an allow rule that matches nothing, or have a grant but no requireToken. ' +
     'The channels that the engine makes for its own use are left out.',
   effect: 'read',
   input: {
@@ -131,6 +132,7 @@ const audit = defineOperation({
   run(input, context) {
     const { engine } = context;
     const ignored = new Set(input.ignore);
+    const aboutTokens = tokenFindings(engine, context.auth.listGrants(context.owner, { ended: true }));
     const examined = picosUnder(input.eci, context).flatMap((pico) =>
       engine
         .channels(pico.id)
@@ -143,7 +145,9 @@ const audit = defineOperation({
           tags: channel.tags,
           pico: pico.name,
           picoEci: pico.uiEci,
-          findings: findingsFor(engine, pico, channel).filter(({ kind }) => !ignored.has(kind)),
+          findings: [...findingsFor(engine, pico, channel), ...aboutTokens(channel)].filter(
+            ({ kind }) => !ignored.has(kind),
+          ),
         })),
     );
     const { items, ...position } = page(

@@ -44,7 +44,8 @@ describe('a client that names no resource', () => {
     const [flow, { root }] = [await CodeFlow.register(engine, ''), await invited(engine)];
     const page = await owner.authorize(await flow.query());
     expect(page.body).not.toContain(root.eci);
-    const pick = (other: string) => owner.post('/oauth/approve', { question: questionOf(page), decision: 'read', other });
+    const pick = (other: string) =>
+      owner.post('/oauth/approve', { question: questionOf(page), decision: 'read', other });
     for (const other of ['', 'mistyped', root.eci, lamp.uiEci, 'https://example.com/mcp/x', `${engine.baseUrl}/sky`]) {
       expect(await pick(other)).toMatchObject({ status: 400, body: expect.stringContaining('role="alert"') });
     }

@@ -37,24 +37,32 @@ test.each([
   ['https://stranger.example/back', { code_challenge: '' }],
   ['https://stranger.example/back', { scope: 'root' }],
   ['stranger://back', { resource: 'junk' }],
-])("a faulty link to %s with %j shows a page instead of sending the owner there", async (redirect_uri, changes) => {
+])('a faulty link to %s with %j shows a page instead of sending the owner there', async (redirect_uri, changes) => {
   const flow = await CodeFlow.register(engine, lamp.mcpUrl, { redirect_uris: [redirect_uri] });
   const page = await owner.authorize(await flow.query({ redirect_uri, ...changes }));
   expect([page.status, page.headers.get('location')]).toEqual([400, null]);
   expect(page.body).toContain(`<a href="${redirect_uri}?error=`);
 });
 
-test.each(['127.0.0.1', '127.8.9.10', '[::1]', '[::ffff:127.0.0.1]', '0.0.0.0', '2130706433', 'localhost.', 'a.localhost', 'picos.test'])(
-  'a redirect URI may not name the engine as %s',
-  async (host) => {
-    const statusAt = async (port: number) => {
-      const redirect_uri = `http://${host}:${port}/c/${lamp.uiEci}/event/lamp/smash`;
-      const { body } = await owner.post('/oauth/apps', { name: 'App', redirect_uris: [redirect_uri] });
-      return (await owner.authorize(await new CodeFlow(engine, body.client_id, lamp.mcpUrl).query({ redirect_uri }))).status;
-    };
-    expect([await statusAt(engine.running.config.port), await statusAt(9)]).toEqual([400, 200]);
-  },
-);
+test.each([
+  '127.0.0.1',
+  '127.8.9.10',
+  '[::1]',
+  '[::ffff:127.0.0.1]',
+  '0.0.0.0',
+  '2130706433',
+  'localhost.',
+  'a.localhost',
+  'picos.test',
+])('a redirect URI may not name the engine as %s', async (host) => {
+  const statusAt = async (port: number) => {
+    const redirect_uri = `http://${host}:${port}/c/${lamp.uiEci}/event/lamp/smash`;
+    const { body } = await owner.post('/oauth/apps', { name: 'App', redirect_uris: [redirect_uri] });
+    return (await owner.authorize(await new CodeFlow(engine, body.client_id, lamp.mcpUrl).query({ redirect_uri })))
+      .status;
+  };
+  expect([await statusAt(engine.running.config.port), await statusAt(9)]).toEqual([400, 200]);
+});
 
 describe('revocation', () => {
   const revoke = (fields: Record<string, string>) => postForm(engine, '/oauth/revoke', fields);
@@ -70,7 +78,9 @@ describe('revocation', () => {
     const token = (await flow.redeem(await flow.code(owner), { client_secret })).body.access_token;
     const basic = async (secret: string) => {
       const headers = { authorization: `Basic ${btoa(`${client_id}:${secret}`)}` };
-      return read(await engine.fetch('/oauth/revoke', { method: 'POST', headers, body: new URLSearchParams({ token }) }));
+      return read(
+        await engine.fetch('/oauth/revoke', { method: 'POST', headers, body: new URLSearchParams({ token }) }),
+      );
     };
     for (const answer of [
       await revoke({ token, client_id, client_secret: 'wrong' }),
@@ -91,7 +101,9 @@ describe('revocation', () => {
     const credentials = await newSecret();
     const token = (await postForm(engine, '/oauth/token', credentials)).body.access_token;
     expect((await revoke({ ...credentials, token, client_secret: 'wrong' })).status).toBe(401);
-    expect([await statusWith(token), (await revoke({ token })).status, await statusWith(token)]).toEqual([200, 200, 401]);
+    expect([await statusWith(token), (await revoke({ token })).status, await statusWith(token)]).toEqual([
+      200, 200, 401,
+    ]);
   });
 });
 
@@ -111,7 +123,9 @@ test("a passkey's user handle must be that of its account", async () => {
 
 test('a secret in the query string works, with a warning to both sides that does not repeat it', async () => {
   const credentials = await newSecret();
-  const response = await engine.fetch(`/oauth/token?${new URLSearchParams(credentials).toString()}`, { method: 'POST' });
+  const response = await engine.fetch(`/oauth/token?${new URLSearchParams(credentials).toString()}`, {
+    method: 'POST',
+  });
   expect([response.status, response.headers.get('warning')]).toEqual([200, expect.stringContaining('client_secret')]);
   expect(warnings).toEqual([expect.stringContaining('client_secret in its query string')]);
   for (const secret of Object.values(credentials)) expect(warnings[0]).not.toContain(secret);

@@ -78,7 +78,15 @@ describe('private_key_jwt', () => {
     const client = { client_id: flow.clientId, [oauth.clockSkew]: (engine.engine.clock.now() - Date.now()) / 1000 };
     const [signed, http] = [oauth.PrivateKeyJwt(privateKey), { [oauth.allowInsecureRequests]: true }];
     const reply = oauth.validateAuthResponse(server, client, await owner.consent(await flow.query()), 'a b&c');
-    const issued = await oauth.authorizationCodeGrantRequest(server, client, signed, reply, CALLBACK, flow.verifier, http);
+    const issued = await oauth.authorizationCodeGrantRequest(
+      server,
+      client,
+      signed,
+      reply,
+      CALLBACK,
+      flow.verifier,
+      http,
+    );
     const { refresh_token } = await oauth.processAuthorizationCodeResponse(server, client, issued);
 
     expect(await flow.refresh(refresh_token!)).toMatchObject(INVALID_CLIENT);
@@ -100,7 +108,9 @@ describe('private_key_jwt', () => {
     for (const fields of [
       {},
       await proof(flow, await newKey()),
-      ...(await Promise.all([...changes, { exp: undefined }, { exp: exp + 86_400 }].map((each) => proof(flow, key, each)))),
+      ...(await Promise.all(
+        [...changes, { exp: undefined }, { exp: exp + 86_400 }].map((each) => proof(flow, key, each)),
+      )),
       asProof(new UnsecuredJWT(claimsFor(flow)).encode()),
       asProof('junk'),
     ]) {
@@ -183,7 +193,9 @@ describe('a metadata document', () => {
       );
       return Promise.all(flows.map(async (flow) => (await visitor.authorize(await flow.query())).body));
     };
-    expect(await pagesOf('https://picos.example')).toEqual(Array(3).fill(expect.stringContaining('Refused to connect')));
+    expect(await pagesOf('https://picos.example')).toEqual(
+      Array(3).fill(expect.stringContaining('Refused to connect')),
+    );
     expect(connections).toBe(0);
     await pagesOf();
     expect(connections).toBeGreaterThan(0);

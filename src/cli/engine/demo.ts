@@ -22,6 +22,14 @@ function demoConfig(flags: GlobalFlags, port?: number): Config {
   return resolveConfig({ home, port: port ?? usual.port, host: flags.host });
 }
 
+async function channelTagged(client: OperationClient, eci: string, tag: 'agent' | 'sensor'): Promise<string> {
+  const wanted = JSON.parse(
+    readFileSync(example(`${tag}-channel.json`), 'utf8'),
+  ) as Operations['create_channel']['input'];
+  const [existing] = (await client.call('list_channels', { eci, tag })).channels;
+  return existing?.id ?? (await client.call('create_channel', { ...wanted, eci })).eci;
+}
+
 /** Makes what is missing and keeps the state of an earlier run. */
 async function setUp(client: OperationClient, root: string) {
   const { result: picos } = await client.call('list_picos', { eci: root, limit: 5000 });
@@ -29,15 +37,13 @@ async function setUp(client: OperationClient, root: string) {
   const { eci } =
     earlier ?? (await client.call('create_pico', { eci: root, name: 'Freezer', backgroundColor: '#7cc4f0' }));
   await client.call('install_ruleset', { eci, url: example('freezer.krl') });
-  const wanted = JSON.parse(
-    readFileSync(example('agent-channel.json'), 'utf8'),
-  ) as Operations['create_channel']['input'];
-  const existing = (await client.call('list_channels', { eci, tag: 'agent' })).channels[0]?.id;
-  const channel = existing ?? (await client.call('create_channel', { ...wanted, eci })).eci;
+  const channel = await channelTagged(client, eci, 'agent');
+  await client.call('update_channel', { eci: channel, requireToken: true });
+  const sensorEci = await channelTagged(client, eci, 'sensor');
   const { tools } = await client.call('channel_schema', { eci: channel });
   const { url, access_token: token } = await client.call('create_token', { eci: channel, label: 'Demo' });
   const link = await client.call('create_sign_in_link', { path: `/#/pico/${eci}/testing`, expiresIn: 86_400 });
-  return { picoEci: eci, eci: channel, url, token, tools, signInUrl: link.url };
+  return { picoEci: eci, eci: channel, sensorEci, url, token, tools, signInUrl: link.url };
 }
 
 export async function demo(flags: GlobalFlags): Promise<void> {
@@ -47,7 +53,7 @@ export async function demo(flags: GlobalFlags): Promise<void> {
     const client = new OperationClient(async () => (await findEngine(home)) ?? requireEngine({ home }));
     const { baseUrl, uiEci } = await client.call('engine_status', {});
     const made = await setUp(client, uiEci ?? '');
-    const { url, token, tools, signInUrl, eci } = made;
+    const { url, token, tools, signInUrl, sensorEci } = made;
     const clientConfig = {
       mcpServers: { freezer: { type: 'http', url, headers: { Authorization: `Bearer ${token}` } } },
     };
@@ -64,14 +70,15 @@ Its tools come from the doc comments in ${example('freezer.krl')}:
 ${tools.map(({ name, description }) => `  ${name.padEnd(width)}  ${summaryOf({ description })}`).join('\n')}
 
 The channel denies freezer:reset, so an agent can neither see nor call it.
+The URL opens nothing without the token.
 
 Client configuration (.mcp.json for Claude Code, .cursor/mcp.json for Cursor):
 
 ${JSON.stringify(clientConfig, null, 2)}
 
-Send a warm reading:
+Send a warm reading, through a second channel that takes readings and nothing else:
 
-  curl "${baseUrl}/sky/event/${eci}/none/freezer/reading?celsius=-2"
+  curl "${baseUrl}/sky/event/${sensorEci}/none/freezer/reading?celsius=-2"
 
 Open the freezer in the browser (the link signs you in, once):
 

@@ -10,7 +10,7 @@ import { pathOf } from '../../../tools/paths.ts';
 import { type ChannelTool, channelTools } from '../../../surface/tools.ts';
 import { html, type Markup, sendPage } from './layout.ts';
 
-const MAX_TOOLS_NAMED = 12;
+const MAX_TOOLS_NAMED = 8;
 
 /** A second click would cancel the browser's trip to the client. Disabling the buttons would drop the first's value. */
 const SCRIPT = `
