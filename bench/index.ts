@@ -1,4 +1,4 @@
-// npm run bench -- [speed] [scale] [faults] [mcp] [--peer URL] [--only TEXT]
+// npm run bench -- [speed] [scale] [faults] [mcp] [map] [--peer URL] [--only TEXT]
 // With no name it runs `speed`. docs/performance.md explains the method.
 import { parseArgs } from 'node:util';
 import { Client } from './engines.ts';
@@ -16,6 +16,7 @@ const benchmarks: Record<string, () => Promise<unknown>> = {
   scale,
   faults,
   mcp: () => import('./mcp.ts'),
+  map: async () => (await import('./map.ts')).map(),
 };
 
 for (const name of positionals.length > 0 ? positionals : ['speed']) {

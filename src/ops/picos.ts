@@ -7,6 +7,8 @@ import type { PicoInfo } from '../engine/records.ts';
 import type { Json } from '../json.ts';
 import type { Ceiling } from '../policy/index.ts';
 import { pathOf } from '../tools/paths.ts';
+import { selectPicos } from '../tools/select.ts';
+import { timeSlices } from '../tools/time-slices.ts';
 import { type OperationContext, pathIn, subtree } from './context.ts';
 import { defineOperation } from './define.ts';
 import { page, paged, paging, picoEci, record, requiredPicoEci, showNext, text } from './fields.ts';
@@ -112,24 +114,33 @@ const relationship = z.object({
   peerHost: z.string().nullable(),
 });
 
+const mapped = box.extend({ parentId: z.string().nullable(), rids: z.array(z.string()) });
+
 const meshMap = defineOperation({
   name: 'mesh_map',
   description: 'Give the picos with their boxes and their relationships (subscriptions), without waiting for any pico.',
   effect: 'read',
   input: { eci: topEci, ...paging(2000, 10_000) },
   output: z.object({
-    picos: z.array(box.extend({ parentId: z.string().nullable(), rids: z.array(z.string()) })).describe('Depth first.'),
+    picos: z.array(mapped).describe('Depth first.'),
     relationships: z.array(relationship),
     ...paged,
   }),
-  run(input, context) {
+  async run(input, context) {
     const { engine } = context;
-    const { items, ...position } = page(picosUnder(input.eci, context), input);
-    return {
-      picos: items.map((pico) => ({ ...boxOf(engine, pico), parentId: pico.parentId, rids: pico.rids })),
-      relationships: items.flatMap((pico) => relationshipsOf(engine, pico)),
-      ...position,
-    };
+    const tops = input.eci === undefined ? context.roots() : [context.pico];
+    const ids = await Promise.all(tops.map(({ id }) => selectPicos({ engine, tops: [id] }, {})));
+    const { items, ...position } = page(ids.flat(), input);
+    const slice = timeSlices();
+    const [picos, relationships] = [[], []] as [z.output<typeof mapped>[], ReturnType<typeof relationshipsOf>];
+    for (const id of items) {
+      await slice();
+      const pico = engine.pico(id);
+      if (!pico) continue;
+      picos.push({ ...boxOf(engine, pico), parentId: pico.parentId, rids: pico.rids });
+      for (const each of relationshipsOf(engine, pico)) relationships.push(each);
+    }
+    return { picos, relationships, ...position };
   },
 });
 

@@ -4,6 +4,8 @@ export const NODE = { width: 196, height: 52 };
 const GAP = { x: 72, y: 16 };
 /** More childless siblings than this are packed in a grid, since one column of a thousand could not be read. */
 const LONGEST_COLUMN = 8;
+/** A grid grows only downwards from here, so that it always fits the window's width. */
+const MAX_COLUMNS = 4;
 const GRID_GAP = 12;
 
 export interface Point {
@@ -63,7 +65,7 @@ export function layOut(rootId: string, childrenOf: (id: string) => string[]): La
     const members = children.filter((id) => childrenOf(id).length === 0);
     if (members.length <= LONGEST_COLUMN) return children.map((id) => ({ id }));
     const parents = children.filter((id) => childrenOf(id).length > 0).map((id) => ({ id }));
-    return [...parents, { members, columns: Math.ceil(Math.sqrt(members.length / 2)) }];
+    return [...parents, { members, columns: Math.min(Math.ceil(Math.sqrt(members.length / 2)), MAX_COLUMNS) }];
   };
 
   // In a cluster layout every leaf has a band of its own, so a wide grid never runs into a neighbour's children.
