@@ -52,7 +52,7 @@ function helpers(page: Page) {
       eventually(async () => String(await page.evaluate('document.body.innerText')).replace(/\s+/g, ' ')).toContain(
         text,
       ),
-    async withControl(key: 'a' | 'k' | 'Enter') {
+    withControl: async (key: 'a' | 'k' | 'Enter') => {
       await page.keyboard.down('Control');
       await page.keyboard.press(key);
       await page.keyboard.up('Control');

@@ -1,7 +1,7 @@
 import { Gauge, type LucideIcon, Network, Rocket, TableProperties, Workflow } from 'lucide-preact';
 import type { FunctionComponent } from 'preact';
 import { CodePage } from '../code/page.tsx';
-import { DeployPage } from '../deploy/page.tsx';
+import { DeployPage } from '../deploying/page.tsx';
 import { MeshPage } from '../mesh/page.tsx';
 import { QueryPage } from '../query/page.tsx';
 import { EnginePage } from '../status/page.tsx';

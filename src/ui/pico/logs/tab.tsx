@@ -10,7 +10,7 @@ import { useLoad, useSettled } from '../../lib/hooks.ts';
 import { op } from '../../lib/ops.ts';
 import { type Params, picoHref, route, setParams } from '../../lib/router.ts';
 import type { TabProps } from '../tabs.ts';
-import { isBookkeeping } from '../testing/memory.ts';
+import { isBookkeeping } from '../../pico/testing/memory.ts';
 import { Entry } from './entry.tsx';
 
 const PAGE = 150;
