@@ -6,4 +6,6 @@ export type ToolErrorCode =
   | 'session_required'
   | 'unknown_session'
   | 'unknown_tool'
+  | 'wait_timeout'
+  | 'cancelled'
   | 'wrong_session';

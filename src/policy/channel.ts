@@ -65,3 +65,8 @@ export function exposesToMcp(channel: Pick<Channel, 'kind' | 'mcpPolicy' | 'fami
   if (channel.kind === 'ui' || channel.familyChannelPicoID !== null) return false;
   return channel.mcpPolicy === undefined || allowsSurface(channel.mcpPolicy, 'channel');
 }
+
+/** Whether `/mcp/mesh/<eci>` reaches this channel. Its `mcpPolicy` has to say so. */
+export function exposesToMesh({ kind, mcpPolicy, familyChannelPicoID }: Channel): boolean {
+  return kind !== 'ui' && familyChannelPicoID === null && mcpPolicy !== undefined && allowsSurface(mcpPolicy, 'mesh');
+}

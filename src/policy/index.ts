@@ -7,6 +7,7 @@ export {
   type ChannelRights,
   describeCall,
   exposesToMcp,
+  exposesToMesh,
   type GlobalDeny,
   isWildcard,
   PERMIT_ALL,

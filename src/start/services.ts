@@ -57,7 +57,7 @@ export async function startServices(
     async mcp() {
       if (mcp) return mcp;
       const { createChannelMcp } = await import('../mcp/channel/index.ts');
-      return (mcp ??= createChannelMcp({ engine, auth }));
+      return (mcp ??= createChannelMcp({ engine, auth, store }));
     },
   };
 }

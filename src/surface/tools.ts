@@ -41,6 +41,8 @@ export interface ChannelTool {
   identity: string;
   /** Every argument that the tool takes. */
   fields: ToolField[];
+  /** Only bundled rulesets offer it. */
+  isBundled?: boolean;
   watch?: true;
   confirm?: PicoEvent['confirm'];
   /** The select's constants, which are filled in for the caller. */
@@ -283,6 +285,7 @@ export function channelTools(
   );
   const queryNames = new Map(named.map(({ source, name }) => [source.identity, name]));
   return [...named.filter(({ source }) => !isBundled(source)), ...named.filter(({ source }) => isBundled(source))].map(
-    ({ source, name }) => ('query' in source ? queryTool(name, source.query) : eventTool(name, source, queryNames)),
+    ({ source, name }) => ({
+ ...('query' in source ? queryTool(name, source.query) : eventTool(name, source, queryNames)), isBundled: isBundled(source) }),
   );
 }

@@ -1,28 +1,16 @@
 // One channel's tools.
 import type { Engine } from '../engine/api.ts';
 import { PicoError } from '../errors.ts';
-import { type Channel, decide } from '../policy/index.ts';
-import { type ChannelSchema, type ChannelTool, channelTools, type ToolDefinition } from '../surface/index.ts';
+import { type Call, type Channel, decide } from '../policy/index.ts';
+import { type ChannelSchema, type ChannelTool, channelTools, type PicoSchema } from '../surface/index.ts';
+import { addedNames, catalogueOf } from './catalogue.ts';
 import { runTool } from './dispatch.ts';
-import { type Catalogue, refusal, Toolbox, type ToolOutcome } from './toolbox.ts';
+import { type Catalogue, refusal, type Tool, Toolbox, type ToolOutcome } from './toolbox.ts';
+import { watchTool } from './watch.ts';
 
-interface Toolset {
-  byName: Map<string, ChannelTool>;
-  definitions: ToolDefinition[];
-}
-
-const toolsets = new WeakMap<ChannelSchema, Toolset>();
-
-/** Worked out once for each version of a schema. */
-function toolsetOf(schema: ChannelSchema): Toolset {
-  let toolset = toolsets.get(schema);
-  if (!toolset) {
-    const tools = channelTools(schema);
-    const byName = new Map(tools.map((tool) => [tool.definition.name, tool]));
-    toolsets.set(schema, (toolset = { byName, definitions: tools.map((tool) => tool.definition) }));
-  }
-  return toolset;
-}
+/** Worked out once for each version of a channel and its schema. */
+const catalogues = new WeakMap<Channel, { schema: ChannelSchema; catalogue: Catalogue }>();
+const callsOfPicos = new WeakMap<PicoSchema, Map<string, Call>>();
 
 export function requireChannel(engine: Engine, eci: string): Channel {
   const channel = engine.channel(eci);
@@ -33,33 +21,40 @@ export function requireChannel(engine: Engine, eci: string): Channel {
 
 /** Tells a tool that the pico has and the channel denies from one that does not exist. */
 function denial(engine: Engine, channel: Channel, name: string): ToolOutcome | undefined {
-  const call = toolsetOf(engine.picoSchema(channel.picoId)).byName.get(name)?.call;
+  const schema = engine.picoSchema(channel.picoId);
+  const calls = callsOfPicos.get(schema) ?? new Map(channelTools(schema).map((tool) => [tool.definition.name, tool.call]));
+  callsOfPicos.set(schema, calls);
+  const call = calls.get(name);
   const decision = call && decide(channel, call, engine.settings.globalDeny);
   if (!call || !decision || decision.allowed) return undefined;
   const error = new PicoError('forbidden', 'policy_denied', decision.sentence);
   return { ...refusal(error), target: { eci: channel.id, call } };
 }
 
-function catalogueOf(engine: Engine, channel: Channel): Catalogue {
-  const { byName, definitions } = toolsetOf(engine.channelSchema(channel));
+function bind(engine: Engine, eci: string, tool: ChannelTool): Tool {
+  const { definition, call, confirm, isBundled } = tool;
   return {
-    definitions,
-    find(name) {
-      const tool = byName.get(name);
-      return (
-        tool && {
-          definition: tool.definition,
-          acts: tool.call.kind === 'event',
-          call: tool.call,
-          run: (given, caller) => runTool(engine, channel.id, tool, given, caller),
-        }
-      );
-    },
-    denial: (name) => denial(engine, channel, name),
+    definition,
+    call,
+    confirm,
+    isBundled,
+    acts: call.kind === 'event',
+    run: (given, caller) => runTool(engine, eci, tool, given, caller),
+    watch: tool.watch && (async (given, caller, listener) => watchTool(engine, { eci, tool, given, caller }, listener)),
   };
+}
+
+function channelCatalogue(engine: Engine, channel: Channel): Catalogue {
+  const schema = engine.channelSchema(channel);
+  const known = catalogues.get(channel);
+  if (known?.schema === schema) return known.catalogue;
+  const tools = channelTools(schema, addedNames(schema)).map((tool) => bind(engine, channel.id, tool));
+  const catalogue = { ...catalogueOf(engine, tools), denial: (name: string) => denial(engine, channel, name) };
+  catalogues.set(channel, { schema, catalogue });
+  return catalogue;
 }
 
 /** The annotated events and queries that a channel permits. `mcpPolicy` and tokens are the edge's to check. */
 export function channelToolbox(engine: Engine, eci: string): Toolbox {
-  return new Toolbox(() => catalogueOf(engine, requireChannel(engine, eci)));
+  return new Toolbox(() => channelCatalogue(engine, requireChannel(engine, eci)));
 }

@@ -79,10 +79,16 @@ export function withNote(result: ToolResult, note: string | undefined): ToolResu
   return note === undefined ? result : { ...result, content: [...result.content, { type: 'text', text: note }] };
 }
 
+function withNext(result: ToolResult, next: number | undefined): ToolResult {
+  if (next === undefined) return result;
+  const paged = { ...result, structuredContent: { ...result.structuredContent, next } };
+  return withNote(paged, `There is more: ${JSON.stringify({ next })}`);
+}
+
 function resultOf(outcome: ToolOutcome, options: ResultOptions): ToolResult {
   switch (outcome.status) {
     case 'value':
-      return valueResult(outcome.value, options);
+      return withNext(valueResult(outcome.value, options), outcome.next);
     case 'done':
     case 'held':
       return objectResult(outcome.body, options);

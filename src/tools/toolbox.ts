@@ -4,19 +4,21 @@ import { type ErrorBody, PicoError } from '../errors.ts';
 import type { Json, JsonMap } from '../json.ts';
 import { didYouMean } from '../krl/suggest.ts';
 import type { Call } from '../policy/index.ts';
-import type { ToolDefinition } from '../surface/index.ts';
+import type { ChannelTool, ToolDefinition } from '../surface/index.ts';
+import type { WatchListener } from './watch.ts';
 
 /** Tools are always called as an outside caller, so policy and `@confirm` bind whoever this is. */
 export interface ToolCaller extends Omit<Caller, 'kind' | 'anyCall'> {
   /** It may send events but not read, so errors name no other tools. */
   actOnly?: boolean;
+  signal?: AbortSignal;
 }
 
 /** Tells a model whether to fix its call (`input`), give up on it (`policy`) or report a fault. The first two ran nothing. */
 export type FailureKind = 'input' | 'policy' | 'error';
 
 export type ToolOutcome = (
-  | { status: 'value'; value: Json }
+  | { status: 'value'; value: Json; /** The `offset` of the next page. */ next?: number }
   | { status: 'done'; body: JsonMap }
   /** The event waits for approval, and nothing has run. */
   | { status: 'held'; id: string; body: JsonMap }
@@ -30,7 +32,7 @@ export type ToolOutcome = (
   advice?: string;
 };
 
-export interface Tool {
+export interface Tool extends Pick<ChannelTool, 'confirm' | 'isBundled'> {
   definition: ToolDefinition;
   /** It sends events, and so needs more than the right to read. */
   acts: boolean;
@@ -38,13 +40,17 @@ export interface Tool {
   call?: Call;
   /** May throw a `PicoError` for a refusal. */
   run(given: JsonMap, caller: ToolCaller): Promise<ToolOutcome>;
+  /** It may wait for long, so the edge ends it through the caller's signal when the caller's rights end. */
+  waits?: true;
+  /** Present for a `@watch` query. Gives a function that stops the watch. */
+  watch?: (given: JsonMap, caller: ToolCaller, listener: WatchListener) => Promise<() => void>;
 }
 
 /** The tools of one moment. */
 export interface Catalogue {
   /** The same array until the tools change. */
   definitions: ToolDefinition[];
-  find(name: string): Tool | undefined;
+  tools: Map<string, Tool>;
   /** The refusal for a name that is not listed only because of policy, where the caller may be told so. */
   denial?(name: string): ToolOutcome | undefined;
 }
@@ -85,7 +91,7 @@ export class Toolbox {
   async call(name: string, given: JsonMap, caller: ToolCaller = {}): Promise<ToolOutcome> {
     try {
       const catalogue = await this.catalogue();
-      const tool = catalogue.find(name);
+      const tool = catalogue.tools.get(name);
       if (tool) return await tool.run(given, caller);
       return catalogue.denial?.(name) ?? refusal(unknownTool(catalogue, name, caller));
     } catch (error) {

@@ -14,6 +14,8 @@ import { inexactProblem } from '../../surface/exact-numbers.ts';
 import { type ToolOutcome, toolResult } from '../../tools/index.ts';
 import { refusal, type Tool } from '../../tools/toolbox.ts';
 import { type Client, type ClientRequest, callerOf, requestOf } from './client.ts';
+import type { Connections } from './connections.ts';
+import { whileEntitled } from './waits.ts';
 
 export interface ToolCount {
   meshId: string;
@@ -46,16 +48,19 @@ export class ToolCalls {
   constructor(
     private readonly engine: Engine,
     private readonly auth: Auth,
+    private readonly connections: Connections,
   ) {}
 
   async call(context: ServerContext, name: string, args: JsonMap): Promise<CallToolResult> {
     const request = requestOf(context);
     const { toolbox } = request;
-    const tool = (await toolbox.catalogue()).find(name);
+    const tool = (await toolbox.catalogue()).tools.get(name);
     const refused = tool && refusalOf(request, tool);
-    const outcome: ToolOutcome = refused
-      ? refusal(refused)
-      : await toolbox.call(name, args, callerOf(request, context.mcpReq.signal));
+    const run = (signal: AbortSignal) => toolbox.call(name, args, callerOf(request, signal));
+    const { signal } = context.mcpReq;
+    let outcome: ToolOutcome;
+    if (refused) outcome = refusal(refused);
+    else outcome = await (tool?.waits ? whileEntitled(this.connections, request, signal, run) : run(signal));
     const error = outcome.status === 'failed' ? outcome.code : undefined;
     this.record(request, name, error, outcome.target?.call ?? tool?.call, outcome.target?.eci);
     if (!tool && outcome.status === 'failed' && error === 'unknown_tool')

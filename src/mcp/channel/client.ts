@@ -6,6 +6,8 @@ import type { Toolbox, ToolCaller } from '../../tools/index.ts';
 
 /** A token that was checked for one URL. */
 export interface Client {
+  /** `mcp` is `/mcp/<eci>`, and `mesh` is `/mcp/mesh/<eci>`. */
+  surface: 'mcp' | 'mesh';
   /** The channel in the URL. */
   channel: Channel;
   access: Access;
@@ -36,5 +38,5 @@ export function requestOf({ http }: ServerContext): ClientRequest {
 }
 
 export function callerOf({ access: { grantId, scopes } }: Client, signal?: AbortSignal): ToolCaller {
-  return { grantId, readOnly: !scopes.includes('mesh:act'), actOnly: !scopes.includes('mesh:read'), ...(signal && {}) };
+  return { grantId, readOnly: !scopes.includes('mesh:act'), actOnly: !scopes.includes('mesh:read'), signal };
 }

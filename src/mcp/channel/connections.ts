@@ -1,9 +1,11 @@
-// What stays in memory between requests: 2025 sessions and 2026 listening streams. It is bounded, and follows the engine.
+// What stays in memory between requests: 2025 sessions, 2026 listening streams and calls that wait.
+// It is bounded, and follows the engine.
+import { setTimeout as pause } from 'node:timers/promises';
 import type { Auth } from '../../auth/api.ts';
 import type { Engine } from '../../engine/api.ts';
 import type { Notice } from '../../engine/records.ts';
 import { exposesToMcp } from '../../policy/index.ts';
-import type { ToolDefinition } from '../../surface/index.ts';
+import type { Catalogue } from '../../tools/toolbox.ts';
 import type { Client } from './client.ts';
 
 export interface Connection {
@@ -13,7 +15,8 @@ export interface Connection {
   lastActive(): number;
   /** Whether anything that is open on it rests on this grant. */
   uses(grantId: string): boolean;
-  announceToolsChanged(): void;
+  announceToolsChanged?(): void;
+  announceResourcesChanged?(): void;
   /** Leaves memory. Its stream ends, and calls in progress are still answered. */
   release(): Promise<void>;
   /** Ends everything at once. */
@@ -22,12 +25,20 @@ export interface Connection {
 
 interface Held {
   connection: Connection;
+  meshId: string | undefined;
   /** The tools as its client last heard of them. */
-  tools: Promise<ToolDefinition[]>;
+  tools: Promise<Catalogue | undefined>;
   isDue: boolean;
 }
 
-const toolsOf = ({ client }: Connection) => client.toolbox.list().catch(() => []);
+const MAX_TIMER_MS = 2 ** 31 - 1;
+/** A rollout changes many picos in a row, and a mesh's tools are looked at once for each burst. */
+const BURST_MS = 50;
+
+const toolsOf = ({ client }: Connection) => (async () => client.toolbox.catalogue())().catch(() => undefined);
+const toolsText = (catalogue?: Catalogue) => JSON.stringify(catalogue?.definitions);
+const resourcesText = (catalogue?: Catalogue) =>
+  JSON.stringify([...(catalogue?.tools.values() ?? [])].flatMap((tool) => (tool.watch ? tool.definition : [])));
 
 export class Connections {
   private readonly held = new Map<string, Held>();
@@ -37,7 +48,7 @@ export class Connections {
 
   constructor(
     private readonly engine: Engine,
-    auth: Auth,
+    private readonly auth: Auth,
   ) {
     this.unsubscribers = [
       engine.subscribe((notice) => this.follow(notice)),
@@ -57,7 +68,16 @@ export class Connections {
 
   add(connection: Connection): void {
     if (this.held.size >= this.engine.settings.limits.mcpSessions) this.makeRoom();
-    this.held.set(connection.id, { connection, tools: toolsOf(connection), isDue: false });
+    const meshId = this.engine.pico(connection.client.channel.picoId)?.meshId;
+    this.held.set(connection.id, { connection, meshId, tools: toolsOf(connection), isDue: false });
+    // The grant may have been revoked since the token was checked.
+    if (!this.auth.isLive(connection.client.access.grantId)) void this.end(connection);
+  }
+
+  /** Calls `end` when the client's token expires. Gives a function that cancels that. */
+  atExpiry({ access: { expiresAt } }: Client, end: () => void): () => void {
+    const { clock } = this.engine;
+    return expiresAt === null ? () => {} : clock.after(Math.min(expiresAt - clock.now(), MAX_TIMER_MS), end);
   }
 
   async release(connection: Connection): Promise<void> {
@@ -97,24 +117,29 @@ export class Connections {
   }
 
   private follow(notice: Notice): void {
-    if (notice.type === 'log') return;
+    if (notice.type !== 'pico' && notice.type !== 'rulesets' && notice.type !== 'channel') return;
     for (const held of this.held.values()) {
-      const { channel } = held.connection.client;
+      const { surface, channel } = held.connection.client;
       // Deleting a pico takes its descendants' channels too.
       const isDeletion = notice.type === 'pico' && notice.change === 'deleted';
-      if (channel.picoId === notice.picoId || isDeletion) void this.review(held);
+      const mayMatter = channel.picoId === notice.picoId || isDeletion || surface === 'mesh';
+      if (mayMatter && held.meshId === notice.meshId) void this.review(held);
     }
   }
 
   private async review(held: Held): Promise<void> {
     const { connection } = held;
+    const isMesh = connection.client.surface === 'mesh';
     const channel = this.engine.channel(connection.client.channel.id);
-    if (!channel || !exposesToMcp(channel)) return this.end(connection);
-    if (held.isDue) return;
+    if (!channel || !(isMesh || exposesToMcp(channel))) return this.end(connection);
+    if (held.isDue || !connection.announceToolsChanged) return;
     held.isDue = true;
+    if (isMesh) await pause(BURST_MS);
     const before = await held.tools;
     held.isDue = false;
     const now = await (held.tools = toolsOf(connection));
-    if (before !== now && JSON.stringify(before) !== JSON.stringify(now)) connection.announceToolsChanged();
+    if (before === now) return;
+    if (toolsText(before) !== toolsText(now)) connection.announceToolsChanged();
+    if (resourcesText(before) !== resourcesText(now)) connection.announceResourcesChanged?.();
   }
 }

@@ -1,5 +1,5 @@
-// `/mcp/<eci>`: a channel as an MCP server, over Streamable HTTP, for both the 2026-07-28 and the 2025 protocols.
-import { randomUUID } from 'node:crypto';
+// `/mcp/<eci>` and `/mcp/mesh/<eci>`: a channel or a subtree as an MCP server, over Streamable HTTP.
+// Each speaks both the 2026-07-28 and the 2025 protocols.
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { toNodeHandler } from '@modelcontextprotocol/node';
 import { createMcpHandler, PROTOCOL_VERSION_META_KEY, ProtocolErrorCode } from '@modelcontextprotocol/server';
@@ -7,14 +7,17 @@ import type { Auth } from '../../auth/api.ts';
 import type { Engine } from '../../engine/api.ts';
 import { PicoError } from '../../errors.ts';
 import { isJsonMap, type Json } from '../../json.ts';
+import type { Store } from '../../store/index.ts';
 import { inexactNumberIn } from '../../surface/exact-numbers.ts';
 import { ToolCalls, type ToolCount } from './calls.ts';
-import { authInfoFor, type ClientRequest } from './client.ts';
-import { type Connection, Connections } from './connections.ts';
+import { authInfoFor, type Client, type ClientRequest } from './client.ts';
+import { Connections } from './connections.ts';
 import { Guard } from './guard.ts';
+import { listen } from './listen.ts';
 import { sendRpcError } from './replies.ts';
 import { createServer } from './server.ts';
 import { Sessions } from './sessions.ts';
+import { SavedSubscriptions } from './subscriptions.ts';
 import { refuseHeaders } from './transport.ts';
 
 export interface ChannelMcpStats {
@@ -28,6 +31,7 @@ export interface ChannelMcpStats {
 export interface McpRequest {
   request: IncomingMessage;
   response: ServerResponse;
+  surface: Client['surface'];
   eci: string;
   text: string;
   /** Parses `text` within the engine's limits. */
@@ -43,7 +47,6 @@ export interface ChannelMcp {
 }
 
 const FIRST_STATELESS_VERSION = '2026';
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 function isStateless({ headers }: IncomingMessage, body: Json): boolean {
   const meta = isJsonMap(body) && isJsonMap(body.params) && body.params._meta;
@@ -63,37 +66,17 @@ function bodyOf({ parse, response }: McpRequest): Json | undefined {
   }
 }
 
-export function createChannelMcp({ engine, auth }: { engine: Engine; auth: Auth }): ChannelMcp {
-  const calls = new ToolCalls(engine, auth);
-  const guard = new Guard(engine, auth, calls);
+export function createChannelMcp({ engine, auth, store }: { engine: Engine; auth: Auth; store: Store }): ChannelMcp {
   const connections = new Connections(engine, auth);
-  const newServer = () => createServer(engine, calls);
-  const sessions = new Sessions(engine, connections, newServer);
-  const newHandler = () => createMcpHandler(newServer, { legacy: 'reject' });
-  const serveStateless = toNodeHandler(newHandler());
+  const calls = new ToolCalls(engine, auth, connections);
+  const guard = new Guard(engine, auth, calls);
+  const saved = new SavedSubscriptions(store);
+  const unsubscribe = auth.onRevoked((grantId) => saved.forget(grantId));
+  const sessions = new Sessions(engine, connections, saved, ({ surface }) => createServer(engine, calls, surface));
+  const newHandler = (surface: Client['surface']) =>
+    createMcpHandler(() => createServer(engine, calls, surface), { legacy: 'reject' });
+  const stateless = { mcp: toNodeHandler(newHandler('mcp')), mesh: toNodeHandler(newHandler('mesh')) };
   let isClosed = false;
-
-  function endWithToken({ access }: ClientRequest, response: ServerResponse, end: () => void): void {
-    if (access.expiresAt === null) return;
-    response.once('close', engine.clock.after(Math.min(access.expiresAt - engine.clock.now(), MAX_TIMER_MS), end));
-  }
-
-  // A handler tells all of its listeners at once, so each stream has its own.
-  async function listen(client: ClientRequest, response: ServerResponse, body: Json): Promise<void> {
-    const handler = newHandler();
-    const connection: Connection = {
-      id: randomUUID(),
-      client,
-      lastActive: () => Infinity,
-      uses: (grantId) => grantId === client.access.grantId,
-      announceToolsChanged: () => handler.notify.toolsChanged(),
-      release: () => handler.close(),
-      close: () => handler.close(),
-    };
-    connections.add(connection);
-    endWithToken(client, response, () => void connections.end(connection));
-    await toNodeHandler(handler)(response.req, response, body).finally(() => connections.end(connection));
-  }
 
   async function serveSession(client: ClientRequest, response: ServerResponse, body: Json): Promise<void> {
     if (refuseHeaders(response)) return;
@@ -102,14 +85,14 @@ export function createChannelMcp({ engine, auth }: { engine: Engine; auth: Auth 
       await sessions.delete(session);
       return void response.end();
     }
-    if (response.req.method !== 'POST') endWithToken(client, response, () => session.endStream(response));
+    if (response.req.method !== 'POST') response.once('close', connections.atExpiry(client, () => session.endStream(response)));
     await session.handle(client, response, body);
   }
 
   return {
     async handle(incoming) {
-      const { request, response, eci, text, stopping } = incoming;
-      const client: ClientRequest = { ...(await guard.identify(request, eci)), stopping };
+      const { request, response, surface, eci, text, stopping } = incoming;
+      const client: ClientRequest = { ...(await guard.identify(request, eci, surface)), stopping };
       const body = bodyOf(incoming);
       if (body === undefined) return;
       client.inexactNumber = inexactNumberIn(text);
@@ -118,12 +101,14 @@ export function createChannelMcp({ engine, auth }: { engine: Engine; auth: Auth 
         throw new PicoError('unavailable', 'engine_stopping', 'The engine is stopping. Try again when it is back.');
       if (!isStateless(request, body)) return serveSession(client, response, body);
       Object.assign(request, { auth: authInfoFor(client) });
-      const isListen = isJsonMap(body) && body.method === 'subscriptions/listen';
-      return isListen ? listen(client, response, body) : serveStateless(request, response, body);
+      if (isJsonMap(body) && body.method === 'subscriptions/listen')
+        return listen(connections, newHandler(surface), client, response, body);
+      return stateless[surface](request, response, body);
     },
     stats: () => ({ sessions: connections.size, calls: [...calls.counts.values()].map((count) => ({ ...count })) }),
     async close() {
       isClosed = true;
+      unsubscribe();
       await connections.close();
     },
   };

@@ -1,26 +1,37 @@
 // The protocol's methods. A server holds no state: each request says who is calling.
-import { ResourceNotFoundError, Server } from '@modelcontextprotocol/server';
+import { Server } from '@modelcontextprotocol/server';
 import type { Engine } from '../../engine/api.ts';
 import type { JsonMap } from '../../json.ts';
 import { VERSION } from '../../package.ts';
-import type { Channel } from '../../policy/index.ts';
 import { requireFirstPage } from '../pages.ts';
 import type { ToolCalls } from './calls.ts';
-import { requestOf } from './client.ts';
+import { type Client, requestOf } from './client.ts';
+import { listResources, listTemplates, readResource } from './resources.ts';
 
-const IDENTITY = { name: 'pico-engine-mesh', title: 'picomesh channel', version: VERSION };
+const OUTCOMES =
+  'Read-only tools are queries of state. ' +
+  'The others send events: `ruleOutcomes` in the answer says which rules fired, and why any did not. ' +
+  'A failure has a `kind`: `input` (fix the call), `policy` (you may not) or `error` (the pico failed).';
 
-const INSTRUCTIONS =
-  'These tools reach one pico, a persistent actor, through one of its channels. Read-only tools are queries of its state. ' +
-  'The others send it events: `ruleOutcomes` in the answer says which rules fired, and why any did not. ' +
-  'A failure has a `kind`: `input` (fix the call), `policy` (this channel may not) or `error` (the pico failed).';
+const SERVERS = {
+  mcp: {
+    identity: { name: 'pico-engine-mesh', title: 'picomesh channel', version: VERSION },
+    instructions: `These tools reach one pico, a persistent actor, through one of its channels. ${OUTCOMES}`,
+  },
+  mesh: {
+    identity: { name: 'pico-engine-subtree', title: 'picomesh mesh', version: VERSION },
+    instructions:
+      'These tools reach a tree of picos, which are persistent actors. pico_tree gives their paths. A tool takes ' +
+      "`pico`, a path or its ending, and the ruleset's own arguments in `args`. Without `pico`, a query asks every " +
+      `pico that has it in one call: narrow and rank them with \`under\`, \`where\`, \`orderBy\` and \`limit\`. ${OUTCOMES}`,
+  },
+};
 
-const schemaUri = (channel: Channel) => `pico://channel/${channel.id}/schema`;
-
-export function createServer(engine: Engine, calls: ToolCalls): Server {
-  const server = new Server(IDENTITY, {
-    capabilities: { tools: { listChanged: true }, resources: {} },
-    instructions: INSTRUCTIONS,
+export function createServer(engine: Engine, calls: ToolCalls, surface: Client['surface']): Server {
+  const { identity, instructions } = SERVERS[surface];
+  const server = new Server(identity, {
+    capabilities: { tools: { listChanged: true }, resources: { subscribe: true, listChanged: true } },
+    instructions,
   });
   server.setRequestHandler('tools/list', async ({ params }, context) => {
     requireFirstPage(params);
@@ -29,25 +40,17 @@ export function createServer(engine: Engine, calls: ToolCalls): Server {
   server.setRequestHandler('tools/call', ({ params }, context) =>
     calls.call(context, params.name, (params.arguments ?? {}) as JsonMap),
   );
-  server.setRequestHandler('resources/list', ({ params }, context) => {
+  server.setRequestHandler('resources/list', async ({ params }, context) => {
     requireFirstPage(params);
-    return {
-      resources: [
-        {
-          uri: schemaUri(requestOf(context).channel),
-          name: 'channel-schema',
-          description: 'The events and queries that this channel permits, with their attributes and examples.',
-          mimeType: 'application/json',
-        },
-      ],
-    };
+    return { resources: await listResources(requestOf(context)) };
   });
-  server.setRequestHandler('resources/templates/list', () => ({ resourceTemplates: [] }));
-  server.setRequestHandler('resources/read', ({ params: { uri } }, context) => {
-    const { channel } = requestOf(context);
-    if (uri !== schemaUri(channel))
-      throw new ResourceNotFoundError(uri, `This channel has one resource, ${schemaUri(channel)}.`);
-    return { contents: [{ uri, mimeType: 'application/json', text: JSON.stringify(engine.channelSchema(channel)) }] };
+  server.setRequestHandler('resources/templates/list', async ({ params }, context) => {
+    requireFirstPage(params);
+    return { resourceTemplates: await listTemplates(requestOf(context)) };
+  });
+  server.setRequestHandler('resources/read', async ({ params: { uri } }, context) => {
+    const text = await readResource(engine, requestOf(context), uri, context.mcpReq.signal);
+    return { contents: [{ uri, mimeType: 'application/json', text }] };
   });
   return server;
 }

@@ -13,7 +13,7 @@ export interface SessionTerms {
 const FORMAT = /^[\w-]{22}\.([\d-]{10})\.([01])\.(\d)\.([\w-]{8})\.([\w-]{8})$/;
 
 const tagOf = (text: string) => createHash('sha256').update(text).digest('base64url').slice(0, 8);
-const urlTag = ({ channel }: Client) => tagOf(channel.id);
+const urlTag = ({ surface, channel }: Client) => tagOf(`${surface}/${channel.id}`);
 // Tokens that the owner made share one client id, so for them the grant is the client.
 const clientTag = ({ access }: Client) => tagOf(access.clientId === 'owner' ? access.grantId : access.clientId);
 

@@ -4,19 +4,22 @@ import type { ServerResponse } from 'node:http';
 import type { Server } from '@modelcontextprotocol/server';
 import type { Engine } from '../../engine/api.ts';
 import type { PicoError } from '../../errors.ts';
-import { authInfoFor, type Client, type ClientRequest } from './client.ts';
+import { authInfoFor, type Client, type ClientRequest, requestOf } from './client.ts';
 import type { Connection, Connections } from './connections.ts';
 import { type SessionTerms, unknownSession } from './session-id.ts';
+import { type SavedSubscriptions, Subscriptions } from './subscriptions.ts';
 import { SessionTransport } from './transport.ts';
 
 export class Session implements Connection {
   private readonly transport: SessionTransport;
+  private readonly subscriptions = new Subscriptions((uri) => this.announceUpdate(uri));
   private ready: Promise<void>;
   /** Each response in progress, and how to fail its request. */
   private readonly open = new Map<ServerResponse, { grantId: string; fail(error: PicoError): void }>();
   private lastUsed: number;
   private cancelIdleCheck: () => void;
   private isReleased = false;
+  private isClosed = false;
 
   constructor(
     readonly id: string,
@@ -25,10 +28,21 @@ export class Session implements Connection {
     private readonly server: Server,
     private readonly engine: Engine,
     private readonly connections: Connections,
+    private readonly saved: SavedSubscriptions,
   ) {
     this.transport = new SessionTransport(id);
     this.lastUsed = engine.clock.now();
     this.cancelIdleCheck = engine.clock.after(engine.settings.limits.mcpIdleMs, () => this.checkIdle());
+    server.setRequestHandler('resources/subscribe', async ({ params }, context) => {
+      await this.subscriptions.add(requestOf(context), params.uri);
+      await saved.save(requestOf(context), id, this.subscriptions.uris);
+      return {};
+    });
+    server.setRequestHandler('resources/unsubscribe', async ({ params }, context) => {
+      this.subscriptions.remove(params.uri);
+      await saved.save(requestOf(context), id, this.subscriptions.uris);
+      return {};
+    });
     this.ready = server.connect(this.transport);
   }
 
@@ -39,11 +53,16 @@ export class Session implements Connection {
     this.ready = this.ready.then(() => {
       this.transport.onmessage?.({ jsonrpc: '2.0', id: this.id, method: 'initialize', params });
       this.announceToolsChanged();
+      for (const uri of this.saved.read(this.client, this.id)) {
+        const announce = () => this.announceUpdate(uri);
+        this.subscriptions.add(this.client, uri).then(announce, announce);
+      }
     });
   }
 
   /** Resolves when the response has ended. */
   async handle(request: ClientRequest, response: ServerResponse, body: unknown): Promise<void> {
+    if (this.isClosed) throw unknownSession();
     if (response.destroyed) return;
     this.client = request;
     response.setHeader('mcp-session-id', this.id);
@@ -79,24 +98,35 @@ export class Session implements Connection {
     this.server.sendToolListChanged().catch(() => undefined);
   }
 
+  announceResourcesChanged(): void {
+    this.server.sendResourceListChanged().catch(() => undefined);
+  }
+
   uses(grantId: string): boolean {
     return this.client.access.grantId === grantId || [...this.open.values()].some((each) => each.grantId === grantId);
   }
 
   async release(): Promise<void> {
     this.isReleased = true;
+    this.subscriptions.close();
     this.cancelIdleCheck();
     this.transport.endStream();
     if (this.open.size === 0) await this.server.close();
   }
 
   async close(): Promise<void> {
+    this.isClosed = true;
+    this.subscriptions.close();
     this.cancelIdleCheck();
     for (const [response, { fail }] of this.open) {
       if (response.headersSent) response.end();
       else fail(unknownSession());
     }
     await this.server.close();
+  }
+
+  private announceUpdate(uri: string): void {
+    this.server.sendResourceUpdated({ uri }).catch(() => undefined);
   }
 
   private checkIdle(): void {

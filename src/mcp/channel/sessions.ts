@@ -8,6 +8,7 @@ import type { Client } from './client.ts';
 import type { Connections } from './connections.ts';
 import { Session } from './session.ts';
 import { newSessionId, readSessionId, type SessionTerms, unknownSession } from './session-id.ts';
+import type { SavedSubscriptions } from './subscriptions.ts';
 
 /** How many deleted sessions are remembered. One that is forgotten could be taken up again, which harms nobody. */
 const MAX_DELETED = 10_000;
@@ -30,6 +31,7 @@ export class Sessions {
   constructor(
     private readonly engine: Engine,
     private readonly connections: Connections,
+    private readonly saved: SavedSubscriptions,
     private readonly newServer: (client: Client) => Server,
   ) {}
 
@@ -56,10 +58,11 @@ export class Sessions {
     const [oldest] = this.deleted.add(session.id);
     if (this.deleted.size > MAX_DELETED && oldest) this.deleted.delete(oldest);
     await this.connections.end(session);
+    await this.saved.save(session.client, session.id, []);
   }
 
   private open(id: string, client: Client): Session {
-    const session = new Session(id, client, this.newServer(client), this.engine, this.connections);
+    const session = new Session(id, client, this.newServer(client), this.engine, this.connections, this.saved);
     this.connections.add(session);
     return session;
   }
