@@ -132,7 +132,7 @@ test('the list follows installs, channels and deletions, and two versions of a r
   await expect.poll(() => agent.notices, PATIENT).toBe(1);
   const before = await generated();
 
-  const next = PROBE.replace('@attr to Number', '@attr to String\n * @attr unit String').replace('by = 1', 'by = 1, plus');
+  const next = PROBE.replace('@attr to Number', '@attr to String\n * @attr unit String').replace('by = 1', 'plus, by = 1');
   const newer = await probeUnder(site, 'new', 0, next);
   expect((await generated()).sort()).toEqual(before.toSorted());
   const args = (await agent.tools()).find((tool) => tool.name === 'probe_set').inputSchema.properties.args;
@@ -150,7 +150,7 @@ test('the list follows installs, channels and deletions, and two versions of a r
 
 test('the tree and a fan-out come in pages that skip nothing, even when a page must shrink to fit', async () => {
   const small = await startTestEngine({ limits: { mcpResultSize: 2_000 } });
-  const names = Array.from({ length: 30 }, (_, i) => `p${i}`);
+  const names = Array.from({ length: 45 }, (_, i) => `p${i}`);
   await Promise.all(names.map((name) => probeUnder(small.root, name)));
   const agent = await meshAgent(small, '2025', small.root);
   for (const [tool, key] of [['pico_tree', 'children'], ['probe_level', 'results']] as const) {
@@ -161,7 +161,7 @@ test('the tree and a fan-out come in pages that skip nothing, even when a page m
       paths.push(...json[key].map(({ path }: any) => path.slice(1)));
       offset = json.next;
     }
-    expect([paths.sort(), pages > 1]).toEqual([names.toSorted(), true]);
+    expect([paths.sort(), pages > 1], tool).toEqual([names.toSorted(), true]);
   }
 });
 
