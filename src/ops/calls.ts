@@ -97,6 +97,7 @@ const query = defineOperation({
   name: 'query',
   description: 'Call a function that a ruleset shares, and give its value.',
   effect: 'read',
+  mayWrite: true,
   listing: 'everyday',
   input: {
     eci: callEci,

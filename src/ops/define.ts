@@ -14,7 +14,9 @@ interface Described<Name extends string, In extends Shape, Out extends z.ZodType
   description: string;
   /** `read` changes nothing, `write` adds or changes, `destroy` removes something. */
   effect: 'read' | 'write' | 'destroy';
-  /** Calling it again changes nothing more. Every `read` is. */
+  /** A `read` that runs KRL which is free to write. It is not advertised as read-only, and is never retried. */
+  mayWrite?: true;
+  /** Calling it again changes nothing more. Every operation that only reads is. */
   idempotent?: boolean;
   /** `everyday`: the developer MCP server lists it. `hidden`: only for the UI. Otherwise `tool_search` finds it. */
   listing?: 'everyday' | 'hidden';
@@ -66,7 +68,8 @@ export interface OperationInfo {
   description: string;
   inputSchema: ObjectSchema;
   outputSchema: ObjectSchema;
-  annotations: { readOnlyHint: boolean; destructiveHint: boolean; idempotentHint: boolean };
+  /** `destructiveHint: false` promises that an operation only adds, so it is absent where that is not known. */
+  annotations: { readOnlyHint: boolean; destructiveHint?: boolean; idempotentHint: boolean };
 }
 
 function jsonSchema(schema: z.ZodType, io: 'input' | 'output'): ObjectSchema {
@@ -89,14 +92,18 @@ export function inputSchemaOf(operation: Operation): ObjectSchema {
   return jsonSchema(z.object(operation.input), 'input');
 }
 
+export const onlyReads = ({ effect, mayWrite }: Operation): boolean => effect === 'read' && !mayWrite;
+
 export function describeOperation(operation: Operation): OperationInfo {
-  const { name, description, effect, idempotent = effect === 'read' } = operation;
+  const readOnlyHint = onlyReads(operation);
+  const { name, description, effect, idempotent = readOnlyHint } = operation;
+  const isKnown = readOnlyHint || effect === 'destroy';
   return {
     name,
     description,
     inputSchema: inputSchemaOf(operation),
     outputSchema: jsonSchema(operation.output, 'output'),
-    annotations: { readOnlyHint: effect === 'read', destructiveHint: effect === 'destroy', idempotentHint: idempotent },
+    annotations: { readOnlyHint, ...(isKnown && { destructiveHint: !readOnlyHint }), idempotentHint: idempotent },
   };
 }
 

@@ -286,6 +286,8 @@ export function channelTools(
   const queryNames = new Map(named.map(({ source, name }) => [source.identity, name]));
   return [...named.filter(({ source }) => !isBundled(source)), ...named.filter(({ source }) => isBundled(source))].map(
     ({ source, name }) => ({
- ...('query' in source ? queryTool(name, source.query) : eventTool(name, source, queryNames)), isBundled: isBundled(source) }),
+      ...('query' in source ? queryTool(name, source.query) : eventTool(name, source, queryNames)),
+      isBundled: isBundled(source),
+    }),
   );
 }

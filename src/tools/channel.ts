@@ -22,7 +22,8 @@ export function requireChannel(engine: Engine, eci: string): Channel {
 /** Tells a tool that the pico has and the channel denies from one that does not exist. */
 function denial(engine: Engine, channel: Channel, name: string): ToolOutcome | undefined {
   const schema = engine.picoSchema(channel.picoId);
-  const calls = callsOfPicos.get(schema) ?? new Map(channelTools(schema).map((tool) => [tool.definition.name, tool.call]));
+  const calls =
+    callsOfPicos.get(schema) ?? new Map(channelTools(schema).map((tool) => [tool.definition.name, tool.call]));
   callsOfPicos.set(schema, calls);
   const call = calls.get(name);
   const decision = call && decide(channel, call, engine.settings.globalDeny);

@@ -14,17 +14,37 @@ import { queryFields } from '../surface/tools.ts';
 import { PicoError } from '../errors.ts';
 import type { Tool, ToolCaller, ToolOutcome } from './toolbox.ts';
 
-export const READS: ToolDefinition['annotations'] = { readOnlyHint: true, destructiveHint: false, idempotentHint: true };
+export const READS: ToolDefinition['annotations'] = {
+  readOnlyHint: true,
+  destructiveHint: false,
+  idempotentHint: true,
+};
 
 export const RESULT_OUTPUT: ObjectSchema = { type: 'object', properties: { result: { description: 'The value.' } } };
 
-export const needed = (name: string, type: ValueType, description: string): Arg => ({ name, type, required: true, description });
-export const optional = (name: string, type: ValueType, description: string): Arg => ({ name, type, required: false, description });
+export const needed = (name: string, type: ValueType, description: string): Arg => ({
+  name,
+  type,
+  required: true,
+  description,
+});
+export const optional = (name: string, type: ValueType, description: string): Arg => ({
+  name,
+  type,
+  required: false,
+  description,
+});
 
 export const badArguments = (message: string) => new PicoError('invalid', 'invalid_arguments', message);
 
 /** A checked count, or the usual one. More than `most` is refused rather than changed. */
-export function countOf(name: string, value: number | undefined, usual: number, least: number, most = Infinity): number {
+export function countOf(
+  name: string,
+  value: number | undefined,
+  usual: number,
+  least: number,
+  most = Infinity,
+): number {
   if (value === undefined) return usual;
   if (Number.isInteger(value) && value >= least && value <= most) return value;
   const range = most === Infinity ? `at least ${least}` : `from ${least} to ${most}`;

@@ -18,7 +18,7 @@ export interface ToolCaller extends Omit<Caller, 'kind' | 'anyCall'> {
 export type FailureKind = 'input' | 'policy' | 'error';
 
 export type ToolOutcome = (
-  | { status: 'value'; value: Json; /** The `offset` of the next page. */ next?: number }
+  | { status: 'value'; value: Json /** The `offset` of the next page. */; next?: number }
   | { status: 'done'; body: JsonMap }
   /** The event waits for approval, and nothing has run. */
   | { status: 'held'; id: string; body: JsonMap }

@@ -63,9 +63,16 @@ function timedOut(timeoutMs: number, result: Json): ToolOutcome {
   return failure({ error, code: 'wait_timeout', timedOut: true, result }, 'error');
 }
 
-async function wait(engine: Engine, watch: NonNullable<Tool['watch']>, input: Input, caller: ToolCaller): Promise<ToolOutcome> {
+async function wait(
+  engine: Engine,
+  watch: NonNullable<Tool['watch']>,
+  input: Input,
+  caller: ToolCaller,
+): Promise<ToolOutcome> {
   const timeoutMs = timeoutOf(input.timeoutMs);
-  const until = input.until ? await (await import('./expression.ts')).compileExpression(engine, 'until', input.until) : undefined;
+  const until = input.until
+    ? await (await import('./expression.ts')).compileExpression(engine, 'until', input.until)
+    : undefined;
   const answers = new Answers();
   const stop = await watch(input.args ?? {}, caller, answers.add);
   let cancelTimer: (() => void) | undefined;
@@ -74,7 +81,10 @@ async function wait(engine: Engine, watch: NonNullable<Tool['watch']>, input: In
     // The time counts from the first answer, so that even the shortest wait sees a value.
     for (let answer = await answers.next(caller.signal); answer; answer = await answers.next(caller.signal)) {
       if (answer.error !== undefined)
-        return failure({ error: answer.error, code: answer.code }, answer.code === 'policy_denied' ? 'policy' : 'error');
+        return failure(
+          { error: answer.error, code: answer.code },
+          answer.code === 'policy_denied' ? 'policy' : 'error',
+        );
       ({ result } = answer);
       until?.renew();
       if (until ? await until.holds(result) : cancelTimer) return { status: 'done', body: { result } };
@@ -100,7 +110,11 @@ export function waitForTool(engine: Engine, tools: Tool[]): Tool {
     params: [
       needed('tool', 'String', 'The query tool to watch.'),
       optional('args', 'Map', 'The arguments that you would give that tool.'),
-      optional('until', 'String', 'A KRL expression over `result`, such as result{"active"} == true. Default: until the value changes.'),
+      optional(
+        'until',
+        'String',
+        'A KRL expression over `result`, such as result{"active"} == true. Default: until the value changes.',
+      ),
       TIMEOUT_PARAM,
     ],
     waits: true,

@@ -94,7 +94,11 @@ export interface QueryWatch extends QueryCall {
  * Watches a query through its channel, whose policy is checked at every read. It follows the picos that the query
  * asks, but not the clock or other hosts. The reads change nothing and are not logged. Gives a function that stops it.
  */
-export function watchQuery(engine: Engine, { caller, check, ...query }: QueryWatch, listener: WatchListener): () => void {
+export function watchQuery(
+  engine: Engine,
+  { caller, check, ...query }: QueryWatch,
+  listener: WatchListener,
+): () => void {
   const changes = changesOf(engine);
   const own = engine.channel(query.eci)?.picoId;
   const stopped = new AbortController();
@@ -136,7 +140,13 @@ export function watchQuery(engine: Engine, { caller, check, ...query }: QueryWat
 /** Checks a query tool's arguments, and watches it. */
 export function watchTool(
   engine: Engine,
-  { tool, given, eci, caller, check }: Pick<QueryWatch, 'eci' | 'caller' | 'check'> & { tool: ChannelTool; given: JsonMap },
+  {
+    tool,
+    given,
+    eci,
+    caller,
+    check,
+  }: Pick<QueryWatch, 'eci' | 'caller' | 'check'> & { tool: ChannelTool; given: JsonMap },
   listener: WatchListener,
 ): () => void {
   const { call } = tool;

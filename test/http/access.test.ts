@@ -33,6 +33,7 @@ const ROUTE_ROWS: Record<string, readonly Caller[]> = {
   '/c/:eci/openapi.json': CHANNEL,
   '/c/:eci/llms.txt': CHANNEL,
   '/mcp/:eci': ['token'],
+  '/mcp/mesh/:eci': ['token'],
   '/api/ops/:name': ACCOUNTS,
   '/api/ui-context': ANYONE,
   '/api/dev/local': INTERNAL,
@@ -121,7 +122,7 @@ beforeAll(async () => {
 async function headersOf(
   caller: Caller,
   pico: TestPico,
-  surface: 'mcp' | 'sky' = 'sky',
+  surface: 'mcp' | 'mesh' | 'sky' = 'sky',
 ): Promise<Record<string, string>> {
   if (caller === 'token') return { authorization: `Bearer ${await pico.token({ surface })}` };
   if (caller === 'internal') return engine.ownerHeaders;
@@ -152,7 +153,11 @@ test.each(DESCRIBED.flatMap(({ methods, path }) => methods.map((method) => [meth
       .replace(/:\w+/g, 'x');
     const admitted: Caller[] = [];
     for (const caller of CALLERS) {
-      const headers = await headersOf(caller, pico, path.startsWith('/mcp') ? 'mcp' : 'sky');
+      const headers = await headersOf(
+        caller,
+        pico,
+        path.startsWith('/mcp/mesh') ? 'mesh' : path.startsWith('/mcp') ? 'mcp' : 'sky',
+      );
       const { status } = await send(engine, url, { method, headers });
       expect(status).toBeLessThan(500);
       if (!isRefusal(status)) admitted.push(caller);

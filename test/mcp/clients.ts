@@ -2,7 +2,11 @@
 import { Client as ModernClient, StreamableHTTPClientTransport as ModernTransport } from '@modelcontextprotocol/client';
 import { Client as LegacyClient } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport as LegacyTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
-import { ElicitRequestSchema, ResourceUpdatedNotificationSchema, ToolListChangedNotificationSchema } from '@modelcontextprotocol/sdk/types.js';
+import {
+  ElicitRequestSchema,
+  ResourceUpdatedNotificationSchema,
+  ToolListChangedNotificationSchema,
+} from '@modelcontextprotocol/sdk/types.js';
 import { expect } from 'vitest';
 import { cleanUpLater } from '../support/cleanup.ts';
 import type { TestPico } from '../support/engine.ts';
@@ -45,7 +49,10 @@ export class Agent {
       client.setNotificationHandler(ToolListChangedNotificationSchema, noticed);
       await client.connect(new LegacyTransport(url, { requestInit }));
     } else {
-      const client = (agent.client = new ModernClient(IDENTITY, { capabilities, versionNegotiation: { mode: 'auto' } }));
+      const client = (agent.client = new ModernClient(IDENTITY, {
+        capabilities,
+        versionNegotiation: { mode: 'auto' },
+      }));
       client.setNotificationHandler('notifications/resources/updated', updated);
       if (answer) client.setRequestHandler('elicitation/create', asked);
       client.setNotificationHandler('notifications/tools/list_changed', noticed);

@@ -8,19 +8,19 @@ const WRAPPING = 10;
 export const OPERATION_PATH = '/api/ops/:name';
 
 const mcpRoute = (surface: 'mcp' | 'mesh', path: string, summary: string): Route => ({
-    methods: ['post', 'get', 'delete'],
-    path,
-    credential: 'token',
-    summary,
-    takes: { type: 'object', description: 'A JSON-RPC message.' },
-    gives: { type: 'object', description: 'A JSON-RPC message, or a stream of them as server-sent events.' },
-    async handle(context, { request, response }) {
-      const { bodies, stopping } = context;
-      const text = hasBody(request) ? await bodies.text(request) : '';
-      const parse = () => bodies.parseJson(text, WRAPPING);
-      await (await context.mcp()).handle({ request, response, surface, eci: request.params.eci!, text, parse, stopping });
-    },
-  });
+  methods: ['post', 'get', 'delete'],
+  path,
+  credential: 'token',
+  summary,
+  takes: { type: 'object', description: 'A JSON-RPC message.' },
+  gives: { type: 'object', description: 'A JSON-RPC message, or a stream of them as server-sent events.' },
+  async handle(context, { request, response }) {
+    const { bodies, stopping } = context;
+    const text = hasBody(request) ? await bodies.text(request) : '';
+    const parse = () => bodies.parseJson(text, WRAPPING);
+    await (await context.mcp()).handle({ request, response, surface, eci: request.params.eci!, text, parse, stopping });
+  },
+});
 
 export const callRoutes: Route[] = [
   mcpRoute('mcp', '/mcp/:eci', "The channel's MCP server, over Streamable HTTP."),

@@ -85,7 +85,11 @@ export function createChannelMcp({ engine, auth, store }: { engine: Engine; auth
       await sessions.delete(session);
       return void response.end();
     }
-    if (response.req.method !== 'POST') response.once('close', connections.atExpiry(client, () => session.endStream(response)));
+    if (response.req.method !== 'POST')
+      response.once(
+        'close',
+        connections.atExpiry(client, () => session.endStream(response)),
+      );
     await session.handle(client, response, body);
   }
 

@@ -1,5 +1,11 @@
 // Resources: a channel's schema, and each `@watch` query. A query's arguments are the URI's query string.
-import { ProtocolError, ProtocolErrorCode, type Resource, ResourceNotFoundError, type ResourceTemplateType } from '@modelcontextprotocol/server';
+import {
+  ProtocolError,
+  ProtocolErrorCode,
+  type Resource,
+  ResourceNotFoundError,
+  type ResourceTemplateType,
+} from '@modelcontextprotocol/server';
 import type { Engine } from '../../engine/api.ts';
 import { PicoError } from '../../errors.ts';
 import type { JsonMap } from '../../json.ts';
@@ -15,11 +21,18 @@ const schemaUri = (client: Client) => (client.surface === 'mesh' ? undefined : `
 async function watchable(client: Client): Promise<{ uri: string; tool: Tool }[]> {
   const { tools } = await client.toolbox.catalogue();
   return [...tools.values()].flatMap((tool) =>
-    tool.watch && tool.call?.kind === 'query' ? { uri: `${baseOf(client)}/query/${tool.call.rid}/${tool.call.name}`, tool } : [],
+    tool.watch && tool.call?.kind === 'query'
+      ? { uri: `${baseOf(client)}/query/${tool.call.rid}/${tool.call.name}`, tool }
+      : [],
   );
 }
 
-const described = ({ definition: { name, title, description } }: Tool) => ({ name, title, description, mimeType: JSON_TYPE });
+const described = ({ definition: { name, title, description } }: Tool) => ({
+  name,
+  title,
+  description,
+  mimeType: JSON_TYPE,
+});
 
 export async function listResources(client: Client): Promise<Resource[]> {
   const description = 'The events and queries that this channel permits, with their attributes and examples.';
@@ -49,13 +62,18 @@ export async function resolveResource(client: Client, uri: string): Promise<{ to
 
 /** A resource has no result in which to report a failure, so it is the request that fails. */
 export function asProtocolError(error: unknown): unknown {
-  return error instanceof PicoError ? new ProtocolError(ProtocolErrorCode.InvalidParams, error.message, { code: error.code }) : error;
+  return error instanceof PicoError
+    ? new ProtocolError(ProtocolErrorCode.InvalidParams, error.message, { code: error.code })
+    : error;
 }
 
 export async function readResource(engine: Engine, client: Client, uri: string, signal: AbortSignal): Promise<string> {
   if (uri === schemaUri(client)) return JSON.stringify(engine.channelSchema(client.channel));
   const { tool, given } = await resolveResource(client, uri);
-  const outcome = await client.toolbox.call(tool.definition.name, given, { ...callerOf(client, signal), readOnly: true });
+  const outcome = await client.toolbox.call(tool.definition.name, given, {
+    ...callerOf(client, signal),
+    readOnly: true,
+  });
   if (outcome.status === 'failed') {
     const code = outcome.body.kind === 'error' ? ProtocolErrorCode.InternalError : ProtocolErrorCode.InvalidParams;
     throw new ProtocolError(code, outcome.body.error, { code: outcome.code });

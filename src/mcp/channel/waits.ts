@@ -5,11 +5,19 @@ import type { ClientRequest } from './client.ts';
 import type { Connection, Connections } from './connections.ts';
 
 const ended = () =>
-  new PicoError('forbidden', 'invalid_token', 'The wait ended because the token expired or was revoked, or its channel was closed.');
+  new PicoError(
+    'forbidden',
+    'invalid_token',
+    'The wait ended because the token expired or was revoked, or its channel was closed.',
+  );
 const crowdedOut = () =>
   new PicoError('busy', 'engine_busy', 'The wait ended because too many are open (limits.mcpSessions). Call again.');
 const stopping = () =>
-  new PicoError('unavailable', 'engine_stopping', 'The wait ended because the engine is stopping. Call again when it is back.');
+  new PicoError(
+    'unavailable',
+    'engine_stopping',
+    'The wait ended because the engine is stopping. Call again when it is back.',
+  );
 
 /** Runs `wait` with a signal that is aborted when the client cancels or loses its rights, or the engine stops. */
 export async function whileEntitled<T>(

@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { defineOperation, describeOperation, type Operation, summaryOf } from '../../ops/define.ts';
 import { limit, record, text } from '../../ops/fields.ts';
 import { findOperation, operations } from '../../ops/index.ts';
+import { briefTool } from './brief.ts';
 
 const offered = operations.filter((operation) => operation.listing !== 'hidden');
 
@@ -75,15 +76,7 @@ export function findTool(name: string): Operation {
   return OWN_TOOLS.find((tool) => tool.name === name) ?? findOperation(name);
 }
 
-// Clients hold results to this schema, and one that is cut to fit may lack any field.
-const nothingRequired = (schema: object): unknown =>
-  JSON.parse(
-    JSON.stringify(schema, (key, value: unknown) => (key === 'required' && Array.isArray(value) ? undefined : value)),
-  );
-
 export function listedTools(): Tool[] {
-  return [...offered.filter((operation) => operation.listing === 'everyday'), ...OWN_TOOLS].map((operation) => {
-    const tool = describeOperation(operation);
-    return { ...tool, outputSchema: nothingRequired(tool.outputSchema) } as Tool;
-  });
+  const listed = [...offered.filter((operation) => operation.listing === 'everyday'), ...OWN_TOOLS];
+  return listed.map((operation) => briefTool(describeOperation(operation)));
 }

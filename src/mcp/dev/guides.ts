@@ -3,6 +3,7 @@ import { ProtocolError, ProtocolErrorCode, ResourceNotFoundError, type Server } 
 import { messageOf } from '../../errors.ts';
 import type { OperationClient } from '../../ops/client/index.ts';
 import { manualPage } from '../../ops/manual.ts';
+import { requireFirstPage } from '../pages.ts';
 
 const RESOURCES = [
   { name: 'krl-conventions', page: 'agent-guide', description: 'How to write, annotate and test a ruleset.' },
@@ -42,16 +43,20 @@ async function offerOf(client: OperationClient, eci: string): Promise<string> {
 }
 
 export function addGuides(server: Server, client: OperationClient): void {
-  server.setRequestHandler('resources/list', () => ({
-    resources: RESOURCES.map(({ page: _, ...resource }) => resource),
-  }));
+  server.setRequestHandler('resources/list', ({ params }) => {
+    requireFirstPage(params);
+    return { resources: RESOURCES.map(({ page: _, ...resource }) => resource) };
+  });
   server.setRequestHandler('resources/templates/list', () => ({ resourceTemplates: [] }));
   server.setRequestHandler('resources/read', ({ params: { uri } }) => {
     const resource = RESOURCES.find((each) => each.uri === uri);
     if (!resource) throw new ResourceNotFoundError(uri, `There are: ${RESOURCES.map((each) => each.uri).join(', ')}.`);
     return { contents: [{ uri, mimeType: resource.mimeType, text: manualPage(resource.page) }] };
   });
-  server.setRequestHandler('prompts/list', () => ({ prompts: [PROMPT] }));
+  server.setRequestHandler('prompts/list', ({ params }) => {
+    requireFirstPage(params);
+    return { prompts: [PROMPT] };
+  });
   server.setRequestHandler('prompts/get', async ({ params }) => {
     if (params.name !== PROMPT.name)
       throw new ProtocolError(ProtocolErrorCode.InvalidParams, `The only prompt is ${PROMPT.name}.`);

@@ -1,7 +1,7 @@
 // Runs operations from outside the engine's process, for the `engine` command and the developer MCP server.
 import { PicoError } from '../../errors.ts';
 import type { JsonMap } from '../../json.ts';
-import type { Operation } from '../define.ts';
+import { type Operation, onlyReads } from '../define.ts';
 import { findOperation, type OperationName, type Operations } from '../index.ts';
 import { parseInput } from '../input.ts';
 import { type Connection, post } from './connection.ts';
@@ -35,7 +35,7 @@ export class OperationClient {
       return await post(connection, operation.name, input);
     } catch (error) {
       if (!(error instanceof PicoError)) throw error;
-      if (!isStale(error) && !(error.code === 'engine_lost' && operation.effect === 'read')) throw error;
+      if (!isStale(error) && !(error.code === 'engine_lost' && onlyReads(operation))) throw error;
       if (this.#connection === connecting) this.#connection = undefined;
       return post(await this.#connected(), operation.name, input);
     }

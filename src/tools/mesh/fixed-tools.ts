@@ -4,7 +4,7 @@ import type { Json, JsonMap } from '../../json.ts';
 import { type Call, type Channel, decide } from '../../policy/index.ts';
 import { dispatch } from '../dispatch.ts';
 import { countOf, needed, optional, ownTool } from '../own-tools.ts';
-import { fitsInResult } from '../results.ts';
+import { fittingPage } from '../results.ts';
 import { checkAgainstSchema } from '../strict.ts';
 import type { Tool, ToolCaller, ToolOutcome } from '../toolbox.ts';
 import type { Exposed } from './exposure.ts';
@@ -31,14 +31,6 @@ export const pagingOf = ({ offset, limit }: Paging, usual: number) => ({
   limit: countOf('limit', limit, usual, 1, MAX_PAGE),
 });
 
-/** The largest page, of `count` items or fewer, that fits in a result. A page that was cut would make `next` skip items. */
-export function fittingPage<Page extends Json>({ engine }: Subtree, count: number, pageOf: (count: number) => Page): Page {
-  for (let kept = count; ; kept = Math.floor(kept * 0.7)) {
-    const page = pageOf(kept);
-    if (kept <= 1 || fitsInResult(page, engine.settings.limits.mcpResultSize)) return page;
-  }
-}
-
 /** The first picos under this one, level by level. It looks at no more than it gives. */
 function breadthFirst(top: Exposed | undefined, count: number): Exposed[] {
   const found = top ? [top] : [];
@@ -59,7 +51,14 @@ function treeOf(subtree: Subtree, topId: string, picos: Exposed[]): TreeEntry {
     const pico = subtree.exposure.pico(id);
     const rids = pico?.channels.flatMap(({ offer }) => offer.schema.rulesets.map(({ rid }) => rid));
     const counted: JsonMap = pico?.children.size ? { childCount: pico.children.size } : {};
-    const entry: TreeEntry = { id, name: subtree.nameOf(id), path: subtree.pathOf(id), rulesets: [...new Set(rids)], ...counted, children: [] };
+    const entry: TreeEntry = {
+      id,
+      name: subtree.nameOf(id),
+      path: subtree.pathOf(id),
+      rulesets: [...new Set(rids)],
+      ...counted,
+      children: [],
+    };
     entries.set(id, entry);
     if (id !== topId && pico?.parent) entryOf(pico.parent.id).children.push(entry);
     return entry;
@@ -71,13 +70,17 @@ function treeOf(subtree: Subtree, topId: string, picos: Exposed[]): TreeEntry {
 const picoTree = (subtree: Subtree) =>
   ownTool<Paging & { pico?: string }>(subtree.engine, {
     name: 'pico_tree',
-    description: 'List the picos that these tools reach, as a tree, nearest first. `next` is present when there are more.',
-    params: [optional('pico', 'String', 'The path or id of the pico to start from. Default: the top.'), ...pagingParams(TREE_PAGE)],
+    description:
+      'List the picos that these tools reach, as a tree, nearest first. `next` is present when there are more.',
+    params: [
+      optional('pico', 'String', 'The path or id of the pico to start from. Default: the top.'),
+      ...pagingParams(TREE_PAGE),
+    ],
     async run(input) {
       const { offset, limit } = pagingOf(input, TREE_PAGE);
       const topId = input.pico === undefined ? subtree.topId : await subtree.find(input.pico);
       const rest = breadthFirst(subtree.exposure.pico(topId), offset + limit + 1).slice(offset);
-      const value = fittingPage(subtree, limit, (count) => ({
+      const value = fittingPage(subtree.engine.settings.limits.mcpResultSize, limit, (count) => ({
         ...(rest.length > count && { next: offset + count }),
         ...treeOf(subtree, topId, rest.slice(0, count)),
       }));
@@ -98,7 +101,9 @@ const picoChannels = (subtree: Subtree) =>
         tags: channel.tags,
         channelSchema: subtree.engine.channelSchema(channel) as unknown as Json,
       });
-      const value = fittingPage(subtree, limit, (count) => rest.slice(0, count).map(shown));
+      const value = fittingPage(subtree.engine.settings.limits.mcpResultSize, limit, (count) =>
+        rest.slice(0, count).map(shown),
+      );
       return { status: 'value', value, ...(value.length < rest.length && { next: offset + value.length }) };
     },
   });
@@ -116,7 +121,13 @@ async function channelFor(subtree: Subtree, given: string, call: Call): Promise<
   return channels.find(permits) ?? channels[0] ?? subtree.requireChannel(given);
 }
 
-async function callThrough(subtree: Subtree, eci: string, call: Call, given: JsonMap, caller: ToolCaller): Promise<ToolOutcome> {
+async function callThrough(
+  subtree: Subtree,
+  eci: string,
+  call: Call,
+  given: JsonMap,
+  caller: ToolCaller,
+): Promise<ToolOutcome> {
   const { engine } = subtree;
   const channel = await channelFor(subtree, eci, call);
   const values = 'strict' in channel && channel.strict ? checkAgainstSchema(engine, channel, call, given) : given;

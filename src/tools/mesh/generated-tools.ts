@@ -42,7 +42,11 @@ function definitionOf({ definition, call }: ChannelTool): Tool['definition'] {
   const { properties } = queryArgsSchema(call.kind === 'event' ? EVENT_PARAMS : QUERY_PARAMS);
   return {
     ...definition,
-    inputSchema: { type: 'object', properties: { ...properties, args: own }, ...(own.required && { required: ['args'] }) },
+    inputSchema: {
+      type: 'object',
+      properties: { ...properties, args: own },
+      ...(own.required && { required: ['args'] }),
+    },
     outputSchema: { type: 'object', properties: { ...outputSchema.properties, ...MANY_OUTPUT } },
   };
 }
@@ -71,7 +75,9 @@ export function generatedTool(subtree: Subtree, tool: ChannelTool): Tool {
     const { pico, args, ...choice } = input;
     const [other] = Object.keys(choice);
     if (pico !== undefined && other !== undefined)
-      throw badArguments(`${definition.name} did not run: "pico" names one pico, and "${other}" is for many. Give one of them. The ruleset's own arguments go in "args".`);
+      throw badArguments(
+        `${definition.name} did not run: "pico" names one pico, and "${other}" is for many. Give one of them. The ruleset's own arguments go in "args".`,
+      );
     const beside = Object.fromEntries(entries.filter(([name]) => isInner(name)));
     return { pico, input: { ...choice, args: { ...beside, ...(isJsonMap(args) && args) } }, ignored };
   }
@@ -80,7 +86,8 @@ export function generatedTool(subtree: Subtree, tool: ChannelTool): Tool {
     const { pico, input } = read(given);
     if (pico === undefined) return watchMany({ subtree, tool, input, caller }, listener);
     const target = await targetOf(subtree, pico, tool);
-    if (!target.tool.watch) throw badArguments(`${definition.name} cannot be watched on ${subtree.pathOf(target.picoId)}.`);
+    if (!target.tool.watch)
+      throw badArguments(`${definition.name} cannot be watched on ${subtree.pathOf(target.picoId)}.`);
     const check = () => subtree.requireChannel(target.eci);
     return watchTool(engine, { ...target, given: input.args, caller, check }, listener);
   };
@@ -95,7 +102,9 @@ export function generatedTool(subtree: Subtree, tool: ChannelTool): Tool {
     async run(given, caller) {
       const { pico, input, ignored } = read(given);
       if (pico === undefined && call.kind === 'event' && input.under === undefined)
-        throw badArguments(`${definition.name} did not run: give "pico", the path of one pico, or "under" to reach many.`);
+        throw badArguments(
+          `${definition.name} did not run: give "pico", the path of one pico, or "under" to reach many.`,
+        );
       const target = pico === undefined ? undefined : await targetOf(subtree, pico, tool);
       const outcome = target
         ? await runTool(engine, target.eci, target.tool, input.args, caller)

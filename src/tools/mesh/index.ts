@@ -22,7 +22,10 @@ async function meshCatalogue(engine: Engine, topId: string): Promise<Catalogue> 
   const subtree = new Subtree(engine, topId);
   const schema = unionOf(offers.map((offer) => offer.schema));
   const generated = channelTools(schema, [...FIXED_NAMES, ...addedNames(schema)]);
-  const catalogue = catalogueOf(engine, [...fixedTools(subtree), ...generated.map((tool) => generatedTool(subtree, tool))]);
+  const catalogue = catalogueOf(engine, [
+    ...fixedTools(subtree),
+    ...generated.map((tool) => generatedTool(subtree, tool)),
+  ]);
   catalogues.set(offers, catalogue);
   return catalogue;
 }

@@ -4,11 +4,21 @@ import { foreignCode, PicoError } from '../../errors.ts';
 import type { Json, JsonMap } from '../../json.ts';
 import { type ChannelTool, checkArguments, sortArguments } from '../../surface/index.ts';
 import { runTool } from '../dispatch.ts';
-import { type Answer, callEach, fanOut, type Ordering, PAGE_SIZE, type Row, type RowPage, WRITE_TIMEOUT_MS } from '../fan-out.ts';
+import {
+  type Answer,
+  callEach,
+  fanOut,
+  type Ordering,
+  PAGE_SIZE,
+  type Row,
+  type RowPage,
+  WRITE_TIMEOUT_MS,
+} from '../fan-out.ts';
 import { badArguments } from '../own-tools.ts';
+import { fittingPage } from '../results.ts';
 import type { ToolCaller, ToolOutcome } from '../toolbox.ts';
 import { Watch, type WatchListener, watchTool } from '../watch.ts';
-import { fittingPage, pagingOf } from './fixed-tools.ts';
+import { pagingOf } from './fixed-tools.ts';
 import type { Subtree, Target } from './subtree.ts';
 
 const PREVIEWED = 20;
@@ -50,7 +60,7 @@ async function pageOf(
 
 function fitted({ subtree, input }: ManyCall, { total, failed, results }: RowPage): JsonMap {
   const offset = input.offset ?? 0;
-  return fittingPage(subtree, results.length, (count) => ({
+  return fittingPage(subtree.engine.settings.limits.mcpResultSize, results.length, (count) => ({
     total,
     failed,
     results: results.slice(0, count) as unknown as JsonMap[],
@@ -58,7 +68,11 @@ function fitted({ subtree, input }: ManyCall, { total, failed, results }: RowPag
   }));
 }
 
-async function callOne({ subtree, input, caller }: ManyCall, { eci, tool }: Target, timeUp: AbortSignal): Promise<Json> {
+async function callOne(
+  { subtree, input, caller }: ManyCall,
+  { eci, tool }: Target,
+  timeUp: AbortSignal,
+): Promise<Json> {
   subtree.requireChannel(eci);
   const signal = caller.signal ? AbortSignal.any([caller.signal, timeUp]) : timeUp;
   const outcome = await runTool(subtree.engine, eci, tool, input.args ?? {}, { ...caller, signal });
@@ -88,7 +102,9 @@ export async function sendToMany(many: ManyCall): Promise<ToolOutcome> {
     return { status: 'done', body: { preview: true, total: targets.length, targets: paths, confirm, hint } };
   }
   if (input.confirm !== confirm)
-    throw badArguments('Nothing was sent: `confirm` is not from a preview of these picos and arguments. Leave it out to get one.');
+    throw badArguments(
+      'Nothing was sent: `confirm` is not from a preview of these picos and arguments. Leave it out to get one.',
+    );
   // The rows cannot be paged, since asking again would send again. So failures, which need attention, come first.
   const [failures, successes]: [Row[], Row[]] = [[], []];
   let failed = 0;

@@ -17,7 +17,11 @@ export interface Target {
 }
 
 const unknownPico = (given: string) =>
-  new PicoError('notFound', 'unknown_pico', `No pico has the path ${JSON.stringify(given.slice(0, 200))}. pico_tree lists them.`);
+  new PicoError(
+    'notFound',
+    'unknown_pico',
+    `No pico has the path ${JSON.stringify(given.slice(0, 200))}. pico_tree lists them.`,
+  );
 
 export class Subtree {
   readonly exposure: Exposure;

@@ -9,7 +9,9 @@ const textOf = (value: unknown) => JSON.stringify(value);
 function unionOfArgs(versions: [Arg, ...Arg[]], versionCount: number): Arg {
   const [{ default: fallback, defaultExpr, ...first }] = versions;
   const types = new Set(versions.map(typeOfArg));
-  const isSameDefault = versions.every((each) => textOf([each.default, each.defaultExpr]) === textOf([fallback, defaultExpr]));
+  const isSameDefault = versions.every(
+    (each) => textOf([each.default, each.defaultExpr]) === textOf([fallback, defaultExpr]),
+  );
   return {
     ...first,
     ...(isSameDefault && { default: fallback, defaultExpr }),
@@ -20,7 +22,10 @@ function unionOfArgs(versions: [Arg, ...Arg[]], versionCount: number): Arg {
 
 function unionOfQueries(versions: [PicoQuery, ...PicoQuery[]]): PicoQuery {
   const [first] = versions;
-  const args = groupBy(versions.flatMap((query) => query.args), (arg) => arg.name);
+  const args = groupBy(
+    versions.flatMap((query) => query.args),
+    (arg) => arg.name,
+  );
   return {
     ...first,
     args: [...args.values()].map((each) => unionOfArgs(each, versions.length)),
@@ -33,7 +38,10 @@ function unionOfQueries(versions: [PicoQuery, ...PicoQuery[]]): PicoQuery {
 
 /** Versions of an event are forms of it, as rules are. An attribute that they type differently takes any value. */
 function unionOfEvents(forms: PicoEvent[]): PicoEvent[] {
-  const mentions = groupBy(forms.flatMap((event) => event.attrs), (attr) => attr.name);
+  const mentions = groupBy(
+    forms.flatMap((event) => event.attrs),
+    (attr) => attr.name,
+  );
   const isDisputed = (name: string) => commonType((mentions.get(name) ?? []).map((attr) => attr.type)) === 'Any';
   return forms.map((event) => ({
     ...event,
@@ -45,8 +53,14 @@ function unionOfEvents(forms: PicoEvent[]): PicoEvent[] {
 export function unionOf(schemas: ChannelSchema[]): Pick<ChannelSchema, 'events' | 'queries'> {
   const texts = new Map(schemas.map((schema) => [textOf(schema), schema]));
   const sorted = [...texts.keys()].sort().flatMap((text) => texts.get(text) ?? []);
-  const events = distinctBy(sorted.flatMap((schema) => schema.events), textOf);
-  const queries = distinctBy(sorted.flatMap((schema) => schema.queries), textOf);
+  const events = distinctBy(
+    sorted.flatMap((schema) => schema.events),
+    textOf,
+  );
+  const queries = distinctBy(
+    sorted.flatMap((schema) => schema.queries),
+    textOf,
+  );
   return {
     events: [...groupBy(events, ({ domain, name }) => `${domain}:${name}`).values()].flatMap(unionOfEvents),
     queries: [...groupBy(queries, ({ rid, name }) => `${rid}/${name}`).values()].map(unionOfQueries),
