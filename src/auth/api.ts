@@ -61,7 +61,7 @@ export function ownsMesh(owner: Owner, meshId: string): boolean {
 export const SCOPES = ['mesh:read', 'mesh:act'] as const;
 export type Scope = (typeof SCOPES)[number];
 
-/** Where a token is presented: `mcp` is `/mcp/<eci>`, `mesh` is `/mcp/mesh/<eci>`, and `sky` is both `/sky` and `/c`. */
+/** Where a token is presented: `/mcp/<eci>`, both `/sky` and `/c`, or `/mcp/mesh/<eci>`. */
 export const SURFACES = ['mcp', 'sky', 'mesh'] as const;
 export type Surface = (typeof SURFACES)[number];
 
@@ -91,7 +91,7 @@ export class BearerError extends PicoError {
   }
 }
 
-/** Who or what revoked a grant: the owner, its client, a code or refresh token used twice, or its channel's deletion. */
+/** What revoked a grant: the owner, its client, a code or refresh token used twice, or its channel's deletion. */
 export type EndReason = 'owner' | 'client' | 'replay' | 'channel';
 
 /** Times are epoch milliseconds. */

@@ -9,10 +9,7 @@ import { digest } from './secrets.ts';
 import { ShortLived } from './short-lived.ts';
 
 const ASSERTION_TYPE = 'urn:ietf:params:oauth:client-assertion-type:jwt-bearer';
-export const ASSERTION_ALGORITHMS = [
-  ...['RS', 'PS', 'ES'].flatMap((family) => [`${family}256`, `${family}384`, `${family}512`]),
-  ...['EdDSA', 'Ed25519'],
-];
+export const ASSERTION_ALGORITHMS = 'RS256 RS384 RS512 PS256 PS384 PS512 ES256 ES384 ES512 EdDSA Ed25519'.split(' ');
 const MAX_LIFETIME_S = 3600;
 const CLOCK_TOLERANCE_S = 60;
 const MAX_REMEMBERED = 20_000;

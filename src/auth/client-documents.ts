@@ -14,8 +14,20 @@ const MAX_DOCUMENTS = 200;
 
 /** Loopback, private, shared, benchmarking, multicast and reserved addresses (RFC 6890). */
 const NOT_PUBLIC = [
-  ...['0.0.0.0/8', '10.0.0.0/8', '100.64.0.0/10', '127.0.0.0/8', '172.16.0.0/12', '192.0.0.0/24', '192.168.0.0/16'],
-  ...['198.18.0.0/15', '224.0.0.0/3', '::1', '64:ff9b:1::/48', 'fc00::/7', 'fec0::/10', 'ff00::/8'],
+  '0.0.0.0/8',
+  '10.0.0.0/8',
+  '100.64.0.0/10',
+  '127.0.0.0/8',
+  '172.16.0.0/12',
+  '192.0.0.0/24',
+  '192.168.0.0/16',
+  '198.18.0.0/15',
+  '224.0.0.0/3',
+  '::1',
+  '64:ff9b:1::/48',
+  'fc00::/7',
+  'fec0::/10',
+  'ff00::/8',
 ];
 
 /** Where documents are never fetched from. An engine that is not public itself may have clients beside it. */

@@ -19,7 +19,7 @@ const CODE_MS = 10 * MINUTE_MS;
 const QUESTION_MS = 30 * MINUTE_MS;
 const MAX_QUESTIONS = 2000;
 const MAX_CHOICES = 30;
-const MAX_PICOS_SEARCHED = 2000;
+const MAX_PICOS_SEARCHED = 500;
 const WHOLE_MESH: Target = { eci: null, surface: 'sky' };
 
 interface Request extends Reply, Wish {

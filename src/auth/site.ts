@@ -66,7 +66,7 @@ export class Site {
     return names.includes(name) || /(^|\.)localhost$/.test(name) || isThisMachine(addressIn(name));
   }
 
-  /** The base URL as this client spells it. A client refuses metadata that names `localhost` when it typed `127.0.0.1`. */
+  /** The base URL as this client spells it. One that typed `127.0.0.1` refuses metadata that names `localhost`. */
   baseUrlFor(headers: RequestHeaders): string {
     const host = header(headers, 'host');
     if (host === this.lastHost.host) return this.lastHost.baseUrl;

@@ -5,7 +5,8 @@ export type Rows<T> = Pick<Table<T>, 'get' | 'set' | 'delete'>;
 
 /**
  * A collection of small records, all in memory and written through to the store. Nothing else reads or writes the
- * store's `auth` keys. Changes made without an `await` between them reach the disk in one atomic batch, across tables too.
+ * store's `auth` keys. Changes made without an `await` between them reach the disk in one atomic batch, across
+ * tables too.
  */
 export class Table<T> {
   private constructor(

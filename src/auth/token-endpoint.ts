@@ -192,7 +192,7 @@ export class TokenEndpoint {
     throw oauthError('invalid_target', 'The resource must be the one that the owner authorized.');
   }
 
-  /** A channel's tokens of one scope and resource share a grant, so a client that asks at every call piles up nothing. */
+  /** A channel's tokens of one scope and resource share a grant, so asking at every call piles up nothing. */
   private async clientCredentials(params: Params): Promise<TokenResponse> {
     const { grants, tokens, channelSecrets } = this.parts;
     const { id: eci } = channelSecrets.authenticate(

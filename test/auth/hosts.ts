@@ -121,7 +121,7 @@ export const langChain: Connect = async (url, approve) => {
   return { call, prompts: authProvider.prompts, finish };
 };
 
-/** It keeps its tokens in a temporary folder, takes the callback on loopback, and is given a browser that does nothing. */
+/** It keeps its tokens in a temporary folder, listens on loopback, and gets a browser that does nothing. */
 export const mcpRemote: Connect = async (url, approve, { certificate } = {}) => {
   const folder = tempFolder();
   writeFileSync(join(folder, 'open'), '#!/bin/sh\n', { mode: 0o755 });

@@ -37,7 +37,7 @@ describe('a refresh token that comes again', () => {
     expect(await statusWith(answers[0]!.body)).toBe(200);
   });
 
-  test('gets the same pair across a restart, though the store holds none of the tokens, and later revokes', async () => {
+  test('gets the same pair across a restart, with no token in the store, and later revokes', async () => {
     const flow = await newFlow();
     const first = await flow.tokens(owner);
     const second = (await flow.refresh(first.refresh_token)).body;

@@ -65,7 +65,10 @@ export async function startBehindProxy(
   writeFileSync(join(folder, 'nginx.conf'), configuration(`127.0.0.1:${port}${tls ? ' ssl' : ''}`, upstream));
   const nginx = spawn(findProgram('nginx')!, ['-p', folder, '-c', 'nginx.conf', '-e', 'stderr']);
   const exited = once(nginx, 'exit');
-  cleanUpLater(async () => void (nginx.kill() && (await exited)));
+  cleanUpLater(async () => {
+    nginx.kill();
+    await exited;
+  });
   await new Promise<void>((resolve, reject) => {
     let log = '';
     // nginx reports its limits once its socket is open.

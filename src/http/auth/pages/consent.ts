@@ -22,7 +22,9 @@ form.addEventListener('submit', (event) => {
   setTimeout(() => form.removeAttribute('aria-busy'), 5000);
 });
 form.other?.addEventListener('keydown', (event) => event.key === 'Enter' && event.preventDefault());
-form.other?.addEventListener('input', () => form.querySelectorAll('[type=radio]').forEach((each) => (each.checked = false)));
+form.other?.addEventListener('input', () => {
+  for (const radio of form.querySelectorAll('[type=radio]')) radio.checked = false;
+});
 form.addEventListener('change', ({ target }) => target.type === 'radio' && (form.other.value = ''));
 `;
 
@@ -34,6 +36,7 @@ export function sendConsentPage(response: Response, auth: AuthService, question:
   const named = Array.isArray(place) ? undefined : place;
   const channel = named?.target.surface === 'mcp' ? named.channel : undefined;
   const what = named ? html`<strong>${named.pico.name}</strong>${!channel && ' and every pico under it'}` : 'a pico';
+  const mayOnly = held?.includes('mesh:read') ? 'read' : 'act';
   const offersBox = !named || (named.channel !== undefined && isOpenByEci(engine, named.channel));
   const body = html`<h1>Let <strong>${client.name}</strong> use ${what}?</h1>
     <dl>
@@ -41,7 +44,7 @@ export function sendConsentPage(response: Response, auth: AuthService, question:
       <dt>Returns to</dt><dd>${destination(redirectUri)}</dd>
       ${named && named.pico.parentId !== null && html`<dt>Pico</dt><dd>${pathOf(engine, named.pico.id)}</dd>`}
       ${channel && html`<dt>Channel</dt><dd>${channel.tags.join(', ')} <code>${channel.id}</code></dd>`}
-      ${held && html`<dt>So far</dt><dd>It may only ${held.includes('mesh:read') ? 'read' : 'act'}, and asks for more</dd>`}
+      ${held && html`<dt>So far</dt><dd>It may only ${mayOnly}, and asks for more</dd>`}
     </dl>
     ${problem && html`<p class="notice" role="alert">${problem.message}</p>`}
     ${named && (channel ? channelOffer(engine, channel, read, act) : html`<p class="notice">${reach(named, act)}</p>`)}
@@ -76,7 +79,8 @@ function picker({ engine, site }: AuthService, places: Place[], act: boolean): M
   });
   return html`<fieldset><legend>The client did not say which channel it wants. Choose the one in its URL.</legend>
     ${options}
-    <label class="field">${places.length > 0 ? 'Or paste' : 'Paste'} its MCP URL <input name="other" autocomplete="off"></label>
+    <label class="field">${places.length > 0 ? 'Or paste' : 'Paste'} its MCP URL
+      <input name="other" autocomplete="off"></label>
   </fieldset>`;
 }
 
