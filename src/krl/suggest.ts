@@ -18,3 +18,7 @@ export function didYouMean(word: string, candidates: Iterable<string>, prefix = 
   const match = nearest(word, others(word, candidates), Math.min(3, Math.floor(word.length / 3)));
   return match === undefined ? undefined : `Did you mean \`${prefix}${match}\`?`;
 }
+
+/** The word that a hint of that form suggests. */
+export const suggestionIn = (hint: string | undefined): string | undefined =>
+  /^Did you mean `?([^`?]+)`?\?/.exec(hint ?? '')?.[1];

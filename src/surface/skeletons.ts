@@ -1,14 +1,15 @@
 // First drafts of annotations, written from the code, for rulesets that have none.
+import { attrReadBy } from '../krl/analysis/attributes.ts';
 import { type Bindings, bindingsOf } from '../krl/analysis/bindings.ts';
 import { literalText, literalValue } from '../krl/analysis/expressions.ts';
 import { listedNames } from '../krl/analysis/modules.ts';
+import type { ParsedCode } from '../krl/analysis/parsed.ts';
 import type { Declaration, Expression, Node, Ruleset } from '../krl/syntax/ast.ts';
 import { parseRuleset } from '../krl/syntax/parse.ts';
 import { findAll } from '../krl/syntax/walk.ts';
 import { HEADERS, typeOfValue } from './constraints.ts';
 import { Budget } from './derive/budget.ts';
 import { paramsOf } from './derive/functions.ts';
-import { attrReadBy } from './derive/reads.ts';
 import { attrsOfRule, type RuleFacts, ruleFactsOf } from './derive/rules.ts';
 import type { ValueType } from './types.ts';
 
@@ -75,21 +76,26 @@ function skeletonsOf(ruleset: Ruleset): Skeleton[] {
 }
 
 /**
- * The source with a doc comment added to each shared function and application rule that has none, in the file's own
- * indentation and line endings. Source that does not parse comes back unchanged.
+ * A doc comment for each shared function and application rule that has none, in source order and in the file's own
+ * indentation and line endings. `at` is the offset to insert it at.
  */
-export function annotationSkeletons(source: string): string {
-  const { ast } = parseRuleset(source);
-  if (!ast) return source;
+export function skeletonInsertions({ source, ast }: ParsedCode): { at: number; text: string }[] {
   const newline = /\r\n|\r|\n/.exec(source)?.[0] ?? '\n';
-  let result = '';
-  let copied = 0;
-  for (const { target, lines } of skeletonsOf(ast)) {
+  return skeletonsOf(ast).map(({ target, lines }) => {
     const { start, column } = target.range;
     const indent = /^[ \t]*/.exec(source.slice(start - column, start))?.[0] ?? '';
-    const comment = ['/**', ...lines.map((line) => ` * ${line}`), ' */', ''].join(newline + indent);
-    result += source.slice(copied, start) + comment;
-    copied = start;
+    return { at: start, text: ['/**', ...lines.map((line) => ` * ${line}`), ' */', ''].join(newline + indent) };
+  });
+}
+
+/** The source with those comments added. Source that does not parse comes back unchanged. */
+export function annotationSkeletons(source: string): string {
+  const { ast } = parseRuleset(source);
+  let result = '';
+  let copied = 0;
+  for (const { at, text } of ast ? skeletonInsertions({ source, ast }) : []) {
+    result += source.slice(copied, at) + text;
+    copied = at;
   }
   return result + source.slice(copied);
 }

@@ -1,11 +1,11 @@
 // The generated `__testing` query, which lists what can be sent to a ruleset.
+import { attrReadBy } from '../krl/analysis/attributes.ts';
 import type { Json, JsonMap } from '../json.ts';
 import { bindingsOf } from '../krl/analysis/bindings.ts';
 import { listedNames } from '../krl/analysis/modules.ts';
 import type { Node, Rule, Ruleset, SimpleEvent } from '../krl/syntax/ast.ts';
 import { walk } from '../krl/syntax/walk.ts';
 import { paramsOf } from './derive/functions.ts';
-import { attrReadBy } from './derive/reads.ts';
 import { mergeSchemas } from './merge.ts';
 import type { RulesetSchema } from './types.ts';
 

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import type { Ruleset } from '../krl/syntax/ast.ts';
 import type { Report } from './annotations/codes.ts';
-import type { Span } from './annotations/doc-comment.ts';
+import type { Span } from '../krl/syntax/doc-comment.ts';
 import { groupBy } from './collections.ts';
 import type { RulesetSchema } from './types.ts';
 

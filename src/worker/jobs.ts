@@ -1,11 +1,13 @@
 // What `runJob` can do. Each job takes source first, and gives plain data that is much smaller than a syntax tree.
 import { bundledMembers } from '../bundled-modules.ts';
+import { type Surroundings, suggestionsAt } from '../krl/analysis/completion.ts';
 import { outlineOf } from '../krl/analysis/outline.ts';
 import { parsedCode } from '../krl/analysis/parsed.ts';
 import { entityReferences, globalReferences } from '../krl/analysis/references.ts';
 import { captureBy, type Renaming, rewriteOf } from '../krl/analysis/renaming.ts';
 import { build } from '../krl/compile/index.ts';
 import { type AnalyzeOptions, analyze } from '../surface/analyze.ts';
+import { DOC_VOCABULARY } from '../surface/annotations/tags.ts';
 import { testingSurface } from '../surface/testing.ts';
 import type { JobRequest } from './index.ts';
 import { pack, packArtifact } from './packing.ts';
@@ -33,6 +35,11 @@ export const JOBS = {
 
   /** `__testing` as it would be without annotations. */
   testingOfCode: (source: string) => testingSurface(parsedCode(source).ast, null),
+
+  suggestions(source: string, offset: number, around: Omit<Surroundings, 'tags' | 'types'>) {
+    const { from, options } = suggestionsAt(source, offset, { ...around, ...DOC_VOCABULARY });
+    return { from, options: options.map(({ label, kind, detail, rank }) => ({ label, kind, detail, rank })) };
+  },
 
   globalReferences: (source: string, rid: string, name: string) => globalReferences(parsedCode(source), rid, name),
 

@@ -134,7 +134,7 @@ test('source text reaches generated code only inside string literals', () => {
 
   const property = fc.property(text, name, fc.boolean(), (hostile, id, traced) => {
     const string = `"${hostile.replace(/["\\]/g, '\\$&')}"`;
-    const chevron = `<<${hostile.replace(/[>\\]|#\{/g, '\\$&')}#{""}>>`;
+    const chevron = `<<${hostile.replace(/[>\\]|#\{/g, '\\$&').replaceAll('\r', '#{"\r"}')}#{""}>>`;
     const source = `ruleset ${id}.MARK { meta { name ${string} configure using ${id} = ${string} }
       global { fMARK = function(${id}) { {${string}: ${id}}{${string}} } }
       rule ${id} { select when e a ${id} re#(MARK)?# setting(sMARK) where ${chevron} == ${string} or ${id} ${id}

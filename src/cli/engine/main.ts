@@ -67,6 +67,13 @@ function addCommands(program: Command): void {
   command('bundle', 'Pack the developer MCP server as a desktop extension.')
     .argument('[file]', 'default: picomesh-<version>.mcpb')
     .action(async (file?: string) => (await import('./bundle.ts')).bundle(file, flags()));
+  command('lsp', 'Serve KRL to an editor as a language server. It needs no engine.')
+    .option('--stdio', 'over standard input and output (the only way, and the default)')
+    .option('--module <name...>', 'a module that your embedding program adds')
+    .addOption(new Option('--clientProcessId <pid>').hideHelp())
+    .action(async (own: { module?: string[] }) =>
+      (await import('../../lsp/server.ts')).serveLanguage(process.stdin, process.stdout, own.module ?? []),
+    );
   command('backup', 'Write everything the engine stores to a file, whether or not it is running.')
     .argument('[file]', 'default: picomesh-<time>.backup')
     .action(async (file?: string) => (await import('./backup.ts')).backup(file, flags()));

@@ -96,9 +96,11 @@ export function globalReferences(code: ParsedCode, rid: string, name: string): R
   const members = (root: Ast.Node) =>
     memberUses(ast, rid, root).flatMap(({ member }) => (member.text === name ? member.range : []));
   const expected = [...moduleAliases(ast).values()].includes(rid) ? expectations(code) : [];
+  const configured = findAll(ast, 'MetaUse').flatMap((use) => (use.rid.text === rid ? use.with : []));
   const queries = remoteQueries(ast).filter((query) => query.rid === rid && query.name === name);
   return [
     ...(ast.rid.text === rid ? ownReferences(code, name) : []),
+    ...configured.flatMap(({ name: { text, range } }): Reference[] => (text === name ? [{ kind: 'module', range }] : [])),
     ...members(ast).map((range): Reference => ({ kind: 'module', range })),
     ...expected.flatMap(({ input, located }) =>
       members(input).map((range): Reference => ({ kind: 'expect', range: located(range) })),

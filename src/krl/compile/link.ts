@@ -9,7 +9,7 @@ import { STDLIB } from '../stdlib/index.ts';
 import * as values from '../values/index.ts';
 
 /** In scope, by name, throughout generated code. */
-export const HELPERS = { ...values, ...support, enter, hop, fault, labelled, STDLIB, U: UNSET };
+export const HELPERS: object = { ...values, ...support, enter, hop, fault, labelled, STDLIB, U: UNSET };
 
 export type Owner = Omit<Site, 'line' | 'column'>;
 

@@ -132,3 +132,27 @@ export function parseConsole(source: string): Parsed<ConsoleInput> {
   );
   return { ast: diagnostics.length === 0 ? value : null, diagnostics };
 }
+
+const MAX_BLANKED_LINES = 3;
+
+/** A string or comment that is never closed would take the rest of the source with it, so its line is blanked. */
+export function withoutOpenText(source: string): string {
+  let text = source;
+  for (let round = 0; round < MAX_BLANKED_LINES && text.length <= MAX_SOURCE_CHARACTERS; round++) {
+    const { cutShort, diagnostics, lines } = lex(text);
+    const open = diagnostics.at(-1);
+    if (!cutShort || !open) break;
+    const start = lines.offsetAt(open.line, open.column);
+    text = text.slice(0, start) + text.slice(start).replace(/^[^\r\n]*/, (line) => ' '.repeat(line.length));
+  }
+  return text;
+}
+
+/** As much of a ruleset as can be made out, for editors. A missing name is empty and a missing value is `null`. */
+export function parseLeniently(source: string): Ruleset | null {
+  return attempt(withoutOpenText(source), '', (krl, input) => krl.parseRuleset(input, true)).value;
+}
+
+export function parseConsoleLeniently(source: string): ConsoleInput | null {
+  return attempt(withoutOpenText(source), '', (krl, input) => krl.parseConsole(input, true)).value;
+}

@@ -44,6 +44,10 @@ export class LineMap {
     };
   }
 
+  offsetAt(line: number, column: number): number {
+    return this.startOf(line - 1) + column;
+  }
+
   /** A line without its ending, or null if the source has no such line. */
   lineText(line: number): string | null {
     const start = this.starts[line - 1];

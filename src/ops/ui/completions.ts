@@ -1,8 +1,11 @@
-// The names that the UI's editors offer while one types.
+// What the UI's editors offer while one types. The language server asks the same analysis.
 import { z } from 'zod';
-import type { InstalledRuleset } from '../../engine/api.ts';
+import type { CompiledRuleset } from '../../engine/api.ts';
+import type { Suggestion, Surroundings } from '../../krl/analysis/completion.ts';
+import { runJob } from '../../worker/index.ts';
 import { defineOperation } from '../define.ts';
 import { picoEci, text } from '../fields.ts';
+import { runningCode } from '../installed.ts';
 
 const completion = z.object({
   label: z.string(),
@@ -10,63 +13,56 @@ const completion = z.object({
   boost: z.int().optional().describe('Ranks the names of this ruleset first.'),
 });
 
-type Completion = z.output<typeof completion>;
-
-const signature = (params: readonly string[]) => `(${params.join(', ')})`;
-
-function namesIn(rid: string | undefined, rulesets: InstalledRuleset[]): Completion[] {
-  const codeOf = (wanted: string | undefined) => rulesets.find((each) => each.rid === wanted)?.compiled;
-  const declared = (label: string, params?: readonly string[]) => ({
-    label,
-    detail: params && signature(params),
-    boost: 1,
-  });
-  const code = codeOf(rid);
-  const { configure = [], use = [] } = (code?.program.meta ?? {}) as {
-    configure?: string[];
-    use?: { rid: string; alias: string }[];
+/** What console input sees of the ruleset that it runs in. */
+function consoleScope(code: CompiledRuleset | undefined): Surroundings['console'] {
+  const meta: { configure?: string[]; use?: { rid: string; alias: string }[] } = code?.program.meta ?? {};
+  const globals = code?.outline.definitions.filter(({ kind }) => kind === 'function') ?? [];
+  return {
+    globals: [...globals.map(({ name, callee }) => ({ name, callee })), ...(meta.configure ?? []).map((name) => ({ name }))],
+    aliases: (meta.use ?? []).map(({ alias, rid }) => [alias, rid]),
   };
-  return [
-    ...(code?.outline.definitions ?? []).flatMap(({ kind, name, callee }) =>
-      kind === 'rule' ? [] : declared(name, callee?.params),
-    ),
-    ...configure.map((name) => declared(name)),
-    ...use.flatMap(({ rid: module, alias }) =>
-      (codeOf(module)?.outline.provides ?? []).map(({ name, callee }) => declared(`${alias}:${name}`, callee?.params)),
-    ),
-  ];
 }
+
+const completionOf = ({ label, detail, rank }: Suggestion, prefix = '') => ({ label: prefix + label, detail, boost: 1 - rank });
 
 export const krlCompletions = defineOperation({
   name: 'krl_completions',
-  description: 'List the names and operators that KRL can use inside one installed ruleset.',
+  description: 'List what could be typed at a place in KRL source or, without source, anywhere in an installed ruleset.',
   effect: 'read',
   listing: 'hidden',
-  input: { eci: picoEci, rid: text('Without it, only the built-in names are given.').optional() },
-  output: z.object({ names: z.array(completion), operators: z.array(completion) }),
-  async run({ rid }, { engine, pico }) {
-    const { BUILTIN_SIGNATURES } = await import('../../krl/builtin-signatures.ts');
-    const { STDLIB_SIGNATURES } = await import('../../krl/stdlib/signatures.ts');
-    const standard = Object.entries(STDLIB_SIGNATURES);
-    const entities = rid === undefined ? [] : engine.entityNames(pico.id, rid);
-    const builtIn = Object.entries(BUILTIN_SIGNATURES).flatMap(([module, members]) =>
-      Object.entries(members).map(([name, { kind, params }]) => ({
-        label: `${module}:${name}`,
-        detail: kind === 'property' ? undefined : signature(params),
-      })),
-    );
-    return {
-      names: [
-        ...entities.map((name) => ({ label: `ent:${name}`, boost: 2 })),
-        ...namesIn(rid, engine.rulesets(pico.id)),
-        ...builtIn,
-        ...standard
-          .filter(([, { kind }]) => kind !== 'function')
-          .map(([label, { params }]) => ({ label, detail: signature(params) })),
-      ],
-      operators: standard
-        .filter(([, { kind }]) => kind === 'function')
-        .map(([label, { params }]) => ({ label, detail: signature(params.slice(1)) })),
+  input: {
+    eci: picoEci,
+    rid: text('The installed ruleset that is being edited, or that the console runs in.').optional(),
+    source: z.string().optional().describe("The editor's text, which may be half written."),
+    offset: z.int().min(0).optional().describe('The cursor. Default: the end of the source.'),
+    console: z.boolean().optional().describe('The source is console input, not a ruleset.'),
+  },
+  output: z.object({
+    names: z.array(completion).describe('With source, those that fit at the cursor.'),
+    operators: z.array(completion).describe('Without source, those that may follow a dot.'),
+    from: z.int().optional().describe('With source, the offset from which a name replaces what was typed.'),
+  }),
+  async run({ rid, source, offset = Infinity, console: isConsole }, { engine, pico }) {
+    const { surroundingsOf } = await import('../../krl/analysis/completion.ts');
+    const rulesets = runningCode(engine, pico);
+    const bundled = engine.bundled().filter((each) => !pico.rids.includes(each.rid));
+    const around = {
+      ...surroundingsOf([...rulesets, ...bundled]),
+      entities: rid === undefined ? [] : engine.entityNames(pico.id, rid),
+      console: isConsole || source === undefined ? consoleScope(rulesets.find((each) => each.rid === rid)) : undefined,
     };
+    const suggest = (typed: string) => runJob('suggestions', typed, Math.min(source === undefined ? Infinity : offset, typed.length), around);
+    if (source !== undefined) {
+      const { from, options } = await suggest(source);
+      return { names: options.map((each) => completionOf(each)), operators: [], from };
+    }
+    const names = [];
+    for (const each of (await suggest('')).options) {
+      const prefix = `${each.label}:`;
+      if (each.kind === 'module') names.push(...(await suggest(prefix)).options.map((member) => completionOf(member, prefix)));
+      else if (each.kind !== 'keyword') names.push(completionOf(each));
+    }
+    const operators = (await suggest('x.')).options.filter(({ kind }) => kind === 'operator');
+    return { names, operators: operators.map((each) => completionOf(each)) };
   },
 });

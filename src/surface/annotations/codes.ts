@@ -1,5 +1,5 @@
 import type { Diagnostic } from '../../krl/diagnostics.ts';
-import type { Span } from './doc-comment.ts';
+import type { Span } from '../../krl/syntax/doc-comment.ts';
 
 /** Every diagnostic about annotations. The errors are only warnings at install. */
 export const ANNOTATION_CODES = {

@@ -2,12 +2,12 @@
 import { messageOf } from '../../errors.ts';
 import { isJsonMap, type Json, type JsonMap } from '../../json.ts';
 import type { DocComment } from '../../krl/syntax/ast.ts';
+import { readDocComment, type Span, type TagLine, type Word, wordsOf } from '../../krl/syntax/doc-comment.ts';
 import { parseConsole } from '../../krl/syntax/parse.ts';
 import { nearest } from '../../nearest.ts';
 import { VALUE_TYPES } from '../constraints.ts';
 import type { Operation, Query, ValueType, View } from '../types.ts';
 import type { Report } from './codes.ts';
-import { readDocComment, type Span, type TagLine, type Word, wordsOf } from './doc-comment.ts';
 
 export type Target = 'rule' | 'function';
 
@@ -59,6 +59,9 @@ const TAGS = new Map<string, Target | 'both'>([
   ['internal', 'both'],
   ['secret', 'both'],
 ]);
+
+/** What an editor offers inside a doc comment. */
+export const DOC_VOCABULARY = { tags: [...TAGS], types: VALUE_TYPES };
 
 const FOREIGN_TYPES = new Map<string, ValueType>([
   ...['integer', 'int', 'float', 'double', 'num'].map((word) => [word, 'Number'] as const),

@@ -1,10 +1,10 @@
 // What a rule may do, and under which conditions.
+import { attrValueOf } from '../../krl/analysis/attributes.ts';
 import type { Bindings } from '../../krl/analysis/bindings.ts';
 import { type Emitter, emitterAt } from '../../krl/analysis/events.ts';
 import type { Action, ActionBlock, Expression, Name, Rule, Statement } from '../../krl/syntax/ast.ts';
 import type { Emit, Guard } from '../types.ts';
 import type { Budget } from './budget.ts';
-import { attrValueOf } from './reads.ts';
 import { textOf } from './text.ts';
 
 const SILENT_ACTIONS = ['send_directive', 'noop'];

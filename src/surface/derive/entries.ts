@@ -1,8 +1,8 @@
 // The ways into a rule, read from its select.
+import { attrReadBy } from '../../krl/analysis/attributes.ts';
 import { literalValue, termsOf } from '../../krl/analysis/expressions.ts';
 import type { EventExpression, Expression, Select, SimpleEvent } from '../../krl/syntax/ast.ts';
 import type { Constraint, Entry } from '../types.ts';
-import { attrReadBy } from './reads.ts';
 import { textOfEvent } from './text.ts';
 
 function constantOf(read: Expression, literal: Expression): Constraint | undefined {

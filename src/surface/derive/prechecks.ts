@@ -1,10 +1,10 @@
 // The shared functions that a rule's condition calls, so that a caller can ask them first.
+import { attrValueOf } from '../../krl/analysis/attributes.ts';
 import type { Bindings } from '../../krl/analysis/bindings.ts';
 import { termsOf } from '../../krl/analysis/expressions.ts';
 import type { Call, Expression } from '../../krl/syntax/ast.ts';
 import { distinctBy } from '../collections.ts';
 import type { Precheck } from '../types.ts';
-import { attrValueOf } from './reads.ts';
 import { textOf } from './text.ts';
 
 function callsIn(condition: Expression): Call[] {

@@ -1,4 +1,4 @@
-import type { ParserMethod } from 'chevrotain';
+import { EOF, type ParserMethod } from 'chevrotain';
 import type * as Ast from '../ast.ts';
 import { isActionStart } from '../recovery.ts';
 import * as T from '../tokens.ts';
@@ -42,6 +42,10 @@ export abstract class ActionGrammar extends ExpressionGrammar {
       this.CONSUME(T.Keyword.then);
       return test;
     });
+    if (this.lenient && (this.atPostlude() || this.at(T.RightBrace) || this.at(EOF) || this.atRule())) {
+      const range = this.since(first);
+      return { kind: 'ActionBlock', range, condition: condition ?? null, mode: 'every', discriminant: null, actions: [] };
+    }
     const listed = (index: number, mode: BlockBody['mode']): BlockBody => {
       this.CONSUME(T.Keyword[mode]);
       const discriminant = mode === 'choose' ? this.SUBRULE(this.discriminant) : null;

@@ -16,7 +16,7 @@ import { MAX_ERRORS, MAX_NESTING } from '../bounds.ts';
 import { explainFailure } from '../explain.ts';
 import { endOf, indexAt, type Lexed } from '../lex.ts';
 import { LineMap } from '../positions.ts';
-import { isRuleStart, resumePoint, type StartsItem } from '../recovery.ts';
+import { isRuleStart, never, resumePoint, type StartsItem } from '../recovery.ts';
 import * as T from '../tokens.ts';
 
 /** Ends the parse. Its diagnostic is already recorded. */
@@ -29,6 +29,9 @@ const EXPECTATIONS: IParserErrorMessageProvider = {
   buildEarlyExitMessage: ({ customUserDescription }) => customUserDescription ?? '',
   buildNotAllInputParsedMessage: () => '',
 };
+
+/** What a lenient parse supplies where it is missing. */
+const SUPPLIED = [T.Id, T.Word, T.RightParen, T.RightBracket, T.RightBrace, T.Bar, T.Assign, T.Keyword.then, EOF];
 
 const NOTHING: Lexed = {
   source: '',
@@ -52,6 +55,8 @@ export abstract class GrammarBase extends EmbeddedActionsParser {
   protected danglingDocs: DocComment[] = [];
   /** Counts silent failures too, so that a caller can tell whether what it just parsed is whole. */
   protected failures = 0;
+  /** For editors: what is missing is supplied, and what is damaged is kept. Such a tree is never run. */
+  protected lenient = false;
   private nesting = 0;
   private resumedAt = -1;
 
@@ -62,10 +67,11 @@ export abstract class GrammarBase extends EmbeddedActionsParser {
   /** Runs an entry rule over `lexed`. The value is whatever could be recovered. */
   protected run<Value>(
     lexed: Lexed,
+    lenient: boolean,
     entry: () => Value | undefined,
   ): { value: Value | null; diagnostics: Diagnostic[] } {
     const diagnostics = [...lexed.diagnostics];
-    Object.assign(this, { lexed, diagnostics, danglingDocs: [], failures: 0, nesting: 0, resumedAt: -1 });
+    Object.assign(this, { lexed, lenient, diagnostics, danglingDocs: [], failures: 0, nesting: 0, resumedAt: -1 });
     // A copy, because chevrotain pads its input with end markers.
     this.input = lexed.tokens.slice();
     try {
@@ -77,6 +83,25 @@ export abstract class GrammarBase extends EmbeddedActionsParser {
       this.lexed = NOTHING;
       this.input = [];
     }
+  }
+
+  /** Chevrotain calls this when a token is not the one that must come, and goes on with the token that it gives. */
+  protected consumeInternalRecovery(expected: TokenType, _index: number, error: Error): IToken {
+    if (!this.lenient || !SUPPLIED.includes(expected)) throw error;
+    if (expected === T.RightBrace) {
+      this.skipTo(never);
+      if (this.at(T.RightBrace)) {
+        this.SKIP_TOKEN();
+        return this.LA(0);
+      }
+    }
+    return { image: '', startOffset: this.emptyRange().start, tokenType: expected, tokenTypeIdx: 0 };
+  }
+
+  /** The place just after the last token consumed. */
+  protected emptyRange(): Range {
+    const end = endOf(this.LA(0)) || 0;
+    return this.lexed.lines.range(end, end);
   }
 
   protected at(type: TokenType, ahead = 1): boolean {

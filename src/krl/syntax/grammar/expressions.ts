@@ -7,6 +7,11 @@ import { LiteralGrammar } from './literals.ts';
 
 type Rule<Value, Args extends unknown[] = []> = ParserMethod<Args, Value>;
 
+const PRIMARY_STARTS = [
+  [T.Id, T.StringToken, T.NumberToken, T.Constant, T.ChevronWhole, T.ChevronHead, T.RegExpToken],
+  [T.LeftParen, T.LeftBracket, T.LeftBrace, T.Keyword.function, T.Keyword.defaction],
+].flat();
+
 /** Chains (`a + b + c`, `a.f().g()`, `a => b | c => d | e`) are parsed in loops, so only brackets use the stack. */
 export abstract class ExpressionGrammar extends LiteralGrammar {
   protected abstract readonly defaction: Rule<Ast.DefactionLiteral>;
@@ -182,9 +187,15 @@ export abstract class ExpressionGrammar extends LiteralGrammar {
     { ALT: () => this.SUBRULE(this.defaction) },
   ];
 
-  protected readonly primary: Rule<Ast.Expression> = this.RULE('primary', () =>
-    this.OR({ DEF: this.primaries, ERR_MSG: 'an expression' }),
+  protected readonly primary: Rule<Ast.Expression> = this.RULE('primary', (): Ast.Expression =>
+    this.lenient && !this.atPrimary()
+      ? { kind: 'Null', range: this.emptyRange() }
+      : this.OR({ DEF: this.primaries, ERR_MSG: 'an expression' }),
   );
+
+  private atPrimary(): boolean {
+    return PRIMARY_STARTS.some((type) => this.at(type)) && !this.atDeclaration() && !this.atRule();
+  }
 
   private readonly chevron = this.RULE('chevron', (): Ast.Chevron => {
     const head = this.CONSUME(T.ChevronHead);

@@ -82,7 +82,9 @@ export abstract class LiteralGrammar extends GrammarBase {
   /** The text in one piece of a chevron, if there is any. Each piece ends with two marks, `#{` or `>>`. */
   protected chevronText(token: IToken): ChevronText[] {
     const opening = token.image.startsWith('<<') ? 2 : 1;
-    const value = token.image.slice(opening, -2).replace(/\\(>|#\{|\\)/g, '$1');
+    // Line ends become LF, so that the value does not depend on how the file was saved.
+    const text = token.image.slice(opening, -2).replace(/\r\n?/g, '\n');
+    const value = text.replace(/\\(>|#\{|\\)/g, '$1');
     const range = this.lexed.lines.range(token.startOffset + opening, endOf(token) - 2);
     return value === '' ? [] : [{ kind: 'ChevronText', range, value }];
   }

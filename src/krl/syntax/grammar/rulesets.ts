@@ -21,13 +21,13 @@ export class KrlParser extends PostludeGrammar {
     this.performSelfAnalysis();
   }
 
-  /** After an error, the value holds only the rules and globals that parsed whole. */
-  parseRuleset(lexed: Lexed) {
-    return this.run(lexed, () => this.file());
+  /** After an error, unless `lenient`, the value holds only the rules and globals that parsed whole. */
+  parseRuleset(lexed: Lexed, lenient = false) {
+    return this.run(lexed, lenient, () => this.file());
   }
 
-  parseConsole(lexed: Lexed) {
-    return this.run(lexed, () => this.consoleInput());
+  parseConsole(lexed: Lexed, lenient = false) {
+    return this.run(lexed, lenient, () => this.consoleInput());
   }
 
   private readonly consoleInput = this.RULE('consoleInput', () =>
@@ -178,13 +178,13 @@ export class KrlParser extends PostludeGrammar {
     const { failures } = this;
     const doc = this.docBefore(this.LA(1));
     const declaration = this.SUBRULE(this.endedDeclaration);
-    return this.failures === failures ? { ...declaration, doc } : null;
+    return this.lenient || this.failures === failures ? { ...declaration, doc } : null;
   });
 
   private readonly wholeRule = this.RULE('wholeRule', (): Ast.Rule | null => {
     const { failures } = this;
     const rule = this.SUBRULE(this.ruleDefinition);
-    return this.failures === failures ? rule : null;
+    return this.lenient || this.failures === failures ? rule : null;
   });
 
   private readonly ruleDefinition = this.RULE('ruleDefinition', (): Ast.Rule => {
@@ -230,7 +230,7 @@ export class KrlParser extends PostludeGrammar {
     const { always, fired, notfired } = T.Keyword;
     const ERR_MSG = hasActions ? 'a postlude or `}`' : 'an action, a postlude or `}`';
     while (![T.RightBrace, EOF, always, fired, notfired].some((type) => this.at(type)) && !this.atRule()) {
-      if (afterError && !this.at(T.Word)) this.skipTo(isRuleBlockStart);
+      if (this.lenient || (afterError && !this.at(T.Word))) this.skipTo(isRuleBlockStart);
       else this.recovering(isRuleBlockStart, () => this.CONSUME1(T.RightBrace, { ERR_MSG }));
     }
   }
@@ -238,7 +238,7 @@ export class KrlParser extends PostludeGrammar {
   private readonly foreach = this.RULE('foreach', (): Ast.Foreach => {
     const first = this.CONSUME(T.Keyword.foreach);
     const collection = this.SUBRULE(this.expression);
-    const setting = this.SUBRULE(this.setting);
+    const setting = this.lenient && !this.at(T.Keyword.setting) ? [] : this.SUBRULE(this.setting);
     return { kind: 'Foreach', range: this.since(first), collection, setting };
   });
 

@@ -9,8 +9,7 @@ import type { Diagnostic } from '../../../krl/diagnostics.ts';
 import { Sentence } from '../../editor/code.tsx';
 import { completion } from '../../editor/completion.ts';
 import { Editor, offsetOf } from '../../editor/editor.tsx';
-import { KEYWORDS } from '../../editor/language.ts';
-import { useLoad, useOnce, useSettled } from '../../lib/hooks.ts';
+import { useOnce, useSettled } from '../../lib/hooks.ts';
 import { op } from '../../lib/ops.ts';
 import { param, route } from '../../lib/router.ts';
 import { lineAfterEdits, lineOfRule } from './lines.ts';
@@ -61,9 +60,8 @@ export function SourceEditor({ eci, rid, source, installed, readOnly = false, on
   const view = useRef<EditorView>(null);
   const settled = useSettled(source, 300);
   const checked = useOnce(() => op('validate_krl', { source: settled }), [settled]);
-  const vocabulary = useLoad(() => op('krl_completions', { eci, rid }), [eci, rid]);
-  const words = useRef(vocabulary);
-  words.current = vocabulary;
+  const place = useRef({ eci, rid });
+  place.current = { eci, rid };
 
   // The last findings stay up while the next are fetched, so that the panel does not jump at each key.
   const found = useRef<Diagnostic[] | undefined>(undefined);
@@ -82,7 +80,7 @@ export function SourceEditor({ eci, rid, source, installed, readOnly = false, on
     lintGutter(),
     highlightActiveLine(),
     EditorState.readOnly.of(readOnly),
-    completion(() => words.current.data, KEYWORDS),
+    completion(() => place.current),
     keymap.of([...searchKeymap, ...lintKeymap, ...(readOnly ? [] : [indentWithTab])]),
   ];
   return (

@@ -7,9 +7,8 @@ import { Editor } from '../../editor/editor.tsx';
 import { Button } from '../../kit/button.tsx';
 import { openDialog } from '../../kit/dialog.tsx';
 import { Inspector } from '../../kit/inspector.tsx';
-import { useAction, useDraft, useLoad } from '../../lib/hooks.ts';
-import { op } from '../../lib/ops.ts';
-import { noticesOf, ownFirst, type Pico } from '../tabs.ts';
+import { useAction, useDraft } from '../../lib/hooks.ts';
+import { ownFirst, type Pico } from '../tabs.ts';
 import type { Memory } from './memory.ts';
 import type { Request } from './requests.ts';
 import { type Run, run } from './run.ts';
@@ -31,11 +30,6 @@ export function Console({ pico, memory, rid: shownRid, recalled }: Props) {
   const [text, setText] = useDraft(`console text ${pico.id}`, () => '');
   const [transcript, setTranscript] = useDraft<{ request: Request; run: Run }[]>(`console lines ${pico.id}`, () => []);
   const rid = pico.rulesets.some((ruleset) => ruleset.rid === chosen) ? chosen : shownRid;
-  const vocabulary = useLoad(
-    () => op('krl_completions', { eci: pico.eci, rid }),
-    [pico.eci, rid],
-    noticesOf(pico, 'rulesets'),
-  );
   const view = useRef<EditorView>(null);
   const output = useRef<HTMLDivElement>(null);
   /** How far back in the history the input is, and what was being typed before. */
@@ -64,10 +58,11 @@ export function Console({ pico, memory, rid: shownRid, recalled }: Props) {
     return true;
   }
 
-  const latest = useRef({ browse, evaluate, vocabulary });
-  latest.current = { browse, evaluate, vocabulary };
+  const place = { eci: pico.eci, rid, console: true };
+  const latest = useRef({ browse, evaluate, place });
+  latest.current = { browse, evaluate, place };
   const extensions = () => [
-    completion(() => latest.current.vocabulary.data),
+    completion(() => latest.current.place),
     keymap.of([
       { key: 'ArrowUp', run: (editor) => latest.current.browse(editor, 1) },
       { key: 'ArrowDown', run: (editor) => latest.current.browse(editor, -1) },

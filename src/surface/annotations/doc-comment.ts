@@ -1,1 +1,0 @@
-export * from '../../krl/syntax/doc-comment.ts';
