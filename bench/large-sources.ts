@@ -25,8 +25,23 @@ const wrap = (rid: string, globals: string, rules = '') =>
 /** Each shares `answer`, which gives 42. */
 export const LARGE_SOURCES: Record<string, (rid: string, characters: number) => string> = {
   rules: (rid, size) => wrap(rid, '', filled(size, rule)),
-  'annotated rules': (rid, size) => wrap(rid, '', filled(size, (index) => doc(index) + rule(index))),
-  'tiny rules': (rid, size) => wrap(rid, '', filled(size, (index) => `\nrule r${index}{select when big e${index}}`)),
-  functions: (rid, size) => wrap(rid, filled(size, (n) => `\n    f${n} = function(a, b) { a.map(function(x) { x * ${n} + b }) }`)),
-  table: (rid, size) => wrap(rid, ` rows = [${filled(size, (n) => `\n{"id": ${n}, "name": "row ${n}", "next": ${n} + 1},`)} 0]`),
+  'annotated rules': (rid, size) =>
+    wrap(
+      rid,
+      '',
+      filled(size, (index) => doc(index) + rule(index)),
+    ),
+  'tiny rules': (rid, size) =>
+    wrap(
+      rid,
+      '',
+      filled(size, (index) => `\nrule r${index}{select when big e${index}}`),
+    ),
+  functions: (rid, size) =>
+    wrap(
+      rid,
+      filled(size, (n) => `\n    f${n} = function(a, b) { a.map(function(x) { x * ${n} + b }) }`),
+    ),
+  table: (rid, size) =>
+    wrap(rid, ` rows = [${filled(size, (n) => `\n{"id": ${n}, "name": "row ${n}", "next": ${n} + 1},`)} 0]`),
 };

@@ -25,7 +25,8 @@ export function completions({ workspace, file, offset }: Point): CompletionItem[
   const { from, options } = suggestionsAt(file.source, offset, { ...surroundingsOf(others), ...DOC_VOCABULARY });
   const docs = new Map<string, string | undefined>();
   const learn = ({ rid, outline }: { rid: string; outline: Outline }) => {
-    for (const { kind, name, doc } of outline.definitions) if (kind === 'function') docs.set(`${rid}:${name}`, docText(doc));
+    for (const { kind, name, doc } of outline.definitions)
+      if (kind === 'function') docs.set(`${rid}:${name}`, docText(doc));
   };
   const owners = new Set(options.map(({ qualified }) => qualified?.split(':')[0]));
   for (const each of others) if (owners.has(each.rid)) learn(each);

@@ -1,5 +1,12 @@
 // The checker's findings, and the edits that mend them.
-import { type CodeAction, CodeActionKind, type Diagnostic as Marker, DiagnosticSeverity, DiagnosticTag, type Range } from 'vscode-languageserver';
+import {
+  type CodeAction,
+  CodeActionKind,
+  type Diagnostic as Marker,
+  DiagnosticSeverity,
+  DiagnosticTag,
+  type Range,
+} from 'vscode-languageserver';
 import type { Diagnostic } from '../krl/diagnostics.ts';
 import { suggestionIn } from '../krl/suggest.ts';
 import { wordsOf } from '../krl/syntax/doc-comment.ts';
@@ -50,7 +57,9 @@ export function markerOf(diagnostic: Diagnostic): Marker {
   };
 }
 
-const fix = (title: string, start: number, end: number, text: string): Fix[] => [{ title, edits: [{ start, end, text }] }];
+const fix = (title: string, start: number, end: number, text: string): Fix[] => [
+  { title, edits: [{ start, end, text }] },
+];
 const newlineOf = ({ source }: KrlFile) => /\r\n|\r|\n/.exec(source)?.[0] ?? '\n';
 const indentAt = (file: KrlFile, { line }: Ast.Range) => /^\s*/.exec(file.lines.lineText(line) ?? '')?.[0] ?? '';
 
@@ -125,7 +134,9 @@ function dropCall({ file, end }: Site): Fix[] {
 function readKey({ file, start, end, text }: Site): Fix[] {
   const dot = file.source.lastIndexOf('.', start);
   // Old rulesets write `list.length` for the size.
-  return text === 'length' ? fix('Call `.length()`', end, end, '()') : fix(`Write \`{"${text}"}\``, dot, end, `{"${text}"}`);
+  return text === 'length'
+    ? fix('Call `.length()`', end, end, '()')
+    : fix(`Write \`{"${text}"}\``, dot, end, `{"${text}"}`);
 }
 
 const FIXES: Record<string, ((site: Site) => Fix[])[]> = {

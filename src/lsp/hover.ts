@@ -36,7 +36,9 @@ const callable = (name: string, callee: Callee) =>
 export function docText(doc: DocComment | null | undefined): string | undefined {
   if (!doc) return undefined;
   const { description, tags } = readDocComment(doc);
-  const lines = tags.filter(({ name }) => name !== 'expect').map(({ name, text }) => `- \`@${name}\` ${text}`.trimEnd());
+  const lines = tags
+    .filter(({ name }) => name !== 'expect')
+    .map(({ name, text }) => `- \`@${name}\` ${text}`.trimEnd());
   return [description, lines.join('\n')].filter(Boolean).join('\n\n');
 }
 
@@ -83,7 +85,9 @@ function describe(point: Point, symbol: KrlSymbol): (string | undefined)[] {
       return event(point, symbol);
     case 'parameter': {
       const doc = outline && globalNamed(outline, symbol.owner)?.doc;
-      const tag = doc && readDocComment(doc).tags.find(({ name, text }) => name === 'param' && text.split(/\s/)[0] === symbol.name);
+      const tag =
+        doc &&
+        readDocComment(doc).tags.find(({ name, text }) => name === 'param' && text.split(/\s/)[0] === symbol.name);
       return [code(symbol.name), `A parameter of \`${symbol.owner}\`.`, tag ? `\`@param\` ${tag.text}` : undefined];
     }
     case 'global': {
@@ -107,7 +111,12 @@ function describe(point: Point, symbol: KrlSymbol): (string | undefined)[] {
       const { summary, tree } = point.workspace.ruleset(symbol.rid, point.file) ?? {};
       const about = tree?.ast.meta.find((item) => item.kind === 'MetaText' && item.key === 'description');
       const provided = summary?.outline.provides.map(({ name }) => `\`${name}\``).join(', ');
-      const description = about?.kind === 'MetaText' ? literalText(about.value)?.trim().replace(/^[ \t]+/gm, '') : undefined;
+      const description =
+        about?.kind === 'MetaText'
+          ? literalText(about.value)
+              ?.trim()
+              .replace(/^[ \t]+/gm, '')
+          : undefined;
       return [code(`ruleset ${symbol.rid}`), description, provided && `It provides ${provided}.`];
     }
   }

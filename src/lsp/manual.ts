@@ -16,14 +16,19 @@ const namesIn = (cell: string) => Array.from(cell.matchAll(/`(@?\w+)[`( ]/g), ([
 
 function readEntries(): Map<string, string> {
   const read = (name: string) => readFileSync(packagePath('docs', name), 'utf8');
-  const section = (title: string) => read('krl.md').split(/^## /m).find((text) => text.startsWith(title)) ?? '';
+  const section = (title: string) =>
+    read('krl.md')
+      .split(/^## /m)
+      .find((text) => text.startsWith(title)) ?? '';
   const found = new Map<string, string>();
   for (const [written = '', meaning] of rowsOf(section('Operators')))
     for (const name of namesIn(written)) found.set(`:${name}`, `${written}: ${meaning}.`);
   for (const [first = '', ...cells] of rowsOf(section('Built-in modules'))) {
     // The rows of `ctx` are headed by topic.
     const [module = 'ctx'] = namesIn(first);
-    for (const cell of cells) for (const name of namesIn(cell).filter((each) => !found.has(`${module}:${each}`))) found.set(`${module}:${name}`, `${first}: ${cell}.`);
+    for (const cell of cells)
+      for (const name of namesIn(cell).filter((each) => !found.has(`${module}:${each}`)))
+        found.set(`${module}:${name}`, `${first}: ${cell}.`);
   }
   for (const [written = '', , meaning] of rowsOf(read('annotations.md')))
     if (written.startsWith('`@')) found.set(namesIn(written)[0] ?? '', `${written}: ${meaning}.`);

@@ -10,10 +10,16 @@ const MAX_FOUND = 500;
 
 function symbolOf(file: KrlFile, node: Declaration | Rule): DocumentSymbol {
   const { name, doc, range } = node;
-  const place = { range: file.range({ ...range, start: (doc?.range ?? range).start }), selectionRange: file.range(name.range) };
+  const place = {
+    range: file.range({ ...range, start: (doc?.range ?? range).start }),
+    selectionRange: file.range(name.range),
+  };
   if (node.kind === 'Rule') {
     const { start = 0, end = 0 } = node.select?.range ?? {};
-    const detail = file.source.slice(start, end).replace(/\s+/g, ' ').replace(/^select /, '');
+    const detail = file.source
+      .slice(start, end)
+      .replace(/\s+/g, ' ')
+      .replace(/^select /, '');
     return { name: name.text, kind: SymbolKind.Event, detail, ...place };
   }
   const callee = calleeOf(node.value);
@@ -27,7 +33,9 @@ export function documentSymbols(file: KrlFile): DocumentSymbol[] {
   const configured = ast.meta.flatMap((item) => (item.kind === 'MetaConfigure' ? item.declarations : []));
   const children = [...configured, ...ast.globals, ...ast.rules].filter(({ name }) => name.text !== '');
   const place = { range: file.range(ast.range), selectionRange: file.range(ast.rid.range) };
-  return [{ name: ast.rid.text, kind: SymbolKind.Module, ...place, children: children.map((node) => symbolOf(file, node)) }];
+  return [
+    { name: ast.rid.text, kind: SymbolKind.Module, ...place, children: children.map((node) => symbolOf(file, node)) },
+  ];
 }
 
 /** For an editor that cannot show symbols inside one another. */
@@ -47,7 +55,12 @@ export function workspaceSymbols(workspace: Workspace, query: string): SymbolInf
   const found: SymbolInformation[] = [];
   for (const file of workspace.files()) {
     if (found.length >= MAX_FOUND) break;
-    if (!file.bundled && fits(file.source)) found.push(...flatSymbols(file).filter(({ name }) => fits(name)).slice(0, MAX_FOUND));
+    if (!file.bundled && fits(file.source))
+      found.push(
+        ...flatSymbols(file)
+          .filter(({ name }) => fits(name))
+          .slice(0, MAX_FOUND),
+      );
   }
   return found;
 }

@@ -51,7 +51,12 @@ function checkWord(text: string, type = Id): string {
   throw refusal(`\`${text}\` is not a KRL name. Use letters, digits and _, with no digit first, and no reserved word.`);
 }
 
-function eventRenaming({ workspace }: Point, from: KrlSymbol & { kind: 'event' }, at: SymbolAt, given: string): Renaming {
+function eventRenaming(
+  { workspace }: Point,
+  from: KrlSymbol & { kind: 'event' },
+  at: SymbolAt,
+  given: string,
+): Renaming {
   const [first = '', ...rest] = given.split(':');
   const half = at.part === 'domain' ? [first, from.name] : [from.domain, first];
   const [domain = '', name = ''] = rest.length > 0 ? [first, rest.join(':')] : half;
@@ -68,7 +73,9 @@ function eventRenaming({ workspace }: Point, from: KrlSymbol & { kind: 'event' }
 function tagEdits(file: KrlFile, ast: Ast.Ruleset, symbol: KrlSymbol & { kind: 'parameter' }, to: string): Edits {
   const doc = ast.rid.text === symbol.rid && ast.globals.find(({ name }) => name.text === symbol.owner)?.doc;
   const word = symbol.name.replaceAll('$', '\\$');
-  const mention = new RegExp(`(?<=^@(?:param|secret)\\s+)${word}(?!\\S)|(?<=^@example\\s[^{]*\\{(?:[^{]*,)?\\s*")${word}(?="\\s*:)`);
+  const mention = new RegExp(
+    `(?<=^@(?:param|secret)\\s+)${word}(?!\\S)|(?<=^@example\\s[^{]*\\{(?:[^{]*,)?\\s*")${word}(?="\\s*:)`,
+  );
   return (doc ? readDocComment(doc).tags : []).flatMap(({ span }) => {
     const line = file.lines.offsetAt(span.line, span.column);
     const index = file.source.slice(line, line + span.endColumn - span.column).search(mention);
@@ -77,7 +84,8 @@ function tagEdits(file: KrlFile, ast: Ast.Ruleset, symbol: KrlSymbol & { kind: '
 }
 
 function editsIn(file: KrlFile, tree: Tree, symbol: KrlSymbol, to: string): Edits {
-  if (symbol.kind === 'global') return rewriteOf(tree, { kind: 'function', rid: symbol.rid, from: symbol.name, to }).edits;
+  if (symbol.kind === 'global')
+    return rewriteOf(tree, { kind: 'function', rid: symbol.rid, from: symbol.name, to }).edits;
   const text = symbol.kind === 'entity' ? `ent:${to}` : to;
   const edits = occurrencesIn(tree, symbol).map(({ range }) => ({ range, text }));
   return symbol.kind === 'parameter' ? [...edits, ...tagEdits(file, tree.ast, symbol, to)] : edits;
@@ -96,7 +104,8 @@ function skippedUse(file: KrlFile, { ast, source }: Tree, word: string): number 
   const understood = new Set<number>();
   walk(ast, (node) => {
     const parts: unknown[] = [node, ...Object.values(node).flat()];
-    for (const part of parts) if (part instanceof Object && 'range' in part) understood.add((part as Ast.Name).range.start);
+    for (const part of parts)
+      if (part instanceof Object && 'range' in part) understood.add((part as Ast.Name).range.start);
   });
   const token = lex(source).tokens.find(({ image, startOffset }) => image === word && !understood.has(startOffset));
   return token && file.lines.lineAt(token.startOffset);
@@ -124,7 +133,8 @@ export function rename(point: Point, given: string): WorkspaceEdit {
     const { tree } = file;
     if (!tree) continue;
     const skipped = tree.isWhole ? undefined : skippedUse(file, tree, from);
-    if (skipped) throw refusal(`Mend the syntax error near line ${skipped} of ${nameOf(file)} first: it uses \`${from}\`.`);
+    if (skipped)
+      throw refusal(`Mend the syntax error near line ${skipped} of ${nameOf(file)} first: it uses \`${from}\`.`);
     const edits = renaming ? rewriteOf(tree, renaming).edits : editsIn(file, tree, symbol, to);
     if (edits.length === 0) continue;
     if (file.bundled) throw refusal(`${nameOf(file)} has that name too, and it ships with the engine.`);

@@ -40,7 +40,11 @@ const CAPABILITIES: ServerCapabilities = {
 };
 
 /** Serves one editor until it says to exit or closes the input. `customModules` are those of an embedding program. */
-export function serveLanguage(input: NodeJS.ReadableStream, output: NodeJS.WritableStream, customModules: string[]): void {
+export function serveLanguage(
+  input: NodeJS.ReadableStream,
+  output: NodeJS.WritableStream,
+  customModules: string[],
+): void {
   const connection = createConnection(input, output);
   const documents = new TextDocuments(TextDocument);
   const workspace = new Workspace();
@@ -61,7 +65,11 @@ export function serveLanguage(input: NodeJS.ReadableStream, output: NodeJS.Writa
     unchecked.delete(uri);
     const [version, file] = [documents.get(uri)?.version, workspace.file(uri)];
     if (version === undefined || !file) return;
-    await connection.sendDiagnostics({ uri, version, diagnostics: check(file, workspace, customModules).map(markerOf) });
+    await connection.sendDiagnostics({
+      uri,
+      version,
+      diagnostics: check(file, workspace, customModules).map(markerOf),
+    });
   }
 
   /** What a module provides decides what its users are warned of. */
@@ -80,7 +88,10 @@ export function serveLanguage(input: NodeJS.ReadableStream, output: NodeJS.Writa
 
   /** With `fresh`, an answer that names other files waits until they are as the disk has them. */
   const atPoint =
-    <Params extends TextDocumentPositionParams, Result>(answer: (point: Point, params: Params) => Result, fresh = false) =>
+    <Params extends TextDocumentPositionParams, Result>(
+      answer: (point: Point, params: Params) => Result,
+      fresh = false,
+    ) =>
     async (params: Params): Promise<Result | null> => {
       const asked = workspace.file(params.textDocument.uri);
       await (fresh ? workspace.refresh() : ready);
@@ -92,7 +103,8 @@ export function serveLanguage(input: NodeJS.ReadableStream, output: NodeJS.Writa
 
   connection.onInitialize(({ capabilities, workspaceFolders, rootUri, initializationOptions }) => {
     client = capabilities;
-    for (const { uri } of workspaceFolders?.length ? workspaceFolders : rootUri ? [{ uri: rootUri }] : []) workspace.folders.add(uri);
+    for (const { uri } of workspaceFolders?.length ? workspaceFolders : rootUri ? [{ uri: rootUri }] : [])
+      workspace.folders.add(uri);
     const given: unknown = initializationOptions?.customModules;
     if (Array.isArray(given)) customModules.push(...given.map(String));
     reread();
@@ -133,7 +145,9 @@ export function serveLanguage(input: NodeJS.ReadableStream, output: NodeJS.Writa
   connection.onHover(atPoint(hover));
   connection.onDocumentHighlight(atPoint(highlights));
   connection.onDefinition(atPoint(definitions, true));
-  connection.onReferences(atPoint((point, { context }) => references(point, context?.includeDeclaration ?? true), true));
+  connection.onReferences(
+    atPoint((point, { context }) => references(point, context?.includeDeclaration ?? true), true),
+  );
   connection.onPrepareRename(atPoint(prepareRename));
   connection.onRenameRequest(atPoint((point, { newName }) => rename(point, newName.trim()), true));
   connection.onCodeAction(async ({ textDocument, range, context }) => {
@@ -145,7 +159,9 @@ export function serveLanguage(input: NodeJS.ReadableStream, output: NodeJS.Writa
   connection.onDocumentSymbol(({ textDocument }) => {
     const file = workspace.file(textDocument.uri);
     if (!file) return [];
-    return client.textDocument?.documentSymbol?.hierarchicalDocumentSymbolSupport ? documentSymbols(file) : flatSymbols(file);
+    return client.textDocument?.documentSymbol?.hierarchicalDocumentSymbolSupport
+      ? documentSymbols(file)
+      : flatSymbols(file);
   });
   connection.onWorkspaceSymbol(async ({ query }) => {
     await workspace.refresh();

@@ -4,7 +4,11 @@ import { once } from 'node:events';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import { createProtocolConnection, StreamMessageReader, StreamMessageWriter } from 'vscode-languageserver-protocol/node';
+import {
+  createProtocolConnection,
+  StreamMessageReader,
+  StreamMessageWriter,
+} from 'vscode-languageserver-protocol/node';
 import { TextDocument } from 'vscode-languageserver-textdocument';
 import { packagePath } from '../../src/package.ts';
 
@@ -28,7 +32,11 @@ export class Editor {
   }
 
   async start(capabilities = {}): Promise<any> {
-    const answer = await this.connection.sendRequest('initialize', { processId: null, rootUri: this.uri(''), capabilities });
+    const answer = await this.connection.sendRequest('initialize', {
+      processId: null,
+      rootUri: this.uri(''),
+      capabilities,
+    });
     await this.connection.sendNotification('initialized', {});
     return answer;
   }
@@ -91,7 +99,10 @@ export class Editor {
   /** The texts that a workspace edit would give, by file name. */
   applied({ changes }: any): Record<string, string> {
     return Object.fromEntries(
-      Object.entries<any>(changes).map(([uri, edits]) => [uri.split('/').at(-1), TextDocument.applyEdits(this.document(uri), edits)]),
+      Object.entries<any>(changes).map(([uri, edits]) => [
+        uri.split('/').at(-1),
+        TextDocument.applyEdits(this.document(uri), edits),
+      ]),
     );
   }
 }

@@ -24,7 +24,9 @@ const LIBRARY = `ruleset shop.prices {
 const META = 'meta { use module shop.prices alias prices }';
 const ruleset = (body: string) => `ruleset shop.main {\n${body}\n}`;
 const inRule = (body: string) =>
-  ruleset(`${META}\nglobal { limit = 5\n twice = function(n) { n * 2 } }\nrule r { select when a b id re#(.)# setting(id)\n${body}\n}`);
+  ruleset(
+    `${META}\nglobal { limit = 5\n twice = function(n) { n * 2 } }\nrule r { select when a b id re#(.)# setting(id)\n${body}\n}`,
+  );
 
 let editor: Editor;
 beforeAll(async () => {
@@ -41,7 +43,8 @@ const plain = (marked: string) => marked.replace(CURSOR, '');
 const labels = async (marked: string) => (await editor.ask('completion', marked)).map((item: any) => item.label);
 const places = async (method: string, marked: string) =>
   (await editor.ask(method, marked, { context: { includeDeclaration: true } })).map(editor.show);
-const renamed = async (marked: string, newName: string) => editor.applied(await editor.ask('rename', marked, { newName }));
+const renamed = async (marked: string, newName: string) =>
+  editor.applied(await editor.ask('rename', marked, { newName }));
 
 describe('diagnostics', () => {
   test('follow the text as it is typed, in UTF-16 columns and with any line ends', async () => {
@@ -71,13 +74,21 @@ describe('diagnostics', () => {
     ['undefined_name', ruleset('rule r { select when a b where ‸colour == 1 }'), 'event:attrs{"colour"} == 1'],
     ['unknown_member', inRule('pre { x = prices:‸totl([]) }'), 'prices:total([])'],
     ['unknown_argument', inRule('pre { x = prices:total(‸itmes = []) }'), '(items = [])'],
-    ['unknown_module', ruleset('global { x = ‸wrangler:children() }'), 'use module io.picolabs.wrangler alias wrangler'],
+    [
+      'unknown_module',
+      ruleset('global { x = ‸wrangler:children() }'),
+      'use module io.picolabs.wrangler alias wrangler',
+    ],
     ['unknown_module', ruleset('meta { }\nglobal { x = ‸prices:total([]) }'), 'use module shop.prices alias prices'],
     ['wrong_quote', inRule("pre { x = ‸'a' }"), 'x = "a"'],
     ['attrs_called', inRule('pre { x = ‸event:attrs() }'), 'x = event:attrs }'],
     ['deprecated_field_read', inRule('pre { x = limit.‸top }'), 'limit{"top"}'],
     ['unknown_tag', ruleset('/** Does.\n * ‸@idempotnt\n */\nrule r { select when a b }'), '* @idempotent\n'],
-    ['undocumented_attribute', ruleset('/** Does. */\nrule r { select when a b pre { n = ‸event:attr("n") } }'), '@attr n Any'],
+    [
+      'undocumented_attribute',
+      ruleset('/** Does. */\nrule r { select when a b pre { n = ‸event:attr("n") } }'),
+      '@attr n Any',
+    ],
     ['unshared_annotation', ruleset('global {\n/** ‸@returns Number */\nf = function() { 1 } }'), 'shares f'],
   ])('%s has a fix that mends it', async (code, marked, result) => {
     const { at, diagnostics } = editor.write('main.krl', marked);
@@ -93,7 +104,11 @@ describe('diagnostics', () => {
 
 describe('completion', () => {
   test.each([
-    [inRule('pre { near = 1\n x = ‸\n far = 2 }'), ['near', 'id', 'limit', 'prices', 'event'], ['far', 'x', 'n', 'raise']],
+    [
+      inRule('pre { near = 1\n x = ‸\n far = 2 }'),
+      ['near', 'id', 'limit', 'prices', 'event'],
+      ['far', 'x', 'n', 'raise'],
+    ],
     [inRule('foreach [1] setting(item) if it‸'), ['item', 'id'], []],
     [inRule('if ‸ fired { last }'), ['id'], ['fired']],
     [inRule('pre { f = function(own) { [1].map(function(inner) { inner + o‸'), ['own', 'inner', 'id'], ['n']],
@@ -134,7 +149,9 @@ describe('completion', () => {
     const items = await editor.ask('completion', inRule('pre { x = prices:to‸ }'));
     const item = items.find(({ label }: any) => label === 'total');
     expect(item).toMatchObject({ detail: '(items)', documentation: { value: expect.stringContaining('Adds up') } });
-    expect(editor.applied({ changes: { [editor.uri('main.krl')]: [item.textEdit] } })['main.krl']).toContain('prices:total }');
+    expect(editor.applied({ changes: { [editor.uri('main.krl')]: [item.textEdit] } })['main.krl']).toContain(
+      'prices:total }',
+    );
   });
 });
 
@@ -155,8 +172,14 @@ describe('definition and references', () => {
     expect(await editor.ask('definition', marked)).toMatchObject([{ range: { start: { line: 5, character: 6 } } }]);
     expect(await places('references', marked)).toHaveLength(2);
     expect(await places('definition', inRule('pre { x = prices:‸total( }'))).toEqual(['prices.krl: total']);
-    expect(await places('references', inRule('prices:‸bill()'))).toEqual(['main.krl: bill', 'prices.krl: bill', 'prices.krl: bill']);
-    expect(await places('definition', ruleset('meta { use module io.picolabs.‸pds }'))).toEqual(['io.picolabs.pds.krl: io.picolabs.pds']);
+    expect(await places('references', inRule('prices:‸bill()'))).toEqual([
+      'main.krl: bill',
+      'prices.krl: bill',
+      'prices.krl: bill',
+    ]);
+    expect(await places('definition', ruleset('meta { use module io.picolabs.‸pds }'))).toEqual([
+      'io.picolabs.pds.krl: io.picolabs.pds',
+    ]);
   });
 
   test('lead from a raise to its rules and back, also in a file that has just been saved', async () => {
@@ -164,8 +187,12 @@ describe('definition and references', () => {
     const found = await places('definition', inRule('fired { ‸raise order event "placed" }'));
     expect(found.sort()).toEqual(['late.krl: order:placed', 'prices.krl: order placed']);
     rmSync(join(editor.folder, 'late.krl'));
-    expect(await places('definition', inRule('fired { raise event "order:pl‸aced" }'))).toEqual(['prices.krl: order placed']);
-    expect(await places('definition', ruleset('rule r { select when order ‸packed }'))).toEqual(['prices.krl: raise order event "packed"']);
+    expect(await places('definition', inRule('fired { raise event "order:pl‸aced" }'))).toEqual([
+      'prices.krl: order placed',
+    ]);
+    expect(await places('definition', ruleset('rule r { select when order ‸packed }'))).toEqual([
+      'prices.krl: raise order event "packed"',
+    ]);
   });
 });
 
@@ -217,9 +244,14 @@ describe('rename', () => {
 });
 
 test('the outline keeps a function and a rule that are half written', async () => {
-  const source = ruleset('global { f = function(a) { a + }\n k = 1 }\nrule one { select when a b pre { x = \nrule two { select when c d }');
+  const source = ruleset(
+    'global { f = function(a) { a + }\n k = 1 }\nrule one { select when a b pre { x = \nrule two { select when c d }',
+  );
   expect(await editor.ask('documentSymbol', source)).toMatchObject([
-    { name: 'shop.main', children: [{ name: 'f', detail: '(a)' }, { name: 'k' }, { name: 'one' }, { name: 'two', detail: 'when c d' }] },
+    {
+      name: 'shop.main',
+      children: [{ name: 'f', detail: '(a)' }, { name: 'k' }, { name: 'one' }, { name: 'two', detail: 'when c d' }],
+    },
   ]);
   expect(await editor.connection.sendRequest('workspace/symbol', { query: 'BILL' })).toMatchObject([{ name: 'bill' }]);
 });

@@ -39,6 +39,8 @@ export interface Surroundings {
   /** Each doc tag, with what it may describe. */
   tags: [name: string, target: 'rule' | 'function' | 'both'][];
   types: readonly string[];
+  /** Offer each member with its module, as `time:now`, for an editor that does not ask again after the colon. */
+  wholeNames?: boolean;
   /** Set when the source is console input: what the ruleset that it runs in has declared. */
   console?: { globals: Named[]; aliases: [alias: string, rid: string][] };
 }
@@ -64,7 +66,9 @@ const ITEM_WORDS: Partial<Record<Block, string>> = {
 };
 
 /** The rulesets' modules and events, as `Surroundings` has them. */
-export function surroundingsOf(rulesets: { rid: string; outline: Outline }[]): Pick<Surroundings, 'modules' | 'events'> {
+export function surroundingsOf(
+  rulesets: { rid: string; outline: Outline }[],
+): Pick<Surroundings, 'modules' | 'events'> {
   const events = rulesets.flatMap(({ outline }) =>
     outline.definitions.flatMap(({ selects, emits }) => [...selects, ...emits]),
   );
@@ -122,7 +126,7 @@ class Completion {
       case 'attribute':
         return plain(this.attributes(this.ruleset), 'variable');
       case 'member':
-        return this.members(cursor.module);
+        return this.around.wholeNames ? this.wholeMembers(cursor.module) : this.members(cursor.module);
       case 'operator':
         return this.operators();
       case 'name':
@@ -153,7 +157,10 @@ class Completion {
   }
 
   private names({ block, startsItem }: Cursor & { kind: 'name' }): Suggestion[] {
-    const modules = plain(['ent', ...this.aliases.keys(), ...Object.keys(BUILTIN_SIGNATURES)], 'module', 1);
+    const moduleNames = ['ent', ...this.aliases.keys(), ...Object.keys(BUILTIN_SIGNATURES)];
+    const modules = this.around.wholeNames
+      ? moduleNames.flatMap((module) => this.wholeMembers(module))
+      : plain(moduleNames, 'module', 1);
     // The standard operators are offered after a dot, which is how they are written.
     const names = this.visible()
       .filter(({ origin, callee }) => origin !== 'standard' || (callee && callee.kind !== 'function'))
@@ -181,6 +188,11 @@ class Completion {
       return (around.modules.find((each) => each.rid === rid)?.provides ?? []).map((each) => named(each, 0, rid));
     const members = Object.entries(BUILTIN_SIGNATURES).find(([name]) => name === module)?.[1] ?? {};
     return Object.entries<Callee>(members).map(([name, callee]) => named({ name, callee }, 0, module));
+  }
+
+  private wholeMembers(module: string): Suggestion[] {
+    const rank = Object.hasOwn(BUILTIN_SIGNATURES, module) ? 2 : 0;
+    return this.members(module).map((each) => ({ ...each, label: `${module}:${each.label}`, rank }));
   }
 
   private unlisted(): Suggestion[] {
@@ -257,5 +269,7 @@ export function suggestionsAt(source: string, offset: number, around: Surroundin
   // An inner name hides an outer one, and comes first.
   const options = new Map<string, Suggestion>();
   for (const each of completion.options(cursor)) if (!options.has(each.label)) options.set(each.label, each);
-  return { from: cursor.from, options: [...options.values()] };
+  const from =
+    cursor.kind === 'member' && around.wholeNames ? source.lastIndexOf(cursor.module, cursor.from - 2) : cursor.from;
+  return { from, options: [...options.values()] };
 }

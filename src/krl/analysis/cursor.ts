@@ -97,7 +97,8 @@ function inSelector(own: string[]): Wanted | undefined {
   const opener = own.lastIndexOf('(');
   if (opener > own.lastIndexOf(')')) {
     if (/^(setting|max|min|sum|avg|push)$/.test(own[opener - 1] ?? '')) return NOTHING;
-    if (!/^(\d+|between|\(|,)$/.test(own[opener - 1] ?? '') && !BEFORE_DOMAIN.has(own[opener - 1] ?? '')) return undefined;
+    if (!/^(\d+|between|\(|,)$/.test(own[opener - 1] ?? '') && !BEFORE_DOMAIN.has(own[opener - 1] ?? ''))
+      return undefined;
   }
   if (rest.length === 0) return { kind: 'domain', words: 'any count repeat' };
   return rest.length === 1 || (rest.length === 2 && rest[1] === ':') ? { kind: 'event', domain: rest[0] } : undefined;

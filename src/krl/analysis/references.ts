@@ -100,7 +100,9 @@ export function globalReferences(code: ParsedCode, rid: string, name: string): R
   const queries = remoteQueries(ast).filter((query) => query.rid === rid && query.name === name);
   return [
     ...(ast.rid.text === rid ? ownReferences(code, name) : []),
-    ...configured.flatMap(({ name: { text, range } }): Reference[] => (text === name ? [{ kind: 'module', range }] : [])),
+    ...configured.flatMap(({ name: { text, range } }): Reference[] =>
+      text === name ? [{ kind: 'module', range }] : [],
+    ),
     ...members(ast).map((range): Reference => ({ kind: 'module', range })),
     ...expected.flatMap(({ input, located }) =>
       members(input).map((range): Reference => ({ kind: 'expect', range: located(range) })),

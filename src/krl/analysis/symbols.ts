@@ -49,7 +49,9 @@ function symbolOf(ast: Ast.Ruleset, binding: Binding): KrlSymbol {
   if (origin === 'standard') return { kind: 'builtin', module: '', name };
   if (origin === 'global' || origin === 'configure') return { kind: 'global', rid, name };
   const owner = ast.globals.find(({ value }) => paramsOf(value).some((param) => param.name === names[0]));
-  return owner ? { kind: 'parameter', rid, owner: owner.name.text, name } : { kind: 'local', binding: original(binding) };
+  return owner
+    ? { kind: 'parameter', rid, owner: owner.name.text, name }
+    : { kind: 'local', binding: original(binding) };
 }
 
 /** The parameter that a named argument fills. */
@@ -111,7 +113,9 @@ function candidatesIn(ast: Ast.Ruleset, node: Ast.Node): Candidate[] {
 }
 
 function argumentsIn(ast: Ast.Ruleset, node: Ast.Node): Candidate[] {
-  return isInvocation(node) ? node.args.map(({ name }) => [name, name ? parameterOf(ast, node, name.text) : undefined]) : [];
+  return isInvocation(node)
+    ? node.args.map(({ name }) => [name, name ? parameterOf(ast, node, name.text) : undefined])
+    : [];
 }
 
 function emittedIn(ast: Ast.Ruleset, node: Ast.Node): Candidate[] {
@@ -160,7 +164,8 @@ function variableOccurrences(ast: Ast.Ruleset, symbol: KrlSymbol & { kind: 'loca
   ];
   walk(ast, (node) => {
     if (!isInvocation(node)) return;
-    for (const arg of node.args) if (arg.name?.text === name && isIt(parameterOf(ast, node, name))) found.push(used(arg.name));
+    for (const arg of node.args)
+      if (arg.name?.text === name && isIt(parameterOf(ast, node, name))) found.push(used(arg.name));
   });
   return found;
 }
@@ -175,9 +180,13 @@ export function occurrencesIn(code: ParsedCode, symbol: KrlSymbol): Occurrence[]
     case 'parameter':
       return variableOccurrences(ast, symbol);
     case 'global':
-      return globalReferences(code, symbol.rid, symbol.name).map((each) => (each.kind === 'definition' ? defined : used)(each));
+      return globalReferences(code, symbol.rid, symbol.name).map((each) =>
+        (each.kind === 'definition' ? defined : used)(each),
+      );
     case 'entity':
-      return (isHome ? entityReferences(code, symbol.name) : []).map((each) => (each.kind === 'write' ? defined : used)(each));
+      return (isHome ? entityReferences(code, symbol.name) : []).map((each) =>
+        (each.kind === 'write' ? defined : used)(each),
+      );
     case 'rule':
       return ast.rules.flatMap(({ name }) => (isHome && name.text === symbol.name ? defined(name) : []));
     case 'event': {
@@ -189,7 +198,10 @@ export function occurrencesIn(code: ParsedCode, symbol: KrlSymbol): Occurrence[]
       ];
     }
     case 'ruleset':
-      return [...(isHome ? [defined(ast.rid)] : []), ...uses.flatMap(({ rid }) => (rid.text === symbol.rid ? used(rid) : []))];
+      return [
+        ...(isHome ? [defined(ast.rid)] : []),
+        ...uses.flatMap(({ rid }) => (rid.text === symbol.rid ? used(rid) : [])),
+      ];
     case 'alias':
       return [
         ...uses.flatMap(({ alias }) => (alias?.text === symbol.name ? defined(alias) : [])),

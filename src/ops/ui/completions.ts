@@ -18,16 +18,20 @@ function consoleScope(code: CompiledRuleset | undefined): Surroundings['console'
   const meta: { configure?: string[]; use?: { rid: string; alias: string }[] } = code?.program.meta ?? {};
   const globals = code?.outline.definitions.filter(({ kind }) => kind === 'function') ?? [];
   return {
-    globals: [...globals.map(({ name, callee }) => ({ name, callee })), ...(meta.configure ?? []).map((name) => ({ name }))],
+    globals: [
+      ...globals.map(({ name, callee }) => ({ name, callee })),
+      ...(meta.configure ?? []).map((name) => ({ name })),
+    ],
     aliases: (meta.use ?? []).map(({ alias, rid }) => [alias, rid]),
   };
 }
 
-const completionOf = ({ label, detail, rank }: Suggestion, prefix = '') => ({ label: prefix + label, detail, boost: 1 - rank });
+const completionOf = ({ label, detail, rank }: Suggestion) => ({ label, detail, boost: 1 - rank });
 
 export const krlCompletions = defineOperation({
   name: 'krl_completions',
-  description: 'List what could be typed at a place in KRL source or, without source, anywhere in an installed ruleset.',
+  description:
+    'List what could be typed at a place in KRL source or, without source, anywhere in an installed ruleset.',
   effect: 'read',
   listing: 'hidden',
   input: {
@@ -48,21 +52,18 @@ export const krlCompletions = defineOperation({
     const bundled = engine.bundled().filter((each) => !pico.rids.includes(each.rid));
     const around = {
       ...surroundingsOf([...rulesets, ...bundled]),
+      wholeNames: true,
       entities: rid === undefined ? [] : engine.entityNames(pico.id, rid),
       console: isConsole || source === undefined ? consoleScope(rulesets.find((each) => each.rid === rid)) : undefined,
     };
-    const suggest = (typed: string) => runJob('suggestions', typed, Math.min(source === undefined ? Infinity : offset, typed.length), around);
+    const suggest = (typed: string) =>
+      runJob('suggestions', typed, Math.min(source === undefined ? Infinity : offset, typed.length), around);
     if (source !== undefined) {
       const { from, options } = await suggest(source);
-      return { names: options.map((each) => completionOf(each)), operators: [], from };
+      return { names: options.map(completionOf), operators: [], from };
     }
-    const names = [];
-    for (const each of (await suggest('')).options) {
-      const prefix = `${each.label}:`;
-      if (each.kind === 'module') names.push(...(await suggest(prefix)).options.map((member) => completionOf(member, prefix)));
-      else if (each.kind !== 'keyword') names.push(completionOf(each));
-    }
+    const names = (await suggest('')).options.filter(({ kind }) => kind !== 'keyword');
     const operators = (await suggest('x.')).options.filter(({ kind }) => kind === 'operator');
-    return { names, operators: operators.map((each) => completionOf(each)) };
+    return { names: names.map(completionOf), operators: operators.map(completionOf) };
   },
 });

@@ -24,8 +24,13 @@ export function completion(place: () => Place): Extension {
     if (!context.explicit && !context.matchBefore(/[\w$.@]|[\w$]:|(event |attr\(|attrs\{)"/)) return null;
     const asked = { ...place(), source: context.state.doc.toString(), offset: context.pos };
     // Typing goes on without suggestions while the engine cannot be reached.
-    const { names, from = context.pos } = await op('krl_completions', asked).catch(() => ({ names: [], from: undefined }));
-    return { from, options: names, validFor: /^@?[\w$]*$/ };
+    const { names, from = context.pos } = await op('krl_completions', asked).catch(() => ({
+      names: [],
+      from: undefined,
+    }));
+    // In a selector, the names after a colon are others than those before it.
+    const validFor = names.some(({ label }) => label.includes(':')) ? /^[\w$]*:?[\w$]*$/ : /^@?[\w$]*$/;
+    return { from, options: names, validFor };
   };
   // Nothing is selected until the user picks it, so Enter never turns what was typed into a suggestion.
   const popup = autocompletion({ override: [source], icons: false, selectOnOpen: false, interactionDelay: 0 });

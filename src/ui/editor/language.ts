@@ -1,8 +1,7 @@
 import { StreamLanguage, type StringStream } from '@codemirror/language';
 import { tagHighlighter, tags } from '@lezer/highlight';
 
-const KEYWORDS =
-  `ruleset meta global rule select when where pre if then fired notfired always else finally foreach
+const KEYWORDS = `ruleset meta global rule select when where pre if then fired notfired always else finally foreach
   setting function defaction return raise schedule attributes clear last log error every sample choose use module alias with
   configure using shares share provides provide not and or like cmp before after between within on final is active inactive
   event at repeat for`.split(/\s+/);

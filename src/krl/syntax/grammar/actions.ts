@@ -44,7 +44,14 @@ export abstract class ActionGrammar extends ExpressionGrammar {
     });
     if (this.lenient && (this.atPostlude() || this.at(T.RightBrace) || this.at(EOF) || this.atRule())) {
       const range = this.since(first);
-      return { kind: 'ActionBlock', range, condition: condition ?? null, mode: 'every', discriminant: null, actions: [] };
+      return {
+        kind: 'ActionBlock',
+        range,
+        condition: condition ?? null,
+        mode: 'every',
+        discriminant: null,
+        actions: [],
+      };
     }
     const listed = (index: number, mode: BlockBody['mode']): BlockBody => {
       this.CONSUME(T.Keyword[mode]);

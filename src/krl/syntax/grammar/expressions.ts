@@ -187,10 +187,12 @@ export abstract class ExpressionGrammar extends LiteralGrammar {
     { ALT: () => this.SUBRULE(this.defaction) },
   ];
 
-  protected readonly primary: Rule<Ast.Expression> = this.RULE('primary', (): Ast.Expression =>
-    this.lenient && !this.atPrimary()
-      ? { kind: 'Null', range: this.emptyRange() }
-      : this.OR({ DEF: this.primaries, ERR_MSG: 'an expression' }),
+  protected readonly primary: Rule<Ast.Expression> = this.RULE(
+    'primary',
+    (): Ast.Expression =>
+      this.lenient && !this.atPrimary()
+        ? { kind: 'Null', range: this.emptyRange() }
+        : this.OR({ DEF: this.primaries, ERR_MSG: 'an expression' }),
   );
 
   private atPrimary(): boolean {
