@@ -16,6 +16,7 @@ const { metafile } = await build({
   entryPoints: [
     { in: 'src/index.ts', out: 'index' },
     { in: 'src/worker/thread.ts', out: 'worker' },
+    { in: 'src/cluster/postgres/thread.ts', out: 'database-thread' },
     ...commands.map((file) => ({ in: `src/cli/bin/${file}`, out: `bin/${file.replace(/\.ts$/, '')}` })),
   ],
   outdir: 'dist',

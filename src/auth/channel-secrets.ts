@@ -10,6 +10,8 @@ const RESERVED_TAGS = ['system', 'wellknown_rx', 'tx_rx', 'subscription'];
 
 interface ChannelSecret {
   picoId: string;
+  /** Absent in a secret from store format 1. */
+  meshId?: string;
   digest: string;
   createdAt: number;
 }
@@ -52,6 +54,7 @@ export class ChannelSecrets {
     const secret = newSecret();
     this.secrets.set(channel.id, {
       picoId: channel.picoId,
+      meshId: this.context.engine.pico(channel.picoId)?.meshId,
       digest: digest(secret),
       createdAt: this.context.clock.now(),
     });
@@ -70,8 +73,8 @@ export class ChannelSecrets {
     return { ok: true };
   }
 
-  deleteWhere(test: (eci: string, picoId: string) => boolean): void {
-    this.secrets.deleteWhere((secret, eci) => test(eci, secret.picoId));
+  deleteWhere(test: (holder: { eci: string; picoId: string; meshId?: string }) => boolean): void {
+    this.secrets.deleteWhere(({ picoId, meshId }, eci) => test({ eci, picoId, meshId }));
   }
 
   authenticate(eci: string, secret: string | undefined): Channel {

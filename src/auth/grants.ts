@@ -39,18 +39,22 @@ const endOf = (grant: Grant): number => grant.revokedAt ?? grant.expiresAt ?? In
 /** What each client has been allowed. Every token names its grant, so ending the grant ends the token at once. */
 export class Grants {
   readonly calls: CallLog;
-  private readonly listeners = new Set<(grantId: string) => void>();
   private prunedAt = -Infinity;
 
   private constructor(
     private readonly context: Context,
     private readonly grants: Table<Grant>,
+    private readonly listeners: Set<(grantId: string) => void>,
   ) {
     this.calls = new CallLog(context);
   }
 
   static async load(context: Context): Promise<Grants> {
-    return new Grants(context, await Table.load(context.store, 'grant'));
+    const listeners = new Set<(grantId: string) => void>();
+    const grants = await Table.load<Grant>(context.store, 'grant', (id, grant) => {
+      if (grant?.revokedAt !== null) for (const listener of listeners) listener(id);
+    });
+    return new Grants(context, grants, listeners);
   }
 
   get(id: string): Grant | undefined {

@@ -30,6 +30,8 @@ export interface AuthService extends Auth {
   tokenEndpoint: TokenEndpoint;
   channelSecrets: ChannelSecrets;
   rateLimiter: RateLimiter;
+  /** In a cluster: ends grants with the channels of one mesh that runs here. Gives a function that stops that. */
+  watch(engine: Engine, meshId: string): () => void;
 }
 
 /** Call it before the engine starts, so that no channel is deleted unseen. */
@@ -49,7 +51,9 @@ export async function createAuth(options: AuthOptions): Promise<AuthService> {
   const tokens = new AccessTokens(context, grants);
   const issuers = new Issuers(context, grants);
   const bearer = new Bearer(context, grants, tokens, issuers);
-  const stopWatching = endWithChannels(engine, grants, channelSecrets);
+  const parts = { everyMesh: engine, grants, channelSecrets };
+  // On a store that engines share, each of them watches its own meshes.
+  const stopWatching = store.watch ? undefined : endWithChannels(parts, engine);
 
   return {
     engine,
@@ -65,6 +69,8 @@ export async function createAuth(options: AuthOptions): Promise<AuthService> {
     consent: new Consent(context, clients, grants),
     tokenEndpoint: new TokenEndpoint(context, { grants, tokens, bearer, clients, channelSecrets }),
     rateLimiter: new RateLimiter(engine.clock, settings.rateLimits),
+
+    watch: (own, meshId) => endWithChannels(parts, own, meshId),
 
     get uiOrigin() {
       return site.uiOrigin;
@@ -94,23 +100,30 @@ export async function createAuth(options: AuthOptions): Promise<AuthService> {
     listInvites: (owner) => invites.list(owner),
     revokeInvite: (owner, id) => invites.revoke(owner, id),
     close() {
-      stopWatching();
+      stopWatching?.();
       grants.calls.close();
     },
   };
 }
 
 /** Grants and secrets end for good with their channel, so a restore or an import that brings back the ECI does not bring them back. */
-function endWithChannels(engine: Engine, grants: Grants, channelSecrets: ChannelSecrets): () => void {
-  const end = (gone: (eci: string, picoId: string | null) => boolean) => {
-    grants.revokeWhere(({ eci, picoId }) => eci !== null && gone(eci, picoId), 'channel');
+function endWithChannels(
+  { everyMesh, grants, channelSecrets }: { everyMesh: Engine; grants: Grants; channelSecrets: ChannelSecrets },
+  engine: Engine,
+  onlyMeshId?: string,
+): () => void {
+  type Holder = { eci: string; picoId: string | null; meshId?: string };
+  const end = (gone: (holder: Holder) => boolean) => {
+    grants.revokeWhere(({ eci, picoId, meshId }) => eci !== null && gone({ eci, picoId, meshId }), 'channel');
     channelSecrets.deleteWhere(gone);
   };
+  const isMissing = ({ eci, meshId }: Holder): boolean =>
+    meshId === undefined ? !everyMesh.channel(eci) : (onlyMeshId ?? meshId) === meshId && !engine.channel(eci);
   // The engine may have stopped between a deletion and its notice.
-  end((eci) => !engine.channel(eci));
+  end(isMissing);
   return engine.subscribe((notice) => {
-    if (notice.type === 'channel' && notice.change === 'deleted') end((eci) => eci === notice.eci);
+    if (notice.type === 'channel' && notice.change === 'deleted') end(({ eci }) => eci === notice.eci);
     if (notice.type === 'pico' && notice.change === 'deleted')
-      end((eci, picoId) => picoId === notice.picoId || !engine.channel(eci));
+      end((holder) => holder.picoId === notice.picoId || isMissing(holder));
   });
 }

@@ -15,10 +15,22 @@ export class Table<T> {
     private readonly rows: Map<string, T>,
   ) {}
 
-  static async load<T>(store: Store, name: string): Promise<Table<T>> {
+  /** `onChange` hears of the rows that other engines of a cluster change. */
+  static async load<T>(
+    store: Store,
+    name: string,
+    onChange?: (id: string, row: T | undefined) => void,
+  ): Promise<Table<T>> {
     const prefix = keys.auth<T>(`${name}/`);
-    const found = await store.scan<T>({ prefix });
-    return new Table(store, prefix, new Map(found.map(([key, row]) => [key.slice(prefix.length), row])));
+    const rows = new Map<string, T>();
+    store.watch?.<T>(prefix, (key, row) => {
+      const id = key.slice(prefix.length);
+      if (row === undefined) rows.delete(id);
+      else rows.set(id, row);
+      onChange?.(id, row);
+    });
+    for (const [key, row] of await store.scan<T>({ prefix })) rows.set(key.slice(prefix.length), row);
+    return new Table(store, prefix, rows);
   }
 
   /** Reads each row when it is asked for. Without a name, the rows are the single records that belong to no table. */

@@ -104,7 +104,7 @@ export function resolveConfig(options: ConfigOptions = {}): Config {
 }
 
 /** How this machine reaches an engine that listens on `host`. */
-function localUrlOf(host: string, port: number): string {
+export function localUrlOf(host: string, port: number): string {
   const address = host === '0.0.0.0' || host === '::' ? '127.0.0.1' : host;
   return `http://${isIPv6(address) ? `[${address}]` : address}:${port}`;
 }

@@ -1,5 +1,6 @@
 import type { AgentErrorCode } from './agents.ts';
 import type { AuthErrorCode } from './auth.ts';
+import type { ClusterErrorCode } from './cluster.ts';
 import type { DeployErrorCode } from './deploy.ts';
 import type { EngineErrorCode } from './engine.ts';
 import type { HttpErrorCode } from './http.ts';
@@ -18,6 +19,7 @@ export type ErrorCode =
   | AuthErrorCode
   | DeployErrorCode
   | AgentErrorCode
+  | ClusterErrorCode
   | OperationErrorCode
   | UiErrorCode
   | HttpErrorCode;

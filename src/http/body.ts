@@ -71,6 +71,11 @@ export class BodyReader {
     return decode(bytes, request.headers['content-type']);
   }
 
+  /** The body as it was sent, for passing on. */
+  bytes(request: IncomingMessage): Promise<Buffer> {
+    return this.#receive(request, 'bodyBytes');
+  }
+
   /** `wrapping` is the levels that a protocol puts around a KRL value. A blank text gives `undefined`. */
   parseJson(text: string, wrapping = 0, limit: SizeLimit = 'bodyBytes'): Json | undefined {
     const { valueDepth } = this.limits;

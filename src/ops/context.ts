@@ -1,6 +1,7 @@
 // What a handler is given, and the one place where an ECI or a path is checked against the owner's mesh.
 import type { Agents } from '../agents/index.ts';
 import { type Auth, type Owner, ownsMesh } from '../auth/api.ts';
+import type { Cluster } from '../cluster/index.ts';
 import type { Caller, Engine } from '../engine/api.ts';
 import type { PicoInfo } from '../engine/records.ts';
 import { PicoError } from '../errors.ts';
@@ -14,6 +15,8 @@ export interface Services {
   auth: Auth;
   agents: Agents;
   store: Store;
+  /** Only in a cluster, and only in the services that are not those of one mesh. */
+  cluster?: Cluster;
   /** Whether a mesh has a secret of this name. */
   hasSecret?: (meshId: string, name: string) => boolean;
   /** Calls of channel tools since the start. */

@@ -1,5 +1,9 @@
+import { randomBytes } from 'node:crypto';
 import { mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { homePaths, type RunFile } from '../config/index.ts';
 import { messageOf, PicoError } from '../errors.ts';
+import { lockFolder } from '../store/level/backend.ts';
 
 function inHome(action: () => void): void {
   try {
@@ -23,4 +27,23 @@ export function writePrivateFile(path: string, text: string): void {
     writeFileSync(partial, text, { mode: 0o600, flag: 'wx' });
     renameSync(partial, path);
   });
+}
+
+/** Keeps a second engine off a home that has no store to do that. Gives the step that lets go. */
+export function lockHome(home: string): Promise<() => Promise<void>> {
+  makePrivateFolder(home);
+  return lockFolder(join(home, 'lock'));
+}
+
+export function newInternalToken(home: string): string {
+  const token = randomBytes(32).toString('base64url');
+  writePrivateFile(homePaths(home).internalToken, token);
+  return token;
+}
+
+/** Says that this process is the home's engine. Gives the step that takes that back. */
+export function writeRunFile(home: string, { baseUrl, localUrl }: Omit<RunFile, 'pid'>): () => void {
+  const { runFile } = homePaths(home);
+  writePrivateFile(runFile, `${JSON.stringify({ pid: process.pid, baseUrl, localUrl } satisfies RunFile)}\n`);
+  return () => rmSync(runFile, { force: true });
 }

@@ -3,13 +3,24 @@ interface Slot<V> {
   weight: number;
 }
 
+/** A total weight, which several caches may share. */
+export class CacheRoom {
+  youngWeight = 0;
+  readonly caches = new Set<{ age(): void }>();
+
+  constructor(readonly capacity: number) {}
+}
+
 /** Keeps what was used recently, up to a total weight. Two generations stand in for exact recency, which costs more. */
 export class Cache<V> {
   private young = new Map<string, Slot<V>>();
   private old = new Map<string, Slot<V>>();
-  private youngWeight = 0;
+  private readonly room: CacheRoom;
 
-  constructor(private readonly capacity: number) {}
+  constructor(capacity: number | CacheRoom) {
+    this.room = typeof capacity === 'number' ? new CacheRoom(capacity) : capacity;
+    this.room.caches.add(this);
+  }
 
   get(key: string): V | undefined {
     const slot = this.young.get(key);
@@ -20,19 +31,29 @@ export class Cache<V> {
   }
 
   set(key: string, value: V, weight = 1): void {
-    this.youngWeight += weight - (this.young.get(key)?.weight ?? 0);
+    const { room } = this;
+    room.youngWeight += weight - (this.young.get(key)?.weight ?? 0);
     this.young.set(key, { value, weight });
     this.old.delete(key);
-    if (this.youngWeight * 2 > this.capacity) {
-      this.old = this.young;
-      this.young = new Map();
-      this.youngWeight = 0;
+    if (room.youngWeight * 2 > room.capacity) {
+      for (const cache of room.caches) cache.age();
+      room.youngWeight = 0;
     }
   }
 
+  age(): void {
+    this.old = this.young;
+    this.young = new Map();
+  }
+
   delete(key: string): void {
-    this.youngWeight -= this.young.get(key)?.weight ?? 0;
+    this.room.youngWeight -= this.young.get(key)?.weight ?? 0;
     this.young.delete(key);
     this.old.delete(key);
+  }
+
+  /** Leaves a shared room, which would otherwise keep this cache in memory. */
+  release(): void {
+    this.room.caches.delete(this);
   }
 }

@@ -1,5 +1,5 @@
 import { messageOf, PicoError } from '../errors.ts';
-import { Cache } from './cache.ts';
+import { Cache, type CacheRoom } from './cache.ts';
 import type { Backend, Changes, Key, Range, Snapshot, Store } from './store.ts';
 import { savedValues, UnsavedValue } from './values.ts';
 
@@ -57,6 +57,7 @@ class Group {
 /** While one group is being synced the next one fills, so a commit never waits and a sync serves many. */
 export class GroupCommitStore implements Store {
   readonly failure: Promise<Error>;
+  readonly isRemote: boolean;
   private reportFailure!: (error: Error) => void;
   private refusal: PicoError | undefined;
   private failed: PicoError | undefined;
@@ -68,9 +69,10 @@ export class GroupCommitStore implements Store {
 
   constructor(
     private readonly backend: Backend,
-    cacheSize: number,
+    cacheSize: number | CacheRoom,
   ) {
     this.cache = new Cache(cacheSize);
+    this.isRemote = backend.isRemote ?? false;
     this.failure = new Promise((resolve) => {
       this.reportFailure = resolve;
     });
@@ -155,6 +157,11 @@ export class GroupCommitStore implements Store {
   }
 
   durable(): Promise<void> {
+    try {
+      this.backend.requireCurrent?.();
+    } catch (error) {
+      this.fail(error);
+    }
     if (this.failed) return Promise.reject(this.failed);
     return (this.filling ?? this.writing)?.written ?? DONE;
   }
@@ -192,15 +199,16 @@ export class GroupCommitStore implements Store {
     };
   }
 
-  async *dump(): AsyncIterable<[string, string]> {
+  async *dump(prefix = ''): AsyncIterable<[string, string]> {
     await this.backend.verify?.();
     await this.durable();
-    yield* this.backend.scan({ prefix: '' });
+    yield* this.backend.scan({ prefix });
   }
 
   async close(): Promise<void> {
     this.refusal ??= new PicoError('unavailable', 'engine_stopping', 'The engine has stopped.');
     await this.durable().catch(() => {});
+    this.cache.release();
     await this.backend.close();
   }
 }

@@ -31,6 +31,10 @@ export interface Backend {
   verify?(): Promise<void>;
   /** The listener is told when the backend can no longer be trusted, even if no call is in progress. */
   onFailure?(listener: (error: PicoError) => void): void;
+  /** Throws if someone else may have taken the data over, so that what was read from it could be old. */
+  requireCurrent?(): void;
+  /** True if `get` may throw `NotLoaded` in repeatable work: see `loading.ts`. */
+  readonly isRemote?: boolean;
 }
 
 export interface BackendSnapshot {
@@ -69,7 +73,11 @@ export interface Store extends Reader {
   /** Includes everything committed before the call, durable or not, and nothing committed after it. */
   snapshot(): Snapshot;
   /** Every key and its text, from one consistent view: a backup. It throws if any part of the store is damaged. */
-  dump(): AsyncIterable<[key: string, text: string]>;
+  dump(prefix?: string): AsyncIterable<[key: string, text: string]>;
+  /** True if work that can be repeated should run as an `Attempt`, so that a slow read holds up nothing else. */
+  readonly isRemote?: boolean;
+  /** On a store that other engines also write: tells of each change of theirs under the prefix. */
+  watch?<T>(prefix: Key<T>, tell: (key: string, document: T | undefined) => void): void;
   /** Characters committed but not yet on disk. */
   readonly backlog: number;
   /** Resolves with the error of the first failed write, or of the first damage met. The store takes nothing afterwards. */

@@ -125,7 +125,7 @@ async function probe(connection: Connection): Promise<'ours' | 'foreign' | 'abse
   } catch (error) {
     if (!(error instanceof PicoError) || error.code === 'engine_silent') throw error;
     if (error.kind === 'unauthenticated' || error.code === 'not_an_engine') return 'foreign';
-    return error.code === 'no_root' ? 'ours' : 'absent';
+    return error.code === 'no_root' || error.code === 'database_unavailable' ? 'ours' : 'absent';
   }
 }
 

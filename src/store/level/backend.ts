@@ -1,7 +1,7 @@
 // The embedded store: LevelDB, with every file checked before it is trusted.
 import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { Level } from 'level';
 import { messageOf, PicoError } from '../../errors.ts';
@@ -50,6 +50,15 @@ export async function requireNotInUse(folder: string): Promise<void> {
   const refusal = await new Level(place, { createIfMissing: false, errorIfExists: true }).open().catch(causeOf);
   if (scratch) rmSync(scratch, { recursive: true, force: true });
   if (refusal?.code === 'LEVEL_LOCKED') throw inUse(folder);
+}
+
+/** Takes a lock that the system releases when the process dies. Gives the step that releases it sooner. */
+export async function lockFolder(folder: string): Promise<() => Promise<void>> {
+  const db = new Level(folder);
+  await db.open().catch((error: unknown) => {
+    throw causeOf(error).code === 'LEVEL_LOCKED' ? inUse(dirname(folder)) : error;
+  });
+  return () => db.close();
 }
 
 /** Throws unless the store's files are whole. It changes nothing. */
