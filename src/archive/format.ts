@@ -3,7 +3,7 @@ import { createHash, type Hash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { Ajv2020, type ValidateFunction } from 'ajv/dist/2020.js';
 import type { Archive } from '../engine/export.generated.ts';
-import { damaged } from '../engine/archive/rebuilder.ts';
+import { damaged } from '../engine/subtrees/rebuilder.ts';
 import type { SubtreeImage } from '../engine/records.ts';
 import { PicoError } from '../errors.ts';
 import { isJsonMap } from '../json.ts';

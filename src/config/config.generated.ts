@@ -404,7 +404,7 @@ export interface LimitsConfig {
    */
   entitySize?: number;
   /**
-   * Events and queries waiting for one pico.
+   * Events and queries waiting for one pico. Beyond it outside callers are refused, and picos that send to it are slowed.
    */
   mailboxLength?: number;
   /**
@@ -440,13 +440,17 @@ export interface LimitsConfig {
    */
   redirects?: number;
   /**
-   * Messages waiting for delivery to other engines.
+   * Tasks of one pico that wait for other hosts. Beyond it the pico is slowed, and at twice as many it is paused.
    */
   outboxLength?: number;
   /**
-   * How long delivery to another engine is retried.
+   * How long a task, such as a send to another engine, is retried.
    */
   deliveryMs?: number;
+  /**
+   * How long a channel remembers an `Idempotency-Key` and its answer.
+   */
+  idempotencyMs?: number;
   /**
    * The source of one ruleset.
    */

@@ -22,6 +22,7 @@ export const DEFAULT_LIMITS: Limits = {
   redirects: 5,
   outboxLength: 50_000,
   deliveryMs: 86_400_000,
+  idempotencyMs: 172_800_000,
   sourceBytes: 1_000_000,
   bodyBytes: 5_000_000,
   archiveBytes: 100_000_000,

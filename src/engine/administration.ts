@@ -1,130 +1,117 @@
 /** The owner's changes. Each takes its turn in the pico's queue and raises the events that wrangler would. */
 import { PicoError } from '../errors.ts';
 import type { JsonMap } from '../json.ts';
-import type { Work } from '../krl/runtime/types.ts';
 import type { Channel } from '../policy/index.ts';
-import { keys } from './state/keys.ts';
-import { Overlay } from '../store/overlay.ts';
 import { WritableTable } from '../store/table.ts';
 import type { Administration } from './api.ts';
-import { exportSubtree } from './archive/export.ts';
-import { importSubtree, restoreSubtree, swapSources } from './archive/import.ts';
-import type { Core } from './core.ts';
-import { engineMail } from './delivery/mail.ts';
-import { requireLiving } from './directory.ts';
-import { newId } from './ids.ts';
-import { channelValue, createChannel, deleteChannel, readChannel, updateChannel } from './picos/channels.ts';
-import { bear, deleteChild } from './picos/family.ts';
-import { picoInfo, requirePico, rootIds } from './state/picos.ts';
+import type { Basics } from './background/basics.ts';
+import type { Mailboxes } from './background/mailboxes.ts';
+import { pause, resume } from './background/pauses.ts';
+import { createChannel, deleteChannel, updateChannel } from './picos/channels.ts';
+import { deleteChild } from './picos/family.ts';
+import { newChildEci, platformEvents } from './platform.ts';
 import type { EventReport } from './records.ts';
-import { InstallFailure } from './rulesets/failure.ts';
+import { FaultAfterChange } from './results.ts';
 import { flush } from './rulesets/flush.ts';
 import { install } from './rulesets/install.ts';
 import { uninstall } from './rulesets/placement.ts';
 import { fetchSource, normalizeUrl } from './rulesets/sources.ts';
-import { requireChannel } from './run/admission.ts';
 import { announceFailure, runAgenda, runConsole, runEvent } from './run/dispatch.ts';
-import { settled, submit, valueOf } from './run/transact.ts';
-import { CONSOLE, NORMAL, OWNER, type TransactionSpec } from './run/transaction.ts';
+import { InstallFailure } from './run/install-failure.ts';
+import { type Body, valueOf } from './run/runner.ts';
+import type { Runtime } from './run/runtime.ts';
+import { operationSpec } from './run/specs.ts';
+import { CONSOLE, type Mode } from './run/transaction.ts';
 import type { Turn } from './run/turn.ts';
+import { channelValue, readChannel } from './state/channels.ts';
+import { writeNewPico } from './state/family.ts';
+import { keys } from './state/keys.ts';
+import { engineMail } from './state/mail.ts';
+import { picoInfo, requirePico } from './state/picos.ts';
+import { exportSubtree } from './subtrees/export.ts';
+import { importSubtree, restoreSubtree, swapSources } from './subtrees/import.ts';
 
-const wrangler = (name: string, attrs: JsonMap) => ({ domain: 'wrangler', name, attrs });
+export function createAdministration(basics: Basics, runtime: Runtime, mailboxes: Mailboxes): Administration {
+  const { store, begin, clock } = basics;
+  const { settings, runner, admission, deletions, tasks, network } = runtime;
+  const subtreeParts = { ...runtime, ...basics };
 
-export function createAdministration(core: Core): Administration {
-  const { store } = core;
-
-  function run<T>(picoId: string, title: string, attrs: JsonMap, body: (turn: Turn) => Work<T>, mode = NORMAL) {
-    requireLiving(core, picoId);
-    const time = core.clock.now();
-    const spec: TransactionSpec = {
-      id: newId(),
-      picoId,
-      eci: picoId,
-      kind: 'operation',
-      title,
-      attrs,
-      origin: OWNER,
-      mode,
-      time,
-    };
-    return settled(core, submit(core, spec, body));
+  function run<T>(picoId: string, name: string, attrs: JsonMap, body: Body<T>, mode?: Mode) {
+    deletions.requireLiving(picoId);
+    return runner.run(operationSpec(clock.now(), picoId, name, attrs, mode), body);
   }
 
   /** Makes the change, then lets rules hear of it. The change stands even if one of those rules fails. */
   async function change<T>(
     picoId: string,
-    title: string,
+    name: string,
     attrs: JsonMap,
-    make: (turn: Turn) => Work<T>,
+    make: Body<T>,
   ): Promise<{ value: T; report: EventReport }> {
-    let made: { value: T } | undefined;
-    let refusal: InstallFailure | undefined;
-    const { report, fault } = await run(picoId, title, attrs, function* (turn) {
+    let made: { value: T } | InstallFailure | undefined;
+    const { report, fault } = await run(picoId, name, attrs, function* (turn) {
+      made = undefined;
       try {
         made = { value: yield* make(turn) };
       } catch (error) {
         if (!(error instanceof InstallFailure)) throw error;
-        refusal = error;
+        made = error;
         turn.rollback();
         announceFailure(turn, error);
       }
       turn.checkpoint();
       yield* runAgenda(turn);
     });
-    if (!made) throw refusal ?? fault;
-    if (!fault) return { value: made.value, report };
-    const message = `The change (${title}) was made, but a rule that heard of it failed. ${fault.message}`;
-    throw new PicoError('failed', fault.code, message, { ...fault.details, applied: true });
+    if (!made || made instanceof InstallFailure) throw made ?? fault;
+    if (fault) throw new FaultAfterChange(name, fault);
+    return { value: made.value, report };
   }
 
-  async function changeChannel(picoId: string, done: string, make: (turn: Turn) => Channel) {
+  async function changeChannel(picoId: string, done: 'created' | 'updated', make: (turn: Turn) => Channel) {
     const { value, report } = await change(picoId, `channel ${done}`, {}, function* (turn) {
       const channel = make(turn);
-      turn.raise(wrangler(`channel_${done}`, { eci: channel.id, tags: channel.tags, channel: channelValue(channel) }));
+      turn.raise(platformEvents.channelChanged(done, channelValue(channel)));
       return channel;
     });
     return { channel: value, report };
   }
 
-  const ownerOf = (eci: string): string => requireChannel(core, store, eci).picoId;
+  const ownerOf = (eci: string): string => admission.requireChannel(eci).picoId;
 
   return {
     async createRoot(name = 'Pico') {
-      const overlay = new Overlay(store);
-      const root = bear(core, overlay, undefined, name, core.settings.defaultRootPolicyCeiling ?? null);
-      new WritableTable<1>(overlay, keys.roots).set(root.id, 1);
-      const event = wrangler('pico_created', { name });
-      const deliver = core.mail.stage(overlay, engineMail(core, root.id, root.id, event));
-      store.commit(overlay.changes);
-      deliver();
-      core.announce([{ type: 'pico', meshId: root.id, picoId: root.id, change: 'created' }]);
+      const commit = begin();
+      const now = clock.now();
+      const ceiling = settings.defaultRootPolicyCeiling ?? null;
+      const root = writeNewPico(commit, settings, undefined, { name, ceiling, createdAt: now });
+      new WritableTable(commit, keys.roots).set(root.id, 1);
+      commit.send(engineMail(now, root.id, root.id, platformEvents.rootCreated(name)));
+      commit.notify({ type: 'pico', meshId: root.id, picoId: root.id, change: 'created' });
+      commit.apply();
       await change(root.id, 'pico created', { name }, function* () {});
-      return picoInfo(core, root);
+      return picoInfo(settings, root);
     },
 
     async createPico(parentId, request) {
       const attrs = JSON.parse(JSON.stringify(request)) as JsonMap;
       const finished = await run(parentId, 'create pico', attrs, (turn) =>
-        runEvent(turn, wrangler('new_child_request', attrs)),
+        runEvent(turn, platformEvents.childRequest(attrs)),
       );
       valueOf(finished);
-      const eci = finished.report.raised.find(({ name }) => name === 'new_child_created')?.attrs.eci;
+      const eci = newChildEci(finished.report.raised);
       const channel = typeof eci === 'string' ? readChannel(store, eci) : undefined;
-      if (channel) return { pico: picoInfo(core, requirePico(store, channel.picoId)), report: finished.report };
-      throw new PicoError(
-        'invalid',
-        'no_child',
-        'No child was made. Give it a name, and check that the parent still has io.picolabs.wrangler.',
-      );
+      if (channel) return { pico: picoInfo(settings, requirePico(store, channel.picoId)), report: finished.report };
+      const message = 'No child was made. Give it a name, and check that the parent still has io.picolabs.wrangler.';
+      throw new PicoError('invalid', 'no_child', message);
     },
 
     async deletePico(picoId) {
-      const { parentId, familyEci: eci } = requireLiving(core, picoId);
+      const { parentId, familyEci: eci } = deletions.requireLiving(picoId);
       if (parentId === null)
         throw new PicoError('invalid', 'root_pico', 'A root pico cannot be deleted. Name one of its descendants.');
       const { report } = await change(parentId, 'delete pico', { eci }, function* (turn) {
         deleteChild(turn, eci);
-        turn.raise(wrangler('child_deleted', { eci }));
+        turn.raise(platformEvents.childDeleted(eci));
       });
       return report;
     },
@@ -132,7 +119,7 @@ export function createAdministration(core: Core): Administration {
     async install(picoId, request) {
       const { value, report } = await change(picoId, 'install', { url: request.url ?? null }, function* (turn) {
         const { url, compiled } = yield* install(turn, request);
-        turn.raise(wrangler('ruleset_installed', { url, config: request.config ?? {}, rids: [compiled.rid] }));
+        turn.raise(platformEvents.installed(url, request.config ?? {}, compiled.rid));
         return compiled;
       });
       return { rid: value.rid, hash: value.hash, warnings: value.warnings, report };
@@ -141,22 +128,22 @@ export function createAdministration(core: Core): Administration {
     async flush(picoId, given) {
       const { value, report } = await change(picoId, 'flush', { url: given }, function* (turn) {
         const flushed = yield* flush(turn, given);
-        turn.raise({ domain: 'engine_ui', name: 'flush_succeeded', attrs: { url: flushed.url } });
+        turn.raise(platformEvents.flushed(flushed.url));
         return flushed;
       });
       return { url: value.url, ruleset: value.compiled, report };
     },
 
     async fetchSource(given, meshId) {
-      const url = normalizeUrl(core, given);
-      return { url, source: await fetchSource(core, url, meshId === undefined || meshId === rootIds(store)[0]) };
+      const url = normalizeUrl(network, given);
+      return { url, source: await fetchSource(runtime, url, meshId) };
     },
 
     async uninstall(picoId, rid) {
       const { report } = await change(picoId, 'uninstall', { rid }, function* (turn) {
         if (!turn.code.find(rid)) turn.code.require(rid);
         uninstall(turn, rid);
-        turn.raise(wrangler('ruleset_uninstalled', { rid }));
+        turn.raise(platformEvents.uninstalled(rid));
       });
       return report;
     },
@@ -167,7 +154,7 @@ export function createAdministration(core: Core): Administration {
     async deleteChannel(eci) {
       const { report } = await change(ownerOf(eci), 'channel deleted', { eci }, function* (turn) {
         deleteChannel(turn, eci);
-        turn.raise(wrangler('channel_deleted', { eci }));
+        turn.raise(platformEvents.channelDeleted(eci));
       });
       return report;
     },
@@ -177,23 +164,31 @@ export function createAdministration(core: Core): Administration {
     },
 
     async setPaused(picoId, paused) {
-      const { meshId } = requireLiving(core, picoId);
-      store.commit([[keys.pausedPrefix + picoId, paused ? picoId : undefined]]);
-      if (paused) core.scheduler.paused.add(picoId);
-      else core.scheduler.resume(picoId);
-      core.announce([{ type: 'pico', meshId, picoId, change: 'changed' }]);
+      (paused ? pause : resume)(basics, deletions.requireLiving(picoId));
       await store.durable();
     },
 
     async clearMailbox(picoId) {
-      const dropped = core.mail.clear(requireLiving(core, picoId).id);
+      const dropped = mailboxes.clear(deletions.requireLiving(picoId).id);
       await store.durable();
       return dropped;
     },
 
-    swapSources: (swaps) => swapSources(core, swaps),
-    exportSubtree: (picoId, options) => exportSubtree(core, picoId, options),
-    importSubtree: (parentId, image) => importSubtree(core, parentId, image),
-    restoreSubtree: (image, place) => restoreSubtree(core, image, place),
+    async retryTask(id) {
+      tasks.retry(id);
+      await store.durable();
+    },
+
+    async dropTask(id) {
+      const commit = begin();
+      tasks.drop(commit, id);
+      commit.apply();
+      await store.durable();
+    },
+
+    swapSources: (swaps) => swapSources(subtreeParts, swaps),
+    exportSubtree: (picoId, options) => exportSubtree(subtreeParts, picoId, options),
+    importSubtree: (parentId, image) => importSubtree(subtreeParts, parentId, image),
+    restoreSubtree: (image, place) => restoreSubtree(subtreeParts, image, place),
   };
 }

@@ -1,5 +1,7 @@
 /** The engine as the layers above see it. Every failure is a `PicoError`. */
+import type { PicoError } from '../errors.ts';
 import type { Json, JsonMap } from '../json.ts';
+import type { Outline } from '../krl/analysis/outline.ts';
 import type { Diagnostic } from '../krl/diagnostics.ts';
 import type { KrlEvent, Program } from '../krl/runtime/types.ts';
 import type { Ruleset } from '../krl/syntax/ast.ts';
@@ -9,12 +11,15 @@ import type { Clock, EngineSettings } from './options.ts';
 import type {
   EngineStats,
   EventReport,
+  Grant,
   LogEntry,
   Notice,
   PicoInfo,
+  PicoLoad,
   Rehearsal,
   RulesetVersion,
   SubtreeImage,
+  TaskInfo,
   TimerRecord,
 } from './records.ts';
 
@@ -28,6 +33,13 @@ export interface Caller {
   readOnly?: boolean;
   /** Recorded in the log. */
   grantId?: string;
+  /** Shown to rules by `ctx:caller`, as is who approved the call. */
+  grant?: Grant;
+  approvedBy?: Json;
+  /** A key by which a repeat of an event on this channel runs nothing and gets the first answer. */
+  idempotency?: string;
+  /** Aborting it withdraws a call that has not started, which then rejects with the code `cancelled`. */
+  signal?: AbortSignal;
   /** The request's `X-Pico-Call` header. KRL's own requests carry it, which ties them to the pico that waits. */
   callId?: string;
 }
@@ -42,6 +54,11 @@ export interface QueryCall {
   name: string;
   args: JsonMap;
 }
+
+/** An event that ran. Whatever `report` shows has committed, even after a fault. A refusal is thrown instead. */
+export type EventResult =
+  | { status: 'done'; report: EventReport }
+  | { status: 'installFailed' | 'faulted'; report: EventReport; error: PicoError };
 
 export interface RehearseOptions {
   /** Candidate source, installed for this run only. */
@@ -59,7 +76,9 @@ export interface CompiledRuleset {
   hash: string;
   source: string;
   bundled: boolean;
-  ast: Ruleset;
+  /** Reading it parses the source again. The engine itself uses `outline`. */
+  readonly ast: Ruleset;
+  readonly outline: Outline;
   program: Program;
   schema: RulesetSchema | null;
   warnings: Diagnostic[];
@@ -107,6 +126,8 @@ export interface ChannelRequest {
   eventPolicy?: unknown;
   queryPolicy?: unknown;
   mcpPolicy?: unknown;
+  requireToken?: unknown;
+  strict?: unknown;
   id?: unknown;
 }
 
@@ -114,7 +135,9 @@ export interface ChannelRequest {
 export interface Calls {
   /** Queues the event and gives its id. */
   post(event: EventCall, caller: Caller): Promise<string>;
-  /** Runs the event. A fault rejects; a failed install resolves, with `failure`. */
+  /** Runs the event. It rejects only if nothing ran. */
+  run(event: EventCall, caller: Caller): Promise<EventResult>;
+  /** As `run`, but a fault rejects too. A failed install resolves, with `failure`. */
   event(event: EventCall, caller: Caller): Promise<EventReport>;
   query(query: QueryCall, caller: Caller): Promise<Json>;
   /** Checks both calls first, then runs the query right after the event. */
@@ -149,6 +172,9 @@ export interface Directory {
   source(hash: string): string | undefined;
   /** Checks and compiles source as an install would, and installs nothing. */
   compile(source: string): Compilation;
+  /** Those that wait or run, oldest first, and then those that were given up. */
+  tasks(): Iterable<TaskInfo>;
+  task(id: string): TaskInfo | undefined;
   /** The rulesets shipped in the package. */
   bundled(): CompiledRuleset[];
 }
@@ -181,6 +207,11 @@ export interface Administration {
   /** Drops the pico's queued events; gives how many. */
   clearMailbox(picoId: string): Promise<number>;
 
+  /** Tries a task now, even one that was given up. */
+  retryTask(id: string): Promise<void>;
+  /** Forgets a task. An attempt in progress is aborted, and no event answers it. */
+  dropTask(id: string): Promise<void>;
+
   /** Swaps the source of rulesets on any number of picos, all or none. State, URLs and configs stay. */
   swapSources(swaps: SourceSwap[]): Promise<void>;
 
@@ -207,6 +238,7 @@ export interface Engine extends Calls, Directory, Administration {
   /** Gives a function that ends the subscription. */
   subscribe(listener: (notice: Notice) => void): () => void;
   stats(): EngineStats;
+  load(): PicoLoad[];
   /** Resolves when no pico has work it can run now. */
   idle(): Promise<void>;
   /** Answers the callers that wait, then stops. Queued events stay stored for the next start. The store stays open. */

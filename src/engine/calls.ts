@@ -1,142 +1,170 @@
 /** Events and queries that come from outside the engine. */
-import { foreignCode, PicoError } from '../errors.ts';
-import type { JsonMap } from '../json.ts';
+import { PicoError } from '../errors.ts';
+import type { Json, JsonMap } from '../json.ts';
 import type { Work } from '../krl/runtime/types.ts';
 import { CONSOLE_QUERY } from '../policy/standard.ts';
-import type { Caller, Calls, EventCall, QueryCall } from './api.ts';
-import type { Core } from './core.ts';
+import type { Caller, Calls, EventCall, EventResult, QueryCall } from './api.ts';
+import type { Basics } from './background/basics.ts';
+import { FirstAnswers, type Remember, rememberedFault, toRemember } from './idempotency.ts';
 import { newId } from './ids.ts';
+import type { EventReport } from './records.ts';
+import { errorOf, faultFor, resultOf } from './results.ts';
 import { install } from './rulesets/install.ts';
-import { type Admitted, admitCaller, requireRoom, requireRoomToWait } from './run/admission.ts';
-import { specFor, submitAwaited } from './run/ask.ts';
+import type { Admitted } from './run/admission.ts';
 import { runEvent, runQuery } from './run/dispatch.ts';
 import { DryRun } from './run/dry-run.ts';
-import { eventResponse } from './run/report.ts';
-import { type Finished, settled } from './run/transact.ts';
-import { CONSOLE, type Mode, NORMAL, READ_ONLY } from './run/transaction.ts';
+import type { Finished } from './run/runner.ts';
+import type { Runtime } from './run/runtime.ts';
+import { callOf, specFor } from './run/specs.ts';
+import { CONSOLE, type Mode, NORMAL, READ_ONLY, type TransactionSpec } from './run/transaction.ts';
 import type { Turn } from './run/turn.ts';
 
-export function createCalls(core: Core): Calls {
+/** Runs the call now, or once the engine has read its stored work. It refuses while the engine stops. */
+export type Gate = <T>(call: () => Promise<T>, caller?: Caller) => Promise<T>;
+
+export function createCalls(
+  basics: Basics,
+  { admission, runner }: Pick<Runtime, 'admission' | 'runner'>,
+  gate: Gate,
+): Calls {
+  const { store, begin, clock } = basics;
+  const firstAnswers = new FirstAnswers(basics);
   /** The transaction that made this request to our own URL, if one did. */
-  const askerOf = ({ callId }: Caller) => (callId === undefined ? undefined : core.ownCalls.get(callId));
+  const askerOf = ({ callId }: Caller) => (callId === undefined ? undefined : runner.ownCalls.get(callId));
   const isReadOnly = (caller: Caller): boolean => caller.readOnly === true || askerOf(caller)?.mode.writes === false;
 
-  function admitEvent({ eci, domain, name }: EventCall, caller: Caller): Admitted {
-    const admitted = admitCaller(core, eci, { kind: 'event', domain, name }, caller);
-    if (isReadOnly(caller))
-      throw new PicoError('forbidden', 'read_only', `An event changes state, and this call may only read.`);
-    return admitted;
+  function admitEvent(call: EventCall, caller: Caller): Admitted {
+    const admitted = admission.admitCaller(call.eci, callOf(call), caller);
+    if (!isReadOnly(caller)) return admitted;
+    throw new PicoError('forbidden', 'read_only', 'An event changes state, and this call may only read.');
   }
 
-  /** A waiting caller is told of a pause at once. The owner's events go ahead of those held. */
-  function admitAwaited(event: EventCall, caller: Caller): Admitted {
-    const admitted = admitEvent(event, caller);
-    requireRoomToWait(core, admitted);
-    if (caller.kind === 'owner' || !core.scheduler.paused.has(admitted.picoId)) return admitted;
-    throw new PicoError('unavailable', 'pico_paused', 'The owner has paused this pico. Try again when it is resumed.');
+  function spec(admitted: Admitted, call: EventCall | QueryCall, caller: Caller, mode: Mode): TransactionSpec {
+    return specFor(clock.now(), admitted, call, mode, askerOf(caller)?.chain, caller.signal);
   }
 
-  const admitQuery = ({ eci, rid, name }: QueryCall, caller: Caller): Admitted =>
-    admitCaller(core, eci, { kind: 'query', rid, name }, caller);
-
-  function queue<T>(
+  async function postEvent(
     admitted: Admitted,
-    call: EventCall | QueryCall,
-    caller: Caller,
-    mode: Mode,
-    body: (turn: Turn) => Work<T>,
-  ) {
-    return submitAwaited(core, specFor(core, admitted, call, mode, askerOf(caller)?.chain), body);
+    { domain, name, attrs }: EventCall,
+    remember?: Remember,
+  ): Promise<string> {
+    admission.requireRoom(admitted.picoId);
+    const txnId = newId();
+    const commit = begin();
+    commit.send({ ...admitted, txnId, time: clock.now(), event: { domain, name, attrs } });
+    remember?.(commit, { picoId: admitted.picoId, txnId });
+    commit.apply();
+    await store.durable();
+    return txnId;
   }
 
-  function queueEvent(admitted: Admitted, call: EventCall, caller: Caller) {
-    const { domain, name, attrs } = call;
-    return queue(admitted, call, caller, NORMAL, (turn) => runEvent(turn, { domain, name, attrs }));
+  /** Refuses by throwing at once, so that nothing is queued after an event that was not taken. */
+  function awaitEvent(admitted: Admitted, call: EventCall, caller: Caller, remember?: Remember): Promise<EventResult> {
+    admission.requireRoomToWait(admitted);
+    admission.requireUnpaused(admitted);
+    const wanted = spec(admitted, call, caller, NORMAL);
+    if (remember) wanted.beforeCommit = (commit, report, fault) => remember(commit, toRemember(report, fault));
+    return runner.run(wanted, (turn) => runEvent(turn, call)).then(({ report, fault }) => resultOf(report, fault));
   }
 
-  function queueQuery(admitted: Admitted, call: QueryCall, caller: Caller) {
+  function takeEvent(admitted: Admitted, call: EventCall, caller: Caller): Promise<EventResult> {
+    const key = caller.idempotency;
+    if (key === undefined) return awaitEvent(admitted, call, caller);
+    return firstAnswers.once(
+      call,
+      { key, waits: true },
+      (remember) => awaitEvent(admitted, call, caller, remember),
+      (answer) => resultOf(answer.report as EventReport, rememberedFault(answer)),
+    );
+  }
+
+  function awaitQuery(admitted: Admitted, call: QueryCall, caller: Caller): Promise<Finished<Json>> {
     const mode = call.name === CONSOLE_QUERY ? CONSOLE : isReadOnly(caller) ? READ_ONLY : NORMAL;
-    return queue(admitted, call, caller, mode, (turn) => runQuery(turn, call.rid, call.name, call.args));
+    return runner.run(spec(admitted, call, caller, mode), (turn) => runQuery(turn, call));
   }
+
+  function valueFor(caller: Caller, finished: Finished<Json>): Json {
+    if (finished.fault) throw faultFor(finished.fault, caller);
+    return finished.value;
+  }
+
+  const run: Calls['run'] = (call, caller) =>
+    gate(async () => takeEvent(admitEvent(call, caller), call, caller), caller);
 
   return {
-    async post(call, caller) {
-      const admitted = admitEvent(call, caller);
-      requireRoom(core, admitted.picoId);
-      const { domain, name, attrs } = call;
-      const txnId = newId();
-      core.mail.post({ ...admitted, txnId, time: core.clock.now(), event: { domain, name, attrs } });
-      await core.store.durable();
-      return txnId;
-    },
+    run,
+
+    post: (call, caller) =>
+      gate(async () => {
+        const admitted = admitEvent(call, caller);
+        const key = caller.idempotency;
+        if (key === undefined) return postEvent(admitted, call);
+        const first = (remember: Remember) => postEvent(admitted, call, remember);
+        return firstAnswers.once(call, { key, waits: false }, first, ({ txnId }) => txnId);
+      }, caller),
 
     async event(call, caller) {
-      const { report, fault } = await settled(core, queueEvent(admitAwaited(call, caller), call, caller));
-      if (!fault) return report;
-      if (caller.kind !== 'owner' || report.outcomes.length === 0) throw faultFor(caller, fault);
-      // The passes before the fault stand, so the owner is shown what they did.
-      const { error: _, code: __, ...done } = eventResponse(report, caller);
-      throw new PicoError(fault.kind, fault.code, fault.message, { ...done, ...fault.details });
+      const result = await run(call, caller);
+      if (result.status === 'faulted') throw errorOf(result, caller);
+      return result.report;
     },
 
-    async query(call, caller) {
-      const admitted = admitQuery(call, caller);
-      requireRoomToWait(core, admitted);
-      return valueFor(caller, await settled(core, queueQuery(admitted, call, caller)));
-    },
+    query: (call, caller) =>
+      gate(async () => {
+        const admitted = admission.admitCaller(call.eci, callOf(call), caller);
+        admission.requireRoomToWait(admitted);
+        return valueFor(caller, await awaitQuery(admitted, call, caller));
+      }, caller),
 
-    async eventThenQuery(event, query, caller) {
-      // The room is checked once: an event that was taken must not be answered with "try again".
-      const [forEvent, forQuery] = [admitAwaited(event, caller), admitQuery(query, caller)];
-      const [told, asked] = await Promise.all([
-        queueEvent(forEvent, event, caller),
-        settled(core, queueQuery(forQuery, query, caller)),
-      ]);
-      valueFor(caller, told);
-      if (!told.report.failure) return valueFor(caller, asked);
-      const { error, code, ...details } = told.report.failure;
-      throw new PicoError('failed', foreignCode(code), error, details);
-    },
+    eventThenQuery: (event, query, caller) =>
+      gate(async () => {
+        const [forEvent, forQuery] = [
+          admitEvent(event, caller),
+          admission.admitCaller(query.eci, callOf(query), caller),
+        ];
+        // The room is checked once: an event that was taken must not be answered with "try again".
+        const told = takeEvent(forEvent, event, caller);
+        if (caller.idempotency !== undefined) await told;
+        const [result, asked] = await Promise.all([
+          told,
+          awaitQuery(forQuery, query, { ...caller, signal: undefined }),
+        ]);
+        if (result.status !== 'done') throw errorOf(result, caller);
+        return valueFor(caller, asked);
+      }, caller),
 
-    async rehearse(call, caller, options = {}) {
-      const { domain, name, attrs } = call;
-      const dryRun = new DryRun(options);
-      const mode: Mode = { writes: true, outside: false, commits: false, dryRun };
-      const { report, fault } = await settled(
-        core,
-        queue(admitEvent(call, caller), call, caller, mode, function* (turn) {
-          if (options.source !== undefined) yield* tryOn(turn, options.source, options.config);
-          yield* runEvent(turn, { domain, name, attrs });
-        }),
-      );
-      if (fault?.code === 'install_failed') throw fault;
-      return {
-        ...report,
-        outsideCalls: dryRun.outsideCalls,
-        error: fault?.toJSON(),
-        ...(options.trace && { steps: dryRun.steps, stepsCut: dryRun.stepsCut }),
-      };
-    },
+    rehearse: (call, caller, options = {}) =>
+      gate(async () => {
+        const dryRun = new DryRun(options);
+        const mode: Mode = { writes: true, outside: false, commits: false, dryRun };
+        const { report, fault } = await runner.run(
+          spec(admitEvent(call, caller), call, caller, mode),
+          function* (turn) {
+            if (options.source !== undefined) yield* installCandidate(turn, options.source, options.config);
+            yield* runEvent(turn, call);
+          },
+        );
+        if (fault?.code === 'install_failed') throw fault;
+        return {
+          ...report,
+          outsideCalls: dryRun.outsideCalls,
+          error: fault?.toJSON(),
+          ...(options.trace && { steps: dryRun.steps, stepsCut: dryRun.stepsCut }),
+        };
+      }, caller),
   };
 }
 
-/** Anyone learns where a fault was, but only the owner which calls led there. */
-function faultFor(caller: Caller, fault: PicoError): PicoError {
-  const { stack: _, ...shown } = fault.details;
-  return caller.kind === 'owner' ? fault : new PicoError(fault.kind, fault.code, fault.message, shown);
-}
-
-function valueFor<T>(caller: Caller, finished: Finished<T>): T {
-  if (finished.fault) throw faultFor(caller, finished.fault);
-  return finished.value;
-}
-
 /** Puts candidate source in the place of the installed version, quietly, keeping its URL and config. */
-function* tryOn(turn: Turn, source: string, config?: JsonMap): Work<void> {
-  const rid = turn.core.registry.compile(source.slice(0, turn.core.limits.sourceBytes)).compiled?.rid;
+function* installCandidate(turn: Turn, source: string, config?: JsonMap): Work<void> {
+  const { registry, limits } = turn.runtime;
+  const bounded = source.slice(0, limits.sourceBytes);
+  const compiling = registry.prepare(bounded);
+  if (compiling) yield compiling;
+  const rid = registry.compile(bounded).compiled?.rid;
   const current = turn.pico.rulesets.find((record) => record.rid === rid);
   yield* install(turn, { source, url: current?.url, config: config ?? current?.config });
-  turn.agenda.length = 0;
+  turn.agenda.clear();
   turn.txn.effects.length = 0;
   turn.checkpoint();
 }

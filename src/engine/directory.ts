@@ -1,71 +1,65 @@
 /** Committed state, read without waiting for any pico. */
 import type { Channel } from '../policy/index.ts';
-import { keys } from './state/keys.ts';
 import { type ChannelSchema, filterSchema, type PicoSchema } from '../surface/index.ts';
 import type { Directory } from './api.ts';
-import type { Core } from './core.ts';
-import { timersOf } from './delivery/timers.ts';
-import { listChannels } from './picos/channels.ts';
-import { childIds, type PicoRecord, picoGone, picoInfo, readPico, requirePico, rootIds } from './state/picos.ts';
 import { bundledSources } from './code/bundled.ts';
-import { installedRulesets } from './rulesets/installed.ts';
-import { readVersions } from './rulesets/placement.ts';
+import { installedRulesets } from './code/installed.ts';
 import { checkSourceSize } from './rulesets/sources.ts';
-import { needsToken, openChannel } from './run/admission.ts';
+import type { Runtime } from './run/runtime.ts';
+import { listChannels } from './state/channels.ts';
 import { entityNames, storedEntity } from './state/entities.ts';
-import { readLog } from './run/log.ts';
+import { keys } from './state/keys.ts';
+import { readLog } from './state/log.ts';
+import { childIds, picoInfo, requirePico, rootIds } from './state/picos.ts';
+import { readVersions } from './state/rulesets.ts';
+import { timersOf } from './state/timers.ts';
 
-export function findLiving(core: Core, picoId: string): PicoRecord | undefined {
-  return core.reaper.isDoomed(picoId) ? undefined : readPico(core.store, picoId);
-}
+type Parts = Pick<Runtime, 'store' | 'settings' | 'limits' | 'registry' | 'admission' | 'deletions' | 'tasks'>;
 
-export function requireLiving(core: Core, picoId: string): PicoRecord {
-  const pico = findLiving(core, picoId);
-  if (!pico) throw picoGone();
-  return pico;
-}
-
-export function createDirectory(core: Core): Directory {
-  const { store, registry, limits } = core;
+export function createDirectory({ store, settings, limits, registry, admission, deletions, tasks }: Parts): Directory {
   const filtered = new WeakMap<Channel, { from: PicoSchema; schema: ChannelSchema }>();
-  const infos = (ids: string[]) => ids.map((id) => picoInfo(core, requirePico(store, id)));
-  const picoSchema = (picoId: string): PicoSchema => registry.codeOf(store, requireLiving(core, picoId)).schema;
+  const infos = (ids: string[]) => ids.map((id) => picoInfo(settings, requirePico(store, id)));
+  const picoSchema = (picoId: string): PicoSchema => registry.codeOf(store, deletions.requireLiving(picoId)).schema;
   // A rid or name with a slash would otherwise reach into the key layout.
   const isName = (name: string): boolean => !name.includes('/');
 
   return {
     roots: () => infos(rootIds(store)),
     pico(picoId) {
-      const pico = findLiving(core, picoId);
-      return pico && picoInfo(core, pico);
+      const pico = deletions.findLiving(picoId);
+      return pico && picoInfo(settings, pico);
     },
-    children: (picoId) => (findLiving(core, picoId) ? infos(childIds(store, picoId)) : []),
-    channel: (eci) => openChannel(core, store, eci),
-    channels: (picoId) => (findLiving(core, picoId) ? listChannels(store, picoId) : []),
-    needsToken: (channel) => needsToken(core, channel),
-    rulesets: (picoId) => installedRulesets(core, store, requireLiving(core, picoId)),
+    children: (picoId) => (deletions.findLiving(picoId) ? infos(childIds(store, picoId)) : []),
+    channel: (eci) => admission.findChannel(eci),
+    channels: (picoId) => (deletions.findLiving(picoId) ? listChannels(store, picoId) : []),
+    needsToken: (channel) => admission.needsToken(channel),
+    rulesets: (picoId) => installedRulesets(registry, store, deletions.requireLiving(picoId)),
     picoSchema,
     channelSchema(channel) {
       const from = picoSchema(channel.picoId);
       const known = filtered.get(channel);
       if (known?.from === from) return known.schema;
-      const schema = filterSchema(from, channel, core.settings.globalDeny);
+      const schema = filterSchema(from, channel, settings.globalDeny);
       filtered.set(channel, { from, schema });
       return schema;
     },
     entityNames: (picoId, rid) => (isName(rid) ? entityNames(store, picoId, rid) : []),
     entity: (picoId, rid, name) => (isName(rid) && isName(name) ? storedEntity(store, picoId, rid, name) : null),
     timers: (picoId) =>
-      requireLiving(core, picoId).rulesets.flatMap(({ rid }) =>
-        Object.values(timersOf(store, picoId, rid).map()).map(({ dueAt, record }) => ({ rid, dueAt, record })),
-      ),
+      deletions
+        .requireLiving(picoId)
+        .rulesets.flatMap(({ rid }) =>
+          Object.values(timersOf(store, picoId, rid).map()).map(({ dueAt, record }) => ({ rid, dueAt, record })),
+        ),
     log: (picoId, page) => readLog(store, limits.logEntries, picoId, page?.limit ?? limits.logEntries, page?.before),
     versions: (picoId, rid) => readVersions(store, picoId, rid),
-    source: (hash) => store.read<string>(keys.source(hash)),
+    source: (hash) => store.read(keys.source(hash)),
     compile(source) {
-      checkSourceSize(core, Buffer.byteLength(source));
+      checkSourceSize(limits, Buffer.byteLength(source));
       return registry.compile(source);
     },
+    tasks: () => tasks.list(),
+    task: (id) => tasks.find(id),
     bundled: () => [...bundledSources().keys()].flatMap((rid) => registry.bundled(rid) ?? []),
   };
 }

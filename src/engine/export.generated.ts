@@ -136,6 +136,8 @@ export interface ChannelImage {
   eventPolicy: EventPolicy;
   queryPolicy: QueryPolicy;
   mcpPolicy?: McpPolicy;
+  requireToken?: boolean;
+  strict?: boolean;
 }
 export interface RulesetImage {
   rid: string;

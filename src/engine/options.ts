@@ -1,7 +1,8 @@
 /** What the engine is given: its settings, and the world in the form of a store, a clock and a network. */
 import type { Limits } from '../config/limits.ts';
-import type { Json } from '../json.ts';
-import type { MemberSignature, Tracer } from '../krl/runtime/types.ts';
+import type { ErrorBody } from '../errors.ts';
+import type { Json, JsonMap } from '../json.ts';
+import type { KrlEvent, MemberSignature, Tracer } from '../krl/runtime/types.ts';
 import type { Ceiling, GlobalDeny } from '../policy/index.ts';
 import type { Store } from '../store/store.ts';
 
@@ -54,13 +55,70 @@ export interface Logger {
   error(fields: object, message: string): void;
 }
 
+/** Slow outside work that a rule asks for. It commits with the event, and runs outside every mailbox. */
+export interface TaskRequest {
+  /** Names its runner. */
+  kind: string;
+  /** What lists and logs call it. */
+  title: string;
+  input: Json;
+  /** What it depends on, such as a host. Each group has its own share of the tasks in flight. */
+  group?: string;
+  /** Tasks of one lane go one at a time, in order. */
+  lane?: string;
+  /** Try again after a transient failure, for up to `limits.deliveryMs`. */
+  retry?: boolean;
+  /** Note each attempt on disk before it starts, so that after a crash its runner sees a higher `attempt`. */
+  noteStart?: boolean;
+  /** The event that tells the pico how it ended. Its attributes gain the result, or `error` and `code`. */
+  reply?: KrlEvent;
+}
+
+export interface TaskAttempt {
+  /** The same at every attempt. */
+  id: string;
+  picoId: string;
+  meshId: string;
+  input: Json;
+  /** Counts from 1. */
+  attempt: number;
+  retry: boolean;
+  /** Aborted when the task is dropped or the engine stops. */
+  signal: AbortSignal;
+}
+
+/** `retry` is a failure that may pass; for a task without `retry` it is final. */
+export type TaskOutcome =
+  | { status: 'done'; result?: JsonMap }
+  | { status: 'retry' | 'failed'; error: ErrorBody; result?: JsonMap; afterMs?: number };
+
+export interface TaskRunner {
+  /** The most of one group in flight. Default: 64. */
+  concurrency?: number;
+  /** A thrown error counts as `retry` if its kind is `unavailable` or `busy`, and otherwise as `failed`. */
+  run(task: TaskAttempt): Promise<TaskOutcome>;
+}
+
+/** Whose code called a custom member, and what the member may add to that transaction. */
+export interface MemberContext {
+  picoId: string;
+  rid: string;
+  meshId: string;
+  /** Gives the task's id. */
+  addTask(task: TaskRequest): string;
+  /** Forgets one of this pico's committed tasks, and aborts it if it is running. */
+  dropTask(id: string): void;
+}
+
 /** A member of a custom KRL module. Arguments arrive by name as JSON; the result leaves as JSON. */
 export interface CustomMember {
   kind: 'function' | 'action' | 'both';
   /** `write` and `outside` members are refused in the console and dry runs, and `write` under `mesh:read`. */
   effect: MemberSignature['effect'];
   params: readonly string[];
-  run(args: Record<string, Json>, context: { picoId: string; rid: string }): unknown;
+  /** It writes only through its context, so it is part of the transaction and a dry run may call it. */
+  transactional?: boolean;
+  run(args: Record<string, Json>, context: MemberContext): unknown;
 }
 
 export type CustomModules = Record<string, Record<string, CustomMember>>;
@@ -72,6 +130,8 @@ export interface EngineOptions {
   clock?: Clock;
   logger?: Logger;
   modules?: CustomModules;
+  /** By kind of task. */
+  taskRunners?: Record<string, TaskRunner>;
   /** Traces every transaction, for coverage. */
   tracer?: Tracer;
 }

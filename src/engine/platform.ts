@@ -1,15 +1,57 @@
-/** All that the kernel knows of the bundled rulesets. */
-import type { InstallRecord } from './state/picos.ts';
+/** All that the kernel knows of the bundled rulesets: their ids, their events, and where it treats them apart. */
+import type { JsonMap } from '../json.ts';
+import type { KrlEvent } from '../krl/runtime/types.ts';
+import type { Call } from '../policy/index.ts';
+import { OAUTH_RID, PDS_RID, SUBSCRIPTION_RID, UI_RID, WRANGLER_RID } from '../policy/standard.ts';
 
-export const UI_RID = 'io.picolabs.pico-engine-ui';
-export const WRANGLER_RID = 'io.picolabs.wrangler';
-export const SUBSCRIPTION_RID = 'io.picolabs.subscription';
-export const OAUTH_RID = 'io.picolabs.oauth';
+export { OAUTH_RID, SUBSCRIPTION_RID, UI_RID, WRANGLER_RID };
 
 /** What every pico is born with, in install order. */
-export const STANDARD_RULESETS: readonly InstallRecord[] = [
-  UI_RID,
-  WRANGLER_RID,
-  SUBSCRIPTION_RID,
-  'io.picolabs.pds',
-].map((rid) => ({ rid }));
+export const STANDARD_RULESETS: readonly { rid: string }[] = [UI_RID, WRANGLER_RID, SUBSCRIPTION_RID, PDS_RID].map(
+  (rid) => ({ rid }),
+);
+
+const wrangler = (name: string, attrs: JsonMap = {}): KrlEvent => ({ domain: 'wrangler', name, attrs });
+
+/** The events by which rules hear of what the engine or the owner did, as they would from wrangler. */
+export const platformEvents = {
+  rootCreated: (name: string) => wrangler('pico_created', { name }),
+  childRequest: (attrs: JsonMap) => wrangler('new_child_request', attrs),
+  childDeleted: (eci: string) => wrangler('child_deleted', { eci }),
+  cleanUp: () => wrangler('rulesets_need_to_cleanup'),
+  imported: (eci: string) => wrangler('pico_imported', { eci }),
+  installed: (url: string, config: JsonMap, rid: string) => wrangler('ruleset_installed', { url, config, rids: [rid] }),
+  installFailed: (code: string, attrs: JsonMap) => wrangler(`ruleset_${code}`, attrs),
+  uninstalled: (rid: string) => wrangler('ruleset_uninstalled', { rid }),
+  flushed: (url: string): KrlEvent => ({ domain: 'engine_ui', name: 'flush_succeeded', attrs: { url } }),
+  channelDeleted: (eci: string) => wrangler('channel_deleted', { eci }),
+  channelChanged(change: 'created' | 'updated', channel: JsonMap): KrlEvent {
+    const { id = null, tags = [], eventPolicy = null, queryPolicy = null } = channel;
+    return wrangler(`channel_${change}`, { eci: id, tags, eventPolicy, queryPolicy, channel });
+  },
+};
+
+/** The new child's family channel, among the events that a `childRequest` raised. */
+export function newChildEci(raised: KrlEvent[]): unknown {
+  return raised.find(({ domain, name }) => domain === 'wrangler' && name === 'new_child_created')?.attrs.eci;
+}
+
+/** Whoever may make this call can run any code on the pico. */
+export const INSTALL_CALL: Call = { kind: 'event', domain: 'wrangler', name: 'install_ruleset_request' };
+
+/** Wrangler's shared functions, such as `picoQuery`, go where their caller says. */
+export const relaysQueries = (rid: string | undefined): boolean => rid === WRANGLER_RID;
+
+/** A subscription passes attributes along, and its peer has no business with the first caller's headers. */
+export const dropsHeaders = (rid: string | undefined): boolean => rid === SUBSCRIPTION_RID;
+
+/** True for a request to a parent to delete some child other than the one with this family channel. */
+export function deletesAnother({ domain, name, attrs }: KrlEvent, familyEci: string): boolean {
+  return domain === 'wrangler' && name === 'child_deletion_request' && attrs.eci !== familyEci;
+}
+
+/** With the OAuth ruleset on its root, a mesh's channels ask for tokens. */
+export const demandsTokens = (rid: string): boolean => rid === OAUTH_RID;
+
+/** Subscriptions have two ends and own channels, neither of which a restore rewinds, so their records stay too. */
+export const keepsStateOnRestore = (rid: string): boolean => rid === SUBSCRIPTION_RID;

@@ -2,7 +2,7 @@
 import type { ErrorBody } from '../errors.ts';
 import type { Json, JsonMap } from '../json.ts';
 import type { KrlEvent, LogLevel, RuleOutcome } from '../krl/runtime/types.ts';
-import type { Ceiling } from '../policy/index.ts';
+import type { Call, Ceiling } from '../policy/index.ts';
 import type { Archive } from './export.generated.ts';
 
 export interface PicoInfo {
@@ -19,6 +19,19 @@ export interface PicoInfo {
   ceiling: Ceiling | null;
   /** In install order. */
   rids: string[];
+}
+
+/** The transaction that sent or scheduled something. */
+export interface Cause {
+  picoId: string;
+  txnId: string;
+}
+
+/** The grant whose token made a call, as `ctx:caller` shows it. */
+export interface Grant {
+  id: string;
+  label: string | null;
+  subject: string | null;
 }
 
 export interface Directive {
@@ -51,6 +64,8 @@ export interface SentEvent extends KrlEvent {
   picoId?: string;
   txnId?: string;
   host?: string;
+  /** Why `event:send` could not deliver it. */
+  error?: ErrorBody;
 }
 
 export type TimerEvent = { eci: string; domain: string; name: string; data: { attrs: JsonMap }; time: 0 };
@@ -82,6 +97,8 @@ export interface EventReport {
   lines: LogLine[];
   /** A failed install or flush. The rest of the event ran. */
   failure?: ErrorBody;
+  /** It changed or sent something. After a fault, that much stands. */
+  applied: boolean;
 }
 
 export type TraceStep =
@@ -116,15 +133,16 @@ export interface LogEntry {
   time: number;
   durationMs: number;
   kind: 'event' | 'query' | 'operation';
-  /** `domain:name`, `rid/name`, or what the owner did. */
+  /** For people: `domain:name`, `rid/name`, or what the owner did. */
   title: string;
+  /** The event or query. An operation has none. */
+  call?: Call;
   eci?: string;
   /** Without `_headers`. */
   attrs?: JsonMap;
   caller: 'owner' | 'outside' | 'pico' | 'engine';
   grantId?: string;
-  /** The transaction that sent or scheduled this one. */
-  cause?: { picoId: string; txnId: string };
+  cause?: Cause;
   outcomes?: Outcome[];
   directives?: { name: Json; options: Json }[];
   raised?: string[];
@@ -147,17 +165,63 @@ export interface RulesetVersion {
 /** A pico and its descendants, parents first, with the source of every ruleset that is not bundled, by hash. */
 export type SubtreeImage = Pick<Archive, 'picos' | 'sources'>;
 
+/** Slow outside work that is not yet done, or that was given up. Times are epoch milliseconds. */
+export interface TaskInfo {
+  id: string;
+  picoId: string;
+  txnId: string;
+  kind: string;
+  title: string;
+  /** What it depends on, such as a host. */
+  group?: string;
+  state: 'waiting' | 'running' | 'retrying' | 'failed';
+  createdAt: number;
+  attempts: number;
+  nextAttemptAt?: number;
+  /** Why the last attempt failed. */
+  error?: ErrorBody;
+}
+
+/** What a pico ran in about the last minute. `busyMs` includes its waits. */
+export interface PicoLoad {
+  picoId: string;
+  events: number;
+  queries: number;
+  faults: number;
+  busyMs: number;
+}
+
 export interface EngineStats {
   /** Picos with work now, busiest first. `runningMs` is the age of the transaction in progress. */
-  busy: { picoId: string; queued: number; paused: boolean; running?: string; runningMs?: number; waitingOn?: string }[];
+  busy: {
+    picoId: string;
+    queued: number;
+    paused: boolean;
+    /** Why the engine itself paused it. */
+    reason?: string;
+    running?: string;
+    runningMs?: number;
+    waitingOn?: string;
+  }[];
   queued: number;
+  /** Tasks that wait or run. */
   outbox: number;
+  /** Tasks that were given up, and are kept for the owner. */
+  failedTasks: number;
+  /** Attempts at tasks since the start, by kind and by how they ended. */
+  taskAttempts: Record<string, { done: number; retry: number; failed: number }>;
   /** Mailbox entries set aside because the engine kept dying on them. */
   setAside: number;
   storeBacklog: number;
   events: number;
   queries: number;
   faults: number;
+  /** Faults and failed installs in events that nobody waited for. */
+  unheardFaults: number;
+  /** The latest of those, newest first. */
+  unheard: { picoId: string; txnId: string; time: number; title: string; code: string }[];
+  /** How often a transaction was put off because memory was short or the process had stalled. */
+  postponed: number;
   /** Cumulative histogram of event times from arrival to commit. */
   latency: { buckets: { upToMs: number; count: number }[]; sumMs: number };
 }

@@ -1,45 +1,41 @@
-import type { Core } from './core.ts';
+import type { Parts } from './parts.ts';
 import type { EngineStats } from './records.ts';
 
-const BUCKETS_MS = [0.25, 1, 2.5, 10, 25, 100, 250, 1_000, 2_500, 10_000];
 const MAX_LISTED = 50;
 
-/** Totals since the engine started. */
-export class Counters {
-  events = 0;
-  queries = 0;
-  faults = 0;
-  sumMs = 0;
-  readonly buckets = BUCKETS_MS.map((upToMs) => ({ upToMs, count: 0 }));
-
-  countEvent(latencyMs: number): void {
-    this.events++;
-    this.sumMs += latencyMs;
-    for (const bucket of this.buckets) if (latencyMs <= bucket.upToMs) bucket.count++;
-  }
-}
-
-export function engineStats({ scheduler, counters, outbox, mail, store }: Core): EngineStats {
+export function engineStats({ basics, runtime, mailboxes, counters }: Parts): EngineStats {
+  const { scheduler, store } = basics;
+  const { paused, actors } = scheduler;
   const now = performance.now();
-  const busy: EngineStats['busy'] = [...scheduler.actors.values()].map(({ picoId, queued, task, waitingOn }) => ({
-    picoId,
-    queued,
-    paused: scheduler.paused.has(picoId),
-    ...(task && { running: task.job.title, runningMs: Math.round(now - task.startedAt), waitingOn }),
-  }));
-  for (const picoId of scheduler.paused)
-    if (!scheduler.actors.has(picoId)) busy.push({ picoId, queued: 0, paused: true });
-  busy.sort((a, b) => (b.runningMs ?? 0) + b.queued - (a.runningMs ?? 0) - a.queued);
-  const { events, queries, faults, sumMs, buckets } = counters;
+  const pauseOf = (picoId: string) => {
+    const reason = paused.get(picoId);
+    return { paused: paused.has(picoId), ...(reason !== undefined && { reason }) };
+  };
+  const busy: EngineStats['busy'] = [];
+  for (const { picoId, queued, running, waitingOn } of actors.values()) {
+    // In a broadcast, very many picos have one event each.
+    if (busy.length >= MAX_LISTED && !running && queued < 2 && !paused.has(picoId)) continue;
+    const work = running && { running: running.job.title, runningMs: Math.round(now - running.startedAt), waitingOn };
+    busy.push({ picoId, queued, ...pauseOf(picoId), ...work });
+  }
+  for (const picoId of paused.keys()) if (!actors.has(picoId)) busy.push({ picoId, queued: 0, ...pauseOf(picoId) });
+  const weight = ({ runningMs = 0, queued, reason }: (typeof busy)[number]) => runningMs + queued + (reason ? 1e9 : 0);
+  busy.sort((a, b) => weight(b) - weight(a));
+  const { events, queries, faults, unheardFaults, unheard, postponed, sumMs, buckets } = counters;
   return {
     busy: busy.slice(0, MAX_LISTED),
-    queued: busy.reduce((sum, { queued }) => sum + queued, 0),
-    outbox: outbox.length,
-    setAside: mail.setAside,
+    queued: scheduler.queued,
+    outbox: runtime.tasks.length,
+    failedTasks: runtime.tasks.failures,
+    taskAttempts: structuredClone(Object.fromEntries(runtime.tasks.attempts)),
+    setAside: mailboxes.setAside,
     storeBacklog: store.backlog,
     events,
     queries,
     faults,
+    unheardFaults,
+    unheard: [...unheard],
+    postponed,
     latency: { buckets: structuredClone(buckets), sumMs },
   };
 }

@@ -18,7 +18,7 @@ const action = member('action', false);
 const waitingFn = member('function', true);
 const waitingAction = member('action', true);
 
-const HTTP_PARAMS = 'url qs headers body auth json form parseJSON autoraise autosend dontFollowRedirect';
+const HTTP_PARAMS = 'url qs headers body auth json form parseJSON autoraise autosend dontFollowRedirect retry';
 const httpAction = waitingAction('outside', HTTP_PARAMS);
 const httpRead = member('both', true)('outside', HTTP_PARAMS);
 

@@ -14,7 +14,15 @@ export type ChannelKind =
   | 'pds'
   | 'subscription';
 
-export interface Channel {
+/** What a channel asks of its outside callers, beyond its policies. */
+export interface ChannelSwitches {
+  /** Its ECI alone opens nothing. */
+  requireToken?: boolean;
+  /** Attributes are checked and converted against the schema before anything runs. */
+  strict?: boolean;
+}
+
+export interface Channel extends ChannelSwitches {
   id: string;
   picoId: string;
   kind: ChannelKind;

@@ -5,6 +5,7 @@ export {
   type Channel,
   type ChannelKind,
   type ChannelRights,
+  type ChannelSwitches,
   describeCall,
   exposesToMcp,
   exposesToMesh,

@@ -2,10 +2,11 @@
 import type { Call } from './channel.ts';
 import type { EventPolicy, EventRule, QueryPolicy, QueryRule } from './policy.generated.ts';
 
-const WRANGLER = 'io.picolabs.wrangler';
-const SUBSCRIPTION = 'io.picolabs.subscription';
-const PDS = 'io.picolabs.pds';
-const UI = 'io.picolabs.pico-engine-ui';
+export const WRANGLER_RID = 'io.picolabs.wrangler';
+export const SUBSCRIPTION_RID = 'io.picolabs.subscription';
+export const PDS_RID = 'io.picolabs.pds';
+export const OAUTH_RID = 'io.picolabs.oauth';
+export const UI_RID = 'io.picolabs.pico-engine-ui';
 
 export const CONSOLE_QUERY = '__consoleEval';
 
@@ -37,18 +38,18 @@ export const STANDARD_CHANNELS: Record<'ui' | 'discovery' | 'wellKnown' | 'pds',
     ],
     [
       ...queries('*', '__testing', CONSOLE_QUERY),
-      ...queries(UI, '*'),
-      ...queries(SUBSCRIPTION, 'established', 'inbound', 'outbound', 'wellKnown_Rx', 'held'),
-      ...queries(WRANGLER, 'picoSchema', 'rulesetSchema', 'myDid', 'publicIntro'),
+      ...queries(UI_RID, '*'),
+      ...queries(SUBSCRIPTION_RID, 'established', 'inbound', 'outbound', 'wellKnown_Rx', 'held'),
+      ...queries(WRANGLER_RID, 'picoSchema', 'rulesetSchema', 'myDid', 'publicIntro'),
     ],
   ),
   discovery: standard(['discovery'], events('discovery', 'capabilities'), []),
   wellKnown: standard(
     ['wellknown_rx', 'tx_rx'],
     events('wrangler', 'subscription', 'new_subscription_request', 'inbound_removal'),
-    queries(SUBSCRIPTION, 'wellKnown_Rx'),
+    queries(SUBSCRIPTION_RID, 'wellKnown_Rx'),
   ),
-  pds: standard(['pds'], events('pds', '*'), queries(PDS, '*')),
+  pds: standard(['pds'], events('pds', '*'), queries(PDS_RID, '*')),
 };
 
 const HANDSHAKE_EVENTS = new Set([
@@ -72,11 +73,11 @@ const HARMLESS_EVENTS = new Map([
   ['pds', []],
 ]);
 const HARMLESS_QUERIES = new Map([
-  [WRANGLER, ['name', 'installedRIDs']],
-  [UI, ['name']],
-  [SUBSCRIPTION, []],
-  [PDS, []],
-  ['io.picolabs.oauth', []],
+  [WRANGLER_RID, ['name', 'installedRIDs']],
+  [UI_RID, ['name']],
+  [SUBSCRIPTION_RID, []],
+  [PDS_RID, []],
+  [OAUTH_RID, []],
 ]);
 
 /** True when the call would let a child act with its parent's rights, or learn an ECI that has them. */

@@ -50,7 +50,7 @@ test('an event with a query takes the last place in a mailbox whole', async () =
   expect(await answer).toBe(1);
 });
 
-test("another pico's full mailbox does not ask for an event that partly ran to be sent again", async () => {
+test('a full mailbox refuses outside callers, and still takes what another pico sends', async () => {
   const host = await startTestEngine({ limits: { mailboxLength: 1 } });
   const [full, sender] = [
     await host.pico(),
@@ -59,7 +59,9 @@ test("another pico's full mailbox does not ask for an event that partly ran to b
   await host.idle();
   await host.engine.setPaused(full.id, true);
   await full.post('a:b');
-  await expect(sender.event('go:on', { to: full.eci })).rejects.toMatchObject({ status: 422, code: 'mailbox_full' });
+  await expect(full.post('a:b')).rejects.toMatchObject({ status: 429, code: 'mailbox_full' });
+  await sender.event('go:on', { to: full.eci });
+  expect(host.engine.stats().queued).toBe(2);
 });
 
 test('a channel id that was just freed can be taken again while another pico is busy', async () => {

@@ -1,7 +1,7 @@
 /** The rulesets shipped in the package. */
 import { readdirSync, readFileSync } from 'node:fs';
 import { packagePath } from '../../package.ts';
-import type { InstallRecord } from '../state/picos.ts';
+import type { InstallRecord } from '../state/documents.ts';
 
 let sources: Map<string, string> | undefined;
 

@@ -10,8 +10,8 @@ export interface Slot {
   compiled?: CompiledRuleset;
   /** Why there is no code. */
   problem?: string;
-  /** Set once its globals have proved to be the same on every pico. */
-  shared?: Instance;
+  /** Set once its globals have proved to be the same on every pico. The instance may leave memory. */
+  shared?: { instance: Instance | undefined };
 }
 
 /** The code of a list of installed rulesets, in install order, and what follows from the code alone. */

@@ -23,14 +23,8 @@ import { unpack, unpackArtifact, unpackLater } from '../../worker/packing.ts';
 import type { Compilation, CompiledRuleset } from '../api.ts';
 import { sha256 } from '../ids.ts';
 import { keys } from '../state/keys.ts';
-import type { InstallRecord, PicoRecord } from '../state/picos.ts';
+import type { InstallRecord, PicoRecord } from '../state/documents.ts';
 import { PicoCode, type Slot } from './pico-code.ts';
-
-declare module '../api.ts' {
-  interface CompiledRuleset {
-    readonly outline: Outline;
-  }
-}
 
 /** Compiled code may take this many bytes for each unit of `limits.cacheSize`, and at most this part of the heap. */
 const BYTES_PER_UNIT = 8;
@@ -106,7 +100,7 @@ export class Registry {
       if (hash === undefined) continue;
       const known = this.compilations.get(hash);
       if (known) ready.set(hash, known);
-      else missing.push(reader.read<string>(keys.source(hash)) ?? '');
+      else missing.push(reader.read(keys.source(hash)) ?? '');
     }
     if (missing.reduce((total, { length }) => total + length, 0) <= MAX_SMALL_SOURCE) return undefined;
     return (async () => {
@@ -141,7 +135,7 @@ export class Registry {
   }
 
   private slot(reader: Reader, { rid, hash }: InstallRecord, ready?: Map<string, Compilation>): Slot {
-    const source = hash === undefined ? undefined : reader.read<string>(keys.source(hash));
+    const source = hash === undefined ? undefined : reader.read(keys.source(hash));
     if (source === undefined) {
       const compiled = hash === undefined ? this.bundled(rid) : undefined;
       return compiled ? { rid, compiled } : { rid, problem: 'its source is missing' };

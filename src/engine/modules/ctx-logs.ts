@@ -1,7 +1,7 @@
 /** A pico's log in the two shapes that rulesets read: flat lines, and one episode for each transaction. */
 import type { JsonMap } from '../../json.ts';
 import type { LogEntry } from '../records.ts';
-import { readLog } from '../run/log.ts';
+import { readLog } from '../state/log.ts';
 import type { Turn } from '../run/turn.ts';
 import type { Implementation } from './arguments.ts';
 
@@ -9,25 +9,16 @@ const LOG_AGE_MS = 12 * 3_600_000;
 
 /** Newest first. */
 function recentEntries(turn: Turn): LogEntry[] {
-  const { store, limits } = turn.core;
+  const { store, limits } = turn.runtime;
   return readLog(store, limits.logEntries, turn.picoId, limits.logEntries).filter(
     ({ time }) => time > turn.now() - LOG_AGE_MS,
   );
 }
 
-function halves(text: string, separator: string): [string, string] {
-  const at = text.indexOf(separator);
-  return [text.slice(0, at), text.slice(at + 1)];
-}
-
-function transactionOf({ txnId: id, kind, title, eci = '', attrs = {}, time }: LogEntry): JsonMap {
-  if (kind === 'event') {
-    const [domain, name] = halves(title, ':');
-    return { id, kind, event: { eci, domain, name, data: { attrs }, time } };
-  }
-  if (kind !== 'query') return { id, kind, title };
-  const [rid, name] = halves(title, '/');
-  return { id, kind, query: { eci, rid, name, args: attrs } };
+function transactionOf({ txnId: id, kind, call, title, eci = '', attrs = {}, time }: LogEntry): JsonMap {
+  if (!call) return { id, kind, title };
+  if (call.kind === 'query') return { id, kind, query: { eci, rid: call.rid, name: call.name, args: attrs } };
+  return { id, kind, event: { eci, domain: call.domain, name: call.name, data: { attrs }, time } };
 }
 
 /** Log viewers written in KRL recognise the lines by `msg`. */

@@ -7,10 +7,11 @@ import { isNull, str } from '../../krl/values/index.ts';
 import { VERSION } from '../../package.ts';
 import { schemaBindings } from '../../surface/index.ts';
 import type { CompiledRuleset } from '../api.ts';
-import { InstallFailure } from '../rulesets/failure.ts';
+import { InstallFailure } from '../run/install-failure.ts';
 import { flush } from '../rulesets/flush.ts';
-import { install, obtain } from '../rulesets/install.ts';
-import { installedRulesets } from '../rulesets/installed.ts';
+import { install } from '../rulesets/install.ts';
+import { obtain } from '../rulesets/obtain.ts';
+import { installedRulesets } from '../code/installed.ts';
 import { uninstall } from '../rulesets/placement.ts';
 import { normalizeUrl } from '../rulesets/sources.ts';
 import { runConsole } from '../run/dispatch.ts';
@@ -39,7 +40,7 @@ export const rulesetMembers = {
   rid_author: metaItem('author'),
   rid_version: metaItem('version'),
   rulesets: (turn) =>
-    installedRulesets(turn.core, turn.overlay, turn.pico).map(
+    installedRulesets(turn.runtime.registry, turn.commit, turn.pico).map(
       ({ rid, url, config, source, hash, installedAt, compiled }) => ({
         rid,
         url,
@@ -67,7 +68,7 @@ export const rulesetMembers = {
     const isUrl = /^[a-z]+:\S+$/i.test(given.trim());
     try {
       const { rid, warnings } = yield* isUrl
-        ? obtain(turn, 'install', normalizeUrl(turn.core, given))
+        ? obtain(turn, 'install', normalizeUrl(turn.runtime.network, given))
         : obtain(turn, 'install', 'source', given);
       return { ok: true, rid, errors: [], warnings: warningsValue(warnings) };
     } catch (error) {
@@ -92,8 +93,8 @@ export const rulesetMembers = {
   rulesetWarnings: (turn, _scope, rid) => warningsValue(compiledOf(turn, rid)?.warnings),
   *evalInRuleset(turn, _scope, rid, expr) {
     const { depth } = turn.meter;
-    const console = new Turn(turn.txn, turn.picoId, turn.eci, turn.origin, true);
-    console.mode = { ...turn.mode, writes: false, outside: false };
+    const mode = { ...turn.mode, writes: false, outside: false };
+    const console = new Turn(turn.txn, turn.picoId, turn.eci, turn.origin, mode);
     try {
       return { ok: true, value: yield* runConsole(console, str(rid), str(expr)) };
     } catch (error) {

@@ -6,10 +6,12 @@ import { describe, getKey, isArray, isNull, itemsOf, str, toJson, valueError } f
 import { type Call, type Channel, decide, STANDARD_CHANNELS } from '../../policy/index.ts';
 import { filterSchema } from '../../surface/index.ts';
 import type { ChannelRequest, QueryCall } from '../api.ts';
-import { send } from '../delivery/send.ts';
+import { send } from '../run/send.ts';
 import * as channels from '../picos/channels.ts';
 import { createChild, deleteChild, rename } from '../picos/family.ts';
-import { childIds, type PicoRecord, readPico, requirePico, type StandardKind } from '../state/picos.ts';
+import { channelValue, listChannels } from '../state/channels.ts';
+import type { PicoRecord, StandardKind } from '../state/documents.ts';
+import { childIds, readPico, requirePico } from '../state/picos.ts';
 import { askPico, tellThenAsk } from '../run/ask.ts';
 import type { Turn } from '../run/turn.ts';
 import { asValue, eventCall, type Implementation, jsonMap, text } from './arguments.ts';
@@ -17,9 +19,9 @@ import { logMembers } from './ctx-logs.ts';
 import { rulesetMembers } from './ctx-rulesets.ts';
 
 function children(turn: Turn): PicoRecord[] {
-  const ids = childIds(turn.overlay, turn.picoId);
+  const ids = childIds(turn.commit, turn.picoId);
   turn.meter.spend(ids.length * 20);
-  return ids.map((id) => requirePico(turn.overlay, id));
+  return ids.map((id) => requirePico(turn.commit, id));
 }
 
 const queryCall = (turn: Turn, eci: Value, rid: Value, name: Value, args: Value): QueryCall => ({
@@ -36,11 +38,11 @@ function channelRequest(turn: Turn, fields: Partial<Record<keyof ChannelRequest,
 const ownChannel = (turn: Turn, eci: Value): Channel | undefined =>
   typeof eci === 'string' ? channels.ownChannel(turn, eci) : undefined;
 
-const shown = (channel: Channel | undefined): Value => (channel ? channels.channelValue(channel) : null);
+const shown = (channel: Channel | undefined): Value => (channel ? channelValue(channel) : null);
 
 function allows(turn: Turn, eci: Value, call: Call): boolean {
   const channel = ownChannel(turn, eci);
-  return channel !== undefined && decide(channel, call, turn.core.settings.globalDeny).allowed;
+  return channel !== undefined && decide(channel, call, turn.runtime.settings.globalDeny).allowed;
 }
 
 function standardKind(kind: Value): StandardKind {
@@ -72,8 +74,8 @@ export const ctxModule: Implementation<'ctx'> = {
       id,
       uiEci: standard.ui,
     })),
-  identity({ pico, overlay }) {
-    const parent = pico.parentId === null ? undefined : readPico(overlay, pico.parentId);
+  identity({ pico, commit }) {
+    const parent = pico.parentId === null ? undefined : readPico(commit, pico.parentId);
     return {
       id: pico.id,
       name: pico.name,
@@ -87,6 +89,8 @@ export const ctxModule: Implementation<'ctx'> = {
     insideMesh: origin.insideMesh,
     channelKind: origin.channelKind ?? null,
     raised: typeof subject === 'object' && subject !== arrived,
+    ...(origin.grant && { grant: asValue(origin.grant) }),
+    ...(origin.approvedBy !== undefined && { approvedBy: origin.approvedBy }),
   }),
   setName: (turn, _scope, name) => rename(turn, str(name)),
   fail(_turn, _scope, code, message) {
@@ -121,9 +125,9 @@ export const ctxModule: Implementation<'ctx'> = {
   delPico: (turn, _scope, eci) => deleteChild(turn, text(eci, "ctx:delPico's eci")),
 
   channels(turn) {
-    const all = channels.listChannels(turn.overlay, turn.picoId);
+    const all = listChannels(turn.commit, turn.picoId);
     turn.meter.spend(all.length * 20);
-    return all.map(channels.channelValue);
+    return all.map(channelValue);
   },
   channel: (turn, _scope, eci) => shown(ownChannel(turn, eci)),
   standardChannel: (turn, _scope, kind) => shown(channels.standardChannel(turn, standardKind(kind))),
@@ -143,6 +147,6 @@ export const ctxModule: Implementation<'ctx'> = {
   allowsQuery: (turn, _scope, eci, rid, name) => allows(turn, eci, { kind: 'query', rid: str(rid), name: str(name) }),
   channelSchema(turn, _scope, eci) {
     const channel = ownChannel(turn, eci);
-    return asValue(channel && filterSchema(turn.code.schema, channel, turn.core.settings.globalDeny));
+    return asValue(channel && filterSchema(turn.code.schema, channel, turn.runtime.settings.globalDeny));
   },
 };

@@ -3,10 +3,11 @@ import { PicoError } from '../../errors.ts';
 import { attributeOf, attributesOf } from '../../krl/runtime/attributes.ts';
 import type { KrlEvent, Scope, Value } from '../../krl/runtime/types.ts';
 import { describe, getKey, isMap, str, valueError } from '../../krl/values/index.ts';
-import { send } from '../delivery/send.ts';
-import { clearTimers, removeTimer, timersOf } from '../delivery/timers.ts';
-import type { InstallRecord } from '../state/picos.ts';
+import { send } from '../run/send.ts';
+import { clearTimers, removeTimer, timersOf } from '../state/timers.ts';
+import type { InstallRecord } from '../state/documents.ts';
 import { urlOf } from '../code/bundled.ts';
+import type { SentEvent } from '../records.ts';
 import type { Turn } from '../run/turn.ts';
 import { asValue, eventCall, type Implementation } from './arguments.ts';
 
@@ -56,14 +57,20 @@ export const eventModule: Implementation<'event'> = {
     } catch (error) {
       if (!isUndeliverable(error)) throw error;
       // Picos that are deleted together find each other's channels closed, which is nothing to mend.
-      const level = turn.core.reaper.isDoomed(turn.picoId) ? 'debug' : 'error';
+      const level = turn.isDeleted ? 'debug' : 'error';
       turn.log(level, `event:send of ${str(domain)}:${str(name)} was not delivered. ${error.message}`);
+      if (!turn.isDeleted) turn.txn.effects.push({ type: 'sent', sent: undelivered(eci, domain, name, error) });
       return null;
     }
   },
 };
 
-/** A malformed event, or a channel that is gone or says no, must not fail the sender. A full mailbox must. */
+function undelivered(eci: string, domain: Value, name: Value, error: PicoError): SentEvent {
+  const short = (text: Value): string => str(text).slice(0, 200);
+  return { eci: short(eci), domain: short(domain), name: short(name), attrs: {}, error: error.toJSON() };
+}
+
+/** A malformed event, or a channel that is gone or says no, must not fail the sender. */
 function isUndeliverable(error: unknown): error is PicoError {
   if (!(error instanceof PicoError)) return false;
   return error.code === 'bad_value' || ['notFound', 'forbidden', 'unauthenticated'].includes(error.kind);
@@ -72,7 +79,7 @@ function isUndeliverable(error: unknown): error is PicoError {
 export const metaModule: Implementation<'meta'> = {
   rid: (_turn, scope) => scope.rid,
   picoId: (turn) => turn.picoId,
-  host: (turn) => turn.core.settings.baseUrl,
+  host: (turn) => turn.runtime.settings.baseUrl,
   eci: (turn, scope) => (subjectOf(turn, scope) ? turn.eci : null),
   txnId: (turn, scope) => (subjectOf(turn, scope) ? turn.txn.spec.id : null),
   inEvent: (turn, scope) => eventOf(turn, scope) !== undefined,
@@ -86,12 +93,12 @@ export const metaModule: Implementation<'meta'> = {
 
 // A job belongs to the ruleset whose rule scheduled it, so a module's code sees only that module's jobs.
 export const scheduleModule: Implementation<'schedule'> = {
-  list: (turn, { rid }) => Object.values(timersOf(turn.overlay, turn.picoId, rid).map()).map(({ record }) => record),
-  get: (turn, { rid }, id) => timersOf(turn.overlay, turn.picoId, rid).get(jobId(id))?.record ?? null,
+  list: (turn, { rid }) => Object.values(timersOf(turn.commit, turn.picoId, rid).map()).map(({ record }) => record),
+  get: (turn, { rid }, id) => timersOf(turn.commit, turn.picoId, rid).get(jobId(id))?.record ?? null,
   remove(turn, { rid }, id) {
-    removeTimer(turn.overlay, turn.picoId, rid, jobId(id));
+    removeTimer(turn.commit, turn.picoId, rid, jobId(id));
   },
-  clear: (turn, { rid }) => clearTimers(turn.overlay, turn.picoId, rid),
+  clear: (turn, { rid }) => clearTimers(turn.commit, turn.picoId, rid),
 };
 
 /** `setting` gives a job's record, so that is accepted wherever its id is. */

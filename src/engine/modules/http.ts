@@ -3,15 +3,16 @@ import { isJsonMap, type JsonMap } from '../../json.ts';
 import { BUILTIN_SIGNATURES } from '../../krl/builtin-signatures.ts';
 import { withoutUnset } from '../../krl/runtime/attributes.ts';
 import type { Scope, Value, Work } from '../../krl/runtime/types.ts';
-import { getPath, isNull, str, toJson } from '../../krl/values/index.ts';
-import { addParcel } from '../delivery/outbox.ts';
+import { getPath, isNull, str, toJson, valueError } from '../../krl/values/index.ts';
+import { httpTask } from '../background/http-tasks.ts';
 import { newId } from '../ids.ts';
 import type { OutsideRequest } from '../options.ts';
-import { admitPico, isRelaying } from '../run/admission.ts';
-import { awaitFetch, beginOutsideCall, ownPath, requireOutside } from '../run/outside.ts';
+import { addTask, awaitFetch, beginOutsideCall, requireOutside } from '../run/outside.ts';
+import { callOf } from '../run/specs.ts';
 import type { Turn } from '../run/turn.ts';
+import type { Mail } from '../state/documents.ts';
 import { type Implementation, jsonMap, text } from './arguments.ts';
-import { requestFrom, responseValue, withFullLocation } from './http-message.ts';
+import { requestFrom, responseValue, withFullLocation } from '../net/http-message.ts';
 
 function method(name: keyof typeof BUILTIN_SIGNATURES.http) {
   const call = `http:${name}`;
@@ -23,9 +24,10 @@ function method(name: keyof typeof BUILTIN_SIGNATURES.http) {
       if (!isNull(value)) args[param] = toJson(turn.meter, value);
     }
     const url = text(args.url, `${call}'s url`);
-    if (isRelaying(turn) && ownPath(turn.core, url) === undefined) throw noRelay();
+    const { admission, network } = turn.runtime;
+    if (admission.isRelaying(turn) && network.ownPath(url) === undefined) throw noRelay();
     const request = requestFrom(name, url, args);
-    if (args.autosend) return sendLater(turn, call, request, args);
+    if (args.autosend || args.retry) return sendLater(turn, call, request, args);
     const canned = yield* beginOutsideCall(turn, call, args, url);
     const result = canned
       ? cannedResponse(canned.result)
@@ -59,22 +61,31 @@ function cannedResponse(result: Value): JsonMap {
   return isJsonMap(result) ? { ...ok, ...result } : { ...ok, content: result as JsonMap[string] };
 }
 
-function sendLater(turn: Turn, call: string, request: OutsideRequest, args: JsonMap): null {
+/** The request becomes a task. With `retry` its id is given, which is also its `Idempotency-Key`. */
+function sendLater(turn: Turn, call: string, request: OutsideRequest, args: JsonMap): string | null {
   const { dryRun } = turn.mode;
+  const retry = Boolean(args.retry);
   if (!dryRun) requireOutside(turn, call);
-  turn.requireWrites(`${call} with autosend`);
-  const field = (...path: string[]): Value => getPath(args.autosend, path);
+  turn.requireWrites(`${call} with ${retry ? 'retry' : 'autosend'}`);
+  if (retry && args.autoraise) {
+    throw valueError(`${call} with retry ends after this event does, so it cannot autoraise. Use autosend.`);
+  }
+  const reply = args.autosend ? replyFor(turn, args.autosend) : undefined;
+  const task = httpTask('http', { request, parseJson: args.parseJSON === true });
+  dryRun?.outsideCalls.push({ call, url: request.url, args, answered: false });
+  const id = addTask(turn, { ...task, title: `${call} to ${task.group}`, retry, reply });
+  return retry ? id : null;
+}
+
+function replyFor(turn: Turn, autosend: Value): Mail {
+  const field = (...path: string[]): Value => getPath(autosend, path);
   const event = {
     domain: text(field('domain'), "autosend's domain"),
     name: text(field('name') ?? field('type'), "autosend's name"),
     attrs: jsonMap(turn, field('data', 'attrs') ?? field('attrs'), "autosend's attrs"),
   };
-  const admitted = admitPico(turn, text(field('eci'), "autosend's eci"), { kind: 'event', ...event });
-  turn.txn.countEffect();
-  dryRun?.outsideCalls.push({ call, url: request.url, args, answered: false });
-  const reply = { mail: { ...admitted, txnId: newId(), time: turn.now(), event }, parseJson: args.parseJSON === true };
-  addParcel(turn, { lane: reply.mail.txnId, title: call, request, reply });
-  return null;
+  const admitted = turn.runtime.admission.admitPico(turn, text(field('eci'), "autosend's eci"), callOf(event));
+  return { ...admitted, txnId: newId(), time: turn.now(), event };
 }
 
 export const httpModule: Implementation<'http'> = {

@@ -1,25 +1,20 @@
 /** Giving new source to every pico of a mesh that has it from the same URL. */
 import { PicoError } from '../../errors.ts';
 import { PAUSE, type Work } from '../../krl/runtime/types.ts';
-import { keys } from '../state/keys.ts';
 import type { CompiledRuleset } from '../api.ts';
-import { engineMail } from '../delivery/mail.ts';
-import { type InstallRecord, type PicoRecord, readPico } from '../state/picos.ts';
-import { announceFailure } from '../run/dispatch.ts';
-import { wait } from '../run/scheduler.ts';
-import { CONSOLE, ENGINE, Transaction } from '../run/transaction.ts';
-import { Turn } from '../run/turn.ts';
 import { urlOf } from '../code/bundled.ts';
-import { InstallFailure } from './failure.ts';
-import { type Installed, obtain, recordFetch } from './install.ts';
+import { announceFailure } from '../run/dispatch.ts';
+import { InstallFailure } from '../run/install-failure.ts';
+import { CONSOLE } from '../run/transaction.ts';
+import { Turn } from '../run/turn.ts';
+import { wait } from '../scheduling/actor.ts';
+import type { InstallRecord, Mail, PicoRecord } from '../state/documents.ts';
+import { keys } from '../state/keys.ts';
+import { ENGINE, engineMail } from '../state/mail.ts';
+import { isFetchable, usersOfUrl } from '../state/urls.ts';
+import { type Installed, obtain, recordFetch } from './obtain.ts';
 import { place } from './placement.ts';
-import { isFetchable, normalizeUrl } from './sources.ts';
-import { usersOfUrl } from './users.ts';
-
-export interface Update {
-  url: string;
-  hash: string;
-}
+import { normalizeUrl } from './sources.ts';
 
 const recordAt = (pico: PicoRecord, url: string): InstallRecord | undefined =>
   pico.rulesets.find((record) => urlOf(record) === url);
@@ -28,7 +23,7 @@ const recordAt = (pico: PicoRecord, url: string): InstallRecord | undefined =>
 export function* flush(turn: Turn, given: string): Work<Installed> {
   let url = given;
   try {
-    url = normalizeUrl(turn.core, given);
+    url = normalizeUrl(turn.runtime.network, given);
     const compiled = yield* obtain(turn, 'flush', url);
     if (compiled.bundled) return { url, compiled };
     yield* replace(turn, url, compiled);
@@ -61,32 +56,31 @@ export function* spread(
   compiled: CompiledRuleset,
   onProblem: (problem: PicoError) => void,
 ): Work<void> {
-  const { core, txn, overlay } = turn;
+  const { runtime, commit } = turn;
   const { rid, hash, source } = compiled;
-  overlay.write(keys.source(hash), source);
-  for (const picoId of yield* wait(usersOfUrl(core.store, turn.pico.meshId, url))) {
-    const pico = readPico(core.store, picoId);
-    if (!pico || picoId === turn.picoId || core.reaper.isDoomed(picoId)) continue;
+  commit.write(keys.source(hash), source);
+  for (const picoId of yield* wait(usersOfUrl(runtime.store, turn.pico.meshId, url))) {
+    const pico = runtime.deletions.findLiving(picoId);
+    if (!pico || picoId === turn.picoId) continue;
     const problem = recordAt(pico, url)?.hash === hash ? undefined : yield* problemOn(turn, pico, url, compiled);
     if (problem) {
       onProblem(new PicoError('invalid', problem.code, `On the pico "${pico.name}" (${pico.id}): ${problem.message}`));
       continue;
     }
     const event = { domain: 'engine', name: 'ruleset_flushed', attrs: { url, rid } };
-    const mail = { ...engineMail(core, picoId, picoId, event, turn.cause), update: { url, hash } };
-    txn.effects.push({ type: 'mail', mail });
+    commit.send({ ...engineMail(turn.now(), picoId, picoId, event, turn.cause), update: { url, hash } });
     if ((turn.meter.fuel -= 500) < 0 && turn.meter.refuel()) yield PAUSE;
   }
 }
 
 function* problemOn(
-  { core, txn }: Turn,
+  { runtime, txn }: Turn,
   pico: PicoRecord,
   url: string,
   compiled: CompiledRuleset,
 ): Work<PicoError | undefined> {
   // Each pico's globals get an allowance of their own, however many picos there are.
-  const trial = new Transaction(core, { ...txn.spec, picoId: pico.id, mode: CONSOLE }, txn.chain.holder);
+  const trial = runtime.runner.trial({ ...txn.spec, picoId: pico.id, mode: CONSOLE }, txn.chain.holder);
   txn.meter.suspend();
   try {
     yield* replace(new Turn(trial, pico.id, undefined, ENGINE), url, compiled);
@@ -101,9 +95,9 @@ function* problemOn(
 }
 
 /** Takes the source that another pico's flush has mailed. */
-export function* applyUpdate(turn: Turn, { url, hash }: Update): Work<void> {
+export function* applyUpdate(turn: Turn, { url, hash }: NonNullable<Mail['update']>): Work<void> {
   try {
-    yield* replace(turn, url, yield* obtain(turn, 'flush', url, turn.overlay.read<string>(keys.source(hash))));
+    yield* replace(turn, url, yield* obtain(turn, 'flush', url, turn.commit.read(keys.source(hash))));
   } catch (error) {
     const failure = InstallFailure.from('flush', url, error);
     if (!(failure instanceof InstallFailure)) throw failure;

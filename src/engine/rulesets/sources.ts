@@ -2,23 +2,26 @@
 import { readFile, realpath, stat } from 'node:fs/promises';
 import { dirname, isAbsolute, relative, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import type { Limits } from '../../config/limits.ts';
 import { PicoError } from '../../errors.ts';
-import { decodeSource } from '../../krl/syntax/decode.ts';
 import type { Work } from '../../krl/runtime/types.ts';
-import { keys } from '../state/keys.ts';
-import { Table } from '../../store/table.ts';
-import type { Core } from '../core.ts';
-import type { OutsideRequest, OutsideResponse } from '../options.ts';
-import { rootIds } from '../state/picos.ts';
-import { awaitFetch, beginOutsideCall, fetchForKrl, ownPath } from '../run/outside.ts';
-import { wait } from '../run/scheduler.ts';
-import type { Turn } from '../run/turn.ts';
+import { decodeSource } from '../../krl/syntax/decode.ts';
+import { Table, WritableTable } from '../../store/table.ts';
 import { bundledSources } from '../code/bundled.ts';
+import type { KrlNetwork } from '../net/krl-network.ts';
+import type { OutsideRequest, OutsideResponse } from '../options.ts';
+import { awaitFetch, beginOutsideCall } from '../run/outside.ts';
+import type { Runtime } from '../run/runtime.ts';
+import type { Turn } from '../run/turn.ts';
+import { wait } from '../scheduling/actor.ts';
+import { keys } from '../state/keys.ts';
+import { isOperatorMesh } from '../state/picos.ts';
+import { isFetchable } from '../state/urls.ts';
 
 const badUrl = (message: string): PicoError => new PicoError('invalid', 'bad_url', message);
 
 /** One spelling for each ruleset URL, as pico-engine makes it. This engine's own copy of a bundled ruleset is that ruleset. */
-export function normalizeUrl(core: Core, given: string): string {
+export function normalizeUrl(network: KrlNetwork, given: string): string {
   const text = given.trim();
   if (/^(bundled|inline):/.test(text)) return text;
   if (/^(\.{0,2}\/(?!\/)|[A-Za-z]:\\)/.test(text))
@@ -37,14 +40,11 @@ export function normalizeUrl(core: Core, given: string): string {
   url.searchParams.sort();
   url.pathname = url.pathname.replace(/\/+$/, '');
   const href = url.href.replace(/\/$/, '');
-  const rid = /^\/krl\/(.+)\.krl$/.exec(ownPath(core, href) ?? '')?.[1];
+  const rid = /^\/krl\/(.+)\.krl$/.exec(network.ownPath(href) ?? '')?.[1];
   return rid !== undefined && bundledSources().has(rid) ? `bundled:${rid}` : href;
 }
 
-export const isFetchable = (url: string): boolean => /^(file|https?):/.test(url);
-
-export function checkSourceSize(core: Core, bytes: number): void {
-  const { sourceBytes } = core.limits;
+export function checkSourceSize({ sourceBytes }: Limits, bytes: number): void {
   if (bytes <= sourceBytes) return;
   const message = `The source has ${bytes} bytes, and limits.sourceBytes is ${sourceBytes}. Split it into modules, or raise the limit.`;
   throw new PicoError('tooLarge', 'source_too_large', message, { limit: 'limits.sourceBytes' });
@@ -52,36 +52,49 @@ export function checkSourceSize(core: Core, bytes: number): void {
 
 /** Reads a `file:` or `http(s):` URL for a transaction. */
 export function* readSource(turn: Turn, url: string): Work<string> {
-  const { core, txn } = turn;
+  const { txn } = turn;
+  const { store, limits, settings, network } = turn.runtime;
   if (!url.startsWith('file:')) {
     const canned = yield* beginOutsideCall(turn, 'ctx:install', { url }, url);
     if (canned) return typeof canned.result === 'string' ? canned.result : '';
-    return sourceIn(url, yield* awaitFetch(turn, requestFor(url), core.limits.sourceBytes));
+    return sourceIn(url, yield* awaitFetch(turn, requestFor(url), limits.sourceBytes));
   }
-  // The files are the operator's, whose mesh is the first. Other accounts get only what the config offers everyone.
-  const isOperator = turn.pico.meshId === rootIds(core.store)[0];
-  const isOwnersChoice = isOperator && turn.origin.kind === 'owner' && namesUrl(core, txn.spec.attrs?.url, url);
-  const stored = isOperator ? new Table(core.store, keys.trustedFolders).names() : [];
-  const trusted = [...stored, ...txn.effects.flatMap((effect) => (effect.type === 'trust' ? effect.folder : []))];
-  const allowed = isOwnersChoice ? undefined : [...core.settings.rulesetRoots, ...trusted];
-  const { path, source } = yield* wait(readFileSource(core, url, allowed));
-  if (isOwnersChoice && !trusted.includes(dirname(path))) txn.effects.push({ type: 'trust', folder: dirname(path) });
+  // The files are the operator's. Other accounts get only what the config offers everyone.
+  const isOperator = isOperatorMesh(store, turn.pico.meshId);
+  const isOwnersChoice = isOperator && turn.origin.kind === 'owner' && namesUrl(network, txn.spec.attrs?.url, url);
+  const stored = isOperator ? new Table(store, keys.trustedFolders).names() : [];
+  const trusted = [...stored, ...(txn.trustedFolders ?? [])];
+  const allowed = isOwnersChoice ? undefined : [...settings.rulesetRoots, ...trusted];
+  const { path, source } = yield* wait(readFileSource(limits, url, allowed));
+  if (isOwnersChoice && !trusted.includes(dirname(path))) trustFolder(turn, dirname(path));
   return source;
 }
 
-/** Reads a URL outside any transaction, with the operator's rights or with everyone's. */
-export async function fetchSource(core: Core, url: string, isOperator: boolean): Promise<string> {
-  if (url.startsWith('file:'))
-    return (await readFileSource(core, url, isOperator ? undefined : core.settings.rulesetRoots)).source;
+/** All picos share the list, so it is changed only at the moment of the commit. */
+function trustFolder({ txn, commit }: Turn, folder: string): void {
+  (txn.trustedFolders ??= []).push(folder);
+  commit.atApply(() => new WritableTable(commit, keys.trustedFolders).set(folder, 1));
+}
+
+/** Reads a URL outside any transaction, as an install by that mesh's owner would; without a mesh, as the operator's. */
+export async function fetchSource(
+  { store, settings, limits, network }: Pick<Runtime, 'store' | 'settings' | 'limits' | 'network'>,
+  url: string,
+  meshId: string | undefined,
+): Promise<string> {
+  if (url.startsWith('file:')) {
+    const isOperator = meshId === undefined || isOperatorMesh(store, meshId);
+    return (await readFileSource(limits, url, isOperator ? undefined : settings.rulesetRoots)).source;
+  }
   if (isFetchable(url))
-    return sourceIn(url, await fetchForKrl(core, requestFor(url), undefined, core.limits.sourceBytes));
+    return sourceIn(url, await network.fetch(requestFor(url), { meshId, maxBytes: limits.sourceBytes }));
   const source = bundledSources().get(url.replace(/^bundled:/, ''));
   if (source === undefined) throw badUrl(`There is no source to fetch at ${url}.`);
   return source;
 }
 
-function namesUrl(core: Core, given: unknown, url: string): boolean {
-  return typeof given === 'string' && given.trim().startsWith('file:') && normalizeUrl(core, given) === url;
+function namesUrl(network: KrlNetwork, given: unknown, url: string): boolean {
+  return typeof given === 'string' && given.trim().startsWith('file:') && normalizeUrl(network, given) === url;
 }
 
 const requestFor = (url: string): OutsideRequest => ({ method: 'GET', url, headers: {}, followRedirects: true });
@@ -93,7 +106,7 @@ function sourceIn(url: string, { status, statusText, body }: OutsideResponse): s
 
 /** With `allowed`, the file must lie under one of those folders once links are resolved. */
 async function readFileSource(
-  core: Core,
+  limits: Limits,
   url: string,
   allowed: readonly string[] | undefined,
 ): Promise<{ path: string; source: string }> {
@@ -107,7 +120,7 @@ async function readFileSource(
     }
     const stats = await stat(path);
     if (!stats.isFile()) throw badUrl(`${url} is not a file. Name one .krl file.`);
-    checkSourceSize(core, stats.size);
+    checkSourceSize(limits, stats.size);
     const source = decodeSource(await readFile(path));
     // A syntax error would quote the file, and a project's folder holds secrets as well as rulesets.
     if (allowed && !/^\s*$|\bruleset\s+[\w$.-]+\s*[{/]/.test(source)) {

@@ -24,13 +24,13 @@ const MAX_LOAD_COST = 200;
 
 function current(turn: Turn, rid: string, name: string): Value {
   turn.meter.spend(ACCESS_COST);
-  return lazyEntity(turn.overlay, turn.picoId, rid, name, (size) =>
+  return lazyEntity(turn.commit, turn.picoId, rid, name, (size) =>
     turn.meter.spend(ACCESS_COST + Math.min(MAX_LOAD_COST, size >>> 4)),
   );
 }
 
 /** A global outlives the nodes that it was read from, so it gets all of its value at once. */
-const kept = (turn: Turn, value: Value): Value => (turn.tape ? asJson(value) : value);
+const kept = (turn: Turn, value: Value): Value => (turn.isEvaluatingGlobals ? asJson(value) : value);
 
 export function read(turn: Turn, rid: string, name: string): Value {
   return kept(turn, current(turn, rid, name));
@@ -51,7 +51,7 @@ export function write(turn: Turn, rid: string, name: string, value: Value, key?:
   meter.spend(ACCESS_COST);
   const ready = storable(meter, value, (unsaved) => txn.countSize(unsaved, slot));
   txn.countSize(ready.unsaved, slot);
-  const { entitySize } = turn.core.limits;
+  const { entitySize } = turn.runtime.limits;
   if (ready.size > entitySize && ready.size > storable(meter, current(turn, rid, name)).size)
     throw limitError('entitySize', entitySize, `ent:${name} grew too large`);
   if (!turn.nested) {
@@ -59,7 +59,7 @@ export function write(turn: Turn, rid: string, name: string, value: Value, key?:
     const values = turn.wantsValues && { key, before: shown(current(turn, rid, name)), after: shown(ready.value) };
     txn.effects.push({ type: 'change', rid, name, ...values });
   }
-  writeEntity(turn.overlay, picoId, rid, name, ready);
+  writeEntity(turn.commit, picoId, rid, name, ready);
 }
 
 /** A written `null` removes a Map's entry, as in pico-engine. The null from a missing key or from JSON is stored. */

@@ -1,17 +1,16 @@
-/** What a transaction did, as a report for its caller. */
-import { isDeepStrictEqual } from 'node:util';
+/** What a transaction did, as a report for its caller and as an entry of the pico's log. */
 import type { ErrorBody } from '../../errors.ts';
 import type { JsonMap } from '../../json.ts';
-import type { KrlEvent, RuleOutcome } from '../../krl/runtime/types.ts';
-import type { Caller } from '../api.ts';
-import type { Directive, EventReport, Outcome, StateChange } from '../records.ts';
 import { brief } from '../../krl/runtime/brief.ts';
-import type { Transaction } from './transaction.ts';
+import type { RuleOutcome } from '../../krl/runtime/types.ts';
+import type { EventReport, LogEntry, Outcome, StateChange } from '../records.ts';
+import { withoutHeaders } from '../state/log.ts';
+import { type Transaction, titleOfSpec } from './transaction.ts';
 import type { Turn } from './turn.ts';
 
 const RANK = { not_selected: 0, not_fired: 1, fired: 2 };
 const MAX_CHANGES = 200;
-const MAX_EVENTS = 200;
+const MAX_LISTED = 100;
 
 /** A rule that meets several events in one transaction is reported by the furthest it got. */
 export function recordOutcome(turn: Turn, rid: string, { rule, status, reason, values }: RuleOutcome): void {
@@ -26,7 +25,7 @@ export function recordOutcome(turn: Turn, rid: string, { rule, status, reason, v
   turn.txn.outcomes.set(key, outcome);
 }
 
-export function reportOf(txn: Transaction): EventReport {
+export function reportOf(txn: Transaction, applied: boolean): EventReport {
   const report: EventReport = {
     eid: txn.spec.id,
     picoId: txn.spec.picoId,
@@ -38,13 +37,14 @@ export function reportOf(txn: Transaction): EventReport {
     changes: [],
     lines: txn.lines,
     failure: txn.failure,
+    applied,
   };
   let changes: Map<string, StateChange> | undefined;
   for (const effect of txn.effects) {
     if (effect.type === 'directive') report.directives.push(effect.directive);
     else if (effect.type === 'raise') report.raised.push(effect.event);
     else if (effect.type === 'timer') report.timers.push(effect.record);
-    else if ((effect.type === 'mail' || effect.type === 'parcel') && effect.sent) report.sent.push(effect.sent);
+    else if (effect.type === 'sent') report.sent.push(effect.sent);
     else if (effect.type === 'change' && effect.after !== undefined) {
       const { rid, name, key, before = null, after } = effect;
       const slot = JSON.stringify([rid, name, key]);
@@ -59,40 +59,27 @@ export function reportOf(txn: Transaction): EventReport {
   return report;
 }
 
-export interface EventResponse extends Partial<ErrorBody> {
-  eid: string;
-  directives: Directive[];
-  ruleOutcomes?: Omit<Outcome, 'annotated'>[];
-  /** The distinct events raised. Only for the owner. */
-  events?: (KrlEvent & { data: { attrs: JsonMap } })[];
-  /** Only for the owner. */
-  changes?: StateChange[];
-}
-
-/** The public answer to an event. Anyone but the owner sees only annotated rules, and no values from inside the pico. */
-export function eventResponse(report: EventReport, caller: Pick<Caller, 'kind'>): EventResponse {
-  const isOwner = caller.kind === 'owner';
-  const response: EventResponse = { ...report.failure, eid: report.eid, directives: report.directives };
-  const outcomes = isOwner ? report.outcomes : report.outcomes.filter(({ annotated }) => annotated);
-  if (outcomes.length > 0) {
-    response.ruleOutcomes = outcomes.map(({ annotated: _, values, ...outcome }) =>
-      isOwner && values !== undefined ? { ...outcome, values } : outcome,
-    );
+export function entryFor(txn: Transaction, report: EventReport, error: ErrorBody | undefined): LogEntry {
+  const { id, time, call, eci, attrs, origin } = txn.spec;
+  const durationMs = Math.round((performance.now() - txn.startedAt) * 100) / 100;
+  const title = titleOfSpec(txn.spec);
+  const entry: LogEntry = { seq: 0, txnId: id, time, durationMs, kind: call.kind, title, eci, caller: origin.kind };
+  if (call.kind !== 'operation') entry.call = call;
+  if (attrs) entry.attrs = withoutHeaders(attrs);
+  if (origin.grantId) entry.grantId = origin.grantId;
+  if (origin.cause) entry.cause = origin.cause;
+  const { outcomes, directives, raised, sent, lines } = report;
+  if (outcomes.length > 0) entry.outcomes = outcomes;
+  if (directives.length > 0) {
+    entry.directives = directives.slice(0, MAX_LISTED).map(({ name, options }) => ({ name, options: brief(options) }));
   }
-  if (!isOwner) return response;
-  const events = distinct(report.raised.slice(0, MAX_EVENTS));
-  if (events.length > 0) {
-    response.events = events.map(({ domain, name, attrs: { _headers, ...attrs } }) => ({
-      domain,
-      name,
-      attrs,
-      data: { attrs },
-    }));
-  }
-  if (report.changes.length > 0) response.changes = report.changes;
-  return response;
-}
-
-function distinct(events: KrlEvent[]): KrlEvent[] {
-  return events.filter((event, i) => events.findIndex((other) => isDeepStrictEqual(other, event)) === i);
+  if (raised.length > 0) entry.raised = raised.slice(0, MAX_LISTED).map(({ domain, name }) => `${domain}:${name}`);
+  if (sent.length > 0) entry.sent = sent.slice(0, MAX_LISTED).map(({ attrs: _, ...event }) => event);
+  let wrote: Set<string> | undefined;
+  for (const effect of txn.effects)
+    if (effect.type === 'change') (wrote ??= new Set()).add(`${effect.rid}/${effect.name}`);
+  if (wrote) entry.wrote = [...wrote];
+  if (lines.length > 0) entry.lines = lines;
+  if (error) entry.error = brief(error as JsonMap, 8_000) as ErrorBody;
+  return entry;
 }

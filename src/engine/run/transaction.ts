@@ -1,29 +1,16 @@
-import type { ErrorBody } from '../../errors.ts';
+import type { ErrorBody, PicoError } from '../../errors.ts';
 import type { Json, JsonMap } from '../../json.ts';
 import { limitError } from '../../krl/runtime/limits.ts';
 import { Meter } from '../../krl/runtime/meter.ts';
 import type { Instance, KrlEvent, Tracer } from '../../krl/runtime/types.ts';
-import type { ChannelKind } from '../../policy/index.ts';
-import { Overlay } from '../../store/overlay.ts';
-import type { Core } from '../core.ts';
-import type { Mail } from '../delivery/mail.ts';
-import type { Parcel } from '../delivery/outbox.ts';
-import type { Directive, LogEntry, LogLine, Notice, Outcome, SentEvent, TimerRecord } from '../records.ts';
+import type { Call } from '../../policy/index.ts';
+import type { Commit } from '../commit/commit.ts';
+import type { Directive, EventReport, LogLine, Outcome, SentEvent, TimerRecord } from '../records.ts';
+import type { Actor } from '../scheduling/actor.ts';
+import type { Origin } from '../state/documents.ts';
+import { titleOf } from '../state/log.ts';
 import type { DryRun } from './dry-run.ts';
-import type { Actor } from './scheduler.ts';
-
-/** Where a call came from. */
-export interface Origin {
-  kind: LogEntry['caller'];
-  /** From the owner, the engine, or a pico of this mesh whose ceiling is no narrower than the receiver's. */
-  insideMesh: boolean;
-  channelKind?: ChannelKind;
-  grantId?: string;
-  cause?: LogEntry['cause'];
-}
-
-export const OWNER: Origin = { kind: 'owner', insideMesh: true };
-export const ENGINE: Origin = { kind: 'engine', insideMesh: true };
+import type { Runtime } from './runtime.ts';
 
 /** What a transaction may do. Queries to other picos inherit it. */
 export interface Mode {
@@ -49,8 +36,8 @@ export interface Chain {
 export interface TransactionSpec {
   id: string;
   picoId: string;
-  kind: LogEntry['kind'];
-  title: string;
+  /** An event, a query, or something that the owner does. */
+  call: Call | { kind: 'operation'; name: string };
   origin: Origin;
   mode: Mode;
   /** When it arrived, in epoch milliseconds. */
@@ -61,23 +48,27 @@ export interface TransactionSpec {
   askedBy?: Chain;
   /** It reads committed state without entering the pico's mailbox. */
   detached?: boolean;
+  /** Aborting it withdraws the transaction, unless that has begun. */
+  signal?: AbortSignal;
+  /** From the mail that it handles. */
+  fanOuts?: number;
+  /** Adds what must commit together with the transaction, whatever its result. */
+  beforeCommit?(commit: Commit, report: EventReport, fault: PicoError | undefined): void;
 }
 
-/** Whatever a transaction does besides writing. It takes effect at commit, and is undone with its pass. */
+export const titleOfSpec = ({ call }: TransactionSpec): string =>
+  call.kind === 'operation' ? call.name : titleOf(call);
+
+/** What a transaction did, for its report. It is undone with its pass. */
 export type Effect =
   | { type: 'directive'; directive: Directive }
   | { type: 'raise'; event: KrlEvent }
-  | { type: 'mail'; mail: Mail; sent?: SentEvent }
-  | { type: 'parcel'; parcel: Parcel; sent?: SentEvent }
+  | { type: 'sent'; sent: SentEvent }
   | { type: 'timer'; record: TimerRecord }
-  | { type: 'change'; rid: string; name: string; key?: string; before?: Json; after?: Json }
-  /** The owner installed from this folder. */
-  | { type: 'trust'; folder: string }
-  | { type: 'notice'; notice: Notice }
-  | { type: 'afterCommit'; run: () => void };
+  | { type: 'change'; rid: string; name: string; key?: string; before?: Json; after?: Json };
 
+/** One event, query or operation in progress: its commit, what it has to report, and what it has spent. */
 export class Transaction {
-  readonly overlay: Overlay;
   readonly chain: Chain;
   readonly effects: Effect[] = [];
   readonly lines: LogLine[] = [];
@@ -91,6 +82,11 @@ export class Transaction {
   newborn: Set<string> | undefined;
   /** Instances of code that this transaction installed, by their stamp. */
   instances: Map<string, Instance> | undefined;
+  /** Folders that the owner installed from in this transaction. */
+  trustedFolders: string[] | undefined;
+  /** Something has left the engine, so running the transaction again would repeat that. */
+  hasCalledOutside = false;
+  hasTasks = false;
   private standingEffects = 0;
   private counted = 0;
   private raised = 0;
@@ -98,14 +94,14 @@ export class Transaction {
   private sizes: Map<string, number> | undefined;
 
   constructor(
-    readonly core: Core,
+    readonly runtime: Runtime,
     readonly spec: TransactionSpec,
+    readonly commit: Commit,
     actor: Actor,
   ) {
     const { askedBy, picoId } = spec;
-    this.overlay = new Overlay(core.store);
-    this.meter = new Meter(core.limits);
-    this.tracer = spec.mode.dryRun?.tracer ?? core.tracer;
+    this.meter = new Meter(runtime.limits);
+    this.tracer = spec.mode.dryRun?.tracer ?? runtime.tracer;
     this.chain = {
       holder: askedBy && spec.detached ? askedBy.holder : actor,
       picoIds: askedBy ? [...askedBy.picoIds, picoId] : [picoId],
@@ -114,45 +110,31 @@ export class Transaction {
   }
 
   checkpoint(): void {
-    this.overlay.checkpoint();
+    this.commit.checkpoint();
     this.standingEffects = this.effects.length;
   }
 
   rollback(): void {
-    this.overlay.rollback();
+    this.commit.rollback();
     this.effects.length = this.standingEffects;
     this.meter.depth = 0;
   }
 
-  notify(notice: Notice): void {
-    this.effects.push({ type: 'notice', notice });
-  }
-
-  afterCommit(run: () => void): void {
-    this.effects.push({ type: 'afterCommit', run });
-  }
-
-  /** Counts a directive, send, timer, channel or child. */
+  /** Counts a directive, send, timer, task, channel or child. */
   countEffect(): void {
-    const { effects } = this.core.limits;
-    if (++this.counted > effects) {
-      throw limitError(
-        'effects',
-        effects,
-        'the transaction made too many directives, sends, timers, channels or children',
-      );
-    }
+    const { effects } = this.runtime.limits;
+    if (++this.counted <= effects) return;
+    throw limitError(
+      'effects',
+      effects,
+      'the transaction made too many directives, sends, timers, channels or children',
+    );
   }
 
   countRaise(): void {
-    const { raisedEvents } = this.core.limits;
-    if (++this.raised > raisedEvents) {
-      throw limitError(
-        'raisedEvents',
-        raisedEvents,
-        'too many events were raised; do rules raise one another for ever?',
-      );
-    }
+    const { raisedEvents } = this.runtime.limits;
+    if (++this.raised <= raisedEvents) return;
+    throw limitError('raisedEvents', raisedEvents, 'too many events were raised; do rules raise one another for ever?');
   }
 
   /** Counts characters held until commit. Writing to the same `slot` again replaces its count. */
@@ -163,7 +145,7 @@ export class Transaction {
       this.size -= this.sizes.get(slot) ?? 0;
       this.sizes.set(slot, characters);
     }
-    const { transactionSize } = this.core.limits;
+    const { transactionSize } = this.runtime.limits;
     if (this.size > transactionSize) {
       throw limitError('transactionSize', transactionSize, 'the transaction wrote or sent too much');
     }
@@ -171,7 +153,9 @@ export class Transaction {
 
   /** A fresh allowance, so that one ruleset's runaway clean-up does not cost the others theirs. */
   renewLimits(): void {
-    this.meter = new Meter(this.core.limits);
+    this.meter = new Meter(this.runtime.limits);
     this.counted = this.raised = this.size = 0;
+    const { running } = this.chain.holder;
+    if (running && !this.spec.detached) running.meter = this.meter;
   }
 }

@@ -1,5 +1,6 @@
 import { PicoError } from '../../errors.ts';
-import type { Json } from '../../json.ts';
+import type { Json, JsonMap } from '../../json.ts';
+import { brief } from '../../krl/runtime/brief.ts';
 import type { Meter } from '../../krl/runtime/meter.ts';
 import type {
   Host,
@@ -12,63 +13,72 @@ import type {
   Value,
   Work,
 } from '../../krl/runtime/types.ts';
-import type { JsonMap } from '../../json.ts';
 import { jsonSize, toJson, toSizedJson } from '../../krl/values/index.ts';
-import { keys } from '../state/keys.ts';
-import type { Overlay } from '../../store/overlay.ts';
+import type { Ceiling } from '../../policy/index.ts';
+import type { Key } from '../../store/store.ts';
 import { Table, WritableTable } from '../../store/table.ts';
-import type { Core } from '../core.ts';
-import { addTimer } from '../delivery/timers.ts';
-import type { Builtin } from '../modules/index.ts';
-import { type PicoRecord, requirePico } from '../state/picos.ts';
-import type { Directive } from '../records.ts';
-import type { Tape } from '../rulesets/instances.ts';
 import type { PicoCode } from '../code/pico-code.ts';
-import { brief } from '../../krl/runtime/brief.ts';
+import type { Commit } from '../commit/commit.ts';
+import type { Cause, Directive } from '../records.ts';
+import type { Origin, PicoRecord } from '../state/documents.ts';
+import { keys } from '../state/keys.ts';
+import { ceilingOf, requirePico } from '../state/picos.ts';
 import { requireShortName } from './admission.ts';
+import { Agenda } from './agenda.ts';
 import * as entities from './entities.ts';
+import type { RecordedReads } from './recorded-reads.ts';
 import { recordOutcome } from './report.ts';
-import type { Mode, Origin, Transaction } from './transaction.ts';
+import type { Runtime } from './runtime.ts';
+import { addTimer } from './schedule.ts';
+import type { Mode, Transaction } from './transaction.ts';
 
 const MAX_LINES = 500;
 /** In steps. Some of the pico's own members walk its whole log or all its timers, so the clock is read every few calls. */
 const PICO_MEMBER_COST = 1_000;
 
+/** A member of a built-in or custom module, with its code. */
+export interface Builtin extends Member {
+  run(turn: Turn, scope: Scope, ...args: Value[]): Value | Work<Value>;
+}
+
+/** The event being handled, or `query`. Nothing while globals are evaluated. */
+export type Subject = KrlEvent | 'query' | undefined;
+
 /** One pico's part in a transaction, and the host of the KRL that runs in it. */
 export class Turn implements Host {
-  readonly core: Core;
-  readonly overlay: Overlay;
+  readonly runtime: Runtime;
+  readonly commit: Commit;
   readonly tracer: Tracer | undefined;
   readonly wantsValues: boolean;
-  /** Each event still to be offered to a ruleset. */
-  agenda: { event: KrlEvent; rid: string }[] = [];
-  /** The event being handled, or `query`. Nothing while globals are evaluated. */
-  subject: KrlEvent | 'query' | undefined;
+  readonly mode: Mode;
+  /** It runs inside a pass of another turn, and stands or falls with that pass. */
+  readonly nested: boolean;
+  readonly agenda = new Agenda();
+  subject: Subject;
   /** The event that came in, as opposed to those raised after it. */
   arrived: KrlEvent | undefined;
-  mode: Mode;
   /** The ruleset whose rule or query is running, even while a module's code runs for it. */
   rid: string | undefined;
   rule: string | undefined;
   /** Set while globals are evaluated. */
-  tape: Tape | undefined;
-  private standingAgenda = 0;
-  /** Kept so that its hash is: the record is read at nearly every step. */
-  private readonly picoKey: string;
+  private reads: RecordedReads | undefined;
+  /** The record is read at nearly every step, and a string that is kept need not be hashed again. */
+  private readonly picoKey: Key<PicoRecord>;
 
-  /** A `nested` turn runs inside a pass of another, and stands or falls with that pass. */
+  /** Only a nested turn has a mode of its own. */
   constructor(
     readonly txn: Transaction,
     readonly picoId: string,
     readonly eci: string | undefined,
     readonly origin: Origin,
-    readonly nested = false,
+    nestedMode?: Mode,
   ) {
     this.picoKey = keys.pico(picoId);
-    this.core = txn.core;
-    this.overlay = txn.overlay;
+    this.runtime = txn.runtime;
+    this.commit = txn.commit;
     this.tracer = txn.tracer;
-    this.mode = txn.spec.mode;
+    this.mode = nestedMode ?? txn.spec.mode;
+    this.nested = nestedMode !== undefined;
     this.wantsValues = origin.kind === 'owner';
   }
 
@@ -77,15 +87,33 @@ export class Turn implements Host {
   }
 
   get pico(): PicoRecord {
-    return this.overlay.read(this.picoKey) ?? requirePico(this.overlay, this.picoId);
+    return this.commit.read(this.picoKey) ?? requirePico(this.commit, this.picoId);
   }
 
   get code(): PicoCode {
-    return this.core.registry.codeOf(this.overlay, this.pico);
+    return this.runtime.registry.codeOf(this.commit, this.pico);
+  }
+
+  /** Something to wait for, if reading `code` now would compile much on this thread. */
+  prepareCode(): Promise<void> | undefined {
+    const pico = this.commit.read(this.picoKey);
+    return pico && this.runtime.registry.prepareFor(this.commit, pico);
+  }
+
+  get ceiling(): Ceiling | null {
+    return ceilingOf(this.runtime.settings, this.pico);
+  }
+
+  get isEvaluatingGlobals(): boolean {
+    return this.reads !== undefined;
+  }
+
+  get isDeleted(): boolean {
+    return this.runtime.deletions.isDeleted(this.picoId);
   }
 
   /** The cause to record in whatever this turn sends. */
-  get cause(): { picoId: string; txnId: string } {
+  get cause(): Cause {
     return { picoId: this.txn.spec.picoId, txnId: this.txn.spec.id };
   }
 
@@ -96,8 +124,29 @@ export class Turn implements Host {
     return json;
   }
 
+  /** From now on this ruleset handles this event or query. */
+  enter(subject: Subject, rid: string | undefined): void {
+    this.subject = subject;
+    this.rid = rid;
+    this.rule = undefined;
+  }
+
+  /** Globals see no event, whatever is running, and all that they read goes through `reads`. */
+  *evaluateGlobals<T>(rid: string, reads: RecordedReads, evaluate: () => Work<T>): Work<T> {
+    const outer = { subject: this.subject, rid: this.rid, rule: this.rule, reads: this.reads };
+    const unmute = this.mode.dryRun?.mute();
+    this.enter(undefined, rid);
+    this.reads = reads;
+    try {
+      return yield* evaluate();
+    } finally {
+      unmute?.();
+      Object.assign(this, outer);
+    }
+  }
+
   now(): number {
-    return this.core.clock.now();
+    return this.runtime.clock.now();
   }
 
   random(): number {
@@ -106,7 +155,7 @@ export class Turn implements Host {
 
   log(level: LogLevel, value: Value, label?: string): void {
     const { lines } = this.txn;
-    if (lines.length > MAX_LINES || this.tape?.replaying) return;
+    if (lines.length > MAX_LINES || this.reads?.replaying) return;
     const shown = brief(value);
     const text = `${label ? `${label.slice(0, 500)} ` : ''}${typeof shown === 'string' ? shown : JSON.stringify(shown)}`;
     const rid = this.rid ?? 'engine';
@@ -126,17 +175,17 @@ export class Turn implements Host {
   }
 
   entity(scope: Scope, name: string): Value {
-    if (this.tape) return this.tape.value(() => entities.read(this, scope.rid, name));
+    if (this.reads) return this.reads.value(() => entities.read(this, scope.rid, name));
     return entities.read(this, scope.rid, name);
   }
 
   entityAt(scope: Scope, name: string, path: Value): Value {
-    if (this.tape) return this.tape.value(() => entities.readAt(this, scope.rid, name, path));
+    if (this.reads) return this.reads.value(() => entities.readAt(this, scope.rid, name, path));
     return entities.readAt(this, scope.rid, name, path);
   }
 
   entityHas(scope: Scope, name: string, key: Value): boolean {
-    if (this.tape) return this.tape.value(() => entities.has(this, scope.rid, name, key)) === true;
+    if (this.reads) return this.reads.value(() => entities.has(this, scope.rid, name, key)) === true;
     return entities.has(this, scope.rid, name, key);
   }
 
@@ -153,7 +202,7 @@ export class Turn implements Host {
   }
 
   member(module: string, name: string): Member {
-    return this.core.modules.find(module, name);
+    return this.runtime.members.find(module, name);
   }
 
   invoke(member: Member, scope: Scope, args: readonly Value[]): Value | Work<Value> {
@@ -161,7 +210,7 @@ export class Turn implements Host {
     if (member.kind !== 'property' && (member.module === 'ctx' || member.module === 'schedule'))
       this.meter.spend(PICO_MEMBER_COST);
     if (builtin.effect === 'write') this.requireWrites(`${member.module}:${member.name}`);
-    return this.tape ? this.tape.call(builtin, this, scope, args) : builtin.run(this, scope, ...args);
+    return this.reads ? this.reads.call(builtin, this, scope, args) : builtin.run(this, scope, ...args);
   }
 
   requireWrites(what: string): void {
@@ -174,12 +223,12 @@ export class Turn implements Host {
   }
 
   checkpoint(): void {
-    this.standingAgenda = this.agenda.length;
+    this.agenda.checkpoint();
     if (!this.nested) this.txn.checkpoint();
   }
 
   rollback(): void {
-    this.agenda.length = Math.min(this.agenda.length, this.standingAgenda);
+    this.agenda.rollback();
     this.txn.rollback();
   }
 
@@ -188,11 +237,11 @@ export class Turn implements Host {
   }
 
   selectorState(rule: string): JsonMap | undefined {
-    return new Table<JsonMap>(this.overlay, keys.selectors(this.picoId, this.rid as string)).get(rule);
+    return new Table(this.commit, keys.selectors(this.picoId, this.rid as string)).get(rule);
   }
 
   saveSelectorState(rule: string, state: JsonMap | undefined): void {
-    const states = new WritableTable<JsonMap>(this.overlay, keys.selectors(this.picoId, this.rid as string));
+    const states = new WritableTable(this.commit, keys.selectors(this.picoId, this.rid as string));
     if (state) states.set(rule, state);
     else states.delete(rule);
   }
@@ -205,7 +254,7 @@ export class Turn implements Host {
   /** Puts the event at the end of the agenda, for the rulesets installed now. */
   private offer(event: KrlEvent, forRid?: string): void {
     for (const rid of this.code.listeners(event.domain, event.name)) {
-      if (forRid === undefined || forRid === rid) this.agenda.push({ event, rid });
+      if (forRid === undefined || forRid === rid) this.agenda.add(event, rid);
     }
   }
 
@@ -227,11 +276,8 @@ export class Turn implements Host {
   signalError(level: string, data: Value): void {
     const rid = this.rid as string;
     this.log(level as LogLevel, data);
-    if (level === 'error') this.agenda.fill(DROPPED);
+    if (level === 'error') this.agenda.clear();
     const attrs = { level, data: toJson(this.meter, data), rid, rule_name: this.rule ?? null, genus: 'user' };
     this.raise({ domain: 'system', name: 'error', attrs }, rid);
   }
 }
-
-/** Stands in for an entry that `error` removed; no ruleset has this rid. */
-const DROPPED = { event: { domain: '', name: '', attrs: {} }, rid: '' };

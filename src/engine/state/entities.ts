@@ -5,19 +5,19 @@ import { asJson } from '../../krl/values/index.ts';
 import { type Storable, storableJson } from '../../krl/values/large/storable.ts';
 import type { Reader, Writer } from '../../store/store.ts';
 import { Table, WritableTable } from '../../store/table.ts';
-import { documentFor, nodeSource, type ValueDocument, valueIn } from '../../store/values.ts';
+import { documentFor, nodeSource, valueIn } from '../../store/values.ts';
 import { keys } from './keys.ts';
 
 /** Sets or, with null, unsets a variable, and keeps the ruleset's list of names. */
 export function writeEntity(writer: Writer, picoId: string, rid: string, name: string, ready: Storable): void {
   const key = keys.entity(picoId, rid, name);
-  const old = writer.read<ValueDocument>(key);
+  const old = writer.read(key);
   const existed = old !== undefined && old.value !== null;
   const exists = ready.value !== null;
   if (!existed && !exists) return;
   writer.write(key, documentFor(old, keys.nodes(picoId), ready));
   if (existed === exists) return;
-  const names = new WritableTable<true>(writer, keys.entityNames(picoId, rid));
+  const names = new WritableTable(writer, keys.entityNames(picoId, rid));
   if (exists) names.set(name, true);
   else names.delete(name);
 }
@@ -39,7 +39,7 @@ export function lazyEntity(
   name: string,
   onLoad?: (size: number) => void,
 ): Value {
-  const document = reader.read<ValueDocument>(keys.entity(picoId, rid, name));
+  const document = reader.read(keys.entity(picoId, rid, name));
   return valueIn(document, () => nodeSource(reader, keys.nodes(picoId), onLoad));
 }
 

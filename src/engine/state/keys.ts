@@ -1,46 +1,74 @@
 /** The engine's key layout. Ids and rids hold no `/`; free text comes last in a key. */
+import type { JsonMap } from '../../json.ts';
+import type { Key, TableKey } from '../../store/store.ts';
+import type { ValueDocument } from '../../store/values.ts';
+import type { LogEntry, RulesetVersion } from '../records.ts';
+import type {
+  ChannelEdit,
+  ChannelRecord,
+  DueTimer,
+  FirstAnswer,
+  GlobalReads,
+  Mail,
+  Pause,
+  PicoRecord,
+  Task,
+  TimerJob,
+} from './documents.ts';
+
+const DIGITS = 16;
 
 /** Fixed width, so that keys sort as the numbers do. */
-const ordered = (n: number): string => String(n).padStart(16, '0');
+const ordered = (n: number): string => String(n).padStart(DIGITS, '0');
+
+/** The number that follows the prefix in a key of mail or tasks. */
+export const numberIn = (key: string, prefix: string): number =>
+  Number(key.slice(prefix.length, prefix.length + DIGITS));
 
 export const keys = {
-  /** A table of root pico ids. */
-  roots: 'roots',
+  roots: 'roots' as TableKey<1>,
   /** The folders the owner has installed from. */
-  trustedFolders: 'folders',
-  source: (hash: string) => `source/${hash}`,
-  channel: (eci: string) => `c/${eci}`,
-  /** The last edit or deletion of a channel. It outlives the pico, so that no restore undoes it. */
-  channelFate: (eci: string) => `fate/${eci}`,
+  trustedFolders: 'folders' as TableKey<1>,
+  sourcePrefix: 'source/' as Key<string>,
+  source: (hash: string): Key<string> => `source/${hash}`,
+  channel: (eci: string): Key<ChannelRecord> => `c/${eci}`,
+  /** It outlives the pico, so that no restore undoes it. */
+  channelEdit: (eci: string): Key<ChannelEdit> => `fate/${eci}`,
 
   /** Everything under this prefix goes when the pico is erased. */
-  ofPico: (picoId: string) => `p/${picoId}/`,
-  pico: (picoId: string) => `p/${picoId}/`,
-  channels: (picoId: string) => `p/${picoId}/channels`,
-  children: (picoId: string) => `p/${picoId}/children`,
-  entityNames: (picoId: string, rid: string) => `p/${picoId}/n/${rid}`,
-  entity: (picoId: string, rid: string, name: string) => `p/${picoId}/e/${rid}/${name}`,
+  ofPico: (picoId: string): Key<unknown> => `p/${picoId}/`,
+  pico: (picoId: string): Key<PicoRecord> => `p/${picoId}/`,
+  channels: (picoId: string): TableKey<1> => `p/${picoId}/channels`,
+  children: (picoId: string): TableKey<1> => `p/${picoId}/children`,
+  entityNames: (picoId: string, rid: string): TableKey<true> => `p/${picoId}/n/${rid}`,
+  entity: (picoId: string, rid: string, name: string): Key<ValueDocument> => `p/${picoId}/e/${rid}/${name}`,
   /** The nodes that the pico's large entity variables share. */
   nodes: (picoId: string) => `p/${picoId}/d`,
-  selectors: (picoId: string, rid: string) => `p/${picoId}/s/${rid}`,
-  timers: (picoId: string, rid: string) => `p/${picoId}/t/${rid}`,
-  versions: (picoId: string, rid: string) => `p/${picoId}/v/${rid}`,
-  logHead: (picoId: string) => `p/${picoId}/l`,
-  logSlot: (picoId: string, slot: number) => `p/${picoId}/l/${slot}`,
+  selectors: (picoId: string, rid: string): TableKey<JsonMap> => `p/${picoId}/s/${rid}`,
+  timers: (picoId: string, rid: string): TableKey<TimerJob> => `p/${picoId}/t/${rid}`,
+  versions: (picoId: string, rid: string): Key<RulesetVersion[]> => `p/${picoId}/v/${rid}`,
+  globalReads: (picoId: string, rid: string): Key<GlobalReads> => `p/${picoId}/g/${rid}`,
+  logHead: (picoId: string): Key<number> => `p/${picoId}/l`,
+  logSlot: (picoId: string, slot: number): Key<LogEntry> => `p/${picoId}/l/${slot}`,
 
   /** The hash of the source that a mesh last fetched from a URL. */
-  urlSource: (meshId: string, urlHash: string) => `url/${meshId}/${urlHash}`,
-  /** Which picos of a mesh have a ruleset from a URL. */
-  urlUsers: (meshId: string, urlHash: string) => `u/${meshId}/${urlHash}/`,
-  mailPrefix: 'mail/',
-  mail: (seq: number) => `mail/${ordered(seq)}`,
-  /** The newest mail that was waiting at the last start. */
-  mailAtStart: 'mail-at-start',
-  setAsidePrefix: 'aside/',
-  outboxPrefix: 'outbox/',
-  outbox: (seq: number) => `outbox/${ordered(seq)}`,
-  duePrefix: 'due/',
-  due: (atMs: number, jobId: string) => `due/${ordered(atMs)}/${jobId}`,
-  tombstonePrefix: 'tombstone/',
-  pausedPrefix: 'paused/',
+  urlSource: (meshId: string, urlHash: string): Key<string> => `url/${meshId}/${urlHash}`,
+  /** The ids of the picos of a mesh that have a ruleset from a URL. */
+  urlUsers: (meshId: string, urlHash: string, picoId = ''): Key<string> => `u/${meshId}/${urlHash}/${picoId}`,
+
+  mailPrefix: 'mail/' as Key<Mail>,
+  mail: (seq: number, picoId: string): Key<Mail> => `mail/${ordered(seq)}/${picoId}`,
+  /** The key of the newest mail that was waiting at the last start. */
+  mailAtStart: 'mail-at-start' as Key<string>,
+  setAside: (txnId = ''): Key<Mail> => `aside/${txnId}`,
+  taskPrefix: 'outbox/' as Key<Task>,
+  task: (seq: number, picoId: string): Key<Task> => `outbox/${ordered(seq)}/${picoId}`,
+  duePrefix: 'due/' as Key<DueTimer>,
+  due: (atMs: number, jobId: string): Key<DueTimer> => `due/${ordered(atMs)}/${jobId}`,
+  /** The id of a pico that is deleted and not yet erased. */
+  tombstone: (picoId = ''): Key<string> => `tombstone/${picoId}`,
+  pause: (picoId = ''): Key<Pause> => `paused/${picoId}`,
+  firstAnswerPrefix: 'once/' as Key<FirstAnswer>,
+  /** By day, so that old ones go without an index. */
+  firstAnswer: (day: number, hash: string): Key<FirstAnswer> => `once/${ordered(day)}/${hash}`,
 };

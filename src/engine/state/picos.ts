@@ -1,40 +1,12 @@
-/** A pico as it is stored. */
+/** Reading and writing picos' records. */
 import { PicoError } from '../../errors.ts';
-import type { JsonMap } from '../../json.ts';
-import type { Ceiling, STANDARD_CHANNELS } from '../../policy/index.ts';
-import { keys } from './keys.ts';
+import type { Ceiling } from '../../policy/index.ts';
 import type { Reader, Writer } from '../../store/store.ts';
 import { Table } from '../../store/table.ts';
-import type { Core } from '../core.ts';
+import type { EngineSettings } from '../options.ts';
 import type { PicoInfo } from '../records.ts';
-
-export type StandardKind = keyof typeof STANDARD_CHANNELS;
-
-/** A ruleset on a pico. A bundled one has no `url` or `hash`, so it follows the package when that is upgraded. */
-export interface InstallRecord {
-  rid: string;
-  url?: string;
-  hash?: string;
-  config?: JsonMap;
-  installedAt?: number;
-  /** New at each install and flush, which is when globals run again. */
-  stamp?: string;
-}
-
-export interface PicoRecord {
-  id: string;
-  meshId: string;
-  parentId: string | null;
-  name: string;
-  createdAt: number;
-  ceiling: Ceiling | null;
-  /** The channel its parent reaches it by; for a root, its id. */
-  familyEci: string;
-  /** The channel it reaches its parent by. */
-  parentEci: string | null;
-  standard: Record<StandardKind, string>;
-  rulesets: readonly InstallRecord[];
-}
+import type { PicoRecord } from './documents.ts';
+import { keys } from './keys.ts';
 
 export function readPico(reader: Reader, picoId: string): PicoRecord | undefined {
   return reader.read(keys.pico(picoId));
@@ -63,13 +35,18 @@ export function rootIds(reader: Reader): string[] {
   return new Table(reader, keys.roots).names();
 }
 
-/** A root that was created without a ceiling follows the current setting. */
-export function ceilingOf(core: Core, pico: PicoRecord): Ceiling | null {
-  return pico.ceiling ?? (pico.parentId === null ? (core.settings.defaultRootPolicyCeiling ?? null) : null);
+/** The operator's mesh is the first. It alone may read the machine's files. */
+export function isOperatorMesh(reader: Reader, meshId: string): boolean {
+  return meshId === rootIds(reader)[0];
 }
 
-export function picoInfo(core: Core, pico: PicoRecord): PicoInfo {
+/** A root that was created without a ceiling follows the current setting. */
+export function ceilingOf(settings: EngineSettings, pico: PicoRecord): Ceiling | null {
+  return pico.ceiling ?? (pico.parentId === null ? (settings.defaultRootPolicyCeiling ?? null) : null);
+}
+
+export function picoInfo(settings: EngineSettings, pico: PicoRecord): PicoInfo {
   const { id, meshId, parentId, name, familyEci, standard, rulesets } = pico;
   const rids = rulesets.map(({ rid }) => rid);
-  return { id, meshId, parentId, name, uiEci: standard.ui, familyEci, ceiling: ceilingOf(core, pico), rids };
+  return { id, meshId, parentId, name, uiEci: standard.ui, familyEci, ceiling: ceilingOf(settings, pico), rids };
 }

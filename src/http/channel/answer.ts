@@ -1,8 +1,8 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import type { Caller } from '../../engine/api.ts';
-import { eventResponse } from '../../engine/index.ts';
+import type { Caller, EventResult } from '../../engine/api.ts';
+import { errorOf, eventResponse } from '../../engine/index.ts';
 import type { EventReport } from '../../engine/records.ts';
-import { foreignCode, PicoError } from '../../errors.ts';
+import { PicoError } from '../../errors.ts';
 import { isJsonMap, type Json } from '../../json.ts';
 import type { HttpContext } from '../context.ts';
 import { JSON_TYPE, sendError, sendText } from '../respond.ts';
@@ -78,14 +78,12 @@ function optionsOf({ directives }: EventReport, name: string, option: string): s
 export function answerEvent(
   { auth, logger }: HttpContext,
   response: ServerResponse,
-  report: EventReport,
+  result: EventResult,
   caller: Caller,
   specialDirectives: boolean,
 ): void {
-  if (report.failure) {
-    const { error, code, ...details } = report.failure;
-    throw new PicoError('failed', foreignCode(code), error, { ...eventResponse(report, caller), ...details });
-  }
+  if (result.status !== 'done') throw errorOf(result, caller);
+  const { report } = result;
   if (specialDirectives && report.directives.length > 0) {
     for (const cookie of optionsOf(report, '_cookie', 'cookie')) {
       if (!isEngineCookie(auth, cookie)) response.appendHeader('set-cookie', escaped(cookie, /[^ -~]+/g));

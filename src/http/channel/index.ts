@@ -69,7 +69,7 @@ export async function serveChannel(context: HttpContext, request: IncomingMessag
     } else if (eventCall && event.mode === 'queue') {
       answerJson(response, await engine.post(eventCall, caller));
     } else if (eventCall) {
-      answerEvent(context, response, await engine.event(eventCall, caller), caller, event.mode === 'sky');
+      answerEvent(context, response, await engine.run(eventCall, caller), caller, event.mode === 'sky');
     }
   } catch (error) {
     errorCode = error instanceof PicoError ? error.code : 'internal_error';

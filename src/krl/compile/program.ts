@@ -62,6 +62,10 @@ class RunningInstance implements Instance {
     private readonly evaluated: Evaluated,
   ) {}
 
+  get globals(): readonly Value[] {
+    return this.evaluated.globals;
+  }
+
   handle(host: Host, event: KrlEvent): Work<void> {
     return this.program.rules.handle(host, event, this.evaluated.rules);
   }

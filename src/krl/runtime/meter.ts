@@ -3,6 +3,24 @@ import { type KrlLimits, limitError } from './limits.ts';
 
 const STEPS_PER_CHECK = 10_000;
 const SLICE_MS = 5;
+/** A slice that seems longer than this is checked against the processor time that the process used. */
+const SUSPECT_MS = 10;
+
+// Reading the processor's time is a system call, so all meters share a recent reading.
+let recent = { at: performance.now(), usage: process.cpuUsage() };
+
+/** The time that code has run since `start`. A process that was stopped or starved meanwhile did not compute. */
+function computedSince(start: number, usage: NodeJS.CpuUsage): number {
+  const elapsedMs = performance.now() - start;
+  if (elapsedMs <= SUSPECT_MS) return elapsedMs;
+  const { user, system } = process.cpuUsage(usage);
+  return Math.min(elapsedMs, (user + system) / 1000);
+}
+
+function usageAbout(now: number): NodeJS.CpuUsage {
+  if (now - recent.at > SLICE_MS) recent = { at: now, usage: process.cpuUsage() };
+  return recent.usage;
+}
 
 /**
  * Counts one transaction's work. Running code spends `fuel`, and when it is gone calls `refuel`:
@@ -19,6 +37,7 @@ export class Meter {
   private spentMs = 0;
   private lowestHeap = Number.POSITIVE_INFINITY;
   private sliceStart = performance.now();
+  private usageAtStart = usageAbout(this.sliceStart);
 
   constructor(readonly limits: KrlLimits) {}
 
@@ -28,7 +47,7 @@ export class Meter {
     this.steps += STEPS_PER_CHECK - this.fuel;
     this.fuel = STEPS_PER_CHECK;
     if (this.steps > steps) throw limitError('steps', steps, 'the transaction took too many steps');
-    const sliceMs = performance.now() - this.sliceStart;
+    const sliceMs = computedSince(this.sliceStart, this.usageAtStart);
     if (this.spentMs + sliceMs > computeMs)
       throw limitError('computeMs', computeMs, 'the transaction computed too long');
     if (sliceMs <= SLICE_MS) return false;
@@ -55,9 +74,10 @@ export class Meter {
   /** The driver calls these around each run between two yields. */
   resume(): void {
     this.sliceStart = performance.now();
+    this.usageAtStart = usageAbout(this.sliceStart);
   }
 
   suspend(): void {
-    this.spentMs += performance.now() - this.sliceStart;
+    this.spentMs += computedSince(this.sliceStart, this.usageAtStart);
   }
 }

@@ -136,6 +136,8 @@ export interface Host {
 /** A ruleset with its globals evaluated. It holds nothing of a pico or a host, so picos may share one. */
 export interface Instance {
   readonly program: Program;
+  /** The values of its globals, by which the engine weighs it. */
+  readonly globals: readonly Value[];
   /** Offers the event to each rule in source order. */
   handle(host: Host, event: KrlEvent): Work<void>;
   /** Calls a shared function with arguments by name, or gives a shared value. `__testing` always answers. */

@@ -2,42 +2,42 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PicoError } from '../../errors.ts';
 import type { Administration, SourceSwap } from '../api.ts';
-import type { Core } from '../core.ts';
-import { engineMail } from '../delivery/mail.ts';
-import { picoInfo, readPico, requirePico } from '../state/picos.ts';
+import { platformEvents } from '../platform.ts';
 import type { PicoInfo, SubtreeImage } from '../records.ts';
+import { engineMail } from '../state/mail.ts';
+import { picoInfo, readPico, requirePico } from '../state/picos.ts';
+import type { SubtreeParts } from './parts.ts';
 import { damaged, Rebuilder } from './rebuilder.ts';
 
 const QUIET_WAIT_MS = 30_000;
 
-export async function importSubtree(core: Core, parentId: string, image: SubtreeImage): Promise<PicoInfo> {
-  const rebuilder = new Rebuilder(core, 'import', image.sources);
+export async function importSubtree(parts: SubtreeParts, parentId: string, image: SubtreeImage): Promise<PicoInfo> {
+  const rebuilder = new Rebuilder(parts, 'import', image.sources);
   const ids = idsIn(image);
-  await whenQuiet(core, [parentId, ...ids], rebuilder, () => {
+  await whenQuiet(parts, [parentId, ...ids], rebuilder, () => {
     for (const pico of image.picos) {
       const { id, familyEci } = rebuilder.revive(pico, pico.parentId ?? parentId);
       if (pico.parentId !== null) continue;
-      const event = { domain: 'wrangler', name: 'pico_imported', attrs: { eci: familyEci } };
-      rebuilder.send(engineMail(core, id, id, event));
+      rebuilder.send(engineMail(parts.clock.now(), id, id, platformEvents.imported(familyEci)));
     }
   });
-  return picoInfo(core, requirePico(core.store, ids[0] as string));
+  return picoInfo(parts.settings, requirePico(parts.store, ids[0] as string));
 }
 
 export async function restoreSubtree(
-  core: Core,
+  parts: SubtreeParts,
   image: SubtreeImage,
   { meshId, parentId, rid }: Parameters<Administration['restoreSubtree']>[1],
 ): Promise<void> {
-  const rebuilder = new Rebuilder(core, 'restore', image.sources);
-  await whenQuiet(core, [parentId ?? meshId, ...idsIn(image)], rebuilder, () => {
+  const rebuilder = new Rebuilder(parts, 'restore', image.sources);
+  await whenQuiet(parts, [parentId ?? meshId, ...idsIn(image)], rebuilder, () => {
     for (const pico of image.picos) {
-      const living = readPico(core.store, pico.id);
+      const living = readPico(parts.store, pico.id);
       if (living && living.meshId !== meshId) {
         const message = `The pico "${pico.name}" now lives in another mesh, so it cannot be restored here.`;
         throw new PicoError('conflict', 'id_clash', message);
       }
-      const home = pico.parentId ?? (readPico(core.store, parentId ?? '')?.meshId === meshId ? parentId : null);
+      const home = pico.parentId ?? (readPico(parts.store, parentId ?? '')?.meshId === meshId ? parentId : null);
       if (living) rebuilder.rewind(living, pico, rid);
       else if (rid === undefined && home !== null) rebuilder.revive(pico, home);
       else {
@@ -48,10 +48,10 @@ export async function restoreSubtree(
   });
 }
 
-export function swapSources(core: Core, swaps: SourceSwap[]): Promise<void> {
-  const rebuilder = new Rebuilder(core, 'rename');
+export function swapSources(parts: SubtreeParts, swaps: SourceSwap[]): Promise<void> {
+  const rebuilder = new Rebuilder(parts, 'rename');
   const ids = swaps.map(({ picoId }) => picoId);
-  return whenQuiet(core, ids, rebuilder, () => swaps.forEach((swap) => rebuilder.swap(swap)));
+  return whenQuiet(parts, ids, rebuilder, () => swaps.forEach((swap) => rebuilder.swap(swap)));
 }
 
 /** The ids of the image's picos, which must form one tree with parents first. */
@@ -70,14 +70,19 @@ function idsIn({ picos }: SubtreeImage): string[] {
  * Runs `rebuild` and commits it in one batch, at a moment when none of the picos is in a transaction or being erased.
  * Holding their mailboxes instead could deadlock with queries between them.
  */
-async function whenQuiet(core: Core, ids: string[], rebuilder: Rebuilder, rebuild: () => void): Promise<void> {
-  const isBusy = (id: string): boolean => core.scheduler.actors.get(id)?.task !== undefined || core.reaper.isDoomed(id);
+async function whenQuiet(parts: SubtreeParts, ids: string[], rebuilder: Rebuilder, rebuild: () => void): Promise<void> {
+  const isBusy = (id: string): boolean =>
+    parts.scheduler.actors.get(id)?.running !== undefined || parts.deletions.isDeleted(id);
   for (const deadline = performance.now() + QUIET_WAIT_MS; ids.some(isBusy); await sleep(2)) {
-    core.assertRunning();
+    parts.activity.assertRunning();
     if (performance.now() > deadline)
       throw new PicoError('busy', 'pico_busy', 'The picos stayed busy. Pause them and try again; nothing was changed.');
   }
-  rebuild();
-  rebuilder.commit();
-  await core.store.durable();
+  try {
+    rebuild();
+    rebuilder.apply();
+  } finally {
+    rebuilder.commit.close();
+  }
+  await parts.store.durable();
 }

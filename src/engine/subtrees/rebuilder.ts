@@ -1,6 +1,7 @@
 /** Writes picos from their images into one batch. An image has passed schema/export.schema.json, and gets no right that it merely claims. */
 import { isDeepStrictEqual } from 'node:util';
 import { messageOf, PicoError } from '../../errors.ts';
+import { limitError } from '../../krl/runtime/limits.ts';
 import {
   type Ceiling,
   exceedsCeiling,
@@ -9,36 +10,25 @@ import {
   STANDARD_CHANNELS,
   trimToCeiling,
 } from '../../policy/index.ts';
-import { limitError } from '../../krl/runtime/limits.ts';
-import type { JsonMap } from '../../json.ts';
-import { keys } from '../state/keys.ts';
-import { Overlay } from '../../store/overlay.ts';
 import { WritableTable } from '../../store/table.ts';
 import type { CompiledRuleset, SourceSwap } from '../api.ts';
-import type { Core } from '../core.ts';
-import type { Mail } from '../delivery/mail.ts';
-import { nextDue, storeTimer } from '../delivery/timers.ts';
-import { newId } from '../ids.ts';
-import {
-  type ChannelFate,
-  type ChannelRecord,
-  channelIds,
-  isEciTaken,
-  standardRecord,
-  storeChannel,
-  underCeiling,
-} from '../picos/channels.ts';
-import { adopt } from '../picos/family.ts';
-import { ceilingOf, type PicoRecord, readPico, requirePico, type StandardKind, writePico } from '../state/picos.ts';
-import type { Notice } from '../records.ts';
 import { urlOf } from '../code/bundled.ts';
-import { OAUTH_RID, SUBSCRIPTION_RID } from '../platform.ts';
-import { addVersion, eraseState, recordFor, withRuleset } from '../rulesets/placement.ts';
-import { checkSourceSize } from '../rulesets/sources.ts';
-import { setUrlUser } from '../rulesets/users.ts';
-import { storeEntity } from '../state/entities.ts';
-import { appendEntry, bareEntry } from '../run/log.ts';
+import type { Commit } from '../commit/commit.ts';
 import type { ChannelImage, PicoImage, RulesetImage } from '../export.generated.ts';
+import { newId } from '../ids.ts';
+import { keepsStateOnRestore, OAUTH_RID } from '../platform.ts';
+import { checkSourceSize } from '../rulesets/sources.ts';
+import { channelIds, standardRecord, storeChannel, switchesOf, underCeiling } from '../state/channels.ts';
+import type { ChannelRecord, Mail, PicoRecord, StandardKind } from '../state/documents.ts';
+import { storeEntity } from '../state/entities.ts';
+import { linkToParent } from '../state/family.ts';
+import { keys } from '../state/keys.ts';
+import { bareEntry } from '../state/log.ts';
+import { ceilingOf, readPico, requirePico, writePico } from '../state/picos.ts';
+import { addVersion, eraseState, recordFor, withRuleset } from '../state/rulesets.ts';
+import { nextDue } from '../state/timers.ts';
+import { setUrlUser } from '../state/urls.ts';
+import type { SubtreeParts } from './parts.ts';
 
 export function damaged(why: string): PicoError {
   return new PicoError(
@@ -49,31 +39,28 @@ export function damaged(why: string): PicoError {
 }
 
 export class Rebuilder {
-  private readonly overlay: Overlay;
-  private readonly notices: Notice[] = [];
-  private readonly followUps: (() => void)[] = [];
+  readonly commit: Commit;
   private readonly revived: PicoImage[] = [];
-  private readonly meshOfTouched = new Map<string, string>();
 
   /** `title` is what the log of each pico calls the change. */
   constructor(
-    private readonly core: Core,
+    private readonly parts: SubtreeParts,
     private readonly title: 'import' | 'restore' | 'rename',
     private readonly sources: Record<string, string> = {},
   ) {
-    this.overlay = new Overlay(core.store);
+    this.commit = parts.begin();
   }
 
   /** Makes the pico anew, with its old ids, under the parent's ceiling. */
   revive(image: PicoImage, parentId: string): PicoRecord {
-    const { core, overlay } = this;
+    const { parts, commit } = this;
     const { id, name } = image;
-    const parent = requirePico(overlay, parentId);
-    if (readPico(overlay, id)) {
+    const parent = requirePico(commit, parentId);
+    if (readPico(commit, id)) {
       const message = `The pico "${name}" (${id}) already exists on this engine. Delete it first, or import into another engine.`;
       throw new PicoError('conflict', 'id_clash', message);
     }
-    const inherited = ceilingOf(core, parent);
+    const inherited = ceilingOf(parts.settings, parent);
     const own = image.ceiling && parseCeiling(image.ceiling);
     const ceiling = own && inherited ? trimToCeiling(own, inherited) : (own ?? inherited);
     const eciOf = (kind: string): string => image.channels.findLast((channel) => channel.kind === kind)?.id ?? newId();
@@ -92,7 +79,7 @@ export class Rebuilder {
     this.openChannels(pico, image);
     this.revived.push(image);
     this.claim(pico.parentEci as string, name);
-    adopt(core, overlay, parent, pico);
+    linkToParent(commit, parts.settings, parent, pico);
     for (const ruleset of image.rulesets) pico = this.putRuleset(pico, ruleset);
     this.finish(pico, 'created');
     return pico;
@@ -105,18 +92,18 @@ export class Rebuilder {
       throw new PicoError('notFound', 'unknown_ruleset', `The snapshot does not hold the ruleset ${rid}.`);
     }
     // Subscriptions have two ends and own channels, neither of which is rewound, so their records stay too.
-    const keepsSubscriptions = living.rulesets.some((record) => record.rid === SUBSCRIPTION_RID);
+    const keepsSubscriptions = living.rulesets.some((record) => keepsStateOnRestore(record.rid));
     for (const ruleset of image.rulesets) {
-      if (rid === undefined ? ruleset.rid === SUBSCRIPTION_RID && keepsSubscriptions : ruleset.rid !== rid) continue;
-      eraseState(this.overlay, pico.id, ruleset.rid);
+      if (rid === undefined ? keepsStateOnRestore(ruleset.rid) && keepsSubscriptions : ruleset.rid !== rid) continue;
+      eraseState(this.commit, pico.id, ruleset.rid);
       pico = this.putRuleset(pico, ruleset);
     }
     if (rid === undefined) {
       // Without the OAuth ruleset a mesh's channels would stop asking for tokens.
       const order = [...new Set([...image.rulesets.map((ruleset) => ruleset.rid), OAUTH_RID])];
       for (const record of pico.rulesets.filter((each) => !order.includes(each.rid))) {
-        eraseState(this.overlay, pico.id, record.rid);
-        setUrlUser(this.overlay, pico, record, false);
+        eraseState(this.commit, pico.id, record.rid);
+        setUrlUser(this.commit, pico, record, false);
       }
       pico = {
         ...pico,
@@ -128,51 +115,44 @@ export class Rebuilder {
   }
 
   swap({ picoId, hash, source, renamedRule }: SourceSwap): void {
-    const { core, overlay } = this;
-    const pico = requirePico(overlay, picoId);
-    checkSourceSize(core, Buffer.byteLength(source));
-    const { compiled } = core.registry.compile(source);
+    const { parts, commit } = this;
+    const pico = requirePico(commit, picoId);
+    checkSourceSize(parts.limits, Buffer.byteLength(source));
+    const { compiled } = parts.registry.compile(source);
     const record = pico.rulesets.find((each) => each.hash === hash);
     if (!record || compiled?.rid !== record.rid) {
       const message = `The rulesets of the pico "${pico.name}" have changed meanwhile, so nothing was changed. Try again.`;
       throw new PicoError('conflict', 'source_changed', message);
     }
-    const selectors = new WritableTable<JsonMap>(overlay, keys.selectors(picoId, record.rid));
+    const selectors = new WritableTable(commit, keys.selectors(picoId, record.rid));
     const progress = renamedRule && selectors.get(renamedRule.from);
     if (renamedRule && progress) {
       selectors.delete(renamedRule.from);
       selectors.set(renamedRule.to, progress);
     }
-    const [url, now] = [urlOf(record), core.clock.now()];
-    addVersion(overlay, picoId, compiled, url, now, core.limits.rulesetVersions);
-    this.finish(withRuleset(overlay, pico, recordFor(overlay, compiled, url, record.config ?? {}, now)), 'changed');
+    const [url, now] = [urlOf(record), parts.clock.now()];
+    addVersion(commit, picoId, compiled, url, now, parts.limits.rulesetVersions);
+    this.finish(withRuleset(commit, pico, recordFor(commit, compiled, url, record.config ?? {}, now)), 'changed');
   }
 
   send(mail: Mail): void {
-    this.followUps.push(this.core.mail.stage(this.overlay, mail));
+    this.commit.send(mail);
   }
 
-  commit(): void {
-    const { core, overlay, title } = this;
+  apply(): void {
     for (const image of this.revived) this.orderChannels(image);
-    for (const [picoId, meshId] of this.meshOfTouched) {
-      const entry = bareEntry(core, 'owner', title);
-      for (const [key, document] of appendEntry(core, picoId, entry)) overlay.write(key, document);
-      this.notices.push({ type: 'log', meshId, picoId, entry });
-    }
-    core.store.commit(overlay.changes);
-    for (const run of this.followUps) run();
-    core.announce(this.notices);
+    this.commit.apply();
   }
 
   private finish(pico: PicoRecord, change: 'created' | 'changed'): void {
     const { id: picoId, meshId } = pico;
-    const code = this.core.registry.codeOf(this.overlay, pico);
+    const code = this.parts.registry.codeOf(this.commit, pico);
     for (const { rid, compiled } of code.slots)
       if (compiled) naming(`The pico "${pico.name}"`, () => code.withModules(rid));
-    writePico(this.overlay, pico);
-    this.meshOfTouched.set(picoId, meshId);
-    this.notices.push({ type: 'pico', meshId, picoId, change }, { type: 'rulesets', meshId, picoId });
+    writePico(this.commit, pico);
+    this.commit.notify({ type: 'pico', meshId, picoId, change });
+    this.commit.notify({ type: 'rulesets', meshId, picoId });
+    this.commit.log(picoId, bareEntry(this.parts.clock.now(), 'owner', this.title));
   }
 
   private openChannels(pico: PicoRecord, image: PicoImage): void {
@@ -185,10 +165,10 @@ export class Rebuilder {
     for (const channel of image.channels) {
       if (records.has(channel.id) || ['self', 'child', 'parent', 'confinedParent', 'ui'].includes(channel.kind))
         continue;
-      const fate = this.overlay.read<ChannelFate>(keys.channelFate(channel.id));
+      const fate = this.commit.read(keys.channelEdit(channel.id));
       // Where this engine knows the channel better than the image does, what it knows holds.
       if (fate === 'deleted' || (this.title === 'restore' && fate && fate.picoId !== picoId)) continue;
-      const latest = fate?.picoId === picoId ? { ...channel, ...fate } : channel;
+      const latest = fate?.picoId === picoId ? { ...channel, requireToken: false, strict: false, ...fate } : channel;
       records.set(
         channel.id,
         naming(`The channel ${channel.id} of "${pico.name}"`, () => recordUnder(picoId, latest, pico.ceiling)),
@@ -196,20 +176,20 @@ export class Rebuilder {
     }
     for (const [eci, record] of records) {
       this.claim(eci, pico.name);
-      storeChannel(this.overlay, eci, record);
+      storeChannel(this.commit, eci, record);
     }
   }
 
   /** The channels by which its children reach a pico are opened last, and KRL can see the order. */
   private orderChannels({ id, channels }: PicoImage): void {
-    const open = new Set(channelIds(this.overlay, id));
+    const open = new Set(channelIds(this.commit, id));
     const ordered = new Set([...channels.map((channel) => channel.id).filter((eci) => open.has(eci)), ...open]);
-    const table = new WritableTable(this.overlay, keys.channels(id));
+    const table = new WritableTable(this.commit, keys.channels(id));
     table.assign(Object.fromEntries([...ordered].map((eci) => [eci, 1])));
   }
 
   private claim(eci: string, picoName: string): void {
-    if (!isEciTaken(this.core, this.overlay, eci)) return;
+    if (this.commit.reserve(keys.channel(eci))) return;
     throw new PicoError(
       'conflict',
       'id_clash',
@@ -218,26 +198,25 @@ export class Rebuilder {
   }
 
   private putRuleset(pico: PicoRecord, image: RulesetImage): PicoRecord {
-    const { core, overlay } = this;
+    const { parts, commit } = this;
     const { rid, url, config } = image;
-    const now = core.clock.now();
+    const now = parts.clock.now();
     const compiled = this.compile(image);
-    if (image.timers.length > core.limits.timers)
-      throw limitError('timers', core.limits.timers, `${rid} has too many timers`);
-    for (const [name, value] of Object.entries(image.entities)) storeEntity(overlay, pico.id, rid, name, value);
+    if (image.timers.length > parts.limits.timers)
+      throw limitError('timers', parts.limits.timers, `${rid} has too many timers`);
+    for (const [name, value] of Object.entries(image.entities)) storeEntity(commit, pico.id, rid, name, value);
     if (Object.keys(image.selectors).length > 0)
-      new WritableTable(overlay, keys.selectors(pico.id, rid)).assign(image.selectors);
+      new WritableTable(commit, keys.selectors(pico.id, rid)).assign(image.selectors);
     for (const record of image.timers) {
       const dueAt = naming(`A timer of ${rid}`, () => nextDue(record, now));
-      storeTimer(overlay, pico.id, rid, { record, dueAt });
-      this.followUps.push(() => core.timers.expect(dueAt));
+      parts.timers.add(commit, pico.id, rid, { record, dueAt });
     }
-    if (!compiled.bundled) addVersion(overlay, pico.id, compiled, url, now, core.limits.rulesetVersions);
-    return withRuleset(overlay, pico, recordFor(overlay, compiled, url, config, image.installedAt));
+    if (!compiled.bundled) addVersion(commit, pico.id, compiled, url, now, parts.limits.rulesetVersions);
+    return withRuleset(commit, pico, recordFor(commit, compiled, url, config, image.installedAt));
   }
 
   private compile({ rid, url, hash }: RulesetImage): CompiledRuleset {
-    const { registry } = this.core;
+    const { registry } = this.parts;
     if (url.startsWith('bundled:') !== (hash === null)) throw damaged(`the URL of ${rid} does not fit its source`);
     if (hash === null) {
       const bundled = registry.bundled(rid);
@@ -245,7 +224,7 @@ export class Rebuilder {
       return bundled;
     }
     const source = Object.hasOwn(this.sources, hash) ? (this.sources[hash] as string) : '';
-    checkSourceSize(this.core, Buffer.byteLength(source));
+    checkSourceSize(this.parts.limits, Buffer.byteLength(source));
     const { compiled } = registry.compile(source);
     if (compiled?.hash !== hash || compiled.rid !== rid)
       throw damaged(`the source of ${rid} is missing, altered or does not compile`);
@@ -260,12 +239,18 @@ function recordUnder(picoId: string, channel: ChannelImage, ceiling: Ceiling | n
   const policies = parseCeiling({ eventPolicy, queryPolicy, ...(mcpPolicy && { mcpPolicy }) }, 'policies');
   if (
     Object.hasOwn(STANDARD_CHANNELS, kind) &&
-    isDeepStrictEqual({ tags, ...policies }, STANDARD_CHANNELS[kind as StandardKind])
+    isDeepStrictEqual({ tags, ...policies, ...switchesOf(channel) }, STANDARD_CHANNELS[kind as StandardKind])
   ) {
     return standardRecord(picoId, kind as StandardKind, ceiling);
   }
   const isTrimmed = kind !== 'ordinary' && ceiling !== null && exceedsCeiling(policies, ceiling);
-  return { picoId, kind, tags, ...underCeiling(isTrimmed ? trimToCeiling(policies, ceiling) : policies, ceiling) };
+  return {
+    picoId,
+    kind,
+    tags,
+    ...underCeiling(isTrimmed ? trimToCeiling(policies, ceiling) : policies, ceiling),
+    ...switchesOf(channel),
+  };
 }
 
 function naming<T>(what: string, attempt: () => T): T {

@@ -1,0 +1,146 @@
+/**
+ * Deletion. A tombstone closes a whole subtree at once. Each pico then handles what was already sent to it and its
+ * clean-up event, passes tombstones to its children, and is erased. Every step is small, and resumes after a crash.
+ */
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Work } from '../../krl/runtime/types.ts';
+import { scanAll } from '../../store/scan.ts';
+import { Table } from '../../store/table.ts';
+import type { Commit } from '../commit/commit.ts';
+import { platformEvents } from '../platform.ts';
+import type { Cause } from '../records.ts';
+import { Queue } from '../scheduling/queue.ts';
+import type { PicoRecord } from '../state/documents.ts';
+import { keys } from '../state/keys.ts';
+import { engineMail } from '../state/mail.ts';
+import { picoGone, readPico } from '../state/picos.ts';
+import { timersOf } from '../state/timers.ts';
+import { setUrlUser } from '../state/urls.ts';
+import type { Basics } from './basics.ts';
+
+/** Documents, children or channels dealt with in one commit. */
+const BATCH = 200;
+/** Picos being erased at one time. Each mostly waits for the disk. */
+const MAX_ERASING = 32;
+
+export class Deletions {
+  private readonly tombstones = new Set<string>();
+  /** Picos that have handled their last event. */
+  private readonly finished = new Queue<string>();
+  private erasing = 0;
+
+  constructor(private readonly basics: Basics) {}
+
+  /** True when the pico or one of its ancestors has been deleted and is not yet erased. */
+  isDeleted(picoId: string): boolean {
+    if (this.tombstones.size === 0) return false;
+    for (let id: string | null | undefined = picoId; id; id = readPico(this.basics.store, id)?.parentId) {
+      if (this.tombstones.has(id)) return true;
+    }
+    return false;
+  }
+
+  findLiving(picoId: string): PicoRecord | undefined {
+    return this.isDeleted(picoId) ? undefined : readPico(this.basics.store, picoId);
+  }
+
+  requireLiving(picoId: string): PicoRecord {
+    const pico = this.findLiving(picoId);
+    if (!pico) throw picoGone();
+    return pico;
+  }
+
+  markDeleted(commit: Commit, { id, meshId, familyEci }: PicoRecord, cause?: Cause): void {
+    const mail = engineMail(this.basics.clock.now(), id, familyEci, platformEvents.cleanUp(), cause);
+    commit.write(keys.tombstone(id), id);
+    commit.send({ ...mail, isCleanUp: true });
+    commit.notify({ type: 'pico', meshId, picoId: id, change: 'deleted' });
+    commit.afterwards(() => this.eraseAfterMail(id));
+  }
+
+  /** Loads the tombstones. The function it gives resumes their work, and must be called after mail is queued. */
+  async recover(): Promise<() => void> {
+    for await (const [, picoId] of scanAll(this.basics.store, keys.tombstone())) this.tombstones.add(picoId);
+    return () => this.tombstones.forEach((picoId) => this.eraseAfterMail(picoId));
+  }
+
+  private eraseAfterMail(picoId: string): void {
+    const { scheduler, activity } = this.basics;
+    this.tombstones.add(picoId);
+    scheduler.resume(picoId);
+    const run = () => this.noteFinished(picoId);
+    scheduler.submit(picoId, { title: 'erase', stored: true, bulk: true, run, fail: activity.logFailure });
+  }
+
+  private *noteFinished(picoId: string): Work<void> {
+    this.finished.push(picoId);
+    if (this.erasing < MAX_ERASING) this.basics.activity.track(this.eraseFinished());
+  }
+
+  private async eraseFinished(): Promise<void> {
+    this.erasing++;
+    try {
+      while (this.finished.length > 0 && !this.basics.activity.closing)
+        await this.erase(this.finished.shift() as string);
+    } finally {
+      this.erasing--;
+    }
+  }
+
+  private async erase(picoId: string): Promise<void> {
+    const { store, begin } = this.basics;
+    const pico = readPico(store, picoId);
+    if (pico) await this.inBatches(this.unlinking(pico));
+    for (let after: string | undefined; ; ) {
+      const found = await store.scan({ prefix: keys.ofPico(picoId), after, limit: BATCH });
+      const commit = begin();
+      for (const [key] of found) commit.write(key, undefined);
+      if (found.length === 0) commit.write(keys.tombstone(picoId), undefined);
+      commit.apply();
+      if (found.length === 0) return void this.tombstones.delete(picoId);
+      after = found.at(-1)?.[0];
+    }
+  }
+
+  private async inBatches(steps: Iterable<(commit: Commit) => void>): Promise<void> {
+    let commit = this.basics.begin();
+    let count = 0;
+    for (const step of steps) {
+      step(commit);
+      if (++count % BATCH !== 0) continue;
+      commit.apply();
+      await nextTurn();
+      commit = this.basics.begin();
+    }
+    commit.apply();
+  }
+
+  /** Marks the children deleted, removes all that points at the pico, and last its record. Any step may be repeated. */
+  private *unlinking(pico: PicoRecord): Iterable<(commit: Commit) => void> {
+    const { store } = this.basics;
+    const { id: picoId, meshId } = pico;
+    for (const childId of new Table(store, keys.children(picoId)).keys()) {
+      yield (commit) => {
+        const child = readPico(commit, childId);
+        if (child?.parentId === picoId && !this.tombstones.has(childId)) this.markDeleted(commit, child);
+      };
+    }
+    for (const eci of new Table(store, keys.channels(picoId)).keys()) {
+      yield (commit) => {
+        if (commit.read(keys.channel(eci))?.picoId !== picoId) return;
+        commit.write(keys.channel(eci), undefined);
+        commit.notify({ type: 'channel', meshId, picoId, eci, change: 'deleted' });
+      };
+    }
+    for (const record of pico.rulesets) {
+      for (const [id, { dueAt }] of timersOf(store, picoId, record.rid).entries()) {
+        yield (commit) => commit.write(keys.due(dueAt, id), undefined);
+      }
+      yield (commit) => setUrlUser(commit, pico, record, false);
+    }
+    yield (commit) => {
+      commit.write(keys.pause(picoId), undefined);
+      commit.write(keys.pico(picoId), undefined);
+    };
+  }
+}

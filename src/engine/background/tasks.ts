@@ -1,0 +1,237 @@
+/** Slow outside work. A task commits with the event that asked for it, runs outside every mailbox, and is answered by an event. */
+import { type ErrorBody, messageOf, PicoError } from '../../errors.ts';
+import type { JsonMap } from '../../json.ts';
+import { scanAll } from '../../store/scan.ts';
+import type { Key } from '../../store/store.ts';
+import type { Commit, StoredQueue } from '../commit/commit.ts';
+import type { TaskOutcome, TaskRunner } from '../options.ts';
+import type { TaskInfo } from '../records.ts';
+import type { Task } from '../state/documents.ts';
+import { keys, numberIn } from '../state/keys.ts';
+import { readPico } from '../state/picos.ts';
+import { type Basics, logProblem } from './basics.ts';
+import { upgradeTask } from './http-tasks.ts';
+import { TaskLanes } from './task-lanes.ts';
+
+const FIRST_RETRY_MS = 500;
+const MAX_RETRY_MS = 60_000;
+/** Tasks that were given up are kept for the owner, up to this many. */
+const MAX_FAILED = 1_000;
+
+/** What is kept of a task in memory. */
+interface Entry {
+  key: Key<Task>;
+  id: string;
+  picoId: string;
+  kind: string;
+  lane: string;
+  group: string;
+  concurrency: number | undefined;
+  /** Ends the attempt in progress. */
+  attempt?: AbortController;
+}
+
+export class Tasks implements StoredQueue<Task> {
+  /** Attempts since the start, by kind and by how they ended. */
+  readonly attempts = new Map<string, Record<TaskOutcome['status'], number>>();
+  private seq = 0;
+  private readonly waiting = new Map<string, Entry>();
+  private readonly failed = new Map<string, Entry>();
+  private readonly waitingByPico = new Map<string, number>();
+  private readonly lanes: TaskLanes<Entry>;
+
+  constructor(
+    private readonly basics: Basics,
+    private readonly runners: Record<string, TaskRunner>,
+  ) {
+    this.lanes = new TaskLanes(basics, (entry) => this.attempt(entry));
+    basics.activity.stopped.addEventListener('abort', () => this.waiting.forEach(({ attempt }) => attempt?.abort()));
+  }
+
+  get length(): number {
+    return this.waiting.size;
+  }
+
+  get failures(): number {
+    return this.failed.size;
+  }
+
+  waitingFor(picoId: string): number {
+    return this.waitingByPico.get(picoId) ?? 0;
+  }
+
+  keyFor({ picoId }: Task): Key<Task> {
+    return keys.task(++this.seq, picoId);
+  }
+
+  enqueue(key: Key<Task>, task: Task): void {
+    this.admit(this.entryFor(key, task));
+  }
+
+  /** Reads the stored tasks. The function it gives starts them. */
+  async recover(): Promise<() => void> {
+    const found: Entry[] = [];
+    for await (const [key, stored] of scanAll(this.basics.store, keys.taskPrefix)) {
+      const task = upgradeTask(key, stored);
+      this.seq = numberIn(key, keys.taskPrefix);
+      if (task.failed) this.failed.set(task.id, this.entryFor(key, task));
+      else found.push(this.entryFor(key, task));
+    }
+    return () => found.forEach((entry) => this.admit(entry));
+  }
+
+  /** Those that wait or run, oldest first, and then those that were given up. */
+  *list(): Iterable<TaskInfo> {
+    for (const entries of [this.waiting, this.failed]) for (const entry of entries.values()) yield this.describe(entry);
+  }
+
+  find(id: string): TaskInfo | undefined {
+    const entry = this.waiting.get(id) ?? this.failed.get(id);
+    return entry && this.describe(entry);
+  }
+
+  /** Tries it now, with a fresh allowance of time. */
+  retry(id: string): void {
+    const entry = this.waiting.get(id) ?? this.failed.get(id);
+    if (!entry || entry.attempt) return;
+    const { failed: _, notBefore: __, ...task } = this.read(entry);
+    this.save(entry, { ...task, renewedAt: this.basics.clock.now() });
+    if (this.failed.delete(id)) this.admit(this.entryFor(entry.key, task));
+    else this.lanes.hurry(entry);
+  }
+
+  /** Forgets a task with this commit. An attempt in progress is aborted, and no event answers it. */
+  drop(commit: Commit, id: string): void {
+    const entry = this.waiting.get(id) ?? this.failed.get(id);
+    if (!entry) return;
+    commit.write(entry.key, undefined);
+    commit.afterwards(() => {
+      this.failed.delete(id);
+      this.release(entry);
+      entry.attempt?.abort();
+      this.lanes.hurry(entry);
+    });
+  }
+
+  private entryFor(key: Key<Task>, { id, picoId, kind, lane = id, group = '' }: Task): Entry {
+    return { key, id, picoId, kind, lane, group: `${kind} ${group}`, concurrency: this.runners[kind]?.concurrency };
+  }
+
+  private read({ key }: Entry): Task {
+    return upgradeTask(key, this.basics.store.read(key) as Task);
+  }
+
+  private describe(entry: Entry): TaskInfo {
+    const {
+      id,
+      picoId,
+      txnId,
+      kind,
+      title,
+      group,
+      createdAt,
+      attempts = 0,
+      notBefore,
+      error,
+      failed,
+    } = this.read(entry);
+    const state = failed ? 'failed' : entry.attempt ? 'running' : error ? 'retrying' : 'waiting';
+    return { id, picoId, txnId, kind, title, group, createdAt, attempts, state, nextAttemptAt: notBefore, error };
+  }
+
+  private save({ key }: Entry, task: Task, commit = this.basics.begin()): void {
+    commit.write(key, task);
+    commit.apply();
+  }
+
+  private admit(entry: Entry): void {
+    this.waiting.set(entry.id, entry);
+    this.waitingByPico.set(entry.picoId, this.waitingFor(entry.picoId) + 1);
+    this.lanes.add(entry);
+  }
+
+  private release({ id, picoId }: Entry): void {
+    if (!this.waiting.delete(id)) return;
+    const left = this.waitingFor(picoId) - 1;
+    if (left > 0) this.waitingByPico.set(picoId, left);
+    else this.waitingByPico.delete(picoId);
+  }
+
+  /** Gives the milliseconds until the next attempt, or nothing when the task has ended. */
+  private async attempt(entry: Entry): Promise<number | undefined> {
+    const { store, clock, activity } = this.basics;
+    const isDropped = (): boolean => this.waiting.get(entry.id) !== entry;
+    if (isDropped()) return undefined;
+    const stored = this.read(entry);
+    if ((stored.notBefore ?? 0) > clock.now()) return (stored.notBefore as number) - clock.now();
+    const task = { ...stored, attempts: (stored.attempts ?? 0) + 1, notBefore: undefined };
+    if (task.noteStart) this.save(entry, task);
+    const { signal } = (entry.attempt = new AbortController());
+    try {
+      // Nothing leaves before what it rests on is durable.
+      await store.durable();
+      const outcome = isDropped() ? undefined : await this.run(task, signal);
+      activity.assertRunning();
+      return outcome && !isDropped() ? this.settle(entry, task, outcome) : undefined;
+    } finally {
+      entry.attempt = undefined;
+    }
+  }
+
+  private async run(task: Task, signal: AbortSignal): Promise<TaskOutcome> {
+    const { id, picoId, kind, input, attempts = 1, retry = false } = task;
+    const runner = this.runners[kind];
+    const meshId = task.meshId ?? readPico(this.basics.store, picoId)?.meshId ?? '';
+    try {
+      if (runner) return await runner.run({ id, picoId, meshId, input, attempt: attempts, retry, signal });
+      throw new PicoError('unavailable', 'outside_failed', `This engine is not set up for tasks of the kind ${kind}.`);
+    } catch (error) {
+      const known =
+        error instanceof PicoError ? error : new PicoError('unavailable', 'outside_failed', messageOf(error));
+      return {
+        status: known.kind === 'unavailable' || known.kind === 'busy' ? 'retry' : 'failed',
+        error: known.toJSON(),
+      };
+    }
+  }
+
+  private settle(entry: Entry, task: Task & { attempts: number }, outcome: TaskOutcome): number | undefined {
+    const { begin, clock, limits } = this.basics;
+    const counts = this.attempts.get(task.kind) ?? { done: 0, retry: 0, failed: 0 };
+    this.attempts.set(task.kind, counts);
+    const commit = begin();
+    const now = clock.now();
+    const timeLeftMs = (task.renewedAt ?? task.createdAt) + limits.deliveryMs - now;
+    if (outcome.status === 'retry' && task.retry && timeLeftMs > 0) {
+      counts.retry++;
+      const backOffMs = Math.min(FIRST_RETRY_MS * 2 ** (task.attempts - 1), MAX_RETRY_MS);
+      const delayMs = Math.max(backOffMs, Math.min(outcome.afterMs ?? 0, timeLeftMs));
+      if (!task.error) this.complain(commit, task, outcome.error, 'It will be tried again.');
+      this.save(entry, { ...task, notBefore: now + delayMs, error: outcome.error }, commit);
+      return delayMs;
+    }
+    const error = outcome.status === 'done' ? undefined : outcome.error;
+    counts[error ? 'failed' : 'done']++;
+    if (task.reply) {
+      const { event } = task.reply;
+      const attrs = { ...event.attrs, ...(error as JsonMap | undefined), ...outcome.result };
+      commit.send({ ...task.reply, event: { ...event, attrs }, time: now });
+    }
+    if (error && (task.retry || !task.reply)) this.complain(commit, task, error, 'It was given up.');
+    commit.write(entry.key, error && task.retry ? { ...task, error, failed: true } : undefined);
+    if (error && task.retry) this.keepFailed(commit, entry);
+    commit.apply();
+    this.release(entry);
+    return undefined;
+  }
+
+  private keepFailed(commit: Commit, entry: Entry): void {
+    this.failed.set(entry.id, entry);
+    if (this.failed.size > MAX_FAILED) this.drop(commit, this.failed.keys().next().value as string);
+  }
+
+  private complain(commit: Commit, { picoId, txnId, title }: Task, { error }: ErrorBody, outlook: string): void {
+    const problem = { error: `${error} ${outlook}`, code: 'delivery_failed' };
+    logProblem(this.basics, commit, picoId, { title, error: problem, cause: { picoId, txnId } });
+  }
+}

@@ -1,0 +1,144 @@
+/** The one way to write. A commit gathers documents, mail, tasks, log entries and notices, and applies them as one. */
+import type { Limits } from '../../config/limits.ts';
+import { Overlay } from '../../store/overlay.ts';
+import type { Key, Store } from '../../store/store.ts';
+import type { LogEntry, Notice } from '../records.ts';
+import type { Activity } from '../scheduling/activity.ts';
+import type { Mail, Task } from '../state/documents.ts';
+import { appendEntry } from '../state/log.ts';
+import { readPico } from '../state/picos.ts';
+
+/** Where mail or tasks wait for their turn. */
+export interface StoredQueue<T> {
+  /** A key that sorts after every earlier one. */
+  keyFor(item: T): Key<T>;
+  /** Called once the item is in the store. */
+  enqueue(key: Key<T>, item: T): void;
+}
+
+/** What all commits of one engine share. */
+export interface CommitTargets {
+  store: Store;
+  limits: Limits;
+  activity: Activity;
+  mailboxes: StoredQueue<Mail>;
+  tasks: StoredQueue<Task>;
+  announce(notices: readonly Notice[]): void;
+  /** Keys that an open commit is about to create. */
+  reserved: Map<string, Commit>;
+}
+
+export type BeginCommit = () => Commit;
+
+type Action =
+  | { type: 'mail'; mail: Mail }
+  | { type: 'task'; task: Task }
+  | { type: 'log'; picoId: string; entry: LogEntry }
+  | { type: 'notice'; notice: Notice }
+  | { type: 'atApply' | 'afterwards'; run: () => void };
+
+/** Reads see its own writes. Until `apply`, nobody else sees anything, and `rollback` undoes all since `checkpoint`. */
+export class Commit extends Overlay {
+  private readonly actions: Action[] = [];
+  private standingActions = 0;
+  private reservations: string[] | undefined;
+
+  constructor(private readonly targets: CommitTargets) {
+    super(targets.store);
+  }
+
+  send(mail: Mail): void {
+    this.actions.push({ type: 'mail', mail });
+  }
+
+  addTask(task: Task): void {
+    this.actions.push({ type: 'task', task });
+  }
+
+  /** The entry is numbered only when it is applied, so that anyone may add to the log of a busy pico. */
+  log(picoId: string, entry: LogEntry): void {
+    this.actions.push({ type: 'log', picoId, entry });
+  }
+
+  /** Listeners are told once the commit is durable. */
+  notify(notice: Notice): void {
+    this.actions.push({ type: 'notice', notice });
+  }
+
+  /** For a write to a document that other open commits may change too. It runs just before the batch is made. */
+  atApply(run: () => void): void {
+    this.actions.push({ type: 'atApply', run });
+  }
+
+  /** Runs once the commit is applied, and its mail and tasks are queued. */
+  afterwards(run: () => void): void {
+    this.actions.push({ type: 'afterwards', run });
+  }
+
+  /** Claims a key that must be new. False if the store has it, or another open commit has claimed it. */
+  reserve(key: Key<unknown>): boolean {
+    const { reserved } = this.targets;
+    if (this.read(key) !== undefined || (reserved.get(key) ?? this) !== this) return false;
+    reserved.set(key, this);
+    (this.reservations ??= []).push(key);
+    return true;
+  }
+
+  /** The mail that it will send. */
+  get mail(): Mail[] {
+    const mail: Mail[] = [];
+    for (const action of this.actions) if (action.type === 'mail') mail.push(action.mail);
+    return mail;
+  }
+
+  get isEmpty(): boolean {
+    return this.changes.size === 0 && this.actions.length === 0;
+  }
+
+  override checkpoint(): void {
+    super.checkpoint();
+    this.standingActions = this.actions.length;
+  }
+
+  override rollback(): void {
+    super.rollback();
+    this.actions.length = this.standingActions;
+  }
+
+  /** Everything goes to the store in one batch, and only then to the queues and listeners that wait for it. */
+  apply(): void {
+    const { store, limits, activity, mailboxes, tasks, announce } = this.targets;
+    const followUps: (() => void)[] = [];
+    const notices: Notice[] = [];
+    const queued: (() => void)[] = [];
+    const stage = <T>(queue: StoredQueue<T>, item: T): void => {
+      const key = queue.keyFor(item);
+      this.changes.set(key, item);
+      queued.push(() => queue.enqueue(key, item));
+    };
+    this.close();
+    activity.assertRunning();
+    for (const action of this.actions) {
+      if (action.type === 'mail') stage(mailboxes, action.mail);
+      else if (action.type === 'task') stage(tasks, action.task);
+      else if (action.type === 'notice') notices.push(action.notice);
+      else if (action.type === 'log') {
+        const pico = readPico(this, action.picoId);
+        if (!pico) continue;
+        appendEntry(this, limits, pico.id, action.entry);
+        notices.push({ type: 'log', meshId: pico.meshId, picoId: pico.id, entry: action.entry });
+      } else if (action.type === 'atApply') action.run();
+      else followUps.push(action.run);
+    }
+    store.commit(this.changes);
+    for (const run of queued) run();
+    for (const run of followUps) run();
+    announce(notices);
+  }
+
+  /** Gives up its claims. A commit that has made any must be applied or closed. */
+  close(): void {
+    for (const key of this.reservations ?? []) this.targets.reserved.delete(key);
+    this.reservations = undefined;
+  }
+}

@@ -1,0 +1,105 @@
+/** The one place where the parts of the kernel are made and handed to each other. */
+import type { Work } from '../krl/runtime/types.ts';
+import type { Key } from '../store/store.ts';
+import type { Basics } from './background/basics.ts';
+import { Deletions } from './background/deletions.ts';
+import { httpRunners } from './background/http-tasks.ts';
+import { Mailboxes } from './background/mailboxes.ts';
+import { Pressure } from './background/pressure.ts';
+import { Tasks } from './background/tasks.ts';
+import { Timers } from './background/timers.ts';
+import { systemClock } from './clock.ts';
+import { Registry } from './code/registry.ts';
+import { Commit, type CommitTargets } from './commit/commit.ts';
+import { Notices } from './commit/notices.ts';
+import { Modules } from './modules/index.ts';
+import { KrlNetwork } from './net/krl-network.ts';
+import type { EngineOptions, Logger } from './options.ts';
+import { applyUpdate } from './rulesets/flush.ts';
+import { Admission } from './run/admission.ts';
+import { Counters } from './run/counters.ts';
+import { runAgenda } from './run/dispatch.ts';
+import { Globals } from './run/globals.ts';
+import { Runner } from './run/runner.ts';
+import type { Runtime } from './run/runtime.ts';
+import { callOf } from './run/specs.ts';
+import { NORMAL, type TransactionSpec } from './run/transaction.ts';
+import { Activity } from './scheduling/activity.ts';
+import type { Actor } from './scheduling/actor.ts';
+import { MemoryWatch } from './scheduling/memory.ts';
+import { Scheduler } from './scheduling/scheduler.ts';
+import { StallWatch } from './scheduling/stalls.ts';
+import type { Mail } from './state/documents.ts';
+
+const SILENT: Logger = { debug() {}, info() {}, warn() {}, error() {} };
+
+export interface Parts {
+  basics: Basics;
+  runtime: Runtime;
+  mailboxes: Mailboxes;
+  notices: Notices;
+  counters: Counters;
+  stalls: StallWatch;
+}
+
+export function createParts(options: EngineOptions): Parts {
+  const { settings, store, fetcher, tracer, clock = systemClock, logger = SILENT, modules = {} } = options;
+  const { limits } = settings;
+  const members = new Modules(modules);
+  const activity = new Activity(logger);
+  const memory = new MemoryWatch(limits.heapPercent);
+  const scheduler = new Scheduler(store, memory, limits);
+  const notices = new Notices(store, activity);
+  const network = new KrlNetwork(settings, fetcher, activity.stopped);
+
+  const basics: Basics = { store, begin: () => new Commit(targets), scheduler, activity, clock, logger, limits };
+  const mailboxes = new Mailboxes(basics, (actor, key, mail) => handleMail(runner, actor, key, mail));
+  const tasks = new Tasks(basics, { ...options.taskRunners, ...httpRunners(network, clock) });
+  const { announce } = notices;
+  const targets: CommitTargets = { store, limits, activity, mailboxes, tasks, announce, reserved: new Map() };
+  const deletions = new Deletions(basics);
+
+  const counters = new Counters(clock);
+  const stalls = new StallWatch();
+  const pressure = new Pressure(basics, tasks, deletions);
+  const runner: Runner = new Runner(basics, { memory, stalls, pressure, counters }, () => runtime);
+  const runtime: Runtime = {
+    settings,
+    limits,
+    clock,
+    store,
+    registry: new Registry(limits, Object.keys(modules)),
+    globals: new Globals(basics.begin, memory),
+    members,
+    admission: new Admission(store, settings, deletions, scheduler),
+    runner,
+    network,
+    deletions,
+    timers: new Timers(basics, deletions),
+    tasks,
+    tracer,
+  };
+  return { basics, runtime, mailboxes, notices, counters, stalls };
+}
+
+/** The mail leaves the store in the commit that holds its effects. */
+function* handleMail(runner: Runner, actor: Actor, key: Key<Mail>, mail: Mail): Work<void> {
+  const { picoId, txnId: id, time, eci, origin, event, fanOuts } = mail;
+  const spec: TransactionSpec = {
+    id,
+    picoId,
+    call: callOf(event),
+    origin,
+    mode: NORMAL,
+    time,
+    eci,
+    attrs: event.attrs,
+    fanOuts,
+  };
+  spec.beforeCommit = (commit) => commit.write(key, undefined);
+  yield* runner.transact(actor, spec, function* (turn) {
+    if (mail.update) yield* applyUpdate(turn, mail.update);
+    else turn.receive(event, mail.forRid);
+    yield* runAgenda(turn, mail.isCleanUp);
+  });
+}
