@@ -114,7 +114,7 @@ export class Bearer {
     if (eci === null ? meshId !== engine.pico(channel.picoId)?.meshId : eci !== channel.id) return false;
     if (surfaces.includes(surface)) return true;
     // A channel's MCP token is its key on `/c` and `/sky` too, unless a tag or a setting asks for one made for them.
-    const takesMcpToken = surface === 'sky' && ('requireToken' in channel || !engine.needsToken(channel));
+    const takesMcpToken = surface === 'sky' && (channel.requireToken === true || !engine.needsToken(channel));
     return takesMcpToken && surfaces.includes('mcp') && exposesToMcp(channel);
   }
 

@@ -129,7 +129,7 @@ export class Consent {
     const { engine, store } = this.context;
     if (answer.requireToken && place.channel && isOpenByEci(engine, place.channel)) {
       // Nothing is granted unless this holds. The form may come again during the wait, so all is checked anew.
-      await engine.updateChannel(place.channel.id, { requireToken: true } as object);
+      await engine.updateChannel(place.channel.id, { requireToken: true });
       return this.answer(owner, questionId, { ...answer, requireToken: false });
     }
     const step = this.settle(key, this.grant(owner, request, place, scopes));

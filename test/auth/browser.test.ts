@@ -66,7 +66,8 @@ describeInBrowser('signing in with a browser', () => {
         { tool: 'lamp_isOn' },
         { tool: 'lamp_on' },
       ]);
-      expect(await lamp.query('lamp', 'isOn')).toBe(true);
+      await expect(lamp.event('lamp:wipe')).rejects.toMatchObject({ code: 'token_required' });
+      expect(await engine.op('query', { eci: lamp.uiEci, rid: 'lamp', name: 'isOn' })).toMatchObject({ result: true });
     },
   );
 

@@ -46,5 +46,6 @@ describeWith([CHROMIUM, ...PROXY], 'a browser behind nginx', () => {
     const { body } = await flow.redeem(new URL(page.url()).searchParams.get('code')!, { redirect_uri });
     expect((await openMcp(engine, lamp.eci, body.access_token)).status).toBe(200);
     expect((await engine.op('list_grants')).grants).toMatchObject([{ eci: lamp.eci }]);
+    await expect(lamp.event('lamp:on')).rejects.toMatchObject({ code: 'token_required' });
   });
 });

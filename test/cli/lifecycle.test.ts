@@ -74,7 +74,13 @@ test('the demo takes a free port and a home of its own, prints what works, and k
   const client = new Client({ name: 'test', version: '1' });
   await client.connect(new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } }));
   expect((await client.listTools()).tools.map((tool) => tool.name)).toContain('freezer_reading');
+  expect(await client.callTool({ name: 'example_freezer_status', arguments: {} })).toHaveProperty(
+    'structuredContent.result',
+  );
   await client.close();
+  const [baseUrl, eci] = url.split('/mcp/');
+  expect((await fetch(`${baseUrl}/sky/event/${eci}/none/freezer/reading?celsius=5`)).status).toBe(401);
+  expect((await fetch(/curl "(\S+)"/.exec(output)![1]!.replace(/reading.*/, 'acknowledge'))).status).toBe(403);
   expect(await (await fetch(/curl "(\S+)"/.exec(output)![1]!)).json()).toMatchObject({
     directives: [{ name: 'too_warm' }],
   });
