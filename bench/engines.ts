@@ -56,11 +56,15 @@ export class Client {
   }
 }
 
-/** Starts the built engine as shipped: synced writes, event log on. `BENCH_NODE_FLAGS` can ask for a profile. */
+/**
+ * Starts the built engine as shipped: synced writes, event log on.
+ * `BENCH_NODE_FLAGS` can ask for a profile, and `BENCH_ENGINE` can name another build's `engine.js`.
+ */
 export async function startOurs(home = newHome()) {
   const start = performance.now();
   const flags = process.env.BENCH_NODE_FLAGS?.split(' ') ?? [];
-  const args = [...flags, packagePath('dist/bin/engine.js'), 'start', '--home', home, '--port', '0'];
+  const program = process.env.BENCH_ENGINE ?? packagePath('dist/bin/engine.js');
+  const args = [...flags, program, 'start', '--home', home, '--port', '0'];
   const child = spawn(process.execPath, args, { stdio: ['ignore', 'pipe', 'inherit'] });
   process.on('exit', () => child.kill());
   for await (const line of createInterface(child.stdout)) if (line.startsWith('Listening at')) break;

@@ -1,5 +1,6 @@
-// npm run bench -- [speed] [scale] [faults] [mcp] [map] [--peer URL] [--only TEXT]
-// With no name it runs `speed`. docs/performance.md explains the method.
+// npm run bench -- [speed] [scale] [faults] [mcp] [map] [growth]
+//   [--peer URL] [--workerd PATH] [--only TEXT] [--quick] [--picos N] [--home FOLDER]
+// With no name it runs `speed`, or only the comparisons that are asked for. docs/performance.md explains the method.
 import { parseArgs } from 'node:util';
 import { Client } from './engines.ts';
 import { faults } from './faults.ts';
@@ -8,18 +9,29 @@ import { speed } from './speed.ts';
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { peer: { type: 'string' }, only: { type: 'string' } },
+  options: {
+    peer: { type: 'string' },
+    workerd: { type: 'string' },
+    only: { type: 'string' },
+    quick: { type: 'boolean' },
+    picos: { type: 'string' },
+    home: { type: 'string' },
+  },
 });
 const peer = values.peer === undefined ? undefined : new Client(values.peer.replace(/\/$/, ''));
+const rounds = values.quick ? { rounds: 3, seconds: 1 } : { rounds: 5, seconds: 2 };
 const benchmarks: Record<string, () => Promise<unknown>> = {
-  speed: () => speed(peer, values.only),
-  scale,
+  speed: () => speed(peer, rounds, values.only),
+  scale: () => scale(rounds, Number(values.picos ?? 100_000), values.home),
+  growth: async () => (await import('./growth.ts')).growth(),
   faults,
   mcp: () => import('./mcp.ts'),
   map: async () => (await import('./map.ts')).map(),
 };
 
-for (const name of positionals.length > 0 ? positionals : ['speed']) {
+if (values.workerd) await (await import('./workerd.ts')).workerd(values.workerd, rounds, values.only);
+if (positionals.length === 0 && (peer || !values.workerd)) positionals.push('speed');
+for (const name of positionals) {
   const run = benchmarks[name];
   if (!run) throw new Error(`No benchmark is named ${name}. There are: ${Object.keys(benchmarks).join(', ')}.`);
   await run();

@@ -27,7 +27,7 @@ export interface LoadedModule {
   provided: ReadonlyMap<string, Value>;
 }
 
-interface CallableParts {
+export interface CallableParts {
   (host: Host, ...args: Value[]): unknown;
   kind?: Callable['kind'];
   params?: readonly string[];
@@ -126,7 +126,7 @@ export function largeEntry(value: Value, key: string): Value {
 }
 
 /** What `foreach` goes through. Without `keys`, the key is the position. */
-interface LoopItems {
+export interface LoopItems {
   values: AnyArray | string;
   keys: AnyArray | undefined;
 }

@@ -128,6 +128,7 @@ export class LargeMap extends Large {
 
   /** `with` for several distinct keys. The new ones that become neighbours go in together. */
   withAll(keys: readonly string[], values: readonly Value[]): LargeMap {
+    if (keys.length === 1) return this.with(keys[0] as string, values[0]);
     let map = new LargeMap(this.entries, this.index);
     const added: Entry[] = [];
     const gaps = new Map<number, IndexEntry[]>();
