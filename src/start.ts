@@ -1,25 +1,16 @@
 // Starts an engine's process: its log, its port and its store. `start/services.ts` makes what runs on that store.
-import { randomBytes } from 'node:crypto';
-import { rmSync } from 'node:fs';
-import { type AuthService, createAuth, rangesClosedToClients } from './auth/index.ts';
+import { type AuthService, rangesClosedToClients } from './auth/index.ts';
 import { runningConfig } from './config/config.ts';
-import {
-  type Config,
-  type ConfigOptions,
-  homePaths,
-  loadConfig,
-  type RunFile,
-  type RunningConfig,
-} from './config/index.ts';
+import { type Config, type ConfigOptions, homePaths, loadConfig, type RunningConfig } from './config/index.ts';
 import type { Engine } from './engine/api.ts';
 import { createFetcher, type Resolver } from './engine/net/index.ts';
 import type { EngineOptions } from './engine/options.ts';
 import { PicoError } from './errors.ts';
 import { listen } from './http/server.ts';
 import type { OperationName, Operations } from './ops/index.ts';
-import { makePrivateFolder, writePrivateFile } from './start/home.ts';
+import { lockHome, makePrivateFolder, newInternalToken, writeRunFile } from './start/home.ts';
 import { openLog } from './start/log.ts';
-import { type Host, makeEngine, startServices } from './start/services.ts';
+import { type Process, type Serving, serveAlone } from './start/serving.ts';
 import { type Undo, unwind } from './start/undo.ts';
 import { type Backend, openLevelBackend, openStore, type Store } from './store/index.ts';
 
@@ -29,6 +20,8 @@ export interface Injected extends Partial<Pick<EngineOptions, 'modules' | 'clock
   backend?: Backend;
   /** Looks up host names for outside calls. */
   resolve?: Resolver;
+  /** @internal The token of the supervisor that holds the home, when this engine is one of `--workers`. */
+  workerToken?: string;
 }
 
 /** Plain options beat the config file and the environment. A `Config` is taken as it is. */
@@ -52,25 +45,36 @@ export interface RunningEngine {
   close(): Promise<void>;
 }
 
-async function assemble(given: Config, injected: Injected, undo: Undo) {
-  const { resolve } = injected;
-  const paths = homePaths(given.home);
-
-  // The store's lock comes first, so that a second engine on this home touches nothing of the first.
-  makePrivateFolder(injected.backend ? given.home : paths.store);
-  const store = await openStore(injected.backend ?? (await openLevelBackend(paths.store)), given.limits.cacheSize);
+/** The lock comes first, so that a second engine on this home touches nothing of the first. */
+async function openHome(config: Config, { backend, workerToken }: Injected, undo: Undo): Promise<Store | undefined> {
+  if (config.store !== undefined && !backend) {
+    if (!workerToken) undo.push(await lockHome(config.home));
+    return undefined;
+  }
+  const folder = homePaths(config.home).store;
+  makePrivateFolder(backend ? config.home : folder);
+  const store = await openStore(backend ?? (await openLevelBackend(folder)), config.limits.cacheSize);
   undo.push(() => store.close());
+  return store;
+}
+
+async function assemble(given: Config, injected: Injected, undo: Undo) {
+  const { resolve, workerToken } = injected;
+  const store = await openHome(given, injected, undo);
   const log = injected.logger ? undefined : openLog(given);
   undo.unshift(() => log?.close());
   const logger = injected.logger ?? log!.logger;
 
-  undo.push(() => rmSync(paths.runFile, { force: true }));
+  let removeRunFile: (() => void) | undefined;
+  undo.push(() => removeRunFile?.());
   const server = await listen(given.host, given.port);
   undo.push(() => server.close());
+  // The other engines must be able to reach this worker, and not whichever takes the next connection.
+  const own = workerToken ? await listen(given.host, 0, true) : undefined;
+  undo.push(() => own?.close());
   const config = runningConfig(given, server.address.address, server.address.port);
   const { baseUrl, localUrl } = config;
-  const internalToken = randomBytes(32).toString('base64url');
-  writePrivateFile(paths.internalToken, internalToken);
+  const internalToken = workerToken ?? newInternalToken(config.home);
 
   const network = createFetcher({ ...config, resolve });
   undo.push(() => network.close());
@@ -78,24 +82,25 @@ async function assemble(given: Config, injected: Injected, undo: Undo) {
   const blockedRanges = [...config.blockedRanges, ...rangesClosedToClients(baseUrl)];
   const clientNetwork = createFetcher({ limits: config.limits, blockedRanges, resolve });
   undo.push(() => clientNetwork.close());
-  const host: Host = { ...injected, config, logger, fetcher };
-  const engine = makeEngine(host, store, () => authReady);
-  const authReady: Promise<AuthService> = createAuth({
-    engine,
-    store,
-    fetcher,
-    clientFetcher: injected.fetcher ?? clientNetwork,
-    logger,
-    settings: { ...config, internalToken },
-  });
-  const auth = await authReady;
-  undo.push(() => auth.close());
-  const services = await startServices(host, { engine, auth, store }, undo);
-  server.serve(services);
-  undo.push(() => server.drain(config.limits.drainMs));
-  writePrivateFile(paths.runFile, `${JSON.stringify({ pid: process.pid, baseUrl, localUrl } satisfies RunFile)}\n`);
+  const settings = { ...config, internalToken };
+  const authOptions = { fetcher, clientFetcher: injected.fetcher ?? clientNetwork, logger, settings };
+  const host: Process = { ...injected, config, logger, fetcher, authOptions };
+  let serving: Serving;
+  if (store) {
+    serving = await serveAlone(host, store, undo);
+    undo.push(() => serving.drain(config.limits.drainMs));
+  } else {
+    const { joinCluster } = await import('./start/cluster.ts');
+    serving = await joinCluster(
+      host,
+      { url: given.store!, givenBaseUrl: given.baseUrl, ownPort: own?.address.port },
+      undo,
+    );
+  }
+  for (const each of [server, own]) each?.serve(serving, baseUrl, logger);
+  if (!workerToken) removeRunFile = writeRunFile(config.home, config);
   logger.info({ baseUrl, localUrl, home: config.home }, 'listening');
-  return { services, internalToken };
+  return { serving, config, logger, internalToken };
 }
 
 function configOf(options: Config | (ConfigOptions & { configFile?: string })): Config {
@@ -106,14 +111,14 @@ function configOf(options: Config | (ConfigOptions & { configFile?: string })): 
 
 /** Starts an engine and resolves when it answers requests. A start that fails leaves nothing running. */
 export async function startEngine(options: StartOptions = {}): Promise<RunningEngine> {
-  const { modules, clock, logger: ownLogger, fetcher, tracer, backend, resolve, ...rest } = options;
-  const injected = { modules, clock, logger: ownLogger, fetcher, tracer, backend, resolve };
+  const { modules, clock, logger: ownLogger, fetcher, tracer, backend, resolve, workerToken, ...rest } = options;
+  const injected = { modules, clock, logger: ownLogger, fetcher, tracer, backend, resolve, workerToken };
   const undo: Undo = [];
-  const { services, internalToken } = await assemble(configOf(rest), injected, undo).catch(async (error: unknown) => {
+  const started = await assemble(configOf(rest), injected, undo).catch(async (error: unknown) => {
     await unwind(undo);
     throw error;
   });
-  const { config, engine, auth, store, logger } = services;
+  const { serving, config, logger, internalToken } = started;
 
   let failure: PicoError | undefined;
   let closing: Promise<void> | undefined;
@@ -127,7 +132,7 @@ export async function startEngine(options: StartOptions = {}): Promise<RunningEn
   }
   const close = () => (closing ??= stop());
 
-  void store.failure.then((error) => {
+  void serving.failure.then((error) => {
     const message = `The engine stopped because it could not write to its store (${error.message}). Nothing it acknowledged is lost.`;
     const isDamage = error instanceof PicoError && error.code === 'store_damaged';
     failure = isDamage ? error : new PicoError('unavailable', 'store_failed', message);
@@ -140,19 +145,19 @@ export async function startEngine(options: StartOptions = {}): Promise<RunningEn
     localUrl: config.localUrl,
     internalToken,
     config,
-    engine,
-    auth,
-    store,
+    get engine() {
+      return serving.services().engine;
+    },
+    get auth() {
+      return serving.services().auth;
+    },
+    get store() {
+      return serving.services().store;
+    },
     closed,
     close,
     async call(name, input) {
-      const { runOperation } = await import('./ops/index.ts');
-      return (await runOperation(
-        services,
-        { kind: 'internal' },
-        name,
-        input ?? {},
-      )) as Operations[typeof name]['output'];
+      return (await serving.runOperation({ kind: 'internal' }, name, input ?? {})) as Operations[typeof name]['output'];
     },
   };
 }

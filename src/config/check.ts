@@ -64,6 +64,8 @@ const FORMATS: Record<string, Format> = {
   'mcpServers.*.apiKeyEnv': variable,
   host: hostName,
   baseUrl: url,
+  store: (text) => (/^postgres(ql)?:\/\//.test(text) ? undefined : 'a URL like "postgres://user@host/database"'),
+  clusterUrl: origin,
   pagesUrl: origin,
   origin: url,
   'webauthn.origin': url,

@@ -25,6 +25,14 @@ export interface ConfigFile {
    */
   baseUrl?: string;
   /**
+   * A PostgreSQL database to keep the data in, in place of the home. Engines with the same one form a cluster.
+   */
+  store?: string;
+  /**
+   * The address at which the other engines of a cluster reach this one. By default, where it listens.
+   */
+  clusterUrl?: string;
+  /**
    * A second host name for this engine. It serves only channel routes, and pages made by KRL run there without a sandbox.
    */
   pagesUrl?: string;
@@ -511,6 +519,10 @@ export interface LimitsConfig {
    * Notices waiting for one `/api/live` reader. A slower reader is disconnected.
    */
   liveBufferBytes?: number;
+  /**
+   * How long an engine of a cluster may be out of touch with the database before its meshes go to others.
+   */
+  leaseMs?: number;
   /**
    * How long a stopping engine waits for requests in progress.
    */

@@ -10,7 +10,7 @@ import { DEFAULT_LIMITS, type Limits } from './limits.ts';
 /** The keys of the config file. */
 export type ConfigOptions = ConfigFile;
 
-type Optional = 'baseUrl' | 'pagesUrl' | 'defaultRootPolicyCeiling';
+type Optional = 'store' | 'clusterUrl' | 'baseUrl' | 'pagesUrl' | 'defaultRootPolicyCeiling';
 type Folded = '$schema' | 'rpID' | 'origin' | 'rpName' | 'show_tryit_menu';
 
 /** Checked options with defaults filled in, absolute paths, and URLs that end without a slash. */

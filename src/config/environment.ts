@@ -9,6 +9,8 @@ export const VARIABLES: Record<string, string> = {
   port: 'PORT',
   host: 'PICO_ENGINE_HOST',
   baseUrl: 'PICO_ENGINE_BASE_URL',
+  store: 'PICO_ENGINE_STORE',
+  clusterUrl: 'PICO_ENGINE_CLUSTER_URL',
   autoCreateRoot: 'PICO_ENGINE_AUTO_CREATE_ROOT',
   allowSelfSignup: 'PICO_ENGINE_ALLOW_SELF_SIGNUP',
   allowLocalhostChannelBypass: 'PICO_ENGINE_ALLOW_LOCALHOST_C',

@@ -38,5 +38,6 @@ export const DEFAULT_LIMITS: Limits = {
   mcpResultSize: 40_000,
   liveStreams: 100,
   liveBufferBytes: 2_000_000,
+  leaseMs: 5_000,
   drainMs: 10_000,
 };

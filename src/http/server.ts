@@ -1,20 +1,14 @@
-import { once, setMaxListeners } from 'node:events';
+import { once } from 'node:events';
 import { createServer, type IncomingMessage, type RequestListener } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { setTimeout as pause } from 'node:timers/promises';
+import type { Logger } from '../engine/options.ts';
 import { messageOf, PicoError } from '../errors.ts';
-import { BodyReader } from './body.ts';
-import { isChannelCall, serveChannel } from './channel/index.ts';
-import type { HttpContext, HttpServices } from './context.ts';
-import { sendError } from './respond.ts';
-import { Sites } from './sites.ts';
+import type { Handler } from './handler.ts';
 
 export interface HttpServer {
   address: AddressInfo;
   /** Requests wait until this is called. */
-  serve(services: HttpServices): void;
-  /** Refuses new requests, ends live streams, and waits for the requests in progress. */
-  drain(timeoutMs: number): Promise<void>;
+  serve(handler: Pick<Handler, 'listener' | 'drain'>, baseUrl: string, logger: Logger): void;
   close(): Promise<void>;
 }
 
@@ -22,10 +16,6 @@ export interface HttpServer {
 const KEEP_ALIVE_MS = 65_000;
 const REQUEST_MS = 120_000;
 const LAST_ANSWERS_MS = 1_000;
-
-/** An MCP client's listening stream never finishes by itself, so a stop does not wait for it. */
-const isStream = ({ method, url = '', headers }: IncomingMessage) =>
-  url.startsWith('/mcp/') && (method === 'GET' || headers['mcp-method'] === 'subscriptions/listen');
 
 /** A path prefix that starts like one of the engine's own routes cannot be told from them. */
 const OWN_ROUTE = /^\/(c|sky|mcp|api|auth|oauth|docs|krl|assets|metrics|\.well-known)(\/|$)/;
@@ -48,68 +38,38 @@ function listenError(error: unknown, host: string, port: number): PicoError {
   return new PicoError('unavailable', 'listen_failed', message);
 }
 
-async function waitUntil(done: () => boolean, timeoutMs: number): Promise<void> {
-  for (const deadline = performance.now() + timeoutMs; !done() && performance.now() < deadline; ) await pause(5);
-}
-
-/** Listens before there is anything to serve, because the base URL depends on the port and the engine on the base URL. */
-export async function listen(host: string, port: number): Promise<HttpServer> {
+/**
+ * Listens before there is anything to serve, because the base URL depends on the port and the engine on the base URL.
+ * Workers share a port, unless it is `exclusive`.
+ */
+export async function listen(host: string, port: number, exclusive = false): Promise<HttpServer> {
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS, requestTimeout: REQUEST_MS });
-  const stop = new AbortController();
-  setMaxListeners(0, stop.signal);
-  let stopping = false;
-  let inProgress = 0;
-  const finished = () => inProgress--;
+  let served: Pick<Handler, 'drain'> | undefined;
   const early: Parameters<RequestListener>[] = [];
   server.on('request', (...exchange) => early.push(exchange));
 
   try {
-    await once(server.listen({ host, port, backlog: 4_096 }), 'listening');
+    await once(server.listen({ host, port, exclusive, backlog: 4_096 }), 'listening');
   } catch (error) {
     throw listenError(error, host, port);
   }
 
-  function listenerFor(context: HttpContext): RequestListener {
-    let app: Promise<RequestListener> | undefined;
-    const removePrefix = prefixRemover(context.config.baseUrl);
-    return (request, response) => {
-      removePrefix?.(request);
-      // A transaction that is being waited for may still call its own engine.
-      if (stopping && request.headers['x-pico-call'] === undefined) {
-        const error = new PicoError('unavailable', 'engine_stopping', 'The engine is stopping. Try again shortly.');
-        return sendError(response, error, { headers: { connection: 'close', 'retry-after': '1' } });
-      }
-      if (isChannelCall(request.url ?? '')) {
-        inProgress++;
-        return void serveChannel(context, request, response).then(finished);
-      }
-      if (!isStream(request)) {
-        inProgress++;
-        response.once('close', finished);
-      }
-      app ??= import('./app.ts').then(({ createApp }) => createApp(context));
-      app.then((serve) => serve(request, response)).catch((error) => sendError(response, error, context));
-    };
-  }
-
   return {
     address: server.address() as AddressInfo,
-    serve(services) {
-      const { config, logger } = services;
-      const extras = { sites: new Sites(config), bodies: new BodyReader(config.limits), stopping: stop.signal };
-      const listener = listenerFor({ ...services, ...extras });
+    serve(handler, baseUrl, logger) {
+      served = handler;
+      const removePrefix = prefixRemover(baseUrl);
+      const listener: RequestListener = (request, response) => {
+        removePrefix?.(request);
+        handler.listener(request, response);
+      };
       server.on('error', (error) => logger.error({ err: error }, 'could not accept a connection'));
       server.removeAllListeners('request').on('request', listener);
       for (const [request, response] of early.splice(0)) if (!response.destroyed) listener(request, response);
     },
-    async drain(timeoutMs) {
-      stopping = true;
-      stop.abort();
-      await waitUntil(() => inProgress === 0, timeoutMs);
-    },
     async close() {
       const closed = new Promise((resolve) => server.close(resolve));
-      await waitUntil(() => inProgress === 0, LAST_ANSWERS_MS);
+      await served?.drain(LAST_ANSWERS_MS);
       server.closeIdleConnections();
       const cutOff = setTimeout(() => server.closeAllConnections(), LAST_ANSWERS_MS);
       await closed;

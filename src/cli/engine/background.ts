@@ -13,10 +13,10 @@ const PATIENCE_MS = 60_000;
 /** What `engine start` tells the process that spawned it. */
 export type StartReport = { failure?: ErrorBody };
 
-function spawnEngine(flags: GlobalFlags, home: string, anyPort: boolean): Promise<StartReport> {
-  const { config, port, host } = flags;
-  const given = Object.entries({ config, home, port, host }).flatMap(([name, value]) =>
-    value === undefined ? [] : [`--${name}=${value}`],
+function spawnEngine(flags: GlobalFlags & { workers?: number }, home: string, anyPort: boolean): Promise<StartReport> {
+  const { config, port, host, store, clusterUrl, workers } = flags;
+  const given = Object.entries({ config, home, port, host, store, 'cluster-url': clusterUrl, workers }).flatMap(
+    ([name, value]) => (value === undefined ? [] : [`--${name}=${value}`]),
   );
   const args = [
     ...process.execArgv,

@@ -1,5 +1,5 @@
 // `engine backup`, `engine restore` and `engine verify`.
-import { createReadStream, createWriteStream, existsSync, renameSync, rmSync, statSync } from 'node:fs';
+import { createReadStream, createWriteStream, existsSync, mkdirSync, renameSync, rmSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { expandPath } from '../../config/config.ts';
@@ -16,13 +16,18 @@ import { configOf, type GlobalFlags, runningEngine } from './settings.ts';
 const timestamp = () => new Date().toISOString().replace(/[-:]|\.\d+/g, '');
 
 async function* backupOf(flags: GlobalFlags): AsyncGenerator<Uint8Array> {
+  const { home, store: url } = configOf(flags);
+  if (url !== undefined) {
+    const { dumpDatabase } = await import('../../cluster/transfer.ts');
+    for await (const chunk of writeBackup(dumpDatabase(url))) yield Buffer.from(chunk);
+    return;
+  }
   const connection = await runningEngine(flags);
   if (connection) {
     const response = await send(connection, '/api/backup');
     if (response.statusCode !== 200) await readAnswer(connection, response);
     return yield* response;
   }
-  const { home } = configOf(flags);
   const { store } = homePaths(home);
   if (isUnused(store))
     throw new PicoError('notFound', 'no_store', `The home ${home} holds no data. Name another with --home.`);
@@ -81,11 +86,22 @@ export async function backup(target: string | undefined, flags: GlobalFlags): Pr
   );
 }
 
+async function restoreIntoDatabase(file: string, url: string, flags: GlobalFlags & { force?: boolean }): Promise<void> {
+  const { restoreDatabase } = await import('../../cluster/transfer.ts');
+  const { home } = configOf(flags);
+  mkdirSync(home, { recursive: true, mode: 0o700 });
+  const aside = flags.force ? `picomesh_before_${timestamp().toLowerCase()}` : undefined;
+  const { entries, movedTo } = await restoreDatabase(createReadStream(file), { url, scratchFolder: home, aside });
+  const earlier = movedTo ? `\nIts earlier data is in the schema ${movedTo}` : '';
+  print(flags, { entries, movedTo }, `Restored ${entries} entries into the database${earlier}`);
+}
+
 export async function restore(source: string, flags: GlobalFlags & { force?: boolean }): Promise<void> {
   const file = expandPath(source);
   if (!statSync(file, { throwIfNoEntry: false })?.isFile())
     throw new PicoError('notFound', 'file_unreadable', `There is no file ${file}.`);
-  const { home } = configOf(flags);
+  const { home, store: url } = configOf(flags);
+  if (url !== undefined) return restoreIntoDatabase(file, url, flags);
   const { store } = homePaths(home);
   const occupied = existsSync(store);
   if (occupied && !flags.force) {

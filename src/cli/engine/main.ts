@@ -14,12 +14,18 @@ function parsePercent(text: string): number {
   throw new InvalidArgumentError('A percentage is a number from 0 to 100.');
 }
 
+function parseCount(text: string): number {
+  if (/^[1-9]\d{0,2}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Give a whole number from 1 to 999.');
+}
+
 function withGlobalFlags(program: Command): Command {
   return program
     .option('-c, --config <file>', 'the config file')
     .option('--home <folder>', 'where the engine keeps its data (default: ~/.pico-engine)')
     .option('--port <n>', 'the port to listen on; 0 picks a free one (default: 3000)', parsePort)
     .option('--host <address>', 'the address to listen on (default: 127.0.0.1)')
+    .option('--store <url>', 'a PostgreSQL database to keep the data in (default: the home)')
     .option('--json', 'print results and errors as JSON');
 }
 
@@ -29,6 +35,8 @@ function addCommands(program: Command): void {
 
   command('start', 'Run the engine. This is the default command.')
     .option('--background', 'leave it running in the background, and return')
+    .option('--workers <n>', 'run this many engines on the one port; needs --store', parseCount)
+    .option('--cluster-url <url>', 'where other engines reach this one (default: where it listens)')
     .option('--any-port', 'if the port is busy, take another')
     .addOption(new Option('--report').hideHelp())
     .action(async (own: object) => (await import('./start.ts')).start(flags(own)));

@@ -8,11 +8,13 @@ export interface GlobalFlags {
   home?: string;
   port?: number;
   host?: string;
+  store?: string;
+  clusterUrl?: string;
   json?: boolean;
 }
 
-export function configOf({ config, home, port, host }: GlobalFlags): Config {
-  return loadConfig({ file: config, overrides: { home, port, host } });
+export function configOf({ config, home, port, host, store, clusterUrl }: GlobalFlags): Config {
+  return loadConfig({ file: config, overrides: { home, port, host, store, clusterUrl } });
 }
 
 /** The engine that these flags mean, if it runs. */

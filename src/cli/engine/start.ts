@@ -6,6 +6,7 @@ import type { RunningEngine } from '../../start.ts';
 import { fail, print } from './output.ts';
 import { quoted } from './own-command.ts';
 import { configOf, type GlobalFlags, runningEngine } from './settings.ts';
+import type { WorkerReport } from './workers.ts';
 
 const PORTS_TRIED = 10;
 
@@ -13,7 +14,7 @@ const PORTS_TRIED = 10;
 type ConfigAt = (port?: number) => Config;
 
 /** Tries the ports after a busy one in order, so that the same one, and with it every URL, is likely next time. */
-async function listen(configAt: ConfigAt, anyPort: boolean): Promise<RunningEngine> {
+async function listen(configAt: ConfigAt, anyPort: boolean, workerToken?: string): Promise<RunningEngine> {
   const { startEngine } = await import('../../start.ts');
   const wanted = configAt().port;
   // A base URL that does not follow the port would send callers to whatever holds it.
@@ -21,7 +22,7 @@ async function listen(configAt: ConfigAt, anyPort: boolean): Promise<RunningEngi
   for (let step = 0; ; step++) {
     const port = step < PORTS_TRIED && wanted + step <= 65_535 ? wanted + step : 0;
     try {
-      return await startEngine(configAt(step === 0 ? undefined : port));
+      return await startEngine({ ...configAt(step === 0 ? undefined : port), workerToken });
     } catch (error) {
       if (!(error instanceof PicoError && error.code === 'port_in_use' && mayMove && port !== 0)) throw error;
     }
@@ -29,10 +30,15 @@ async function listen(configAt: ConfigAt, anyPort: boolean): Promise<RunningEngi
 }
 
 /** Starts an engine that lasts until SIGINT or SIGTERM, and ends the process with it. */
-export async function serve(flags: GlobalFlags, configAt: ConfigAt, anyPort: boolean): Promise<RunningEngine> {
+export async function serve(
+  flags: GlobalFlags,
+  configAt: ConfigAt,
+  anyPort: boolean,
+  workerToken?: string,
+): Promise<RunningEngine> {
   // These stay installed: npm and the terminal each send the signal, and the second must not cut the drain short.
   const signalled = new Promise((resolve) => process.on('SIGINT', resolve).on('SIGTERM', resolve));
-  const running = await listen(configAt, anyPort);
+  const running = await listen(configAt, anyPort, workerToken);
   void Promise.race([signalled, running.closed])
     .then(() => running.close())
     .then(() => running.closed)
@@ -59,16 +65,29 @@ async function startInBackground(flags: GlobalFlags, anyPort: boolean): Promise<
   print(flags, { baseUrl, pid: connection.pid, started: !already }, `Listening at ${baseUrl}\n${note}`);
 }
 
+/** One of `--workers`. Its supervisor speaks for it. */
+async function startWorker(flags: GlobalFlags, token: string): Promise<void> {
+  const report: WorkerReport = await serve(flags, () => configOf(flags), false, token).then(
+    ({ baseUrl, localUrl }) => ({ baseUrl, localUrl }),
+    (error: unknown) => ({ failure: errorBody(error) }),
+  );
+  process.send?.(report, () => 'failure' in report && process.exit(1));
+}
+
 export async function start(
-  flags: GlobalFlags & { background?: boolean; anyPort?: boolean; report?: boolean },
+  flags: GlobalFlags & { background?: boolean; anyPort?: boolean; report?: boolean; workers?: number },
 ): Promise<void> {
-  const { anyPort = false } = flags;
+  const { anyPort = false, workers = 1 } = flags;
+  const workerToken = workers > 1 ? (await import('./workers.ts')).takeWorkerToken() : undefined;
+  if (workerToken) return startWorker(flags, workerToken);
   if (flags.background) return startInBackground(flags, anyPort);
   // The process that spawned this one may be gone by now, which is no reason to stop.
   const report = (message: object) =>
     flags.report && process.send?.(message, () => process.connected && process.disconnect?.());
   try {
-    const { baseUrl } = await serve(flags, (port = flags.port) => configOf({ ...flags, port }), anyPort);
+    const { baseUrl } = await (workers > 1
+      ? (await import('./workers.ts')).superviseWorkers(configOf(flags), workers)
+      : serve(flags, (port = flags.port) => configOf({ ...flags, port }), anyPort));
     print(flags, { baseUrl, pid: process.pid, started: true }, `Listening at ${baseUrl}`);
     report({});
   } catch (error) {

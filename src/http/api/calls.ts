@@ -37,6 +37,7 @@ export const callRoutes: Route[] = [
       const input = hasBody(request)
         ? bodies.parseJson(await bodies.text(request, 'archiveBytes'), WRAPPING, 'archiveBytes')
         : undefined;
+      if (context.cluster) return context.cluster.runOperation(owner!, request.params.name!, input ?? {});
       const { runOperation } = await import('../../ops/index.ts');
       return runOperation(context, owner!, request.params.name!, input ?? {});
     },
