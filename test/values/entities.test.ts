@@ -1,7 +1,9 @@
 // Large entity variables on a real engine: what they mean, what they cost and what they leave in the store.
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { type Backend, memoryBackend } from '../../src/store/index.ts';
+import { readEntityInSteps, storeEntityInSteps } from '../../src/engine/state/entities-in-steps.ts';
+import { type Backend, memoryBackend, openStore } from '../../src/store/index.ts';
+import { Overlay } from '../../src/store/overlay.ts';
 import { startTestEngine, type TestEngineOptions } from '../support/engine.ts';
 
 /** An engine whose store counts the characters that it reads and writes, and starts cold after `restart`. */
@@ -195,4 +197,21 @@ test('a written null removes an entry, and any other null is stored', async () =
   await pico.event('do:it');
   expect(host.engine.entity(pico.id, 'r', 'm')).toEqual({ b: null, c: {}, list: [null, 2] });
   expect(host.engine.entity(pico.id, 'r', 'unset')).toEqual({});
+});
+
+test('a large variable is stored and read in steps, each of them small', async () => {
+  const store = await openStore(memoryBackend(), 1_000_000);
+  const json = { few: [1, [rows(0, 9_000), 'x'.repeat(150_000)], null], ['__proto__']: table(0, 9_000), 7: {} };
+  let overlay = new Overlay(store);
+  for (const _ of storeEntityInSteps(() => overlay, 'p', 'r', 'x', json as any)) {
+    store.commit(overlay.changes);
+    expect(store.backlog).toBeLessThan(200_000);
+    await store.durable();
+    overlay = new Overlay(store);
+  }
+  const reading = readEntityInSteps(store, 'p', 'r', 'x');
+  let [step, steps] = [reading.next(), 0];
+  for (; !step.done; steps++) step = reading.next();
+  expect(steps).toBeGreaterThan(5);
+  expect(JSON.stringify(step.value) === JSON.stringify(json)).toBe(true);
 });

@@ -56,7 +56,7 @@ export function hasPath(value: Value, path: AnyArray): boolean {
 }
 
 /** KRL's `set`: a missing step becomes an Array when the next key is an index. */
-export function setPath(host: Host, value: Value, path: Value, toSet: Value): Value {
+export function setPath(host: Pick<Host, 'meter'>, value: Value, path: Value, toSet: Value): Value {
   const keys = toPath(host.meter, path);
   const root = isCollection(value) ? value : {};
   return keys.length === 0 ? root : setBelow(host.meter, root, keys, toSet);

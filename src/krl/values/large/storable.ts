@@ -40,8 +40,12 @@ export function storable(meter: Meter, value: Value, checkGrowth?: (unsaved: num
 const NO_LIMITS = Object.fromEntries(Object.keys(DEFAULT_KRL_LIMITS).map((name) => [name, Number.POSITIVE_INFINITY]));
 
 /** For a value from outside KRL, such as one in an archive. */
+export function unlimitedMeter(): Meter {
+  return new Meter(NO_LIMITS as Record<keyof KrlLimits, number>);
+}
+
 export function storableJson(value: Json): Storable {
-  return storable(new Meter(NO_LIMITS as Record<keyof KrlLimits, number>), value);
+  return storable(unlimitedMeter(), value);
 }
 
 /** A leaf's item, and what it added to each of the walk's totals. */

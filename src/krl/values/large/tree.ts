@@ -43,11 +43,11 @@ type Keyed = readonly [key: SortKey, ...rest: Value[]];
 /** The `size` of a link that `storable` has not seen. */
 export const UNMEASURED = -1;
 /** The characters that a stored leaf aims for. */
-export const LEAF_SIZE = 2_000;
-const MAX_ITEMS = 64;
-const MAX_LINKS = 24;
+export const LEAF_SIZE = 2_500;
+const MAX_ITEMS = 128;
+const MAX_LINKS = 12;
 /** Only cutting and joining again and again makes a tree this tall. */
-const MAX_HEIGHT = 12;
+const MAX_HEIGHT = 16;
 const EMPTY: Link = [{ items: [] }, 0, UNMEASURED, 0];
 
 export const isLeaf = (node: TreeNode): node is Leaf => 'items' in node;
