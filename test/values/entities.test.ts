@@ -111,6 +111,7 @@ test('large variables hold what plain values would, through faults, dry runs, re
 }, 120_000);
 
 describe('at 50 times the entries, from a cold start, less than twice as much is read and written', () => {
+  const EVENTS = 30;
   const WORK = [
     'ent:log := ent:log.defaultsTo([]).append(row(0))',
     'ent:log := [row(0)].append(ent:log)',
@@ -118,10 +119,10 @@ describe('at 50 times the entries, from a cold start, less than twice as much is
     'ent:log := added(ent:log, row(0)).tail()',
     'ent:log := ent:log.splice(500, 1)',
     'ent:log{[500, "n"]} := 0',
-    'ent:m := ent:m.put("new", row(0))',
+    'ent:m := ent:m.put(event:attr("key"), row(0))',
     'ent:m := ent:m.defaultsTo({}); ent:m{"k500"} := row(0)',
     'ent:m := ent:m.delete(ent:m.keys().head())',
-    'ent:deep{["a", "new"]} := row(0)',
+    'ent:deep{["a", event:attr("key")]} := row(0)',
     'ent:copy := ent:log',
     'ent:x := [ent:log.length(), ent:log.head(), ent:log[700], ent:log.slice(300, 303), ent:log == []]',
     'ent:x := [ent:m.length(), ent:m >< "k7", ent:m.values().head(), ent:m.keys().length(), ent:deep{"a"}{"k7"}]',
@@ -149,10 +150,11 @@ describe('at 50 times the entries, from a cold start, less than twice as much is
       const costs: number[] = [];
       for (const pico of [small, large]) {
         Object.assign(traffic, { read: 0, written: 0 });
-        await pico.event(`do:work${n}`);
-        costs.push(traffic.read + traffic.written);
+        // Enough events to fill a leaf, since one event's cost depends on how full that is.
+        for (let i = 0; i < EVENTS; i++) await pico.event(`do:work${n}`, { key: `new${i}` });
+        costs.push((traffic.read + traffic.written) / EVENTS);
       }
-      expect(costs[1], work).toBeLessThan(Math.min(2 * costs[0]!, 30_000));
+      expect(costs[1], work).toBeLessThan(Math.min(2 * costs[0]!, 10_000));
     }
   }, 120_000);
 });

@@ -20,12 +20,12 @@ import type { Turn } from './turn.ts';
 /** What the store's work on one document costs, in steps. */
 const ACCESS_COST = 20;
 /** A leaf counts its nested large values in its size, but loads none of them. */
-const MAX_LOAD_COST = 200;
+const MAX_LOAD_COST = 100;
 
 function current(turn: Turn, rid: string, name: string): Value {
   turn.meter.spend(ACCESS_COST);
   return lazyEntity(turn.commit, turn.picoId, rid, name, (size) =>
-    turn.meter.spend(ACCESS_COST + Math.min(MAX_LOAD_COST, size >>> 4)),
+    turn.meter.spend(ACCESS_COST + Math.min(MAX_LOAD_COST, size >>> 5)),
   );
 }
 
