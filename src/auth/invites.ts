@@ -1,5 +1,5 @@
 import { PicoError } from '../errors.ts';
-import { analyze } from '../surface/analyze.ts';
+import { runJob } from '../worker/index.ts';
 import { type Auth, type InviteInfo, type Owner, ownsMesh } from './api.ts';
 import type { Context } from './context.ts';
 import { homeMesh } from './meshes.ts';
@@ -61,8 +61,8 @@ export class Invites {
 
   private async readBootstrap(meshId: string, bootstrapUrl: string) {
     const { url, source } = await this.context.engine.fetchSource(bootstrapUrl, meshId);
-    const { rid, diagnostics } = analyze(source, { purpose: 'install' });
-    if (rid === null) {
+    const { ok, rid, diagnostics } = await runJob('check', source, { purpose: 'install' });
+    if (!ok || rid === null) {
       const errors = diagnostics.filter(({ severity }) => severity === 'error');
       const [first] = errors;
       const message = `The bootstrap ruleset has errors, the first at line ${first?.line}: ${first?.message}`;

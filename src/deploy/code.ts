@@ -34,9 +34,13 @@ export function picosInReach({ engine, pico }: OnPico, shallow?: boolean): PicoI
 }
 
 /** The owner's own rulesets come before the bundled ones. */
-export function codeInReach(context: OnPico, shallow?: boolean): Code[] {
+export async function codeInReach(context: OnPico, shallow?: boolean): Promise<Code[]> {
   const found = new Map<string, Code>();
   for (const pico of picosInReach(context, shallow)) {
+    const compiling = context.engine.prepareCode(pico.id);
+    if (compiling) await compiling;
+    // It may have been deleted during a wait.
+    if (!context.engine.pico(pico.id)) continue;
     for (const compiled of runningCode(context.engine, pico)) {
       const { rid, hash, source, bundled } = compiled;
       const key = bundled ? rid : hash;

@@ -142,6 +142,7 @@ class Planner {
   }
 
   private async rulesetSteps({ wanted: pico, live }: PicoPlan): Promise<RulesetStep[]> {
+    if (live) await this.request.engine.prepareCode(live.id);
     const installed = live && pico.rulesets.length > 0 ? this.request.engine.rulesets(live.id) : [];
     const steps: RulesetStep[] = [];
     for (const wanted of pico.rulesets) {

@@ -96,7 +96,7 @@ async function leftOutside(context: OnPico, inside: PicoInfo[], renaming: Renami
   const root = context.engine.pico(context.pico.meshId);
   if (!root || renaming.kind === 'rule') return [];
   const ids = new Set(inside.map(({ id }) => id));
-  const notes = codeInReach({ ...context, pico: root }).map(async (code) => {
+  const notes = (await codeInReach({ ...context, pico: root })).map(async (code) => {
     const [first, ...more] = code.picos.filter(({ id }) => !ids.has(id));
     if (!first || code.bundled || (await runJob('rewrite', code.source, renaming)).edits.length === 0) return [];
     return `${code.rid} on "${first.name}"${more.length > 0 ? ` and ${more.length} more` : ''} has the old name, and is outside this rename.`;
@@ -105,7 +105,7 @@ async function leftOutside(context: OnPico, inside: PicoInfo[], renaming: Renami
 }
 
 export async function planRename(context: OnPico, renaming: Renaming, shallow: boolean | undefined): Promise<Plan> {
-  const codes = codeInReach(context, shallow);
+  const codes = await codeInReach(context, shallow);
   const picos = picosInReach(context, shallow);
   checkTarget(codes, renaming);
   const rewrites = await Promise.all(

@@ -55,7 +55,7 @@ export class Sources {
     const request = text === undefined ? await this.options.fetch(this.urlOf(given)) : { url: undefined, source: text };
     const bundled = engine.bundled().find(({ rid }) => request.url === `bundled:${rid}`);
     if (bundled) return { compiled: bundled, request: { url: request.url } };
-    const { compiled, diagnostics } = engine.compile(request.source);
+    const { compiled, diagnostics } = await engine.compileAsync(request.source);
     if (compiled) return { compiled, request };
     const name = isKrl(given) ? 'the source' : given;
     const errors = diagnostics.filter(({ severity }) => severity === 'error').slice(0, SHOWN_ERRORS);

@@ -172,6 +172,13 @@ export interface Directory {
   source(hash: string): string | undefined;
   /** Checks and compiles source as an install would, and installs nothing. */
   compile(source: string): Compilation;
+  /** The same, but a large source is compiled on another thread, so that it holds up no pico. */
+  compileAsync(source: string): Promise<Compilation>;
+  /**
+   * `rulesets` and the schemas compile a pico's code if it is not in memory. Awaiting this first has that done on
+   * another thread. It gives nothing when there is no need.
+   */
+  prepareCode(picoId: string): Promise<void> | undefined;
   /** Those that wait or run, oldest first, and then those that were given up. */
   tasks(): Iterable<TaskInfo>;
   task(id: string): TaskInfo | undefined;

@@ -1,8 +1,8 @@
 /** Committed state, read without waiting for any pico. */
+import { bundledSources } from '../bundled-modules.ts';
 import type { Channel } from '../policy/index.ts';
 import { type ChannelSchema, filterSchema, type PicoSchema } from '../surface/index.ts';
 import type { Directory } from './api.ts';
-import { bundledSources } from './code/bundled.ts';
 import { installedRulesets } from './code/installed.ts';
 import { checkSourceSize } from './rulesets/sources.ts';
 import type { Runtime } from './run/runtime.ts';
@@ -57,6 +57,15 @@ export function createDirectory({ store, settings, limits, registry, admission, 
     compile(source) {
       checkSourceSize(limits, Buffer.byteLength(source));
       return registry.compile(source);
+    },
+    async compileAsync(source) {
+      checkSourceSize(limits, Buffer.byteLength(source));
+      await registry.prepare(source);
+      return registry.compile(source);
+    },
+    prepareCode(picoId) {
+      const pico = deletions.findLiving(picoId);
+      return pico && registry.prepareFor(store, pico);
     },
     tasks: () => tasks.list(),
     task: (id) => tasks.find(id),

@@ -162,7 +162,7 @@ const exportRulesets = defineOperation({
       .join('\n') || 'These picos have only bundled rulesets.',
   async run({ folder, shallow, overwrite }, context) {
     if (folder !== undefined) checkPath(context, 'folder', folder);
-    const codes = codeInReach(context, shallow).filter(({ bundled }) => !bundled);
+    const codes = (await codeInReach(context, shallow)).filter(({ bundled }) => !bundled);
     const paths = pathsFor(context, codes, folder);
     const files = codes.map((code, index) => ({
       rid: code.rid,

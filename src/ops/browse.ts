@@ -51,7 +51,7 @@ const findHandlers = defineOperation({
   show: ({ handlers, next }) => showPlaces(handlers, next),
   async run(input, context) {
     const wanted = wantedEvent(input);
-    const found = codeInReach(context, input.shallow).flatMap((code) =>
+    const found = (await codeInReach(context, input.shallow)).flatMap((code) =>
       activeRules(code.outline).flatMap(({ name, select, selects }) => {
         const at = select?.anyEvent ? select : selects.find((event) => mayBe(event, wanted));
         return select && at ? { code, rule: name, select, start: at.start } : [];
@@ -89,7 +89,7 @@ const findEmitters = defineOperation({
     showPlaces(emitters, next, ({ via, computed }) => (computed ? `may ${via} it` : `${via}s it`)),
   async run(input, context) {
     const wanted = wantedEvent(input);
-    const found = codeInReach(context, input.shallow).flatMap((code) =>
+    const found = (await codeInReach(context, input.shallow)).flatMap((code) =>
       code.outline.definitions
         .flatMap(({ active, emits }) => (active ? emits : []))
         // Bundled rulesets relay events that their callers name, which would match every search.
@@ -132,7 +132,7 @@ const findReferences = defineOperation({
   output: z.object({ references: z.array(place.extend({ kind: referenceKind })), ...paged }),
   show: ({ references, next }) => showPlaces(references, next, ({ kind }) => `(${kind})`),
   async run(input, context) {
-    const codes = codeInReach(context, input.shallow);
+    const codes = await codeInReach(context, input.shallow);
     const owners = versionsIn(codes, input.rid);
     const name = input.name.replace(/^ent:/, '');
     const among = async (searched: Code[], find: (source: string) => Promise<Reference[]>) => {
@@ -162,9 +162,9 @@ const searchSource = defineOperation({
   positional: ['text'],
   output: z.object({ matches: z.array(place).describe('The first on each line.'), ...paged }),
   show: ({ matches, next }) => showPlaces(matches, next),
-  run(input, context) {
+  async run(input, context) {
     const pattern = new RegExp(`${input.text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')}.*`, 'gi');
-    const found = chosen(codeInReach(context, input.shallow), input).flatMap((code) =>
+    const found = chosen(await codeInReach(context, input.shallow), input).flatMap((code) =>
       Array.from(code.source.matchAll(pattern), ({ index }) => ({ code, index })),
     );
     const { items, ...position } = page(found, input);
@@ -224,7 +224,7 @@ const eventFlow = defineOperation({
     graph: flow.optional(),
   }),
   async run(input, context) {
-    const codes = codeInReach(context, input.shallow);
+    const codes = await codeInReach(context, input.shallow);
     const graph = flowOf(chosen(codes, input), codes);
     return { result: mermaidOf(graph), ...(input.graph && { graph }) };
   },

@@ -111,7 +111,7 @@ export async function previewInstall(context: OperationContext, { url, config = 
   const source = request.source ?? (await sourceAt(context, url as string));
   const event = { eci: pico.uiEci, domain: 'engine', name: 'install_previewed', attrs: {} };
   const { eid } = await engine.rehearse(event, caller, { source, config });
-  const candidate = engine.compile(source).compiled as CompiledRuleset;
+  const candidate = (await engine.compileAsync(source)).compiled as CompiledRuleset;
   const { rid, hash } = candidate;
   const before = runningCode(engine, pico);
   const index = before.findIndex((each) => each.rid === rid);

@@ -88,6 +88,7 @@ export async function runOperation(services: Services, owner: Owner, name: strin
   const input = parseInput(operation, given);
   if ('runAlone' in operation) return (await operation.runAlone(input)) as JsonMap;
   const context = await createContext(services, owner, input.eci as string | undefined);
+  await services.engine.prepareCode(context.pico.id);
   try {
     return (await operation.run(input, context)) as JsonMap;
   } catch (error) {

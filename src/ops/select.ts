@@ -101,6 +101,7 @@ export function selectable<Name extends string, In extends z.ZodRawShape, Out ex
   const hasBareResult = single.output instanceof z.ZodObject && 'result' in single.output.shape;
 
   async function resultOn(context: OperationContext, call: Call): Promise<Json> {
+    await context.engine.prepareCode(context.pico.id);
     const output = (await call(context)) as JsonMap & { error?: string; code?: PicoError['code'] };
     if (operation.failed?.(output)) throw new PicoError('failed', output.code ?? 'runtime_error', output.error ?? '');
     return hasBareResult ? (output.result ?? null) : output;

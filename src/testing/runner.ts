@@ -34,7 +34,7 @@ async function install(bench: Bench, subject: Subject, options: TestOptions, see
   const { pico } = bench;
   const { engine } = bench.sandbox;
   const { url, source, config } = subject;
-  const { compiled } = engine.compile(source);
+  const { compiled } = await engine.compileAsync(source);
   if (compiled) seen.add(compiled.rid);
   for (const rid of compiled?.program.uses ?? []) {
     const module = seen.has(rid)
@@ -140,7 +140,7 @@ export async function testRuleset(subject: Subject, options: TestOptions): Promi
       await install(bench, subject, options);
       await sandbox.settle();
     }
-    const compiled = engine.compile(source).compiled as CompiledRuleset;
+    const compiled = (await engine.compileAsync(source)).compiled as CompiledRuleset;
     const tests = await runExamples(bench, compiled);
     options.coverage?.add(compiled, tracer.takenIn(rid));
     return { rid, file, tests, coverage: coverageOf(compiled, tracer.takenIn(rid)) };

@@ -57,5 +57,8 @@ function channelCatalogue(engine: Engine, channel: Channel): Catalogue {
 
 /** The annotated events and queries that a channel permits. `mcpPolicy` and tokens are the edge's to check. */
 export function channelToolbox(engine: Engine, eci: string): Toolbox {
-  return new Toolbox(() => channelCatalogue(engine, requireChannel(engine, eci)));
+  return new Toolbox(() => {
+    const catalogue = () => channelCatalogue(engine, requireChannel(engine, eci));
+    return engine.prepareCode(requireChannel(engine, eci).picoId)?.then(catalogue) ?? catalogue();
+  });
 }

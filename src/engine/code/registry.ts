@@ -47,6 +47,8 @@ export class Registry {
   private readonly compilations: Cache<Compilation>;
   private readonly picoCodes: Cache<PicoCode>;
   private readonly keyOfList = new WeakMap<readonly InstallRecord[], string>();
+  /** Large code that has left `compilations` may live on in a PicoCode. */
+  private readonly large = new Map<string, WeakRef<CompiledRuleset>>();
   private readonly underWay = new Map<string, Promise<Compilation>>();
 
   constructor(
@@ -60,7 +62,7 @@ export class Registry {
 
   compile(source: string): Compilation {
     const hash = sha256(source);
-    const known = this.compilations.get(hash);
+    const known = this.known(hash);
     if (known) return known;
     const { customModules } = this;
     const analysis = analyze(source, { purpose: 'install', customModules, moduleMembers: bundledMembers });
@@ -71,7 +73,7 @@ export class Registry {
   prepare(source: string): Promise<void> | undefined {
     if (isSmall(source)) return undefined;
     const hash = sha256(source);
-    return this.compilations.get(hash) ? undefined : this.compileElsewhere(source, hash).then(() => {});
+    return this.known(hash) ? undefined : this.compileElsewhere(source, hash).then(() => {});
   }
 
   bundled(rid: string): CompiledRuleset | undefined {
@@ -98,7 +100,7 @@ export class Registry {
     const missing: string[] = [];
     for (const { hash } of pico.rulesets) {
       if (hash === undefined) continue;
-      const known = this.compilations.get(hash);
+      const known = this.known(hash);
       if (known) ready.set(hash, known);
       else missing.push(reader.read(keys.source(hash)) ?? '');
     }
@@ -148,7 +150,16 @@ export class Registry {
     return { rid, problem: `its stored source no longer compiles${cause}` };
   }
 
+  private known(hash: string): Compilation | undefined {
+    const compiled = this.large.get(hash)?.deref();
+    return this.compilations.get(hash) ?? (compiled && { compiled });
+  }
+
   private keep(source: string, hash: string, compilation: Compilation): Compilation {
+    if (compilation.compiled && !isSmall(source)) {
+      for (const [other, code] of this.large) if (!code.deref()) this.large.delete(other);
+      this.large.set(hash, new WeakRef(compilation.compiled));
+    }
     this.compilations.set(hash, compilation, SMALLEST_BYTES + source.length + bytesOf(compilation.compiled));
     return compilation;
   }
@@ -159,7 +170,7 @@ export class Registry {
     if (!job) {
       job = compileInWorker(source, hash, this.customModules)
         .catch(refused)
-        .then((compilation) => this.keep(source, hash, this.compilations.get(hash) ?? compilation))
+        .then((compilation) => this.keep(source, hash, this.known(hash) ?? compilation))
         .finally(() => this.underWay.delete(hash));
       this.underWay.set(hash, job);
     }

@@ -20,6 +20,7 @@ async function usableChannel(context: HttpContext, { request }: Exchange) {
     if (!open && !opens) await auth.checkBearer(request.headers, channel, 'mcp');
     auth.requireScope(access, 'mesh:read', channel, 'mcp');
   }
+  await engine.prepareCode(channel.picoId);
   return { schema: engine.channelSchema(channel), address: { baseUrl: config.baseUrl, eci: channel.id } };
 }
 

@@ -98,7 +98,10 @@ export class Exposure {
       const known = this.picos.get(id);
       if (known && !done.has(id) && (isWhole || !top)) await this.dropDeleted(known, slice);
       for (const node of !top ? [] : isWhole ? tree.walk([top]) : [top]) {
-        if (!done.has(node.id)) this.read(node);
+        if (!done.has(node.id)) {
+          const compiling = this.read(node);
+          if (compiling) await compiling;
+        }
         done.add(node.id);
         await slice();
       }
@@ -114,8 +117,11 @@ export class Exposure {
     }
   }
 
-  private read(node: TreeNode): void {
+  /** Gives something to wait for if the pico's code must be compiled first. */
+  private read(node: TreeNode, mayWait = true): Promise<void> | void {
     const exposed = this.engine.channels(node.id).filter(exposesToMesh);
+    const compiling = mayWait && exposed.length > 0 && this.engine.prepareCode(node.id);
+    if (compiling) return compiling.then(() => this.read(node, false));
     const channels = exposed.map((channel) => ({ eci: channel.id, offer: this.offerOf(channel) }));
     const pico = channels.length > 0 ? this.add(node) : this.picos.get(node.id);
     if (pico) this.setChannels(pico, channels);
