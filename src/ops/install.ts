@@ -192,7 +192,8 @@ export const installOperations = [
         only: (picoId) => context.engine.pico(picoId) !== undefined && current(picoId) !== undefined,
         async call(on) {
           const { rid, config } = current(on.pico.id) ?? {};
-          const held = request.source === undefined ? rid : (await context.engine.compileAsync(request.source)).compiled?.rid;
+          const held =
+            request.source === undefined ? rid : (await context.engine.compileAsync(request.source)).compiled?.rid;
           if (held === undefined || held === rid)
             return { ...(await installAndReport(on, { ...request, config })), url: request.url, picos: 1 };
           const message = `${url} now holds the ruleset ${held}, not ${rid}. Install it as a new ruleset, and uninstall the old one.`;

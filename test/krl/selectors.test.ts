@@ -28,6 +28,11 @@ describe('event expressions', () => {
     ['(e a before e b) and e c', 'acbC'],
     ['(e a before e b) or e c', 'CacBC'],
     ['count 3 (e a)', 'aaAaaA'],
+    // Parts do not disturb each other, as they do in pico-engine.
+    ['e a or repeat 2 (e b)', 'AAbB'],
+    ['e a not between(e b, e a before e a)', 'aaa'],
+    ['e a then (e b and e c)', 'abaC'],
+    ['any 2 (e a, e b then e a, e c)', 'cbbA'],
     ['repeat 2 (e a)', 'aAbA'],
     ['e b before repeat 2 (e a)', 'baAbAA'],
     ['repeat 2 (e a) before e b', 'abaaaBb'],
@@ -127,4 +132,33 @@ describe('selectors with many parts', () => {
       expect(pico.selectors.get('r')?.length ?? 0).toBeLessThan(20_000);
     }
   });
+});
+
+describe('an attribute pattern', () => {
+  test('may be an expression, which is evaluated for each event', () => {
+    const pico = new TestPico().with(
+      rule('e a id re#(.+)#.klog("x") kind re#x# && event:attr("want").as("RegExp") setting(v, k)', '{"v": v, "k": k}'),
+    );
+    pico.send('a', { id: '7', kind: 'big', want: '^(b)' });
+    expect(pico.directives).toEqual([['hit', { v: '7', k: 'b' }]]);
+    expect(pico.send('a', { id: '7', kind: 'big', want: '^(s)' })).toEqual([]);
+  });
+
+  test('that gives no RegExp is a fault with its place', () => {
+    const pico = new TestPico().with(rule('e a id re#x#.typeof()'));
+    expect(() => pico.send('a')).toThrow(/pattern must be a RegExp.*rule r, line 1/);
+  });
+});
+
+test('`on final` does not run when the last inner list is empty', () => {
+  const pico = new TestPico().with(`rule r { select when e a foreach event:attr("lists") setting(list)
+    foreach list setting(x) always { ent:last := x on final } }`);
+  pico.send('a', { lists: [[1], []] });
+  expect(pico.entities.get('t/last')).toBeUndefined();
+  pico.send('a', { lists: [[], [1, 2]] });
+  expect(pico.entities.get('t/last')).toBe(2);
+});
+
+test.each(['\n', '\r\n', '\r'])('a << >> string saved with %j has LF line ends', (end) => {
+  expect(new TestPico().value(`<<a${end}#{1}${end}b>>`)).toBe('a\n1\nb');
 });

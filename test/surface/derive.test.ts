@@ -311,3 +311,12 @@ test('bindings hold the first operation for each entry', () => {
   });
   expect(schemaBindings(null)).toEqual({ version: 1, queries: [], events: [] });
 });
+
+test('emits follow names to constant text, and count `ctx:event` as a send, as search does', () => {
+  const { schema } = analyze(`ruleset t { global { NAME = "done" }
+    /** Goes. */ rule r { select when a b ctx:event(meta:eci, "t", NAME) fired { raise t event NAME } } }`);
+  expect(schema!.operations[0]!.emits).toMatchObject([
+    { via: 'send', domain: 't', type: 'done', target: 'meta:eci' },
+    { via: 'raise', domain: 't', type: 'done' },
+  ]);
+});
