@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { InstalledRuleset } from '../engine/api.ts';
 import type { EventReport } from '../engine/records.ts';
 import type { Channel, EventPolicy, McpPolicy, QueryPolicy } from '../policy/index.ts';
-import { exposesToMcp } from '../policy/index.ts';
+import { exposesToMcp, exposesToMesh } from '../policy/index.ts';
 import type { ChannelSchema } from '../surface/index.ts';
 import type { OperationContext } from './context.ts';
 import { defineOperation } from './define.ts';
@@ -40,6 +40,11 @@ const tags = z
   .custom<string[] | string>((value) => Array.isArray(value) || typeof value === 'string', 'must be an array of text')
   .meta({ type: 'array', items: { type: 'string' }, description: 'Labels to find it by, such as ["sensor"].' });
 
+const strict = z
+  .boolean()
+  .optional()
+  .describe('True: HTTP and MQTT calls are checked against the schema, as tools are.');
+
 const requireToken = z
   .boolean()
   .optional()
@@ -75,7 +80,7 @@ const listChannels = defineOperation({
     eci: z.string().describe("The pico's UI channel."),
     ...familyFields,
     channels: z.array(
-      record<Channel & { mcpUrl: string | null; requireToken: boolean; needsToken: boolean }>(
+      record<Channel & { mcpUrl: string | null; onMesh: boolean; requireToken: boolean; needsToken: boolean }>(
         '{id, kind, tags, eventPolicy, queryPolicy, mcpUrl, requireToken, needsToken}',
       ),
     ),
@@ -100,6 +105,7 @@ const listChannels = defineOperation({
         requireToken: false,
         ...each,
         mcpUrl: mcpUrlOf(context, each),
+        onMesh: exposesToMesh(each),
         needsToken: engine.needsToken(each),
       })),
       rulesets: engine.rulesets(pico.id).map(rulesetEntry),
@@ -156,6 +162,7 @@ const createChannel = defineOperation({
     tags,
     ...policyArguments,
     requireToken,
+    strict,
     id: text('An ECI of your choice: 12 or more letters, digits, _ and -. Default: a random one.').optional(),
   },
   positional: ['tags'],
@@ -168,11 +175,11 @@ const createChannel = defineOperation({
 const updateChannel = defineOperation({
   name: 'update_channel',
   description:
-    "Change a channel's tags, policies or requireToken. What is left out stays as it is. Connected agents see their tools change at once.",
+    "Change a channel's tags, policies or settings. What is left out stays as it is. Connected agents see their tools change at once.",
   effect: 'write',
   idempotent: true,
   listing: 'everyday',
-  input: { eci: channelEci, tags: tags.optional(), ...policyArguments, requireToken },
+  input: { eci: channelEci, tags: tags.optional(), ...policyArguments, requireToken, strict },
   positional: ['eci'],
   output: changed,
   show: showChange,

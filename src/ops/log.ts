@@ -52,7 +52,7 @@ const tailEvents = defineOperation({
     limit: limit(10, 200),
     before: z.int().min(0).optional().describe('Only entries older than this `seq`. Give `next` from the page before.'),
     filter: text('Only entries that contain these words, such as an event, a rule or a txnId.').optional(),
-    errors: z.boolean().optional().describe('Only entries that failed.'),
+    errors: z.boolean().optional().describe('Only entries that failed, or whose send did.'),
   },
   positional: ['eci'],
   output: z.object({
@@ -74,7 +74,10 @@ const tailEvents = defineOperation({
     const hasWords = (text: string) => words?.every((word) => text.includes(word));
     const matches = engine
       .log(pico.id, { before, limit: words || errors ? engine.settings.limits.logEntries : limit + 1 })
-      .filter((entry) => (!errors || entry.error) && (!words || hasWords(searchText(entry))));
+      .filter(
+        (entry) =>
+          (!errors || entry.error || entry.sent?.some(({ error }) => error)) && (!words || hasWords(searchText(entry))),
+      );
     const result = matches.slice(0, limit).map(withText);
     return { result, next: matches.length > limit ? result.at(-1)?.seq : undefined };
   },

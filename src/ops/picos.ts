@@ -158,11 +158,13 @@ const describePico = defineOperation({
     rulesets: z.array(rulesetSummary),
     relationships: z.array(relationship).describe('The first 200.'),
     wellKnownEci: z.string().nullable().describe('Where other picos ask it for a relationship.'),
+    meshUrl: z.string().describe('The MCP URL of its whole subtree.'),
     counts: z.object({ children: z.int(), channels: z.int(), timers: z.int(), relationships: z.int() }),
     paused: z.boolean(),
+    pausedBecause: z.string().optional().describe('Present when the engine itself paused it.'),
     queued: z.int().describe('Events and queries waiting for it.'),
   }),
-  run(_, { engine, pico }) {
+  run(_, { engine, auth, pico }) {
     const ancestors = [];
     for (let up = engine.pico(pico.parentId ?? ''); up; up = engine.pico(up.parentId ?? ''))
       ancestors.unshift({ eci: up.uiEci, id: up.id, name: up.name });
@@ -177,6 +179,7 @@ const describePico = defineOperation({
       rulesets: engine.rulesets(pico.id).map(summarizeRuleset),
       relationships: relationships.slice(0, 200),
       wellKnownEci: channels.findLast((channel) => channel.kind === 'wellKnown')?.id ?? null,
+      meshUrl: auth.meshUrl(pico.uiEci),
       counts: {
         children: engine.children(pico.id).length,
         channels: channels.length,
@@ -184,6 +187,7 @@ const describePico = defineOperation({
         relationships: relationships.length,
       },
       paused: work?.paused ?? false,
+      pausedBecause: work?.reason,
       queued: work?.queued ?? 0,
     };
   },

@@ -7,6 +7,7 @@ import {
   type Excess,
   exceedsCeiling,
   exposesToMcp,
+  exposesToMesh,
   parseEventPolicy,
   parseMcpPolicy,
   parseQueryPolicy,
@@ -45,7 +46,8 @@ const previewChannel = defineOperation({
     const { filterSchema } = await import('../surface/index.ts');
     const schema = engine.picoSchema(pico.id);
     const exposed = exposesToMcp(draft);
-    const tools = exposed ? await briefTools(filterSchema(schema, draft, engine.settings.globalDeny)) : [];
+    const isOffered = exposed || exposesToMesh(draft);
+    const tools = isOffered ? await briefTools(filterSchema(schema, draft, engine.settings.globalDeny)) : [];
     const offered = new Set(tools.map((tool) => tool.call));
     return {
       tools,

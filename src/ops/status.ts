@@ -1,8 +1,10 @@
 // The engine as a whole.
 import { z } from 'zod';
 import { ownsMesh } from '../auth/api.ts';
-import type { EngineStats } from '../engine/records.ts';
+import type { EngineStats, PicoLoad } from '../engine/records.ts';
 import { VERSION } from '../package.ts';
+import { pathOf } from '../tools/paths.ts';
+import type { OperationContext } from './context.ts';
 import { defineOperation } from './define.ts';
 import { record } from './fields.ts';
 
@@ -37,10 +39,20 @@ const engineStatus = defineOperation({
 
 const count = (description: string) => z.number().describe(description);
 
+/** The rows that are about the owner's own picos. */
+export function ownRows<Row extends { picoId: string }>({ engine, owner }: OperationContext, rows: Row[]): Row[] {
+  return rows.filter(({ picoId }) => {
+    const pico = engine.pico(picoId);
+    return pico !== undefined && ownsMesh(owner, pico.meshId);
+  });
+}
+
+type Addressed<Row> = Row & { name: string; eci: string; path: string };
+
 const engineStats = defineOperation({
   name: 'engine_stats',
   description:
-    'Give the load on the engine: busy, stuck and paused picos, queue depths, event counts and latency, and MCP calls by tool.',
+    'Give the load on the engine: the picos busiest lately, stuck and paused picos, queue depths, event counts and latency, and MCP calls by tool.',
   effect: 'read',
   input: {},
   output: z.object({
@@ -54,34 +66,46 @@ const engineStats = defineOperation({
     queued: count('Calls waiting in all mailboxes.'),
     outbox: count('Messages waiting for other engines.'),
     setAside: count('Mailbox entries set aside because the engine kept dying on them.'),
-    storeBacklog: count('Commits waiting for the disk.'),
+    storeBacklog: count('Characters that are committed and not yet on the disk.'),
     latency: record<EngineStats['latency']>(
       '{buckets: [{upToMs, count}], sumMs}: a cumulative histogram of event times.',
     ),
     busy: z
       .array(
-        record<EngineStats['busy'][number] & { name: string; eci: string }>(
-          '{eci, name, queued, paused, running?, runningMs?, waitingOn?}',
+        record<Addressed<EngineStats['busy'][number]>>(
+          '{eci, name, path, queued, paused, reason?, running?, runningMs?, waitingOn?}',
         ),
       )
-      .describe('The 50 busiest picos.'),
+      .describe('The 50 picos with the most work now.'),
+    load: z
+      .array(record<Addressed<PicoLoad>>('{eci, name, path, events, queries, faults, busyMs}'))
+      .describe('The 50 picos that were busiest in about the last minute.'),
+    unheard: z
+      .array(record<Addressed<EngineStats['unheard'][number]>>('{eci, name, path, txnId, time, title, code}'))
+      .describe('The latest faults in events that nobody waited for.'),
     mcpCalls: z
       .array(z.object({ tool: z.string(), calls: z.int(), errors: z.int() }))
       .describe('The 50 most called tools.'),
   }),
-  run(_, { engine, owner, mcpCalls }) {
+  run(_, context) {
+    const { engine, owner, mcpCalls } = context;
     const stats = engine.stats();
-    const busy = stats.busy.flatMap((work) => {
-      const pico = engine.pico(work.picoId);
-      return pico && ownsMesh(owner, pico.meshId) ? [{ ...work, name: pico.name, eci: pico.uiEci }] : [];
-    });
+    const listed = <Row extends { picoId: string }>(rows: Row[]): Addressed<Row>[] =>
+      ownRows(context, rows)
+        .slice(0, 50)
+        .map((row) => {
+          const { name = '', uiEci: eci = '' } = engine.pico(row.picoId) ?? {};
+          return { ...row, name, eci, path: pathOf(engine, row.picoId) };
+        });
     return {
       ...stats,
       version: VERSION,
       time: engine.clock.now(),
       uptimeMs: Math.round(process.uptime() * 1000),
       memoryBytes: process.memoryUsage.rss(),
-      busy: busy.slice(0, 50),
+      busy: listed(stats.busy),
+      load: listed(engine.load().toSorted((a, b) => b.busyMs - a.busyMs)),
+      unheard: listed(stats.unheard),
       mcpCalls: (mcpCalls?.() ?? [])
         .filter(({ meshId }) => ownsMesh(owner, meshId))
         .toSorted((a, b) => b.calls - a.calls)

@@ -75,6 +75,6 @@ export function exposesToMcp(channel: Pick<Channel, 'kind' | 'mcpPolicy' | 'fami
 }
 
 /** Whether `/mcp/mesh/<eci>` reaches this channel. Its `mcpPolicy` has to say so. */
-export function exposesToMesh({ kind, mcpPolicy, familyChannelPicoID }: Channel): boolean {
+export function exposesToMesh({ kind, mcpPolicy, familyChannelPicoID }: Parameters<typeof exposesToMcp>[0]): boolean {
   return kind !== 'ui' && familyChannelPicoID === null && mcpPolicy !== undefined && allowsSurface(mcpPolicy, 'mesh');
 }

@@ -106,7 +106,7 @@ const ON_A_PICO = words(`
 /** Operations that name none, and show an account only its own mesh. */
 const ON_OWN_MESH = words(`
   engine_status engine_stats read_docs validate_krl list_bundled_rulesets revoke_grant grant_calls create_invite
-  list_invites revoke_invite delete_snapshot stored_tags read_screen tell_screen run_scenario
+  list_invites revoke_invite delete_snapshot stored_tags mesh_load read_screen tell_screen run_scenario
 `);
 
 const DESCRIBED = [...CHANNEL_ROUTES, ...ROUTES, ...AUTH_ROUTES];

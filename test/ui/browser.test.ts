@@ -4,6 +4,7 @@ import { describeInBrowser } from '../support/browser.ts';
 import { accessibilitySuite } from './suites/accessibility.ts';
 import { accountSuite } from './suites/account.ts';
 import { changingSuite } from './suites/changing.ts';
+import { failuresSuite } from './suites/failures.ts';
 import { followingSuite } from './suites/following.ts';
 import { inputSuite } from './suites/input.ts';
 import { linksSuite } from './suites/links.ts';
@@ -22,6 +23,7 @@ describeInBrowser('the UI', () => {
   describe('the map of a large mesh', mapSuite);
   describe('keys and clicks', inputSuite);
   describe('changes from elsewhere', followingSuite);
+  describe('failures', failuresSuite);
   describe('links', linksSuite);
   describe('an agent at the screen', screenSuite);
   describe('operating a mesh', operatingSuite);

@@ -108,6 +108,7 @@ describeWith([NAMES], 'the UI in Firefox', () => {
     await sees('would get 1 tool');
     await click('Create the channel');
     await click('Connect an agent');
+    await click('Continue');
     await click('Give it a token');
     await click('Create a token');
     await sees('Copy it now');

@@ -6,9 +6,6 @@ import { op } from '../lib/ops.ts';
 export type Activity = Map<string, { events: number; faults: number }>;
 
 export function useActivity(): Activity {
-  const { data } = useLoad(() => op('engine_stats', {}), []);
-  return useMemo(
-    () => new Map(data?.busy.map(({ picoId, queued }) => [picoId, { events: queued, faults: 0 }])),
-    [data],
-  );
+  const { data } = useLoad(() => op('mesh_load', {}), []);
+  return useMemo(() => new Map(data?.load.map(({ picoId, ...counts }) => [picoId, counts])), [data]);
 }

@@ -62,8 +62,11 @@ export const reloadMesh = coalesce(async () => {
 /** Whether a pico came, went, or changed its box, its rulesets or its relationships. */
 export function reshapesMesh(notice: Notice): boolean {
   if (notice.type !== 'log') return notice.type !== 'channel';
-  const { title, wrote = [] } = notice.entry;
-  return title === 'engine_ui:box' || wrote.some((name) => name.startsWith('io.picolabs.subscription/'));
+  const { call, wrote = [] } = notice.entry;
+  return (
+    (call?.kind === 'event' && call.domain === 'engine_ui' && call.name === 'box') ||
+    wrote.some((name) => name.startsWith('io.picolabs.subscription/'))
+  );
 }
 
 export function watchMesh(): () => void {

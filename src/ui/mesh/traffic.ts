@@ -1,6 +1,6 @@
 // Events as they travel. These are short-lived elements outside the component tree, so traffic draws no pico again.
 import type { LogEntry } from '../../engine/records.ts';
-import { isBookkeeping } from '../pico/testing/memory.ts';
+import { isBookkeeping } from '../lib/log.ts';
 import { arc, NODE, type Point } from './layout.ts';
 
 /** A flood is shown as this many marks at a time, and the rest are passed over. */

@@ -3,7 +3,7 @@ import type { FunctionComponent } from 'preact';
 import { useEffect } from 'preact/hooks';
 import { Button } from '../kit/button.tsx';
 import { Badge, Tabs } from '../kit/parts.tsx';
-import { Await, Empty } from '../kit/states.tsx';
+import { Await, Callout, Empty } from '../kit/states.tsx';
 import { plural } from '../lib/format.ts';
 import { useLoad, useTitle } from '../lib/hooks.ts';
 import { ask, op } from '../lib/ops.ts';
@@ -89,6 +89,7 @@ function Opened({ pico }: { pico: Pico }) {
         </div>
       </div>
       <Tabs label="Views of this pico" current={tab} tabs={tabs} />
+      {pico.pausedBecause && <Callout tone="warn">{pico.pausedBecause}</Callout>}
       <View pico={pico} />
     </>
   );

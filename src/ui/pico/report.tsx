@@ -9,13 +9,14 @@ import { Krl, Sentence } from '../editor/code.tsx';
 import { Fold } from '../kit/fold.tsx';
 import { Inspector } from '../kit/inspector.tsx';
 import { Badge, Part } from '../kit/parts.tsx';
-import { Problem } from '../kit/states.tsx';
+import { Callout, Problem } from '../kit/states.tsx';
 import { plural } from '../lib/format.ts';
 import type { RuleOutcome } from '../lib/ops.ts';
 import { picoHref } from '../lib/router.ts';
 import { mayDiffer, sidesOf } from './change.ts';
 import { sourceHref } from './tabs.ts';
 
+const MAX_REASONS = 5;
 const STATUS = {
   fired: { tone: 'good', text: 'fired', Icon: Check },
   not_fired: { tone: 'warn', text: 'not fired', Icon: Minus },
@@ -135,6 +136,18 @@ export function Changes({ changes }: { changes?: StateChange[] }) {
         </div>
       )}
     </Listed>
+  );
+}
+
+export function Undelivered({ reasons }: { reasons: string[] }) {
+  if (reasons.length === 0) return null;
+  return (
+    <Callout tone="bad">
+      <strong>Not delivered</strong>
+      {[...new Set(reasons)].slice(0, MAX_REASONS).map((reason) => (
+        <p key={reason}>{reason}</p>
+      ))}
+    </Callout>
   );
 }
 

@@ -4,9 +4,9 @@ import { Invites } from '../account/invites.tsx';
 import { Passkeys } from '../account/passkeys.tsx';
 import { Button } from '../kit/button.tsx';
 import { confirmFirst } from '../kit/dialog.tsx';
-import { Badge, Section, Table } from '../kit/parts.tsx';
+import { Badge, Rows, Section, Table } from '../kit/parts.tsx';
 import { Await, Callout } from '../kit/states.tsx';
-import { bytes, duration, plural } from '../lib/format.ts';
+import { bytes, duration, plural, when } from '../lib/format.ts';
 import { useLoad, usePolling, useTitle } from '../lib/hooks.ts';
 import { errorBody, request } from '../lib/http.ts';
 import { op } from '../lib/ops.ts';
@@ -15,6 +15,7 @@ import { Grants } from '../pico/channels/grants.tsx';
 import { eventRates, latencyBoundMs, type Stats } from './metrics.ts';
 
 const POLL_MS = 1500;
+const MAX_RANKED = 10;
 const MOST_READINGS = 41;
 
 function Tile({
@@ -92,14 +93,15 @@ function Queues({ busy }: { busy: Stats['busy'] }) {
   if (busy.length === 0) return <p class="card padded faint">Every mailbox is empty.</p>;
   return (
     <Table label="Busy picos" columns={['Pico', 'Queued', 'Now', 'Actions']}>
-      {busy.map(({ eci, name, queued, paused, running, runningMs = 0, waitingOn }) => (
+      {busy.map(({ eci, name, path, queued, paused, reason, running, runningMs = 0, waitingOn }) => (
         <tr key={eci}>
           <td>
-            <a href={picoHref(eci, ['logs'])}>{name}</a>
+            <a href={picoHref(eci, ['logs'])}>{path}</a>
           </td>
           <td>{queued.toLocaleString()}</td>
           <td>
             {paused && <Badge tone="warn">paused</Badge>} {running && `${running}, ${duration(runningMs)}`}
+            {reason}
             {waitingOn && `, waiting on ${waitingOn}`}
           </td>
           <td class="row">
@@ -113,6 +115,42 @@ function Queues({ busy }: { busy: Stats['busy'] }) {
         </tr>
       ))}
     </Table>
+  );
+}
+
+function Busiest({ load }: { load: Stats['load'] }) {
+  if (load.length === 0) return <p class="card padded faint">No pico has run anything lately.</p>;
+  return (
+    <Table label="Picos by recent load" columns={['Pico', 'Time', 'Events', 'Queries', 'Faults']}>
+      {load.slice(0, MAX_RANKED).map(({ eci, path, busyMs, events, queries, faults }) => (
+        <tr key={eci}>
+          <td>
+            <a href={picoHref(eci, ['logs'])}>{path}</a>
+          </td>
+          <td class="nowrap">{duration(busyMs)}</td>
+          <td>{events.toLocaleString()}</td>
+          <td>{queries.toLocaleString()}</td>
+          <td>{faults > 0 ? <Badge tone="bad">{faults.toLocaleString()}</Badge> : 0}</td>
+        </tr>
+      ))}
+    </Table>
+  );
+}
+
+function Unheard({ faults }: { faults: Stats['unheard'] }) {
+  if (faults.length === 0) return null;
+  return (
+    <Section title="Unheard faults" note="The latest in events that nobody waited for.">
+      <Rows items={faults.slice(0, MAX_RANKED)}>
+        {({ eci, path, txnId, time, title }) => (
+          <div class="row">
+            <a href={picoHref(eci, ['logs'], { txn: txnId })}>{path}</a>
+            <code class="grow">{title}</code>
+            <span class="faint">{when(time)}</span>
+          </div>
+        )}
+      </Rows>
+    </Section>
   );
 }
 
@@ -172,15 +210,19 @@ export function EnginePage() {
               )}
               <div class="columns">
                 <div class="stack loose">
+                  <Section title="Busiest picos" note="In about the last minute.">
+                    <Busiest load={stats.load} />
+                  </Section>
+                  <Unheard faults={stats.unheard} />
                   <Section title="Queues" note="Picos with work now, busiest first.">
                     <Queues busy={stats.busy} />
                   </Section>
                   <Section title="MCP calls" note="By tool, since the engine started.">
                     <ToolCalls calls={stats.mcpCalls} />
                   </Section>
-                  <Grants />
                 </div>
                 <div class="stack loose">
+                  <Grants />
                   <Passkeys />
                   <Invites />
                 </div>

@@ -36,6 +36,7 @@ export function accessibilitySuite(): void {
         await scan(readyText);
       }
       await ui.button('Connect an agent').click();
+      await ui.button('Continue').click();
       await scan('claude mcp add');
       await page.goto(`${engine.baseUrl}/#/engine`);
       await scan('No open invites');

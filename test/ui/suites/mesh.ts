@@ -70,7 +70,9 @@ export function meshSuite(): void {
     await expect(pico.event('fridge:reset')).rejects.toThrow('Denied by channel policy');
 
     await ui.button('Connect an agent').click();
+    await ui.button('Continue').click();
     await textOf(ui.group('client setup')).toContain(pico.mcpUrl);
+    await expect(pico.event('fridge:reading')).rejects.toMatchObject({ status: 401 });
     await ui.button('Give it a token').click();
     await ui.field('Who it is for').fill('Chef');
     await ui.button('Create a token').click();

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { FRIDGE, openWorkspace, textOf } from '../workspace.ts';
+import { eventually, FRIDGE, openFridge, openWorkspace, textOf } from '../workspace.ts';
 
 const MANIFEST = `
 sources:
@@ -8,6 +8,25 @@ picos:
   "f{n}": {count: 3, rulesets: [fridge.krl]}`;
 
 export function operatingSuite(): void {
+  test("a channel is made strict and opened to a subtree's agent, which gets the mesh URL and a token for it", async () => {
+    const { ui, pico, page, engine } = await openFridge('channels');
+    await page.getByLabel(/^Strict/).check();
+    await page.getByLabel(/agents of a subtree/).check();
+    await ui.button('Save').click();
+    await eventually(() => engine.engine.channel(pico.eci)).toMatchObject({
+      strict: true,
+      mcpPolicy: { allow: [{ surface: 'channel' }, { surface: 'mesh' }] },
+    });
+
+    await ui.button('Agent for the subtree…').click();
+    await textOf(ui.group('MCP URL')).toContain(`/mcp/mesh/${pico.uiEci}`);
+    await ui.button('Give it a token').click();
+    await ui.button('Create a token').click();
+    const authorization = `Bearer ${(await ui.group('token').innerText()).trim()}`;
+    const access = await engine.auth.checkBearer({ authorization }, engine.engine.channel(pico.uiEci)!, 'mesh');
+    expect(access.scopes).toContain('mesh:act');
+  });
+
   test('a manifest is planned and applied, and its picos are queried together', async () => {
     const ui = await openWorkspace();
     const { engine, page } = ui;

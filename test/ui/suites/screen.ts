@@ -41,6 +41,7 @@ export function screenSuite(): void {
 
     await show(pico.eci);
     await ui.button('Connect an agent').click();
+    await ui.button('Continue').click();
     await ui.button('Give it a token').click();
     await ui.button('Create a token').click();
     const token = (await ui.group('token').innerText()).trim();

@@ -1,13 +1,15 @@
 import { KeyRound } from 'lucide-preact';
 import { useState } from 'preact/hooks';
 import { Button } from '../../kit/button.tsx';
-import { Dialog } from '../../kit/dialog.tsx';
+import { Dialog, FormDialog, openDialog } from '../../kit/dialog.tsx';
 import { Checkbox, type Choice, Form, SelectField, TextField } from '../../kit/field.tsx';
 import { Part, Segments, Snippet } from '../../kit/parts.tsx';
 import { Callout, Problem } from '../../kit/states.tsx';
 import { shellQuote } from '../../lib/format.ts';
 import { useAction } from '../../lib/hooks.ts';
 import { op } from '../../lib/ops.ts';
+import type { Pico } from '../tabs.ts';
+import type { ListedChannel } from './list.ts';
 
 const DAY_SECONDS = 86_400;
 const LIFETIMES: Choice[] = [
@@ -54,13 +56,21 @@ function setupFor(
   }
 }
 
-function TokenForm({ eci, onToken }: { eci: string; onToken: (token: string) => void }) {
+interface Target {
+  picoName: string;
+  eci: string;
+  url: string;
+  surface: 'mcp' | 'mesh';
+}
+
+function TokenForm({ target: { eci, surface }, onToken }: { target: Target; onToken: (token: string) => void }) {
   const [label, setLabel] = useState('');
   const [days, setDays] = useState('30');
   const [readOnly, setReadOnly] = useState(false);
   const create = useAction(async () => {
     const { access_token } = await op('create_token', {
       eci,
+      surface,
       label: label.trim() || undefined,
       expiresIn: Number(days) * DAY_SECONDS,
       scopes: readOnly ? ['mesh:read'] : undefined,
@@ -86,7 +96,8 @@ function TokenForm({ eci, onToken }: { eci: string; onToken: (token: string) => 
   );
 }
 
-export function ConnectAgent({ picoName, eci, url }: { picoName: string; eci: string; url: string }) {
+function ConnectAgent({ target }: { target: Target }) {
+  const { picoName, url, surface } = target;
   const [method, setMethod] = useState<(typeof METHODS)[number][0]>('signIn');
   const [client, setClient] = useState<Client>('claude');
   const [token, setToken] = useState<string>();
@@ -97,7 +108,13 @@ export function ConnectAgent({ picoName, eci, url }: { picoName: string; eci: st
       ?.join('-') ?? 'pico';
   const setup = setupFor(client, name, url, method === 'token' ? token : undefined);
   return (
-    <Dialog title="Connect an agent" wide>
+    <Dialog title={surface === 'mesh' ? 'Connect an agent to this subtree' : 'Connect an agent'} wide>
+      {surface === 'mesh' && (
+        <p class="soft">
+          It reaches {picoName} and the picos below it, through those channels that are open to agents of a subtree.
+          Each channel's own policy decides what it may do.
+        </p>
+      )}
       <Part title="MCP address">
         <Snippet label="MCP URL" text={url} />
       </Part>
@@ -107,7 +124,7 @@ export function ConnectAgent({ picoName, eci, url }: { picoName: string; eci: st
           The address is all it needs. It sends you to this engine, where you see its tools and approve.
         </p>
       )}
-      {method === 'token' && !token && <TokenForm eci={eci} onToken={setToken} />}
+      {method === 'token' && !token && <TokenForm target={target} onToken={setToken} />}
       {method === 'token' && token && (
         <Part title="Token">
           <Snippet label="token" text={token} secret />
@@ -123,4 +140,39 @@ export function ConnectAgent({ picoName, eci, url }: { picoName: string; eci: st
       )}
     </Dialog>
   );
+}
+
+/** The MCP address holds the ECI, which without a token would let the agent past its scopes and its revocation. */
+function RequireToken({ target }: { target: Target }) {
+  const [required, setRequired] = useState(true);
+  const proceed = async () => {
+    if (required) await op('update_channel', { eci: target.eci, requireToken: true });
+    openDialog(<ConnectAgent target={target} />);
+  };
+  return (
+    <FormDialog title="Connect an agent" verb="Continue" onSubmit={proceed}>
+      <Checkbox checked={required} onChange={setRequired}>
+        Require a token on this channel
+      </Checkbox>
+      {required ? (
+        <p class="soft">
+          Then a token is the only key. A device or app that uses this ECI without one stops working, so give it a
+          channel of its own.
+        </p>
+      ) : (
+        <Callout tone="warn">
+          The agent learns the ECI. With it, it can act even if you make it read only or revoke it.
+        </Callout>
+      )}
+    </FormDialog>
+  );
+}
+
+export function connectToChannel(pico: Pico, { id, kind, mcpUrl, requireToken }: ListedChannel): void {
+  const target: Target = { picoName: pico.name, eci: id, url: mcpUrl ?? '', surface: 'mcp' };
+  openDialog(requireToken || kind !== 'ordinary' ? <ConnectAgent target={target} /> : <RequireToken target={target} />);
+}
+
+export function connectToSubtree({ name, eci, meshUrl }: Pico): void {
+  openDialog(<ConnectAgent target={{ picoName: name, eci, url: meshUrl, surface: 'mesh' }} />);
 }

@@ -17,9 +17,17 @@ import { policyText, readPolicies, withCall } from './policy-text.ts';
 import { type Preview, type Tool, Tools } from './tools.tsx';
 
 function fieldsOf(channel: ListedChannel | undefined) {
-  if (!channel) return { tags: '', events: '', queries: '', openToMcp: true };
-  return { tags: channel.tags.join(', '), ...policyText(channel), openToMcp: channel.mcpUrl !== null };
+  const { tags = [], mcpUrl, onMesh = false, requireToken = false, strict = false } = channel ?? {};
+  const text = channel ? policyText(channel) : { events: '', queries: '' };
+  return { tags: tags.join(', '), ...text, openToMcp: mcpUrl !== null, onMesh, requireToken, strict };
 }
+
+const SWITCHES = [
+  ['requireToken', 'Require a token: the ECI alone opens nothing'],
+  ['strict', 'Strict: refuse attributes that do not fit the schema'],
+  ['openToMcp', 'Open to agents at its own MCP address'],
+  ['onMesh', 'Open to agents of a subtree that holds this pico'],
+] as const;
 
 const tagsIn = (text: string) => text.split(',').flatMap((tag) => tag.trim() || []);
 
@@ -52,8 +60,13 @@ export function ChannelEditor({
   const form = useEdits(`policy ${channel?.id ?? pico.id}`, fieldsOf(channel), ['events', 'queries']);
   const { draft, edits, changed } = form;
   const { policies } = readPolicies(draft);
-  const toggled = { allow: draft.openToMcp ? [{ surface: 'channel' as const }] : [], deny: [] };
-  const mcpPolicy = edits.openToMcp === undefined ? channel?.mcpPolicy : toggled;
+  const surfaces = [...(draft.openToMcp ? (['channel'] as const) : []), ...(draft.onMesh ? (['mesh'] as const) : [])];
+  const toggled =
+    'openToMcp' in edits || 'onMesh' in edits
+      ? { allow: surfaces.map((surface) => ({ surface })), deny: [] }
+      : undefined;
+  const mcpPolicy = toggled ?? channel?.mcpPolicy;
+  const exposed = surfaces.length > 0;
 
   // While a line is unreadable, the preview of the last readable policy stays up.
   const readable = useRef(policies);
@@ -69,16 +82,23 @@ export function ChannelEditor({
 
   const save = useAction(async () => {
     if (!policies) return;
-    const request = { tags: tagsIn(draft.tags), ...policies, mcpPolicy };
+    const request = {
+      tags: tagsIn(draft.tags),
+      ...policies,
+      mcpPolicy,
+      requireToken: edits.requireToken,
+      strict: edits.strict,
+    };
     // What was not edited is not sent, so that it cannot undo a change from elsewhere.
     const ifEdited = <Value,>(name: keyof typeof edits, value: Value) => (name in edits ? value : undefined);
     const { eci } = await (channel
       ? op('update_channel', {
+          ...request,
           eci: channel.id,
           tags: ifEdited('tags', request.tags),
           eventPolicy: ifEdited('events', request.eventPolicy),
           queryPolicy: ifEdited('queries', request.queryPolicy),
-          mcpPolicy: ifEdited('openToMcp', mcpPolicy),
+          mcpPolicy: toggled,
         })
       : op('create_channel', { eci: pico.eci, ...request }));
     await onSaved();
@@ -99,9 +119,13 @@ export function ChannelEditor({
         <Form label="Policy" onSubmit={save.run}>
           <TagsField value={draft.tags} onInput={(tags) => edit({ tags })} />
           <PolicyFields text={draft} onChange={edit} />
-          <Checkbox checked={draft.openToMcp} onChange={(openToMcp) => edit({ openToMcp })}>
-            Open to agents over MCP
-          </Checkbox>
+          <div class="stack tight">
+            {SWITCHES.map(([name, text]) => (
+              <Checkbox key={name} checked={draft[name]} onChange={(on) => edit({ [name]: on })}>
+                {text}
+              </Checkbox>
+            ))}
+          </div>
           {shown.current?.excess && <Callout tone="bad">{shown.current.excess.sentence}</Callout>}
           {shown.current?.findings.map(({ sentence }) => (
             <Callout key={sentence} tone="warn">
@@ -132,11 +156,11 @@ export function ChannelEditor({
           {(preview) => (
             <>
               <h3 aria-live="polite">
-                {preview.exposed
+                {exposed
                   ? `An agent ${changed || !channel ? 'would get' : 'gets'} ${plural(preview.tools.length, 'tool')}`
                   : 'Closed to agents'}
               </h3>
-              <Tools preview={preview} onToggle={policies && preview.exposed ? toggle : undefined} />
+              <Tools preview={preview} onToggle={policies && exposed ? toggle : undefined} />
             </>
           )}
         </Await>

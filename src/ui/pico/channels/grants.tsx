@@ -12,11 +12,16 @@ import { PicoLink } from '../../mesh/pico-link.tsx';
 
 const KINDS = { token: 'token', consent: 'signed in', client_credentials: 'client secret', issuer: 'outside issuer' };
 
-const hasEnded = ({ revokedAt, expiresAt }: GrantInfo) => revokedAt !== null || (expiresAt ?? Infinity) < Date.now();
+const REVOKED = {
+  owner: 'revoked',
+  client: 'given up by the client',
+  replay: 'revoked because an old token was used again',
+  channel: 'ended with its channel',
+};
 
-function endOf(grant: GrantInfo): string {
-  if (grant.revokedAt !== null) return `revoked ${when(grant.revokedAt)}`;
-  return grant.expiresAt === null ? 'no end' : `${hasEnded(grant) ? 'ended' : 'ends'} ${when(grant.expiresAt)}`;
+function endOf({ status, endReason = 'owner', revokedAt, expiresAt }: GrantInfo): string {
+  if (revokedAt !== null) return `${REVOKED[endReason]}, ${when(revokedAt)}`;
+  return expiresAt === null ? 'no end' : `${status === 'live' ? 'ends' : 'ended'} ${when(expiresAt)}`;
 }
 
 function Calls({ grant }: { grant: GrantInfo }) {
@@ -71,6 +76,7 @@ export function Grants({ channel }: { channel?: string }) {
                     {!channel && (
                       <span>on {grant.picoId ? <PicoLink id={grant.picoId} tab="channels" /> : 'the whole mesh'}</span>
                     )}
+                    {grant.surfaces.includes('mesh') && <Badge>and below it</Badge>}
                     {!grant.scopes.includes('mesh:act') && <Badge tone="query">read only</Badge>}
                   </div>
                   <p class="faint">
@@ -81,7 +87,7 @@ export function Grants({ channel }: { channel?: string }) {
                 <Button kind="quiet" small onClick={() => openDialog(<Calls grant={grant} />)}>
                   {plural(grant.callCount, 'call')}
                 </Button>
-                {hasEnded(grant) ? (
+                {grant.status !== 'live' ? (
                   <Badge>ended</Badge>
                 ) : (
                   <Button kind="danger" small label={`Revoke ${grant.clientName}`} onClick={() => revoke(grant)}>

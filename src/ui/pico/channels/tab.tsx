@@ -1,7 +1,7 @@
 import { Bot, Cable, Lock, Plus, SearchX, Trash2 } from 'lucide-preact';
 import { useState } from 'preact/hooks';
 import { Button, CopyButton } from '../../kit/button.tsx';
-import { confirmFirst, openDialog } from '../../kit/dialog.tsx';
+import { confirmFirst } from '../../kit/dialog.tsx';
 import { SearchBox } from '../../kit/field.tsx';
 import { Badge, ListLink } from '../../kit/parts.tsx';
 import { Await, Empty } from '../../kit/states.tsx';
@@ -9,7 +9,7 @@ import { matches } from '../../lib/format.ts';
 import { op } from '../../lib/ops.ts';
 import { navigate, picoHref, route } from '../../lib/router.ts';
 import type { Pico, TabProps } from '../tabs.ts';
-import { ConnectAgent } from './connect.tsx';
+import { connectToChannel, connectToSubtree } from './connect.tsx';
 import { ChannelEditor } from './editor.tsx';
 import { Grants } from './grants.tsx';
 import { channelName, type ListedChannel, loadChannels, useChannels } from './list.ts';
@@ -53,7 +53,7 @@ function Details({ pico, channel, onSaved }: { pico: Pico; channel: ListedChanne
           </div>
         </div>
         {mcpUrl && (
-          <Button icon={Bot} onClick={() => openDialog(<ConnectAgent picoName={pico.name} eci={id} url={mcpUrl} />)}>
+          <Button icon={Bot} onClick={() => connectToChannel(pico, channel)}>
             Connect an agent
           </Button>
         )}
@@ -69,7 +69,7 @@ function Details({ pico, channel, onSaved }: { pico: Pico; channel: ListedChanne
       ) : (
         <ChannelEditor pico={pico} channel={channel} onSaved={onSaved} />
       )}
-      {mcpUrl && purpose && <Grants channel={id} />}
+      {(mcpUrl || kind === 'ui') && purpose && <Grants channel={id} />}
     </div>
   );
 }
@@ -102,6 +102,11 @@ function ChannelList({ pico, channels, current }: { pico: Pico; channels: Listed
         <ListLink href={picoHref(pico.eci, ['channels', NEW])} current={current === NEW}>
           <Plus /> New channel
         </ListLink>
+        <li>
+          <button type="button" class="item" onClick={() => connectToSubtree(pico)}>
+            <Bot /> Agent for the subtree…
+          </button>
+        </li>
       </ul>
       {channels.length > 20 && <SearchBox label="Find a channel" value={search} onInput={setSearch} />}
       {group('Channels', ({ kind }) => kind === 'ordinary')}

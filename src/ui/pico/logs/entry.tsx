@@ -7,16 +7,19 @@ import { Await, Callout, Empty } from '../../kit/states.tsx';
 import { duration, when } from '../../lib/format.ts';
 import { useOnce } from '../../lib/hooks.ts';
 import { useNotices } from '../../lib/live.ts';
+import { undelivered } from '../../lib/log.ts';
 import { op } from '../../lib/ops.ts';
 import { picoHref } from '../../lib/router.ts';
 import { PicoLink } from '../../mesh/pico-link.tsx';
 import { mesh } from '../../mesh/store.ts';
-import { Fault, Lines, Listed, Named, Outcomes } from '../report.tsx';
+import { Fault, Lines, Listed, Named, Outcomes, Undelivered } from '../report.tsx';
 import { MOST_STEPS, Steps } from '../steps.tsx';
 
 const CALLERS = { owner: 'the owner', outside: 'outside the engine', pico: 'a pico', engine: 'the engine' };
 /** So many of an event's sends open by themselves. */
 const OPEN_SENDS = 3;
+
+type Found = LogEntry & { undelivered: string[] };
 
 interface Place {
   eci: string;
@@ -25,8 +28,11 @@ interface Place {
 
 /** Null while the transaction is still queued, and once it has left the log. */
 function useEntry({ eci, txnId }: Place) {
-  const find = async () =>
-    (await op('tail_events', { eci, filter: txnId, limit: 200 })).result.find((each) => each.txnId === txnId) ?? null;
+  const find = async () => {
+    const { result } = await op('tail_events', { eci, filter: txnId, limit: 200 });
+    const entry = result.find((each) => each.txnId === txnId);
+    return entry ? { ...entry, undelivered: undelivered(entry, result) } : null;
+  };
   const loaded = useOnce(find, [eci, txnId]);
   useNotices(
     (notice) =>
@@ -51,7 +57,7 @@ function Caused(place: Place) {
   );
 }
 
-function Effects({ eci, entry, top }: { eci: string; entry: LogEntry; top?: boolean }) {
+function Effects({ eci, entry, top }: { eci: string; entry: Found; top?: boolean }) {
   const { kind, outcomes = [], directives, raised, wrote, sent = [], lines, error } = entry;
   const names = (title: string, items: string[] = []) =>
     items.length > 0 && (
@@ -62,6 +68,7 @@ function Effects({ eci, entry, top }: { eci: string; entry: LogEntry; top?: bool
   return (
     <>
       <Fault eci={eci} error={error} />
+      <Undelivered reasons={entry.undelivered} />
       {(outcomes.length > 0 || (kind === 'event' && !error && !entry.cut)) && (
         <Outcomes eci={eci} outcomes={outcomes} />
       )}
@@ -71,7 +78,7 @@ function Effects({ eci, entry, top }: { eci: string; entry: LogEntry; top?: bool
       {names('Raised', raised)}
       {names('Wrote', wrote)}
       <Lines lines={lines} />
-      <Listed title="Caused" items={sent}>
+      <Listed title="Caused" items={sent.filter((each) => !each.error)}>
         {({ domain, name, picoId = '', txnId, host, eci: to }) => {
           const peer = mesh.value?.picos.get(picoId);
           const title = (
@@ -107,7 +114,7 @@ function Retraced(place: Place) {
   );
 }
 
-function Details({ eci, entry }: { eci: string; entry: LogEntry }) {
+function Details({ eci, entry }: { eci: string; entry: Found }) {
   const { kind, title, time, durationMs, caller, cause, grantId, attrs = {}, cut } = entry;
   return (
     <div class="stack">

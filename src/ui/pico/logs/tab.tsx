@@ -7,16 +7,18 @@ import { Badge, KindIcon, ListLink } from '../../kit/parts.tsx';
 import { Await, Empty } from '../../kit/states.tsx';
 import { when } from '../../lib/format.ts';
 import { useLoad, useSettled } from '../../lib/hooks.ts';
+import { isBookkeeping, undelivered } from '../../lib/log.ts';
 import { op } from '../../lib/ops.ts';
 import { type Params, picoHref, route, setParams } from '../../lib/router.ts';
 import type { TabProps } from '../tabs.ts';
-import { isBookkeeping } from '../../pico/testing/memory.ts';
 import { Entry } from './entry.tsx';
 
 const PAGE = 150;
 
-function Summary({ entry: { error, outcomes = [], sent = [] } }: { entry: LogEntry }) {
+function Summary({ entry, others }: { entry: LogEntry; others: LogEntry[] }) {
+  const { error, outcomes = [], sent = [] } = entry;
   if (error) return <Badge tone="bad">failed</Badge>;
+  if (undelivered(entry, others).length > 0) return <Badge tone="bad">not delivered</Badge>;
   const fired = outcomes.filter(({ status }) => status === 'fired').length;
   const parts = [
     outcomes.length > 0 && `${fired} of ${outcomes.length} fired`,
@@ -79,7 +81,7 @@ export function LogsTab({ pico }: TabProps) {
                     <span class="faint log-time">{when(entry.time)}</span>
                     <KindIcon kind={entry.kind} />
                     <code class="clip grow">{entry.title}</code>
-                    <Summary entry={entry} />
+                    <Summary entry={entry} others={entries} />
                   </ListLink>
                 ))}
               </ol>

@@ -46,7 +46,12 @@ export function RequestRelationship({ pico }: { pico: Pico }) {
     const attrs = Object.fromEntries(
       Object.entries({ ...target, Rx_role: role, Tx_role: peerRole }).filter(([, value]) => value),
     );
-    return op('raise_event', { eci: pico.eci, domain: 'wrangler', name: 'subscription', attrs });
+    const event = { eci: pico.eci, domain: 'wrangler', name: 'subscription', attrs };
+    // A request that cannot be delivered would still be recorded, and wait for ever.
+    const { sent = [] } = await op('raise_event', { ...event, dryRun: true });
+    const refusal = sent.find(({ eci }) => eci === target.wellKnown_Tx)?.error;
+    if (refusal) throw new Error(`No request was made, because it would not arrive. ${refusal.error}`);
+    return op('raise_event', event);
   };
   return (
     <FormDialog title="Request a relationship" verb="Request" onSubmit={request}>

@@ -7,6 +7,7 @@ import { confirmFirst, openDialog } from '../../kit/dialog.tsx';
 import { Part, Rows, Section, Snippet } from '../../kit/parts.tsx';
 import { Await, Empty } from '../../kit/states.tsx';
 import { useLoad } from '../../lib/hooks.ts';
+import { undelivered } from '../../lib/log.ts';
 import { ask, op } from '../../lib/ops.ts';
 import { picoHref } from '../../lib/router.ts';
 import { PicoLink } from '../../mesh/pico-link.tsx';
@@ -21,15 +22,24 @@ type Bus = { Id: Json } & Partial<Record<'Rx' | 'Tx' | 'wellKnown_Tx' | 'Rx_role
 
 const textOf = (value: Json | undefined) => (typeof value === 'string' ? value : value ? JSON.stringify(value) : '');
 
+/** For each well-known ECI whose latest request did not arrive, why not. Only the log knows. */
+async function failedRequests(eci: string): Promise<Map<Json | undefined, string | undefined>> {
+  const { result } = await op('tail_events', { eci, filter: 'wrangler:new_subscription_request', limit: 200 });
+  return new Map(
+    result.toReversed().flatMap((entry) => (entry.sent ?? []).map((to) => [to.eci, undelivered(entry, result).at(-1)])),
+  );
+}
+
 async function load(eci: string) {
   const list = (name: string) => ask<Bus[]>(eci, 'io.picolabs.subscription', name);
   // One after another: on a stuck pico, four at once would take most of the browser's connections.
-  return {
+  const lists = {
     held: await list('held'),
     inbound: await list('inbound'),
     outbound: await list('outbound'),
     established: await list('established'),
   };
+  return { ...lists, failures: lists.outbound.length > 0 ? await failedRequests(eci) : undefined };
 }
 
 function Group(props: {
@@ -37,9 +47,10 @@ function Group(props: {
   title: string;
   note?: string;
   buses: Bus[];
+  problemOf?: (bus: Bus) => string | undefined;
   actions: (bus: Bus) => ComponentChildren;
 }) {
-  const { pico, title, note, buses, actions } = props;
+  const { pico, title, note, buses, problemOf, actions } = props;
   const [shown, setShown] = useState(PAGE);
   if (buses.length === 0) return null;
   const known = [...pico.relationships, ...(mesh.value?.relationships ?? [])];
@@ -67,6 +78,7 @@ function Group(props: {
                     ? `It is the ${textOf(bus.Tx_role) || 'peer'}; this pico is the ${textOf(bus.Rx_role)}.`
                     : 'No roles.'}
                 </p>
+                {problemOf && <p class="field-problem">{problemOf(bus)}</p>}
               </div>
               {bus.Rx && (
                 <Button kind="quiet" small href={picoHref(pico.eci, ['channels', textOf(bus.Rx)])}>
@@ -131,7 +143,7 @@ export function RelationshipsTab({ pico }: TabProps) {
           actions={request}
         >
           <Await loaded={loaded}>
-            {({ held, inbound, outbound, established }) => (
+            {({ held, inbound, outbound, established, failures }) => (
               <>
                 <Group
                   pico={pico}
@@ -146,7 +158,19 @@ export function RelationshipsTab({ pico }: TabProps) {
                   buses={inbound}
                   actions={decide('pending_subscription_approval', 'inbound_rejection')}
                 />
-                <Group pico={pico} title="Waiting for an answer" buses={outbound} actions={withdraw} />
+                <Group
+                  pico={pico}
+                  title="Not delivered"
+                  buses={outbound.filter((bus) => failures?.get(bus.wellKnown_Tx))}
+                  problemOf={(bus) => failures?.get(bus.wellKnown_Tx)}
+                  actions={withdraw}
+                />
+                <Group
+                  pico={pico}
+                  title="Waiting for an answer"
+                  buses={outbound.filter((bus) => !failures?.get(bus.wellKnown_Tx))}
+                  actions={withdraw}
+                />
                 <Group pico={pico} title="Established" buses={established} actions={end} />
                 {[held, inbound, outbound, established].every((buses) => buses.length === 0) && (
                   <div class="card">

@@ -1,9 +1,9 @@
 // History, saved requests and the chosen channel, which the pico itself keeps.
-import type { LogEntry } from '../../../engine/records.ts';
 import type { JsonMap } from '../../../json.ts';
 import { toastFailure } from '../../kit/toast.tsx';
 import { newId } from '../../lib/format.ts';
 import { useLoad } from '../../lib/hooks.ts';
+import { isBookkeeping } from '../../lib/log.ts';
 import { ask, op } from '../../lib/ops.ts';
 import {
   dropSecrets,
@@ -18,11 +18,6 @@ import type { Run } from './run.ts';
 
 const UI_RID = 'io.picolabs.pico-engine-ui';
 const LONGEST_RESULT = 8000;
-
-/** The workspace's own writes of history, which would drown the pico's events in the log and on the map. */
-export function isBookkeeping({ title, error }: LogEntry): boolean {
-  return title.startsWith('engine_ui:testing_') && !error;
-}
 
 function newestFirst<Entry extends Request>(
   byRid: Record<string, Entry[]> | null,

@@ -7,11 +7,11 @@ import { FormDialog, openDialog } from '../../kit/dialog.tsx';
 import { TextField } from '../../kit/field.tsx';
 import { Inspector } from '../../kit/inspector.tsx';
 import { Badge, Part } from '../../kit/parts.tsx';
-import { Empty } from '../../kit/states.tsx';
+import { Callout, Empty } from '../../kit/states.tsx';
 import { duration, when } from '../../lib/format.ts';
 import { picoHref } from '../../lib/router.ts';
 import { PicoLink } from '../../mesh/pico-link.tsx';
-import { Changes, Fault, Lines, Listed, Named, Outcomes } from '../report.tsx';
+import { Changes, Fault, Lines, Listed, Named, Outcomes, Undelivered } from '../report.tsx';
 import { Steps } from '../steps.tsx';
 import type { Pico } from '../tabs.ts';
 import { looseField, readField } from './fields.ts';
@@ -44,6 +44,7 @@ function Effects({ pico, run, onAnswer }: { pico: Pico; run: Run; onAnswer: OnAn
   const { ruleOutcomes = [], directives, events, changes, sent, timers, lines, outsideCalls } = run.response ?? {};
   return (
     <>
+      <Undelivered reasons={sent?.flatMap(({ error }) => error?.error ?? []) ?? []} />
       {(ruleOutcomes.length > 0 || !run.error) && <Outcomes eci={pico.eci} outcomes={ruleOutcomes} />}
       <Listed title="Directives" items={directives}>
         {({ name, options }) => <Named name={name} value={options} />}
@@ -52,7 +53,7 @@ function Effects({ pico, run, onAnswer }: { pico: Pico; run: Run; onAnswer: OnAn
         {({ domain, name, attrs }) => <Named name={`${domain}:${name}`} value={attrs} />}
       </Listed>
       <Changes changes={changes} />
-      <Listed title="Sent" items={sent}>
+      <Listed title="Sent" items={sent?.filter(({ error }) => !error)}>
         {({ domain, name, attrs, picoId, txnId, host, eci }) => (
           <div class="stack tight">
             <p class="soft">
@@ -157,6 +158,9 @@ export function Result(props: { pico: Pico; message: Message; run: Run | undefin
       </div>
       {!run && <Preview message={message} />}
       <Fault eci={pico.eci} error={run?.error} edited={run?.edited} />
+      {run?.mode === 'send' && run.error?.applied === true && (
+        <Callout tone="warn">What the rules did before the fault was committed, and is shown below.</Callout>
+      )}
       {run?.trace && <Steps eci={pico.eci} trace={run.trace} edited={run.edited} />}
       {run?.response && <Effects pico={pico} run={run} onAnswer={onAnswer} />}
       {run?.value !== undefined && (

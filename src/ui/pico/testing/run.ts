@@ -52,10 +52,16 @@ async function perform(request: Request, { eci, mode, edit, answers }: How): Pro
   };
 }
 
+/** An event that faulted has an id, and its error also tells what it committed. */
+function failure(thrown: unknown): Partial<Run> {
+  const error = errorBody(thrown);
+  return { error, response: typeof error.eid === 'string' ? (error as Run['response']) : undefined };
+}
+
 /** Never rejects: a refusal or a fault is a result like any other. */
 export async function run(request: Request, how: How): Promise<Run> {
   const started = performance.now();
-  const outcome = await perform(request, how).catch((error: unknown) => ({ error: errorBody(error) }));
+  const outcome = await perform(request, how).catch(failure);
   return { mode: how.mode, eci: how.eci, time: Date.now(), durationMs: performance.now() - started, ...outcome };
 }
 
