@@ -36,6 +36,7 @@ ruleset io.picolabs.oauth {
      * Gives a channel a new client secret, shown only this once. Its earlier secret and tokens stop working.
      * @param eci String "a channel tagged oauth-webhook"
      * @returns Map
+     * @destructive
      */
     createChannelSecret = function(eci) { oauth:createChannelSecret(eci) }
 
@@ -43,6 +44,7 @@ ruleset io.picolabs.oauth {
      * Ends a channel's client secret and the tokens that were issued for it.
      * @param eci String "a channel of this pico or of a descendant"
      * @returns Map
+     * @destructive
      */
     revokeChannelSecret = function(eci) { oauth:revokeChannelSecret(eci) }
 
@@ -50,6 +52,7 @@ ruleset io.picolabs.oauth {
      * Ends the tokens that were issued for a channel's client secret. The secret still works.
      * @param eci String "a channel of this pico or of a descendant"
      * @returns Map
+     * @destructive
      */
     revokeTokens = function(eci) { oauth:revokeTokens(eci) }
   }

@@ -35,6 +35,12 @@ ruleset io.picolabs.pds {
         | {"status": "success", "general": key.isnull() => ent:general{[namespace]} | ent:general{[namespace, key]}}
     }
 
+    /**
+     * The keys of the items in a namespace.
+     * @param namespace String "the group of items"
+     * @returns Array
+     * @internal
+     */
     get_keys = function(namespace) { ent:general{[namespace]}.keys() }
 
     /**
@@ -49,7 +55,14 @@ ruleset io.picolabs.pds {
       return {"status": "success", "profile": key.isnull() => whole | whole[key]}
     }
 
-    // Every ruleset's settings, one ruleset's {name, rid, schema, data}, its field `Key`, or one `detail` of its data.
+    /**
+     * Settings, under `settings`: every ruleset's, or one ruleset's {name, rid, schema, data}, or a part of that.
+     * @param Rid String "one ruleset's id"
+     * @param Key String "one field of its settings"
+     * @param detail String "one entry of its data"
+     * @returns Map
+     * @internal
+     */
     settings = function(Rid = null, Key = null, detail = null) {
       found = Rid.isnull() => ent:settings
         | Key.isnull() => ent:settings{[Rid]}
@@ -58,21 +71,46 @@ ruleset io.picolabs.pds {
       return {"status": "success", "settings": found}
     }
 
+    /**
+     * The rulesets that have settings, as {setRID, setName}.
+     * @returns Array
+     * @internal
+     */
     settings_names = function() {
       ent:settings.values().map(function(entry) { {"setRID": entry{"rid"}, "setName": entry{"name"}} })
     }
 
+    /**
+     * One setting of one ruleset.
+     * @param setRID String "the ruleset's id"
+     * @param setKey String "the setting's name"
+     * @internal
+     */
     get_setting_data_value = function(setRID, setKey) { ent:settings{[setRID, "data", setKey]} }
 
-    // A module cannot see which ruleset calls it, so `rid` is needed when several have a setting of this name.
+    /**
+     * The setting of this name.
+     * @param setKey String "the setting's name"
+     * @param rid String "needed when several rulesets have it, since a module cannot see which one calls it"
+     * @internal
+     */
     config_value = function(setKey, rid = null) {
       owners = rid => [rid] | ent:settings.defaultsTo({}).filter(function(entry) { entry{"data"} >< [setKey] }).keys();
       return owners.length() < 2 => get_setting_data_value(owners.head(), setKey)
         | ctx:fail("ambiguous_setting", <<#{owners.join(" and ")} each have the setting #{setKey}. Pass meta:rid as well.>>)
     }
 
+    /**
+     * Another name for config_value.
+     * @internal
+     */
     get_config_value = config_value
 
+    /**
+     * The channel that admits only this ruleset's events and queries.
+     * @returns String
+     * @internal
+     */
     getChannelEci = function() { ctx:standardChannel("pds"){"id"} }
 
     asKey = function(value) { value.defaultsTo("").as("String") }
@@ -95,7 +133,7 @@ ruleset io.picolabs.pds {
    * Store a value, replacing any under the same namespace and key. Raises pds:data_added.
    * @attr namespace String "the group of items"
    * @attr key String "the item's name"
-   * @attr value Any "what to store"
+   * @attr value "what to store: text, or any other value"
    * @idempotent
    * @example "a rose" {"namespace": "garden", "key": "rose", "value": {"colour": "red"}}
    * @expect items("garden", "rose"){"general"} == {"colour": "red"}
@@ -112,7 +150,14 @@ ruleset io.picolabs.pds {
     }
   }
 
-  // Merges the entries of `value` into an item.
+  /**
+   * Merge entries into an item. Raises pds:data_updated for each.
+   * @attr namespace String "the group of items"
+   * @attr key String "the item's name"
+   * @attr value Map "the entries to set"
+   * @idempotent
+   * @internal
+   */
   rule update_item {
     select when pds updated_data_available
     foreach asMap(event:attrs{"value"}, "value") setting(value, field)
@@ -147,6 +192,13 @@ ruleset io.picolabs.pds {
     }
   }
 
+  /**
+   * Replace all the items of a namespace. Raises pds:new_map_added.
+   * @attr namespace String "the group of items"
+   * @attr mapvalues Map "the new items, by key"
+   * @destructive
+   * @internal
+   */
   rule replace_namespace {
     select when pds map_item
     pre {
@@ -159,6 +211,12 @@ ruleset io.picolabs.pds {
     }
   }
 
+  /**
+   * Remove a namespace with its items. Raises pds:namespace_deleted.
+   * @attr namespace String "the group of items"
+   * @destructive
+   * @internal
+   */
   rule remove_namespace {
     select when pds remove_namespace
     pre { namespace = asKey(event:attrs{"namespace"}) }
@@ -209,7 +267,15 @@ ruleset io.picolabs.pds {
 
   // ---- Settings
 
-  // Takes {keyed_rid, name, schema, data_key, value}. What is left out stays as it was.
+  /**
+   * Set a ruleset's settings. What is left out stays as it was. Raises pds:settings_added.
+   * @attr keyed_rid String "the ruleset's id"
+   * @attr name String optional "a display name"
+   * @attr schema Any optional "a description of the settings"
+   * @attr data_key String optional "the setting to change"
+   * @attr value Any optional "its new value"
+   * @internal
+   */
   rule add_settings {
     select when pds add_settings
     pre {
@@ -224,6 +290,11 @@ ruleset io.picolabs.pds {
     }
   }
 
+  /**
+   * Erase every item, the profile and all settings.
+   * @destructive
+   * @internal
+   */
   rule clear_everything {
     select when pds clear_all_data
     always {

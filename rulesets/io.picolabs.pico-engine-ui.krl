@@ -12,8 +12,18 @@ ruleset io.picolabs.pico-engine-ui {
   global {
     HISTORY_LENGTH = 50
 
+    /**
+     * This pico's UI channel.
+     * @returns String
+     * @internal
+     */
     uiECI = function() { ctx:standardChannel("ui"){"id"} }
 
+    /**
+     * This pico's label on the map.
+     * @returns String
+     * @internal
+     */
     name = function() { ent:name || ctx:identity{"name"} }
 
     backgroundColor = function() { ent:backgroundColor || "#87CEFA" }
@@ -43,17 +53,41 @@ ruleset io.picolabs.pico-engine-ui {
       })
     }
 
+    /**
+     * This pico's channels and rulesets, with the UI channels of itself, its parent and its children.
+     * @returns Map
+     * @internal
+     */
     pico = function() { links().put({"channels": ctx:channels, "rulesets": ctx:rulesets}) }
 
+    /**
+     * This pico's log, newest first.
+     * @returns Array
+     * @internal
+     */
     logs = function() { ctx:logEpisodes() }
 
+    /**
+     * The channel that the Testing tab uses.
+     * @returns String
+     * @internal
+     */
     testingECI = function() { ent:testing_eci }
 
-    // Newest first: one ruleset's list, or without a rid, a map of the lists by rid.
+    /**
+     * The Testing tab's requests, newest first: one ruleset's list, or without a rid, a map of the lists by rid.
+     * @param rid String "the ruleset's id"
+     * @internal
+     */
     testingHistory = function(rid = null) {
       rid => ent:testing_history{[rid]}.defaultsTo([]) | ent:testing_history.defaultsTo({})
     }
 
+    /**
+     * The Testing tab's saved requests, in the form of testingHistory.
+     * @param rid String "the ruleset's id"
+     * @internal
+     */
     testingSaved = function(rid = null) {
       rid => ent:testing_saved{[rid]}.defaultsTo([]) | ent:testing_saved.defaultsTo({})
     }
@@ -66,6 +100,10 @@ ruleset io.picolabs.pico-engine-ui {
     numberIn = function(value) { value.match(re#\d#) => value.as("Number") | null }
   }
 
+  /**
+   * Make the UI channel again, if it is missing.
+   * @internal
+   */
   rule restore_ui_channel {
     select when engine_ui setup
     ctx:ensureStandardChannel("ui")
@@ -111,6 +149,12 @@ ruleset io.picolabs.pico-engine-ui {
 
   // ---- These two go through wrangler, so applications hear of them.
 
+  /**
+   * Create a child, through wrangler:new_child_request.
+   * @attr name String optional "default: this pico's"
+   * @attr backgroundColor String optional "as #rrggbb; default: this pico's"
+   * @internal
+   */
   rule new_child {
     select when engine_ui new
     always {
@@ -121,6 +165,12 @@ ruleset io.picolabs.pico-engine-ui {
     }
   }
 
+  /**
+   * Install a ruleset, through wrangler:install_ruleset_request.
+   * @attr url String "the URL of the KRL source"
+   * @attr config Map optional "what the ruleset reads as meta:rulesetConfig"
+   * @internal
+   */
   rule install_ruleset {
     select when engine_ui install
     always {
@@ -130,16 +180,33 @@ ruleset io.picolabs.pico-engine-ui {
 
   // ---- These act directly, and raise no wrangler event.
 
+  /**
+   * Delete a child and its descendants.
+   * @attr eci String "a channel of the child"
+   * @destructive
+   * @internal
+   */
   rule delete_child {
     select when engine_ui del
     ctx:delPico(event:attrs{"eci"})
   }
 
+  /**
+   * Remove a ruleset, with its state.
+   * @attr rid String "the ruleset's id"
+   * @destructive
+   * @internal
+   */
   rule uninstall_ruleset {
     select when engine_ui uninstall
     ctx:uninstall(event:attrs{"rid"})
   }
 
+  /**
+   * Fetch a ruleset again. Raises engine_ui:flush_succeeded.
+   * @attr url String "the URL that it was installed from"
+   * @internal
+   */
   rule flush_ruleset {
     select when engine_ui flush
     ctx:flush(event:attrs{"url"})
@@ -148,6 +215,14 @@ ruleset io.picolabs.pico-engine-ui {
     }
   }
 
+  /**
+   * Create a channel.
+   * @attr tags Array "labels to find it by"
+   * @attr eventPolicy Map optional "{allow, deny}, each a list of {domain, name}"
+   * @attr queryPolicy Map optional "{allow, deny}, each a list of {rid, name}"
+   * @attr mcpPolicy Map optional "{allow, deny}, each a list of {surface}"
+   * @internal
+   */
   rule new_channel {
     select when engine_ui new_channel
     ctx:newChannel(
@@ -155,6 +230,12 @@ ruleset io.picolabs.pico-engine-ui {
     )
   }
 
+  /**
+   * Delete a channel.
+   * @attr eci String "the channel's id"
+   * @destructive
+   * @internal
+   */
   rule delete_channel {
     select when engine_ui del_channel
     ctx:delChannel(event:attrs{"eci"})
@@ -162,6 +243,11 @@ ruleset io.picolabs.pico-engine-ui {
 
   // ---- The Testing tab
 
+  /**
+   * Choose the channel that the Testing tab uses.
+   * @attr eci String "the channel's id"
+   * @internal
+   */
   rule choose_testing_channel {
     select when engine_ui testing_eci
     always {
@@ -169,6 +255,12 @@ ruleset io.picolabs.pico-engine-ui {
     }
   }
 
+  /**
+   * Add a request to the Testing tab's history.
+   * @attr rid String "the ruleset's id"
+   * @attr entry Map "the request"
+   * @internal
+   */
   rule record_request {
     select when engine_ui testing_history_record rid re#^(.+)$# setting(rid) where event:attrs{"entry"}
     always {
@@ -178,6 +270,11 @@ ruleset io.picolabs.pico-engine-ui {
     }
   }
 
+  /**
+   * Clear the Testing tab's history.
+   * @attr rid String optional "only this ruleset's"
+   * @internal
+   */
   rule clear_history {
     select when engine_ui testing_history_clear
     pre { rid = event:attrs{"rid"} }
@@ -187,6 +284,12 @@ ruleset io.picolabs.pico-engine-ui {
     }
   }
 
+  /**
+   * Save a request, in place of any with the same `id`.
+   * @attr rid String "the ruleset's id"
+   * @attr entry Map "the request"
+   * @internal
+   */
   rule save_request {
     select when engine_ui testing_saved_upsert rid re#^(.+)$# setting(rid) where event:attrs{"entry"}
     pre { entry = event:attrs{"entry"} }
@@ -195,6 +298,12 @@ ruleset io.picolabs.pico-engine-ui {
     }
   }
 
+  /**
+   * Remove a saved request.
+   * @attr rid String "the ruleset's id"
+   * @attr id String "the request's id"
+   * @internal
+   */
   rule forget_request {
     select when engine_ui testing_saved_delete rid re#^(.+)$# setting(rid)
     pre { left = savedExcept(rid, event:attrs{"id"}) }

@@ -6,7 +6,7 @@
 //   (at its Rx) <-- outbound_pending_subscription_approved  pending_subscription_approval
 //
 // Every step passes on the attributes it was given, because applications recognise their own requests by them.
-// Only the requests an owner makes have `/** */` comments: the handshake between picos is not advertised.
+// Only the requests that an application makes have `/** */` comments: the handshake between picos is not advertised.
 ruleset io.picolabs.subscription {
   meta {
     name "Subscriptions"
@@ -73,9 +73,18 @@ ruleset io.picolabs.subscription {
      */
     wellKnown_Rx = function() { ctx:standardChannel("wellKnown") }
 
-    // Strangers' requests that this pico subscribe to someone, as {Id, time, name, wellKnown_Tx, Tx_host, Rx_role, Tx_role}.
+    /**
+     * Strangers' requests that this pico subscribe to someone, as {Id, time, name, wellKnown_Tx, Tx_host, Rx_role, Tx_role}.
+     * @returns Array
+     * @internal
+     */
     held = function() { ent:held.values().map(function(request) { request.delete("attrs") }) }
 
+    /**
+     * The patterns that approve requests by themselves, by the name of their config.
+     * @returns Map
+     * @internal
+     */
     autoAcceptConfig = function() { ent:autoAccept.defaultsTo({}) }
 
     // ---- Records. Each state is a map by Id, so the cost of a step does not grow with their number.
@@ -182,6 +191,10 @@ ruleset io.picolabs.subscription {
     }
   }
 
+  /**
+   * The same requests under the word "relationship". Each raises its "subscription" form, with the same attributes.
+   * @internal
+   */
   rule translate_alias {
     select when wrangler relationship
       or wrangler pending_relationship_approval
@@ -276,6 +289,11 @@ ruleset io.picolabs.subscription {
     }
   }
 
+  /**
+   * Carry out, or drop, a stranger's request that held() lists.
+   * @attr Id String "the request's Id"
+   * @internal
+   */
   rule decide_held_request {
     select when wrangler held_subscription_approval or wrangler held_subscription_rejection
     pre {
@@ -444,6 +462,11 @@ ruleset io.picolabs.subscription {
     }
   }
 
+  /**
+   * End every subscription of this pico, and every request for one.
+   * @destructive
+   * @internal
+   */
   rule end_everything {
     select when wrangler cancel_subscriptions or wrangler rulesets_need_to_cleanup
     foreach {"subscription_cancellation": established(), "inbound_rejection": inbound(), "outbound_cancellation": outbound()}
@@ -454,6 +477,12 @@ ruleset io.picolabs.subscription {
     }
   }
 
+  /**
+   * End one subscription, and then ask this pico's parent to delete it.
+   * @attr Id String "the subscription's Id"
+   * @destructive
+   * @internal
+   */
   rule leave_and_be_deleted {
     select when wrangler intent_to_delete where event:attrs{"Id"}
     always {
@@ -464,7 +493,16 @@ ruleset io.picolabs.subscription {
 
   // ---- Using subscriptions
 
-  // Sends {domain, type, attrs} to the peers chosen by subID, Tx_role or Rx_role: once for each that matches.
+  /**
+   * Send an event to peers: once for each of subID, Tx_role and Rx_role that matches them.
+   * @attr domain String "the event's domain"
+   * @attr type String "the event's name"
+   * @attr attrs Map optional "its attributes"
+   * @attr subID String optional "one subscription's Id"
+   * @attr Tx_role String optional "the peers that have this role"
+   * @attr Rx_role String optional "the peers to which this pico has this role"
+   * @internal
+   */
   rule send_to_peers {
     select when wrangler send_event_on_subs where event:attrs{"domain"} && event:attrs{"type"}
     foreach recipients(event:attrs) setting(bus)
@@ -488,8 +526,14 @@ ruleset io.picolabs.subscription {
     }
   }
 
-  // Takes {config: {configName, entries}} or {configName, regexMap}, and with `delete` removes that name.
-  // `entries` maps attribute names to lists of patterns. Any one match approves a request.
+  /**
+   * Set or remove patterns that approve a request by themselves. Any one match is enough.
+   * @attr config Map optional "{configName, entries}, where entries maps attribute names to lists of patterns"
+   * @attr configName String optional "in place of config, with regexMap"
+   * @attr regexMap Map optional "the entries"
+   * @attr delete Boolean optional "remove the config of this name"
+   * @internal
+   */
   rule configure_auto_accept {
     select when wrangler autoAcceptConfigUpdate
     pre {
@@ -519,6 +563,11 @@ ruleset io.picolabs.subscription {
     }
   }
 
+  /**
+   * Make the well-known channel again, if it was deleted. Raises wrangler:wellKnown_Rx_created.
+   * @idempotent
+   * @internal
+   */
   rule restore_well_known_channel {
     select when wrangler need_wellKnown_Rx
     ctx:ensureStandardChannel("wellKnown")

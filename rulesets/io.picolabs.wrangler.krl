@@ -1,5 +1,4 @@
-// A `/** */` comment advertises a function or rule: it becomes a tool, a form and a reference page.
-// Everything with a `//` comment works just as well, and is left out to keep an agent's list of tools short.
+// Most calls are tagged @internal: they have a reference entry but are no tool, which keeps an agent's list short.
 ruleset io.picolabs.wrangler {
   meta {
     name "Wrangler"
@@ -35,11 +34,25 @@ ruleset io.picolabs.wrangler {
       return {"name": me{"name"}, "id": me{"id"}, "eci": me{"eci"}}
     }
 
+    /**
+     * This pico's name.
+     * @returns String
+     * @internal
+     */
     name = function() { ctx:identity{"name"} }
 
+    /**
+     * This pico's id.
+     * @returns String
+     * @internal
+     */
     id = function() { ctx:picoId }
 
-    // The channel by which this pico reaches its parent. Null in a root.
+    /**
+     * The channel by which this pico reaches its parent. Null in a root.
+     * @returns String
+     * @internal
+     */
     parent_eci = function() { ctx:parent }
 
     /**
@@ -69,18 +82,22 @@ ruleset io.picolabs.wrangler {
 
     /**
      * This pico's channels, oldest first, each with its id (the ECI), tags and policies.
-     * @param tags Any "only channels with exactly these tags: an array or comma-separated text, in any order or case"
+     * @param tags "only channels with exactly these tags, in any order or case: comma-separated text, or an array"
      * @returns Array
      * @example "all" {}
      * @example "the discovery channel" {"tags": "discovery"}
      * @expect result == [discoveryChannel()]
      */
-    channels = function(tags = null) {
+    channels = function(tags = "") {
       wanted = tags => tagSet(tags) | null;
       return wanted => ctx:channels.filter(function(channel) { channel{"tags"}.unique().sort() == wanted }) | ctx:channels
     }
 
-    // The channel that admits only `discovery:capabilities`.
+    /**
+     * The channel that admits only `discovery:capabilities`.
+     * @returns Map
+     * @internal
+     */
     discoveryChannel = function() { ctx:standardChannel("discovery") }
 
     // Gives the new channel. A null policy permits everything. None of these three actions raises an event.
@@ -109,24 +126,69 @@ ruleset io.picolabs.wrangler {
      */
     installedRIDs = function() { ctx:rulesets.map(function(each) { each{"rid"} }) }
 
+    /**
+     * The config that a ruleset was installed with.
+     * @param rid String "the ruleset's id"
+     * @returns Map
+     * @internal
+     */
     rulesetConfig = function(rid) { installed(rid){"config"} }
 
+    /**
+     * What a ruleset's `meta` block says.
+     * @param rid String "the ruleset's id"
+     * @returns Map
+     * @internal
+     */
     rulesetMeta = function(rid) { installed(rid){["meta", "krlMeta"]} }
 
+    /**
+     * The warnings that a ruleset drew when it was compiled.
+     * @param rid String "the ruleset's id"
+     * @returns Array
+     * @internal
+     */
     rulesetWarnings = function(rid) { ctx:rulesetWarnings(rid) }
 
+    /**
+     * The merged schemas of this pico's annotated rulesets.
+     * @returns Map
+     * @internal
+     */
     picoSchema = function() { ctx:picoSchema() }
 
-    // One ruleset's schema, or without a rid, a map of them by rid.
+    /**
+     * One ruleset's schema, or without a rid, a map of them by rid.
+     * @param rid String "the ruleset's id"
+     * @returns Map
+     * @internal
+     */
     rulesetSchema = function(rid = null) { ctx:rulesetSchema(rid) }
 
-    // The part of the pico's schema that one of its channels permits.
+    /**
+     * The part of the pico's schema that one of its channels permits.
+     * @param eci String "a channel of this pico"
+     * @returns Map
+     * @internal
+     */
     channelSchema = function(eci) { ctx:channelSchema(eci) }
 
-    // A ruleset's events and queries, in the form of a discovery answer.
+    /**
+     * A ruleset's events and queries, in the form of a discovery answer.
+     * @param rid String "the ruleset's id"
+     * @returns Map
+     * @internal
+     */
     schemaBindings = function(rid) { ctx:schemaBindings(rid) }
 
-    // Cuts bindings, generated or written by hand, down to what a channel of this pico permits.
+    /**
+     * Cuts bindings, generated or written by hand, down to what a channel of this pico permits.
+     * @param bindings Map "as schemaBindings gives them"
+     * @param caller_eci String "the channel; with null, nothing is cut"
+     * @param rid String "the ruleset that the queries belong to"
+     * @returns Map
+     * @internal
+     */
     filterBindingsForCaller = function(bindings, caller_eci, rid) {
       maySend = function(entry) { ctx:allowsEvent(caller_eci, entry{"domain"}, entry{"name"}) }
       mayAsk = function(entry) { ctx:allowsQuery(caller_eci, rid || entry{"rid"}, entry{"name"}) }
@@ -166,8 +228,18 @@ ruleset io.picolabs.wrangler {
       }
     }
 
-    // Calls a function that another pico shares. On this engine a failure is an error.
-    // With another engine's `_host` it goes over HTTP, and a failure comes back as a map with `error`.
+    /**
+     * Calls a function that another pico shares. On this engine a failure is an error.
+     * With another engine's `_host` it goes over HTTP, and a failure comes back as a map with `error`.
+     * @param eci String "a channel of the other pico"
+     * @param mod String "the ruleset's id"
+     * @param func String "a function that it shares"
+     * @param params Map "the arguments"
+     * @param _host String "the other engine's base URL"
+     * @param _path String "in place of /sky/cloud/"
+     * @param _root_url String "in place of the host and the path"
+     * @internal
+     */
     picoQuery = function(eci, mod, func, params, _host, _path, _root_url) {
       eci.startsWith("did:") => needsDids()
         | ctx:channel(eci) => selfQueryRefusal()
@@ -175,7 +247,17 @@ ruleset io.picolabs.wrangler {
         | queryByHttp(eci, mod, func, params, _host, _path, _root_url)
     }
 
-    // As picoQuery, but always over HTTP.
+    /**
+     * As picoQuery, but always over HTTP.
+     * @param eci String "a channel of the other pico"
+     * @param mod String "the ruleset's id"
+     * @param func String "a function that it shares"
+     * @param params Map "the arguments"
+     * @param _host String "the other engine's base URL"
+     * @param _path String "in place of /sky/cloud/"
+     * @param _root_url String "in place of the host and the path"
+     * @internal
+     */
     skyQuery = function(eci, mod, func, params, _host, _path, _root_url) {
       eci.startsWith("did:") => needsDids()
         | ctx:channel(eci) => selfQueryRefusal()
@@ -187,10 +269,35 @@ ruleset io.picolabs.wrangler {
     needsDids = function() {
       ctx:fail("dids_unsupported", "DIDs and DIDComm are not supported by this engine. Use a channel's ECI, or a subscription.")
     }
+
+    /**
+     * Fails with dids_unsupported: this engine has no DIDs.
+     * @internal
+     */
     myDid = function() { needsDids() }
+
+    /**
+     * Fails with dids_unsupported: this engine has no DIDs.
+     * @internal
+     */
     publicIntro = function() { needsDids() }
+
+    /**
+     * Fails with dids_unsupported: this engine has no DIDs.
+     * @internal
+     */
     callerDid = function() { needsDids() }
+
+    /**
+     * Fails with dids_unsupported: this engine has no DIDs. Raise wrangler:subscription instead.
+     * @internal
+     */
     establishSubscription = function(bus) { needsDids() }
+
+    /**
+     * Fails with dids_unsupported: this engine has no DIDs. Raise wrangler:relationship instead.
+     * @internal
+     */
     establishRelationship = function(bus) { needsDids() }
 
     // ---- For the rules below
@@ -260,6 +367,11 @@ ruleset io.picolabs.wrangler {
     }
   }
 
+  /**
+   * Ask this pico's parent to delete it.
+   * @destructive
+   * @internal
+   */
   rule ask_to_be_deleted {
     select when wrangler ready_for_deletion where ctx:parent
     event:send({
@@ -361,7 +473,12 @@ ruleset io.picolabs.wrangler {
     }
   }
 
-  // How a ruleset installs the file beside its own: {"absoluteURL": meta:rulesetURI, "rid": "the.other.one"}.
+  /**
+   * Install the file `<rid>.krl` that is beside another.
+   * @attr absoluteURL String "the other file's URL, usually meta:rulesetURI"
+   * @attr rid String "the ruleset to install"
+   * @internal
+   */
   rule install_sibling_ruleset {
     select when wrangler install_ruleset_request where event:attrs{"absoluteURL"} && event:attrs{"rid"}
     always {
@@ -387,7 +504,10 @@ ruleset io.picolabs.wrangler {
     }
   }
 
-  // Fetches every ruleset of this pico again.
+  /**
+   * Fetch every ruleset of this pico again. Raises wrangler:rulesets_flushed.
+   * @internal
+   */
   rule flush_rulesets {
     select when wrangler rulesets_need_flushing
     foreach ctx:rulesets setting(each)
@@ -404,6 +524,10 @@ ruleset io.picolabs.wrangler {
     }
   }
 
+  /**
+   * Fails with dids_unsupported: this engine has no DIDs.
+   * @internal
+   */
   rule refuse_public_intro {
     select when wrangler set_public_intro
     pre { unreachable = needsDids() }

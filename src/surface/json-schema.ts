@@ -80,8 +80,8 @@ export function typeOfArg({ type, mixed, default: fallback = null }: Arg): Value
   return type !== 'Any' || mixed || shown === 'Null' ? type : shown;
 }
 
-function typeOfDemand(demand: Constraint | undefined): ValueType {
-  if (!demand) return 'Any';
+function typeOfDemand(demand: Constraint | undefined): ValueType | undefined {
+  if (!demand) return undefined;
   if (demand.op === 'pattern' || typeof demand.value === 'string') return 'String';
   return typeof demand.value === 'number' ? 'Number' : 'Boolean';
 }
@@ -105,7 +105,10 @@ export function attrsOfShapes(shapes: EventShape[]): Attr[] {
 export function shownTypes(shapes: EventShape[]): Map<string, ValueType> {
   const mentions = shapes.flatMap(({ attrs, constraints }) => {
     const demands = new Map(constraints.map((each) => [each.attr, each]));
-    return attrs.map(({ name, type }) => ({ name, type: type === 'Any' ? typeOfDemand(demands.get(name)) : type }));
+    return attrs.map(({ name, type, usedAs }) => ({
+      name,
+      type: type === 'Any' ? (typeOfDemand(demands.get(name)) ?? usedAs ?? 'Any') : type,
+    }));
   });
   const byName = groupBy(mentions, ({ name }) => name);
   return new Map([...byName].map(([name, each]) => [name, commonType(each.map(({ type }) => type))]));

@@ -36,6 +36,7 @@ export function attrsOf({ operation, constraints }: Source): Attr[] {
 export function mergeAttr(mentions: [Attr, ...Attr[]], listCount: number): Attr {
   const first = <Key extends keyof Attr>(key: Key) => mentions.find((attr) => attr[key] !== undefined)?.[key];
   const [description, pattern, constant] = [first('description'), first('pattern'), first('const')];
+  const [usedAs, ...otherUses] = new Set(mentions.flatMap((attr) => attr.usedAs ?? []));
   return {
     name: mentions[0].name,
     type: mentions.find((attr) => attr.type !== 'Any')?.type ?? 'Any',
@@ -43,6 +44,7 @@ export function mergeAttr(mentions: [Attr, ...Attr[]], listCount: number): Attr 
     ...(description !== undefined && { description }),
     ...(pattern !== undefined && { pattern }),
     ...(constant !== undefined && { const: constant }),
+    ...(usedAs && otherUses.length === 0 && { usedAs }),
   };
 }
 

@@ -177,6 +177,10 @@ export interface Attr {
    * The value that the select demands.
    */
   const?: string | number | boolean;
+  /**
+   * Where no tag gives a type: the one that the rule's `defaultsTo` or `as` shows.
+   */
+  usedAs?: 'String' | 'Number' | 'Boolean' | 'Map' | 'Array';
 }
 export interface Sibling {
   rule: string;

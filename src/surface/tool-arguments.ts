@@ -49,11 +49,11 @@ function parsed(text: string): Json | undefined {
 }
 
 /** Some clients send every value as text. Text that is JSON of the field's type is read. */
-function convert(value: Json, { property, type, takesScalars }: ToolField): { value: Json } | { problem: string } {
-  if (hasType(value, type) || (takesScalars && typeof value !== 'object')) return { value };
+function convert(value: Json, { property, type, isLenient }: ToolField): { value: Json } | { problem: string } {
+  if (hasType(value, type)) return { value };
   const read = typeof value === 'string' ? parsed(value) : undefined;
   if (typeof value !== 'string' || read === undefined || !hasType(read, type))
-    return { problem: `"${property}" must be ${TYPE_WORDS[type]}, not ${quote(value)}` };
+    return isLenient ? { value } : { problem: `"${property}" must be ${TYPE_WORDS[type]}, not ${quote(value)}` };
   const inexact = inexactNumberIn(value);
   return inexact
     ? { problem: `"${property}" must be ${TYPE_WORDS[type]}, and ${inexactProblem(inexact)}` }

@@ -30,8 +30,8 @@ export type ToolDefinition = {
 export interface ToolField extends Pick<Arg, 'name' | 'type' | 'required'> {
   /** Its name in the tool's input schema. */
   property: string;
-  /** Its type comes from a pattern, which tests numbers and booleans as text, so they pass as they are. */
-  takesScalars?: boolean;
+  /** Its type is only a guess from the code, so a value that neither has it nor converts to it passes as it is. */
+  isLenient?: boolean;
 }
 
 export interface ChannelTool {
@@ -147,9 +147,7 @@ export function eventFields(shapes: EventShape[]): ToolField[] {
   const shown = shownTypes(shapes);
   return attrsOfShapes(shapes).map(({ name, type, required }) => {
     const field = { name, property: propertyName(name), type, required };
-    return type === 'Any'
-      ? { ...field, type: shown.get(name) ?? type, takesScalars: shown.get(name) === 'String' }
-      : field;
+    return type === 'Any' ? { ...field, type: shown.get(name) ?? type, isLenient: true } : field;
   });
 }
 
@@ -159,6 +157,7 @@ export function queryFields(args: Arg[]): ToolField[] {
     property: propertyName(arg.name),
     type: typeOfArg(arg),
     required: arg.required,
+    isLenient: arg.type === 'Any' && typeOfArg(arg) === 'String',
   }));
 }
 

@@ -46,7 +46,8 @@ const names = (list: { name: string }[]) => list.map(({ name }) => name);
 test('the bundled rulesets draw no warning, and advertise a short list with an example for each', () => {
   const rulesets = engine.engine.bundled().filter(({ rid }) => [WRANGLER, SUBSCRIPTION, PDS, UI].includes(rid));
   expect(rulesets.flatMap(({ warnings }) => warnings)).toEqual([]);
-  const advertised = rulesets.flatMap(({ schema }) => [...schema!.operations, ...schema!.queries]);
+  const documented = rulesets.flatMap(({ schema }) => [...schema!.operations, ...schema!.queries]);
+  const advertised = documented.filter(({ internal }) => !internal);
   expect(advertised.filter(({ description, examples }) => !description || !examples?.length)).toEqual([]);
   expect(advertised.length).toBeLessThan(30);
   const { events } = engine.engine.picoSchema(engine.root.id);
@@ -286,4 +287,14 @@ test('the rulesets on the platform page work together', async () => {
   await sensor.event('sensor:reading', { celsius: -18 });
   expect(await heard(hub, 'hub:reading')).toEqual([{ celsius: -18 }]);
   expect(names((await hub.event('discovery:capabilities')).directives[0].options.bindings.events)).toEqual(['on']);
+});
+
+test('every shared function of a bundled ruleset has a reference entry, and the internal ones are no tools', () => {
+  for (const { source, schema } of engine.engine.bundled()) {
+    const shared = /shares ([\w\s,]+?)\s*(provides|\})/.exec(source)?.[1]!.split(/,\s*/) ?? [];
+    expect(names(schema?.queries ?? [])).toEqual(shared);
+  }
+  const { events, queries } = engine.engine.picoSchema(engine.root.id);
+  expect([...names(events), ...names(queries)]).not.toEqual(expect.arrayContaining(['send_event_on_subs']));
+  expect(names(queries)).not.toContain('picoQuery');
 });

@@ -59,12 +59,13 @@ export class PicoCode {
     return rids;
   }
 
-  /** The rule's select clause, if the rule is annotated. */
+  /** The rule's select clause, if the rule is annotated and not internal. */
   annotatedSelect(rid: string, rule: string): string | undefined {
     this.selects ??= new Map(
-      this.slots.flatMap(
-        (slot) =>
-          slot.compiled?.schema?.operations.map((each) => [`${slot.rid} ${each.rule}`, each.select] as const) ?? [],
+      this.slots.flatMap(({ rid, compiled }) =>
+        (compiled?.schema?.operations ?? []).flatMap((each) =>
+          each.internal ? [] : [[`${rid} ${each.rule}`, each.select] as const],
+        ),
       ),
     );
     return this.selects.get(`${rid} ${rule}`);

@@ -56,7 +56,7 @@ export function briefTool({ name, description, inputSchema, annotations }: Opera
 const ENGINE_DOMAINS = new Set<Json | undefined>(['wrangler', 'engine', 'engine_ui']);
 
 /** The fields of a log entry that its `header` and `entries` already say. */
-const TOLD_IN_LINES = ['kind', 'title', 'outcomes', 'lines', 'directives', 'raised', 'sent', 'wrote'];
+const TOLD_IN_LINES = ['kind', 'call', 'title', 'outcomes', 'lines', 'directives', 'raised', 'sent', 'wrote'];
 
 const without = (map: JsonMap, keys: string[]) =>
   Object.fromEntries(Object.entries(map).filter(([key]) => !keys.includes(key)));

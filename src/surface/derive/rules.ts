@@ -71,9 +71,12 @@ export function attrsOfRule({ selected, reads }: RuleFacts, annotation?: Annotat
     ...(description && { description }),
   }));
   const read = [...reads.attrs.keys()].map((name): Attr => ({ name, type: 'Any', required: false }));
-  return distinctBy<Attr>([...tagged, ...selected.values(), ...read], (attr) => attr.name).filter(
-    (attr) => attr.name !== HEADERS,
-  );
+  return distinctBy<Attr>([...tagged, ...selected.values(), ...read], (attr) => attr.name)
+    .filter((attr) => attr.name !== HEADERS)
+    .map((attr) => {
+      const usedAs = annotation?.fields.get(attr.name)?.isTyped ? undefined : reads.types.get(attr.name);
+      return usedAs ? { ...attr, usedAs } : attr;
+    });
 }
 
 export function operationOf(facts: RuleFacts, annotation: Annotation, shares: Set<string>, budget: Budget): Operation {
