@@ -154,7 +154,7 @@ describe('at 50 times the entries, from a cold start, less than twice as much is
         for (let i = 0; i < EVENTS; i++) await pico.event(`do:work${n}`, { key: `new${i}` });
         costs.push((traffic.read + traffic.written) / EVENTS);
       }
-      expect(costs[1], work).toBeLessThan(Math.min(2 * costs[0]!, 10_000));
+      expect.soft(costs[1], work).toBeLessThan(Math.min(2 * costs[0]!, 10_000));
     }
   }, 120_000);
 });

@@ -11,7 +11,7 @@ import { treeOf } from '../collections.ts';
 import { asJson, scalarSize } from '../json.ts';
 import { type Collection, isCollection, isPlainArray, setOwn } from '../kinds.ts';
 import { type Entry, Large, LargeArray, LargeMap } from './collections.ts';
-import { type BranchMaker, branches, isLeaf, LEAF_SIZE, type Link, rootOver, Tree, UNMEASURED } from './tree.ts';
+import { type BranchMaker, branches, FILL, isLeaf, LEAF_SIZE, type Link, rootOver, Tree, UNMEASURED } from './tree.ts';
 
 /** A collection with more characters than this gets nodes of its own. At half of it, it is plain again. */
 const INLINE_SIZE = 4_000;
@@ -88,7 +88,7 @@ function measuredLeaf(parts: readonly Measured[], isSorted: boolean): Link {
 function leafSizedRuns(parts: readonly Measured[]): (readonly Measured[])[] {
   const total = parts.reduce((sum, { inline }) => sum + inline, 0);
   if (total <= LEAF_SIZE) return [parts];
-  const target = total / Math.ceil(total / LEAF_SIZE);
+  const target = total / Math.ceil(total / (LEAF_SIZE * FILL));
   const runs: Measured[][] = [];
   let filled = Number.POSITIVE_INFINITY;
   for (const part of parts) {

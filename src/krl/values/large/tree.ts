@@ -42,10 +42,12 @@ type Keyed = readonly [key: SortKey, ...rest: Value[]];
 
 /** The `size` of a link that `storable` has not seen. */
 export const UNMEASURED = -1;
-/** The characters that a stored leaf aims for. */
-export const LEAF_SIZE = 2_500;
-const MAX_ITEMS = 128;
-const MAX_LINKS = 12;
+/** The characters at which a stored leaf splits. */
+export const LEAF_SIZE = 3_500;
+/** How full a split leaves each node, so that the next few changes split nothing. */
+export const FILL = 0.6;
+const MAX_ITEMS = 256;
+const MAX_LINKS = 14;
 /** Only cutting and joining again and again makes a tree this tall. */
 const MAX_HEIGHT = 16;
 const EMPTY: Link = [{ items: [] }, 0, UNMEASURED, 0];
@@ -53,9 +55,9 @@ const EMPTY: Link = [{ items: [] }, 0, UNMEASURED, 0];
 export const isLeaf = (node: TreeNode): node is Leaf => 'items' in node;
 const heightOf = (node: TreeNode): number => (isLeaf(node) ? 0 : node.height);
 
-/** The list in the fewest parts of at most `most`, all of about one length. */
+/** The list in parts of about one length, each with room to grow to `most`. */
 function evenParts<T>(list: readonly T[], most: number): (readonly T[])[] {
-  const count = Math.ceil(list.length / most);
+  const count = Math.ceil(list.length / (most * FILL));
   const edge = (part: number): number => Math.floor((part * list.length) / count);
   return Array.from({ length: count }, (_, part) => list.slice(edge(part), edge(part + 1)));
 }
@@ -163,8 +165,7 @@ export class Tree<T extends Value = Value> {
   /** The list with `items` in the place of those from `from` up to, but not including, `to`. */
   replace(from: number, to: number, items: readonly T[]): Tree<T> {
     if (from === to && items.length === 0) return this;
-    const extendsList = from === to && (from === 0 || from === this.count);
-    const links = this.replaced(this.root, from, to, items, extendsList);
+    const links = this.replaced(this.root, from, to, items);
     let root = links.length === 1 ? (links[0] as Link) : rootOver(links, heightOf(this.open(this.root)));
     if (items.length < to - from) {
       for (let node; !isLeaf((node = this.open(root))) && node.links.length === 1; ) root = node.links[0] as Link;
@@ -172,12 +173,13 @@ export class Tree<T extends Value = Value> {
     return new Tree(root, this.isSorted, this.source);
   }
 
-  private replaced(link: Link, from: number, to: number, items: readonly T[], extendsList: boolean): Link[] {
+  private replaced(link: Link, from: number, to: number, items: readonly T[]): Link[] {
     if (from === 0 && to >= link[1] && items.length === 0) return [];
     const node = this.open(link);
     if (isLeaf(node)) {
-      const isFull = link[1] === MAX_ITEMS || link[2] > LEAF_SIZE * 0.75;
-      if (!extendsList || !isFull) return leaves(spliced(node.items, from, to, items), this.isSorted);
+      // One long text has a leaf to itself, and is not written again for the sake of a new neighbour.
+      const isLongText = link[1] === 1 && link[2] > LEAF_SIZE;
+      if (from !== to || !isLongText) return leaves(spliced(node.items, from, to, items), this.isSorted);
       return from === 0 ? [...leaves(items, this.isSorted), link] : [link, ...leaves(items, this.isSorted)];
     }
     const { links, height } = node;
@@ -185,10 +187,10 @@ export class Tree<T extends Value = Value> {
     let start = 0;
     for (let count; first < links.length - 1 && start + (count = (links[first] as Link)[1]) <= from; first++)
       start += count;
-    const changed = this.replaced(links[first] as Link, from - start, to - start, items, extendsList);
+    const changed = this.replaced(links[first] as Link, from - start, to - start, items);
     let next = first;
     while ((start += (links[next++] as Link)[1]) < to && next < links.length)
-      changed.push(...this.replaced(links[next] as Link, 0, to - start, [], false));
+      changed.push(...this.replaced(links[next] as Link, 0, to - start, []));
     return branches(spliced(links, first, next, changed), height);
   }
 
