@@ -2,8 +2,8 @@
 // so the next apply finishes one that was cut short.
 import type { Engine } from '../engine/api.ts';
 import type { PicoInfo } from '../engine/records.ts';
-import { PicoError } from '../errors.ts';
-import { callEach } from '../tools/fan-out.ts';
+import { type ErrorBody, foreignCode, PicoError } from '../errors.ts';
+import { callEach, WRITE_TIMEOUT_MS } from '../tools/fan-out.ts';
 import { PicoTree } from '../tools/pico-tree.ts';
 import { type PicoPlan, type Plan, relationshipId } from './plan.ts';
 import { matchChannels } from './plan-channels.ts';
@@ -29,6 +29,10 @@ export function inTurn<T>(engine: Engine, meshId: string, work: () => Promise<T>
 
 const isPending = ({ live, differs }: { live?: object; differs: string[] }): boolean => !live || differs.length > 0;
 
+function raise(failure: ErrorBody | undefined): void {
+  if (failure) throw new PicoError('failed', foreignCode(failure.code), failure.error);
+}
+
 export class Applier {
   /** The ECIs of what has been made, by the pico's plan or the channel's step. */
   readonly ecis = new Map<object, string>();
@@ -38,6 +42,23 @@ export class Applier {
   constructor(private readonly plan: Plan) {
     this.engine = plan.request.engine;
     for (const pico of plan.picos) if (pico.live) this.picos.set(pico, pico.live);
+  }
+
+  /** Tries every change of code on its pico's real state. It rejects, with the lines, if one would fail. */
+  async rehearse(): Promise<void> {
+    const { yaml, picos } = this.plan;
+    const changing = picos.filter(({ rulesets }) => rulesets.some((step) => step.live && isPending(step)));
+    const rehearseOn = async (pico: PicoPlan) => {
+      const steps = pico.rulesets.filter(isPending);
+      const requests = steps.map(({ request, wanted }) => ({ ...request, config: wanted.config }));
+      const { error } = await this.engine.rehearseInstall(this.live(pico).id, requests);
+      // Only a failed upgrade leaves nothing changed. An install rule may need what this apply has yet to make.
+      if (error?.code !== 'install_failed') return;
+      const step = steps.find(({ request }) => request.url === error.url) ?? steps.find(({ live }) => live);
+      yaml.mistake(step?.wanted.place ?? [], `On ${pico.path}: ${error.error}`);
+    };
+    await callEach(changing, rehearseOn, () => {}, WRITE_TIMEOUT_MS);
+    yaml.check('invalid_manifest', { files: this.plan.files });
   }
 
   async build(): Promise<void> {
@@ -175,7 +196,10 @@ export class Applier {
     for (const { compiled, request, wanted, live } of pico.rulesets.filter(isPending)) {
       const isNew = !live && !engine.pico(id)?.rids.includes(compiled.rid);
       if (isNew) ledger.note(id, ({ rids = [] }) => ({ rids: [...new Set([...rids, compiled.rid])] }));
-      await this.at(pico, wanted.place, engine.install(id, { ...request, config: wanted.config }));
+      const install = engine
+        .install(id, { ...request, config: wanted.config })
+        .then(({ report }) => raise(report.failure));
+      await this.at(pico, wanted.place, install);
     }
     if (pico.channels.length === 0) return;
     const noteChannel = (name: string, eci: string | null) =>

@@ -7,12 +7,14 @@ import { mayBe } from '../krl/analysis/events.ts';
 import { edited, type Renaming } from '../krl/analysis/renaming.ts';
 import { runJob } from '../worker/index.ts';
 import { type Code, codeInReach, lineText, type OnPico, picosInReach, versionsIn } from './code.ts';
+import { impactOf } from './impact.ts';
 
 const MOST_NOTES = 100;
 
 export interface Plan {
   changes: { code: Code; source: string; count: number }[];
   swaps: SourceSwap[];
+  warnings: string[];
   notRewritten: string[];
 }
 
@@ -104,6 +106,22 @@ async function leftOutside(context: OnPico, inside: PicoInfo[], renaming: Renami
   return (await Promise.all(notes)).flat();
 }
 
+/** Callers outside the mesh are not rewritten. */
+async function lostToCallers({ engine }: OnPico, changes: Plan['changes']): Promise<string[]> {
+  const warnings = new Set<string>();
+  for (const { code, source } of changes) {
+    const [pico] = code.picos;
+    const [old, renamed] = await Promise.all([engine.compileAsync(code.source), engine.compileAsync(source)]);
+    if (!pico || !old.compiled || !renamed.compiled) continue;
+    const { tools, breaks } = impactOf({ engine, pico }, [old.compiled], [renamed.compiled]);
+    for (const { kind, message } of breaks)
+      if (kind === 'call') warnings.add(`${message} Its callers must use the new name.`);
+    for (const name of tools.removed)
+      warnings.add(`The tool ${name} goes, and agents that use it must find the new one.`);
+  }
+  return [...warnings];
+}
+
 export async function planRename(context: OnPico, renaming: Renaming, shallow: boolean | undefined): Promise<Plan> {
   const codes = await codeInReach(context, shallow);
   const picos = picosInReach(context, shallow);
@@ -146,5 +164,10 @@ export async function planRename(context: OnPico, renaming: Renaming, shallow: b
       ),
   ];
   const rest = notes.length > MOST_NOTES ? [`And ${notes.length - MOST_NOTES} more.`] : [];
-  return { changes, swaps, notRewritten: [...notes.slice(0, MOST_NOTES), ...rest] };
+  return {
+    changes,
+    swaps,
+    warnings: await lostToCallers(context, changes),
+    notRewritten: [...notes.slice(0, MOST_NOTES), ...rest],
+  };
 }

@@ -20,7 +20,7 @@ export interface SourceOptions {
   /** The manifest's own path, if it is a file. */
   file?: string;
   /** Reads a URL with the rights of whoever asks. */
-  fetch(url: string): Promise<{ url: string; source: string }>;
+  fetch: (url: string) => Promise<{ url: string; source: string }>;
 }
 
 const isKrl = (text: string): boolean => /[\n{]/.test(text) && /\bruleset\s/.test(text);

@@ -11,11 +11,13 @@ import { createChannel, deleteChannel, updateChannel } from './picos/channels.ts
 import { deleteChild } from './picos/family.ts';
 import { newChildEci, platformEvents } from './platform.ts';
 import type { EventReport } from './records.ts';
+import { installsBody, rehearse } from './rehearsals.ts';
 import { FaultAfterChange } from './results.ts';
 import { flush } from './rulesets/flush.ts';
-import { install } from './rulesets/install.ts';
+import { installAndTell } from './rulesets/install.ts';
 import { uninstall } from './rulesets/placement.ts';
 import { fetchSource, normalizeUrl } from './rulesets/sources.ts';
+import { swapEverywhere } from './rulesets/swap.ts';
 import { announceFailure, runAgenda, runConsole, runEvent } from './run/dispatch.ts';
 import { InstallFailure } from './run/install-failure.ts';
 import { type Body, valueOf } from './run/runner.ts';
@@ -28,6 +30,7 @@ import { writeNewPico } from './state/family.ts';
 import { keys } from './state/keys.ts';
 import { engineMail } from './state/mail.ts';
 import { picoInfo, requirePico } from './state/picos.ts';
+import { usersOfUrl } from './state/urls.ts';
 import { exportSubtree } from './subtrees/export.ts';
 import { importSubtree, restoreSubtree, swapSources } from './subtrees/import.ts';
 
@@ -117,13 +120,20 @@ export function createAdministration(basics: Basics, runtime: Runtime, mailboxes
     },
 
     async install(picoId, request) {
-      const { value, report } = await change(picoId, 'install', { url: request.url ?? null }, function* (turn) {
-        const { url, compiled } = yield* install(turn, request);
-        turn.raise(platformEvents.installed(url, request.config ?? {}, compiled.rid));
-        return compiled;
-      });
-      return { rid: value.rid, hash: value.hash, warnings: value.warnings, report };
+      const attrs = { url: request.url ?? null };
+      const { value, report } = await change(picoId, 'install', attrs, (turn) => installAndTell(turn, request));
+      const { rid, hash, warnings } = value.compiled;
+      return { rid, hash, warnings, spreads: value.spreads, report };
     },
+
+    async rehearseInstall(picoId, requests, options = {}) {
+      deletions.requireLiving(picoId);
+      const specIn = (mode: Mode) =>
+        operationSpec(clock.now(), picoId, 'install', { url: requests[0]?.url ?? null }, mode);
+      return rehearse(basics, runtime, options, specIn, installsBody(requests));
+    },
+
+    usersOfUrl: (meshId, url) => usersOfUrl(store, meshId, normalizeUrl(network, url)),
 
     async flush(picoId, given) {
       const { value, report } = await change(picoId, 'flush', { url: given }, function* (turn) {
@@ -186,7 +196,8 @@ export function createAdministration(basics: Basics, runtime: Runtime, mailboxes
       await store.durable();
     },
 
-    swapSources: (swaps) => swapSources(subtreeParts, swaps),
+    swapSources: (swaps) =>
+      swapEverywhere(runtime, swaps, (quiet, alsoWrite) => swapSources(subtreeParts, quiet, alsoWrite)),
     exportSubtree: (picoId, options) => exportSubtree(subtreeParts, picoId, options),
     importSubtree: (parentId, image) => importSubtree(subtreeParts, parentId, image),
     restoreSubtree: (image, place) => restoreSubtree(subtreeParts, image, place),

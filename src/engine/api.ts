@@ -9,6 +9,7 @@ import type { Channel } from '../policy/index.ts';
 import type { ChannelSchema, PicoSchema, RulesetSchema } from '../surface/index.ts';
 import type { Clock, EngineSettings } from './options.ts';
 import type {
+  Consequence,
   EngineStats,
   EventReport,
   Grant,
@@ -60,14 +61,23 @@ export type EventResult =
   | { status: 'done'; report: EventReport }
   | { status: 'installFailed' | 'faulted'; report: EventReport; error: PicoError };
 
+/** The result of an outside call whose name is `call` and whose URL starts with `url`. Either may be left out. */
+export interface CannedAnswer {
+  call?: string;
+  url?: string;
+  result: Json;
+}
+
 export interface RehearseOptions {
   /** Candidate source, installed for this run only. */
   source?: string;
   /** The candidate's config. Default: that of the installed version. */
   config?: JsonMap;
-  /** Results for outside calls. The first whose `call` and `url` prefix fit is used; either may be left out. */
-  answers?: { call?: string; url?: string; result: Json }[];
+  /** Results for outside calls. The first that fits is used. */
+  answers?: CannedAnswer[];
   trace?: boolean;
+  /** Also rehearse what the event sends, and what that sends. */
+  follow?: boolean;
 }
 
 export interface CompiledRuleset {
@@ -117,7 +127,10 @@ export interface InstalledRuleset {
 export interface InstallRequest {
   url?: string;
   source?: string;
+  /** Default: that of the installed version. */
   config?: JsonMap;
+  /** It is an earlier version, which the installed one hears of first. */
+  reverts?: boolean;
 }
 
 /** Unchecked input. In an update, what is left out stays as it is. */
@@ -142,8 +155,10 @@ export interface Calls {
   query(query: QueryCall, caller: Caller): Promise<Json>;
   /** Checks both calls first, then runs the query right after the event. */
   eventThenQuery(event: EventCall, query: QueryCall, caller: Caller): Promise<Json>;
-  /** A dry run: the event runs and nothing is committed. */
-  rehearse(event: EventCall, caller: Caller, options?: RehearseOptions): Promise<Rehearsal>;
+  /** As `run`, and then waits a few seconds for all that the event leads to in its mesh. Only for the owner. */
+  follow(event: EventCall, caller: Caller): Promise<EventResult & { tree: Consequence }>;
+  /** A dry run: the event or query runs and nothing is committed. */
+  rehearse(call: EventCall | QueryCall, caller: Caller, options?: RehearseOptions): Promise<Rehearsal>;
 }
 
 /** Committed state, read without waiting for any pico. Deleted picos and their channels are absent. */
@@ -194,11 +209,15 @@ export interface Administration {
     request: { name: string; backgroundColor?: string; policyCeiling?: unknown },
   ): Promise<{ pico: PicoInfo; report: EventReport }>;
   deletePico(picoId: string): Promise<EventReport>;
-  /** Rejects with code `install_failed` and `errors` in the details. */
+  /** Rejects with code `install_failed` and `errors` in the details. `spreads`: the URL's other users get it too. */
   install(
     picoId: string,
     request: InstallRequest,
-  ): Promise<{ rid: string; hash: string; warnings: Diagnostic[]; report: EventReport }>;
+  ): Promise<{ rid: string; hash: string; warnings: Diagnostic[]; spreads: boolean; report: EventReport }>;
+  /** A dry run of the installs, one after another, with the rules that hear of them. */
+  rehearseInstall(picoId: string, requests: InstallRequest[], options?: RehearseOptions): Promise<Rehearsal>;
+  /** The ids of the mesh's picos that a flush of this URL would reach. */
+  usersOfUrl(meshId: string, url: string): Promise<string[]>;
   /** Fetches the URL again for every pico of this mesh that uses it. Rejects with code `flush_failed`. */
   flush(picoId: string, url: string): Promise<{ url: string; ruleset: CompiledRuleset; report: EventReport }>;
   /** Reads source as an install by that mesh's owner would; without a mesh, as the operator's. */

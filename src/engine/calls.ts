@@ -1,33 +1,28 @@
 /** Events and queries that come from outside the engine. */
 import { PicoError } from '../errors.ts';
-import type { Json, JsonMap } from '../json.ts';
-import type { Work } from '../krl/runtime/types.ts';
+import type { Json } from '../json.ts';
 import { CONSOLE_QUERY } from '../policy/standard.ts';
 import type { Caller, Calls, EventCall, EventResult, QueryCall } from './api.ts';
 import type { Basics } from './background/basics.ts';
+import { Follower } from './follow.ts';
 import { FirstAnswers, type Remember, rememberedFault, toRemember } from './idempotency.ts';
 import { newId } from './ids.ts';
 import type { EventReport } from './records.ts';
+import { callBody, rehearse } from './rehearsals.ts';
 import { errorOf, faultFor, resultOf } from './results.ts';
-import { install } from './rulesets/install.ts';
 import type { Admitted } from './run/admission.ts';
 import { runEvent, runQuery } from './run/dispatch.ts';
-import { DryRun } from './run/dry-run.ts';
 import type { Finished } from './run/runner.ts';
 import type { Runtime } from './run/runtime.ts';
 import { callOf, specFor } from './run/specs.ts';
 import { CONSOLE, type Mode, NORMAL, READ_ONLY, type TransactionSpec } from './run/transaction.ts';
-import type { Turn } from './run/turn.ts';
 
 /** Runs the call now, or once the engine has read its stored work. It refuses while the engine stops. */
 export type Gate = <T>(call: () => Promise<T>, caller?: Caller) => Promise<T>;
 
-export function createCalls(
-  basics: Basics,
-  { admission, runner }: Pick<Runtime, 'admission' | 'runner'>,
-  gate: Gate,
-): Calls {
+export function createCalls(basics: Basics, runtime: Runtime, gate: Gate): Calls {
   const { store, begin, clock } = basics;
+  const { admission, runner } = runtime;
   const firstAnswers = new FirstAnswers(basics);
   /** The transaction that made this request to our own URL, if one did. */
   const askerOf = ({ callId }: Caller) => (callId === undefined ? undefined : runner.ownCalls.get(callId));
@@ -133,38 +128,25 @@ export function createCalls(
         return valueFor(caller, asked);
       }, caller),
 
+    follow: (call, caller) =>
+      gate(async () => {
+        const wanted = spec(admitEvent(call, caller), call, caller, NORMAL);
+        const follower = new Follower(basics, runtime, wanted);
+        const { report, fault } = await runner
+          .run(wanted, (turn) => runEvent(turn, call))
+          .finally(() => follower.finish());
+        return { ...resultOf(report, fault), tree: follower.tree };
+      }, caller),
+
     rehearse: (call, caller, options = {}) =>
       gate(async () => {
-        const dryRun = new DryRun(options);
-        const mode: Mode = { writes: true, outside: false, commits: false, dryRun };
-        const { report, fault } = await runner.run(
-          spec(admitEvent(call, caller), call, caller, mode),
-          function* (turn) {
-            if (options.source !== undefined) yield* installCandidate(turn, options.source, options.config);
-            yield* runEvent(turn, call);
-          },
-        );
-        if (fault?.code === 'install_failed') throw fault;
-        return {
-          ...report,
-          outsideCalls: dryRun.outsideCalls,
-          error: fault?.toJSON(),
-          ...(options.trace && { steps: dryRun.steps, stepsCut: dryRun.stepsCut }),
-        };
+        const admitted =
+          'domain' in call ? admitEvent(call, caller) : admission.admitCaller(call.eci, callOf(call), caller);
+        const specIn = (mode: Mode) => spec(admitted, call, caller, mode);
+        const rehearsal = await rehearse(basics, runtime, options, specIn, callBody(call, options));
+        if (rehearsal.error?.code !== 'install_failed') return rehearsal;
+        const { error, code: _, ...details } = rehearsal.error;
+        throw new PicoError('failed', 'install_failed', error, details);
       }, caller),
   };
-}
-
-/** Puts candidate source in the place of the installed version, quietly, keeping its URL and config. */
-function* installCandidate(turn: Turn, source: string, config?: JsonMap): Work<void> {
-  const { registry, limits } = turn.runtime;
-  const bounded = source.slice(0, limits.sourceBytes);
-  const compiling = registry.prepare(bounded);
-  if (compiling) yield compiling;
-  const rid = registry.compile(bounded).compiled?.rid;
-  const current = turn.pico.rulesets.find((record) => record.rid === rid);
-  yield* install(turn, { source, url: current?.url, config: config ?? current?.config });
-  turn.agenda.clear();
-  turn.txn.effects.length = 0;
-  turn.checkpoint();
 }

@@ -12,18 +12,16 @@ import { systemClock } from './clock.ts';
 import { Registry } from './code/registry.ts';
 import { Commit, type CommitTargets } from './commit/commit.ts';
 import { Notices } from './commit/notices.ts';
+import { bodyOfMail, specOfMail } from './mail-handling.ts';
 import { Modules } from './modules/index.ts';
 import { KrlNetwork } from './net/krl-network.ts';
 import type { EngineOptions, Logger } from './options.ts';
-import { applyUpdate } from './rulesets/flush.ts';
 import { Admission } from './run/admission.ts';
 import { Counters } from './run/counters.ts';
-import { runAgenda } from './run/dispatch.ts';
 import { Globals } from './run/globals.ts';
 import { Runner } from './run/runner.ts';
 import type { Runtime } from './run/runtime.ts';
-import { callOf } from './run/specs.ts';
-import { NORMAL, type TransactionSpec } from './run/transaction.ts';
+import { NORMAL } from './run/transaction.ts';
 import { Activity } from './scheduling/activity.ts';
 import type { Actor } from './scheduling/actor.ts';
 import { MemoryWatch } from './scheduling/memory.ts';
@@ -52,7 +50,15 @@ export function createParts(options: EngineOptions): Parts {
   const notices = new Notices(store, activity);
   const network = new KrlNetwork(settings, fetcher, activity.stopped);
 
-  const basics: Basics = { store, begin: () => new Commit(targets), scheduler, activity, clock, logger, limits };
+  const basics: Basics = {
+    store,
+    begin: (base) => new Commit(targets, base),
+    scheduler,
+    activity,
+    clock,
+    logger,
+    limits,
+  };
   const mailboxes = new Mailboxes(basics, (actor, key, mail) => handleMail(runner, actor, key, mail));
   const tasks = new Tasks(basics, { ...options.taskRunners, ...httpRunners(network, clock) });
   const { announce } = notices;
@@ -84,22 +90,7 @@ export function createParts(options: EngineOptions): Parts {
 
 /** The mail leaves the store in the commit that holds its effects. */
 function* handleMail(runner: Runner, actor: Actor, key: Key<Mail>, mail: Mail): Work<void> {
-  const { picoId, txnId: id, time, eci, origin, event, fanOuts } = mail;
-  const spec: TransactionSpec = {
-    id,
-    picoId,
-    call: callOf(event),
-    origin,
-    mode: NORMAL,
-    time,
-    eci,
-    attrs: event.attrs,
-    fanOuts,
-  };
+  const spec = specOfMail(mail, NORMAL);
   spec.beforeCommit = (commit) => commit.write(key, undefined);
-  yield* runner.transact(actor, spec, function* (turn) {
-    if (mail.update) yield* applyUpdate(turn, mail.update);
-    else turn.receive(event, mail.forRid);
-    yield* runAgenda(turn, mail.isCleanUp);
-  });
+  yield* runner.transact(actor, spec, bodyOfMail(mail));
 }

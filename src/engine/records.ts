@@ -115,7 +115,31 @@ export interface OutsideCall {
   answered: boolean;
 }
 
+/** A followed event, or a task, with all that it led to. */
+export interface Consequence {
+  /**
+   * `held`: its pico is paused. `pending`: it had not ended when the wait did.
+   * `outside`: it went to another mesh, or would leave the engine, and is followed no further.
+   */
+  status: 'done' | 'faulted' | 'undelivered' | 'held' | 'pending' | 'outside';
+  event?: KrlEvent;
+  task?: { id: string; title: string };
+  picoId?: string;
+  txnId?: string;
+  eci?: string;
+  host?: string;
+  report?: EventReport;
+  error?: ErrorBody;
+  children: Consequence[];
+  /** How many further children were not followed, because the tree had grown too large. */
+  more?: number;
+}
+
 export interface Rehearsal extends EventReport {
+  /** A query's value. */
+  result?: Json;
+  /** With `follow`. */
+  tree?: Consequence;
   outsideCalls: OutsideCall[];
   /** The fault, or the unanswered outside call, that ended it. A fault's `stack` has locals when traced. */
   error?: ErrorBody;

@@ -1,9 +1,11 @@
 // Events, queries and the console.
 import { z } from 'zod';
-import type { OutsideCall } from '../engine/records.ts';
+import type { OutsideCall, TraceStep } from '../engine/records.ts';
 import { foreignCode, PicoError } from '../errors.ts';
+import { briefJson } from '../json.ts';
 import { defineOperation } from './define.ts';
 import { anyJson, picoEci, record, rid, text } from './fields.ts';
+import { showTree, tree, treeOf } from './follow.ts';
 import { hintFor, queryHint } from './hints.ts';
 import { invalidArguments } from './input.ts';
 import { installedRuleset } from './installed.ts';
@@ -25,6 +27,18 @@ export const answers = z
   .optional()
   .describe('For a dry run: results for its outside calls. It stops at a call that none of them fits.');
 
+export const traceSteps = z.array(
+  record<TraceStep>(
+    '{kind: event, domain, name}, {kind: rule, rid, rule, line} or {kind: binding, rid, name, value, line}',
+  ),
+);
+
+export function showStep(step: TraceStep): string {
+  if (step.kind === 'event') return `event ${step.domain}:${step.name}`;
+  if (step.kind === 'rule') return `  rule ${step.rule} (${step.rid}:${step.line})`;
+  return `    line ${step.line}: ${step.name} = ${briefJson(step.value)}`;
+}
+
 const raiseEvent = defineOperation({
   name: 'raise_event',
   description:
@@ -38,12 +52,14 @@ const raiseEvent = defineOperation({
     name: text('The second word, such as reading.'),
     attrs: record("The event's attributes.").optional(),
     dryRun: z.boolean().optional().describe('Rehearse the event on the real state, and commit nothing.'),
+    follow: z.boolean().optional().describe('Also give `tree`: what it leads to across picos.'),
     source: text('For a dry run: KRL to try in place of the installed version of that ruleset.').optional(),
     answers,
   },
   positional: ['domain', 'name', 'attrs'],
   output: z.object({
     ...responseFields,
+    tree: tree.optional(),
     dryRun: z.literal(true).optional(),
     outsideCalls: z
       .array(record<OutsideCall>('{call, url?, args, answered}'))
@@ -62,34 +78,42 @@ const raiseEvent = defineOperation({
     const lines = [
       ...showResponse(output, () => true),
       ...events.map(({ domain, name }) => `raised       ${domain}:${name}`),
-      ...sent.map(({ domain, name, eci, path }) => `sent         ${domain}:${name} to ${path ?? eci}`),
+      ...(output.tree ? [] : sent).map(
+        ({ domain, name, eci, path }) => `sent         ${domain}:${name} to ${path ?? eci}`,
+      ),
       ...timers.map(({ event }) => `scheduled    ${event.domain}:${event.name}`),
       ...outsideCalls.map(({ call, url = '' }) => `outside      ${call} ${url}`),
+      ...(output.tree?.children.flatMap(showTree) ?? []),
       ...[error, output.hint].filter((line) => line !== undefined),
     ];
     return [...lines, ...(dryRun ? ['This was a dry run: nothing changed.'] : [])].join('\n');
   },
-  async run({ domain, name, attrs = {}, dryRun, source, answers }, context) {
+  async run({ domain, name, attrs = {}, dryRun, follow, source, answers }, context) {
     const { engine, channel, caller } = context;
     const event = { eci: channel.id, domain, name, attrs };
     if (dryRun) {
-      const rehearsal = await engine.rehearse(event, caller, { source, answers });
+      const rehearsal = await engine.rehearse(event, caller, { source, answers, follow });
       const { outsideCalls, error = rehearsal.failure } = rehearsal;
       return {
         ...(await respond(rehearsal, context)),
         ...(source === undefined && hintFor(context, event)),
         dryRun,
         outsideCalls,
+        tree: rehearsal.tree && (await treeOf(rehearsal.tree, context)),
         ...error,
       };
     }
     const argument = source !== undefined ? 'source' : answers && 'answers';
     if (argument) throw invalidArguments('raise_event', [{ argument, problem: 'needs dryRun to be true' }]);
-    const report = await engine.event(event, caller);
-    const response = await respond(report, context);
-    if (!report.failure) return { ...response, ...hintFor(context, event) };
-    const { error, code, ...details } = report.failure;
-    throw new PicoError('failed', foreignCode(code), error, { ...response, ...details });
+    const followed = follow ? await engine.follow(event, caller) : undefined;
+    const result = followed ?? (await engine.run(event, caller));
+    const response = {
+      ...(await respond(result.report, context)),
+      tree: followed && (await treeOf(followed.tree, context)),
+    };
+    if (result.status === 'done') return { ...response, ...hintFor(context, event) };
+    const { kind, code, message, details } = (await import('../engine/index.ts')).errorOf(result, caller);
+    throw new PicoError(kind, code, message, { ...response, ...details });
   },
 });
 
@@ -104,17 +128,26 @@ const query = defineOperation({
     rid,
     name: text('A name in the `shares` of that ruleset.'),
     args: record('The arguments, by parameter name.').optional(),
+    trace: z.boolean().optional().describe('Run it dry, and also give its `steps`.'),
   },
   positional: ['rid', 'name', 'args'],
   output: z.object({
     result: anyJson('The value.'),
     hint: z.string().optional().describe('Present when the function has no parameter for an argument.'),
+    steps: traceSteps.optional(),
   }),
-  async run({ rid, name, args = {} }, context) {
+  show: ({ result, steps }) => steps && [...steps.map(showStep), JSON.stringify(result, null, 2)].join('\n'),
+  async run({ rid, name, args = {}, trace }, context) {
     const { engine, channel, caller } = context;
     // On any other channel the policy's refusal comes first.
     if (channel.kind === 'ui') installedRuleset(context, rid);
-    const result = await engine.query({ eci: channel.id, rid, name, args }, caller);
+    const call = { eci: channel.id, rid, name, args };
+    if (trace) {
+      const { result = null, steps, error } = await engine.rehearse(call, caller, { trace });
+      if (!error) return { result, steps };
+      throw new PicoError('failed', foreignCode(error.code), error.error, { ...error, steps });
+    }
+    const result = await engine.query(call, caller);
     const ruleset = engine.rulesets(channel.picoId).find((each) => each.rid === rid);
     return { result, ...(await queryHint(ruleset, name, args)) };
   },

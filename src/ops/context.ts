@@ -2,6 +2,7 @@
 import type { Agents } from '../agents/index.ts';
 import { type Auth, type Owner, ownsMesh } from '../auth/api.ts';
 import type { Cluster } from '../cluster/index.ts';
+import type { Rollouts } from '../deploy/rollouts.ts';
 import type { Caller, Engine } from '../engine/api.ts';
 import type { PicoInfo } from '../engine/records.ts';
 import { PicoError } from '../errors.ts';
@@ -15,6 +16,7 @@ export interface Services {
   auth: Auth;
   agents: Agents;
   store: Store;
+  rollouts: Rollouts;
   /** Only in a cluster, and only in the services that are not those of one mesh. */
   cluster?: Cluster;
   /** Whether a mesh has a secret of this name. */

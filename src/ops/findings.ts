@@ -2,9 +2,9 @@
 import { z } from 'zod';
 import type { GrantInfo } from '../auth/api.ts';
 import { isOpenByEci, OPEN_BY_ECI } from '../auth/meshes.ts';
-import type { CompiledRuleset, Engine } from '../engine/api.ts';
+import { idleAllows } from '../deploy/ruleset-calls.ts';
+import type { Engine } from '../engine/api.ts';
 import type { PicoInfo } from '../engine/records.ts';
-import { activeRules } from '../krl/analysis/outline.ts';
 import { allowsSurface } from '../policy/channel.ts';
 import { type Call, type Channel, type ChannelRights, decide, describeCall, isWildcard } from '../policy/index.ts';
 import { runningCode } from './installed.ts';
@@ -27,39 +27,6 @@ const MAKES_CHANNELS = [
   ...events('wrangler', 'subscription', 'relationship', 'new_subscription_request'),
   ...events('engine_ui', 'new_channel', 'new'),
 ];
-
-const knownCalls = new WeakMap<CompiledRuleset, Call[]>();
-
-/** Every event that a ruleset selects and every name that it shares, annotated or not. */
-export function callsOf(ruleset: CompiledRuleset): Call[] {
-  const known = knownCalls.get(ruleset);
-  if (known) return known;
-  const { rid, outline } = ruleset;
-  const calls: Call[] = [...outline.shares, '__testing'].map((name) => ({ kind: 'query', rid, name }));
-  for (const { domain, name } of activeRules(outline).flatMap(({ selects }) => selects))
-    calls.push({ kind: 'event', domain, name });
-  knownCalls.set(ruleset, calls);
-  return calls;
-}
-
-/** The allow rules that let no call through to any of these rulesets, as text such as `freezer:*`. */
-export function idleAllows(channel: ChannelRights, rulesets: CompiledRuleset[]): string[] {
-  const calls = rulesets.flatMap(callsOf);
-  const admitsAny = (rights: ChannelRights, kind: Call['kind']) =>
-    calls.some((call) => call.kind === kind && decide(rights, call, { events: [], queries: [] }).by === 'allow');
-  const { eventPolicy, queryPolicy } = channel;
-  const takesAnyEvent = rulesets.some(({ outline }) => activeRules(outline).some(({ select }) => select?.anyEvent));
-  return [
-    ...eventPolicy.allow
-      .filter(
-        (rule) => !takesAnyEvent && !admitsAny({ ...channel, eventPolicy: { ...eventPolicy, allow: [rule] } }, 'event'),
-      )
-      .map(({ domain, name }) => `${domain}:${name}`),
-    ...queryPolicy.allow
-      .filter((rule) => !admitsAny({ ...channel, queryPolicy: { ...queryPolicy, allow: [rule] } }, 'query'))
-      .map(({ rid, name }) => `${rid}/${name}`),
-  ];
-}
 
 export function findingsFor(engine: Engine, pico: PicoInfo, channel: ChannelRights): Finding[] {
   const permitted = (calls: Call[]) => calls.find((call) => decide(channel, call, engine.settings.globalDeny).allowed);

@@ -1,4 +1,5 @@
 // The engine takes any event with any attributes. Most surprises in development are slips of that kind, so the owner is told.
+import { callsOf } from '../deploy/ruleset-calls.ts';
 import type { InstalledRuleset } from '../engine/api.ts';
 import type { JsonMap } from '../json.ts';
 import { globalNamed } from '../krl/analysis/outline.ts';
@@ -7,7 +8,6 @@ import { nearest } from '../nearest.ts';
 import { hasType } from '../surface/constraints.ts';
 import { pathOf } from '../tools/paths.ts';
 import type { OperationContext } from './context.ts';
-import { callsOf } from './findings.ts';
 import { runningCode } from './installed.ts';
 
 function unselected({ engine, pico }: OperationContext, { domain, name }: KrlEvent): string[] {

@@ -21,6 +21,7 @@ import { modelOperations } from './models.ts';
 import { picoOperations } from './picos.ts';
 import { policyOperations } from './policy.ts';
 import { renameOperations } from './rename.ts';
+import { rolloutOperations } from './rollouts.ts';
 import { rulesetOperations } from './rulesets.ts';
 import { snapshotOperations } from './snapshots.ts';
 import { stateOperations } from './state.ts';
@@ -41,6 +42,7 @@ const LIST = [
   ...installOperations,
   ...rulesetOperations,
   ...manifestOperations,
+  ...rolloutOperations,
   ...callOperations,
   ...logOperations,
   ...stateOperations,

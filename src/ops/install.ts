@@ -1,19 +1,20 @@
 // Checking, installing and removing rulesets.
 import { z } from 'zod';
 import type { InstallRequest } from '../engine/api.ts';
-import type { PicoInfo } from '../engine/records.ts';
+import type { EventReport, OutsideCall } from '../engine/records.ts';
 import { runJob } from '../worker/index.ts';
-import { PicoError } from '../errors.ts';
-import { fetchAsOwner, type OperationContext, subtree } from './context.ts';
+import { foreignCode, PicoError } from '../errors.ts';
+import { fetchAsOwner, type OperationContext } from './context.ts';
 import { defineOperation } from './define.ts';
 import { diagnostics, framed, showDiagnostics } from './diagnostics.ts';
 import { picoEci, record, rid, text } from './fields.ts';
 import { invalidArguments } from './input.ts';
 import { installedRuleset, runningCode } from './installed.ts';
-import { breakages, impactOf, previewInstall } from './impact.ts';
 import { permanent, showUndo, snapshot, undoable } from './live/snapshot-store.ts';
 import { respond, responseFields, showResponse } from './response.ts';
 import { selectable } from './select.ts';
+
+const SHOWN_ERRORS = 5;
 
 const validateKrl = defineOperation({
   name: 'validate_krl',
@@ -53,11 +54,32 @@ const tools = z
   .object({ added: z.array(z.string()), removed: z.array(z.string()) })
   .describe('The MCP tools that the pico gained and lost. A channel offers those that its policy permits.');
 
+const breakages = z
+  .array(
+    z.object({
+      kind: z.enum(['call', 'module', 'channel', 'timer']),
+      message: z.string(),
+      path: z.string().optional(),
+    }),
+  )
+  .describe(
+    "What the new version breaks: calls and tools that vanish or change, modules' users, channel policies and timers.",
+  );
+
 /** Runs a change, and tells which tools it added to the pico, which it took away and what it broke. */
 async function trackingTools<T>(context: OperationContext, change: () => Promise<T>) {
+  const { impactOf } = await import('../deploy/impact.ts');
   const before = runningCode(context.engine, context.pico);
   const done = await change();
-  return { ...done, ...(await impactOf(context, before, runningCode(context.engine, context.pico))) };
+  return { done, impact: impactOf(context, before, runningCode(context.engine, context.pico)) };
+}
+
+/** New source at a URL reaches every pico of the mesh that has it from there. */
+async function watchUsers({ engine, pico }: OperationContext, url: string | undefined) {
+  // The change itself says what is wrong with a URL.
+  const users = url === undefined ? [] : await engine.usersOfUrl(pico.meshId, url).catch(() => []);
+  const others = users.filter((id) => id !== pico.id);
+  return { others: others.length, addImpact: await (await import('../deploy/impact.ts')).watchImpact(engine, others) };
 }
 
 export const installed = z.object({
@@ -67,6 +89,10 @@ export const installed = z.object({
   tools,
   breaks: breakages,
   dryRun: z.literal(true).optional(),
+  outsideCalls: z
+    .array(record<OutsideCall>('{call, url?, args, answered}'))
+    .optional()
+    .describe('A dry run stops at the first that its rules wait for.'),
   ...responseFields,
 });
 
@@ -80,20 +106,93 @@ export const showInstalled = (output: z.output<typeof installed>) =>
     ...showDiagnostics(output.warnings),
     output.dryRun ? `${output.rid} can be installed. This was a dry run: nothing changed.` : `Installed ${output.rid}`,
     ...showTools(output.tools),
-    ...output.breaks.map(({ message }) => `Breaks: ${message}`),
+    ...output.breaks.map(({ message, path }) => `Breaks${path ? ` on ${path}` : ''}: ${message}`),
+    ...(output.outsideCalls ?? []).map(({ call, url = '' }) => `Not rehearsed: ${call} ${url}`),
     ...showResponse(output),
   ].join('\n');
 
-export async function installAndReport(context: OperationContext, { url, source, config }: InstallRequest) {
-  const install = () => context.engine.install(context.pico.id, { url, source, config });
-  const { report, ...result } = await trackingTools(context, install);
-  const warnings = framed(result.warnings, context.engine.source(result.hash) ?? '', url ?? null);
-  return { ...result, warnings, ...(await respond(report, context)) };
+/** The change stands, but a rule that heard of it asked for a ruleset that could not be installed. */
+function requireNoFailure(rid: string, { failure }: EventReport, dryRun?: true): void {
+  if (!failure) return;
+  const { error, code, ...details } = failure;
+  const message = `${rid} ${dryRun ? 'would be' : 'was'} installed, but not all that its rules ask for. ${error}`;
+  throw new PicoError('failed', foreignCode(code), message, {
+    ...details,
+    rid,
+    ...(dryRun ? { dryRun } : { applied: true }),
+  });
 }
 
-function checked(request: InstallRequest): InstallRequest {
+export async function installAndReport(context: OperationContext, request: InstallRequest) {
+  const { engine, pico } = context;
+  const isRefetch = request.source === undefined && engine.rulesets(pico.id).some(({ url }) => url === request.url);
+  const { addImpact } = await watchUsers(context, isRefetch ? request.url : undefined);
+  const { done, impact } = await trackingTools(context, () => engine.install(pico.id, request));
+  const { rid, hash, report } = done;
+  requireNoFailure(rid, report);
+  const compiled = runningCode(engine, pico).find((each) => each.rid === rid);
+  const warnings = framed(done.warnings, compiled?.source ?? '', request.url ?? null);
+  return {
+    rid,
+    hash,
+    warnings,
+    ...(compiled && done.spreads ? await addImpact(impact, compiled) : impact),
+    ...(await respond(report, context)),
+  };
+}
+
+/** Source at a URL, read with the rights of the owner who asks. */
+export async function sourceAt(context: OperationContext, url: string): Promise<string> {
+  const { engine, pico } = context;
+  const own = engine.rulesets(pico.id).find((ruleset) => ruleset.url === url && url.startsWith('inline:'));
+  return own?.source ?? (await fetchAsOwner(context, url)).source;
+}
+
+/** What an install would answer. It fails as the install would: the source is tried on the pico, and nothing is kept. */
+export async function previewInstall(context: OperationContext, request: InstallRequest) {
+  const { engine, pico } = context;
+  const { impactOf, withCode } = await import('../deploy/impact.ts');
+  const source = request.source ?? (await sourceAt(context, request.url ?? ''));
+  const rehearsal = await engine.rehearseInstall(pico.id, [{ ...request, source }]);
+  const { error, outsideCalls } = rehearsal;
+  // What comes after an outside call can be judged only when it really runs.
+  if (error && error.code !== 'outside_call') {
+    const { error: message, code, ...details } = error;
+    throw new PicoError('failed', foreignCode(code), message, { ...details, dryRun: true });
+  }
+  const { compiled } = await candidateOf(context, 'install_ruleset', { source });
+  const { rid, hash } = compiled;
+  requireNoFailure(rid, rehearsal, true);
+  const before = runningCode(engine, pico);
+  return {
+    rid,
+    hash,
+    warnings: framed(compiled.warnings, source, request.url ?? null),
+    ...impactOf(context, before, withCode(before, compiled)),
+    dryRun: true as const,
+    ...(outsideCalls.length > 0 && { outsideCalls }),
+    ...(await respond(rehearsal, context)),
+  };
+}
+
+/** The code that `url` or `source` stands for, read once, and the request that installs exactly that. */
+export async function candidateOf(context: OperationContext, operation: string, given: InstallRequest) {
+  const request = await fetchedOnce(context, checked(given, operation));
+  const source = request.source ?? (await sourceAt(context, request.url ?? ''));
+  const { compiled, diagnostics } = await context.engine.compileAsync(source);
+  if (compiled) return { compiled, request: { url: request.url, source } };
+  const errors = framed(
+    diagnostics.filter(({ severity }) => severity === 'error'),
+    source,
+    request.url ?? null,
+  );
+  const message = ['The source has errors; nothing was changed.', ...showDiagnostics(errors.slice(0, SHOWN_ERRORS))];
+  throw new PicoError('failed', 'install_failed', message.join('\n'), { errors });
+}
+
+function checked(request: InstallRequest, operation = 'install_ruleset'): InstallRequest {
   if (request.url !== undefined || request.source !== undefined) return request;
-  throw invalidArguments('install_ruleset', [{ argument: 'url', problem: 'or "source" is required' }]);
+  throw invalidArguments(operation, [{ argument: 'url', problem: 'or "source" is required' }]);
 }
 
 const installRuleset = defineOperation({
@@ -110,7 +209,7 @@ const installRuleset = defineOperation({
     source: text(
       'The whole ruleset, instead of a URL. With both, this is installed and a later flush reads the URL.',
     ).optional(),
-    config: record('What the ruleset reads as meta:rulesetConfig.').optional(),
+    config: record('Its meta:rulesetConfig. Default: the one it has; {} clears it.').optional(),
     dryRun: z.boolean().optional().describe('Only report what the install would do and break.'),
   },
   positional: ['url'],
@@ -134,20 +233,23 @@ const flushRuleset = defineOperation({
   show: (output) =>
     output.picos > 0 ? showInstalled(output) : `No pico has a ruleset from ${output.url}. Use install_ruleset.`,
   async run(input, context) {
-    const flush = () => context.engine.flush(context.pico.id, input.url);
-    const { url, ruleset, report, ...impact } = await trackingTools(context, flush);
-    const { rid, hash, source } = ruleset;
-    const warnings = framed(ruleset.warnings, source, url);
     const { engine, pico } = context;
-    const usesIt = ({ id, rids }: PicoInfo) =>
-      rids.includes(rid) && engine.rulesets(id).some((each) => each.url === url);
-    const picos = [
-      ...subtree(
-        engine,
-        context.roots().filter(({ id }) => id === pico.meshId),
-      ),
-    ].filter(usesIt).length;
-    return { rid, url, picos, hash, warnings, ...impact, ...(await respond(report, context)) };
+    const { others, addImpact } = await watchUsers(context, input.url);
+    const { done, impact } = await trackingTools(context, () => engine.flush(pico.id, input.url));
+    const { url, ruleset, report } = done;
+    const { rid, hash, source } = ruleset;
+    requireNoFailure(rid, report);
+    const picos = others + Number(engine.rulesets(pico.id).some((each) => each.url === url));
+    const warnings = framed(ruleset.warnings, source, url);
+    return {
+      rid,
+      url,
+      picos,
+      hash,
+      warnings,
+      ...(await addImpact(impact, ruleset)),
+      ...(await respond(report, context)),
+    };
   },
 });
 
@@ -162,11 +264,10 @@ const uninstallRuleset = defineOperation({
   show: ({ rid, tools, snapshot }) => [`Uninstalled ${rid}`, ...showTools(tools), ...showUndo(snapshot)].join('\n'),
   async run({ rid, permanent }, context) {
     installedRuleset(context, rid);
-    const uninstall = async () => ({ report: await context.engine.uninstall(context.pico.id, rid) });
-    const { report, tools, snapshot } = await undoable(context, { reason: 'uninstall_ruleset', rid, permanent }, () =>
-      trackingTools(context, uninstall),
+    const { done, impact, snapshot } = await undoable(context, { reason: 'uninstall_ruleset', rid, permanent }, () =>
+      trackingTools(context, () => context.engine.uninstall(context.pico.id, rid)),
     );
-    return { rid, tools, snapshot, ...(await respond(report, context)) };
+    return { rid, tools: impact.tools, snapshot, ...(await respond(done, context)) };
   },
 });
 
@@ -191,11 +292,11 @@ export const installOperations = [
       return {
         only: (picoId) => context.engine.pico(picoId) !== undefined && current(picoId) !== undefined,
         async call(on) {
-          const { rid, config } = current(on.pico.id) ?? {};
+          const { rid } = current(on.pico.id) ?? {};
           const held =
             request.source === undefined ? rid : (await context.engine.compileAsync(request.source)).compiled?.rid;
           if (held === undefined || held === rid)
-            return { ...(await installAndReport(on, { ...request, config })), url: request.url, picos: 1 };
+            return { ...(await installAndReport(on, request)), url: request.url, picos: 1 };
           const message = `${url} now holds the ruleset ${held}, not ${rid}. Install it as a new ruleset, and uninstall the old one.`;
           throw new PicoError('invalid', 'rid_changed', message);
         },

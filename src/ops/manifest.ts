@@ -75,6 +75,7 @@ async function planOf(name: string, given: Input, context: OperationContext) {
     fetch: (url) => fetchAsOwner(context, url),
     isSecretSet: (secret) => context.hasSecret?.(top.meshId, secret) ?? false,
   });
+  await new deploy.Applier(plan).rehearse();
   const { removals, kept } = await deploy.findLeftovers(plan);
   const report = (ecis?: Map<object, string>, snapshots?: Map<Removal, string | undefined>): Output => {
     const deletions = removals.map((each) => ({ ...deploy.removalAsChange(each), snapshot: snapshots?.get(each) }));

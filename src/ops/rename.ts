@@ -57,20 +57,22 @@ const rename = defineOperation({
   output: z.object({
     applied: z.boolean(),
     hash: z.string().describe('It stands for exactly these edits on exactly these picos.'),
+    warnings: z.array(z.string()).describe('The queries, events and tools that callers lose.'),
     notRewritten: z
       .array(z.string())
       .describe('What keeps the old name or may use it: policies, timers, computed names, files.'),
     edits: z.array(z.object({ rid: z.string(), count: z.int(), diff: z.string(), ...holders })),
   }),
-  show: ({ applied, hash, edits, notRewritten }) =>
+  show: ({ applied, hash, edits, warnings, notRewritten }) =>
     [
       ...edits.map(({ diff }) => diff),
+      ...warnings.map((warning) => `warning: ${warning}`),
       ...notRewritten.map((note) => `Not rewritten: ${note}`),
       applied ? 'Renamed.' : `This is a preview. To apply it, add --hash ${hash}`,
     ].join('\n'),
   async run(input, context) {
     const { planRename } = await import('../deploy/rename-plan.ts');
-    const { changes, swaps, notRewritten } = await planRename(context, renamingOf(input), input.shallow);
+    const { changes, swaps, warnings, notRewritten } = await planRename(context, renamingOf(input), input.shallow);
     const content = changes.map(({ code, source }) => [code.hash, source, code.picos.map(({ id }) => id)]);
     const hash = createHash('sha256').update(JSON.stringify(content)).digest('hex').slice(0, 16);
     if (input.hash !== undefined && input.hash !== hash) {
@@ -85,7 +87,7 @@ const rename = defineOperation({
       diff: await unifiedDiff([code.rid, code.rid], code.source, source),
       ...holdersOf(code),
     }));
-    return { applied: input.hash !== undefined, hash, notRewritten, edits: await Promise.all(edits) };
+    return { applied: input.hash !== undefined, hash, warnings, notRewritten, edits: await Promise.all(edits) };
   },
 });
 

@@ -43,11 +43,13 @@ export type OwnerResponse = z.output<z.ZodObject<typeof responseFields>>;
 export async function respond(report: EventReport, { engine, caller, pico }: OperationContext): Promise<OwnerResponse> {
   const { eventResponse } = await import('../engine/index.ts');
   const { timers, lines } = report;
+  // The other fields of a failed install, such as `rid`, would pass for the operation's own.
+  const failure = report.failure && { error: report.failure.error, code: report.failure.code };
   // A receiver may be in another owner's mesh.
   const pathTo = (picoId = '') => (engine.pico(picoId)?.meshId === pico.meshId ? pathOf(engine, picoId) : undefined);
   const sent = report.sent.map((event) => ({ ...event, path: pathTo(event.picoId) }));
   return {
-    ...eventResponse(report, caller),
+    ...eventResponse({ ...report, failure }, caller),
     ...unlessEmpty('sent', sent),
     ...unlessEmpty('timers', timers),
     ...unlessEmpty('lines', lines),

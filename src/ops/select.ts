@@ -52,7 +52,7 @@ interface Options<In extends z.ZodRawShape> {
   /** It also takes `where`, `orderBy` and `descending`. */
   isQuery?: boolean;
   /** Does once what every pico needs, such as a fetch, and gives the call for each. Default: the operation itself. */
-  prepare?(input: Input<In>, context: OperationContext): Promise<{ call: Call; only?(picoId: string): boolean }>;
+  prepare?: (input: Input<In>, context: OperationContext) => Promise<{ call: Call; only?(picoId: string): boolean }>;
 }
 
 /** Without `under`, the selection is of the operation's pico and its descendants. `under` may also be a channel. */

@@ -8,7 +8,7 @@ import { record, text } from './fields.ts';
 import { invalidArguments } from './input.ts';
 import { installedRuleset, isBundled } from './installed.ts';
 import { readText } from './files.ts';
-import { sourceAt } from './impact.ts';
+import { sourceAt } from './install.ts';
 import { junitOf, reportOf, showReport, type SuiteResult, testReport } from '../testing/report.ts';
 import type { Subject } from '../testing/runner.ts';
 

@@ -1,14 +1,16 @@
-// Running an event as a dry run, step by step.
+// Running an event or a query as a dry run, step by step.
 import { z } from 'zod';
-import type { LogEntry, OutsideCall, TraceStep } from '../engine/records.ts';
+import { picoOfTransaction } from '../deploy/find-transaction.ts';
+import type { EventCall, QueryCall } from '../engine/api.ts';
+import type { LogEntry, OutsideCall } from '../engine/records.ts';
 import { PicoError } from '../errors.ts';
 import { briefJson, type JsonMap } from '../json.ts';
 import type { StackFrame } from '../krl/runtime/faults.ts';
 import { decide } from '../policy/index.ts';
-import { answers } from './calls.ts';
-import type { OperationContext } from './context.ts';
+import { answers, showStep, traceSteps } from './calls.ts';
+import { contextOn, type OperationContext, pathIn } from './context.ts';
 import { defineOperation } from './define.ts';
-import { page, paged, paging, record, text } from './fields.ts';
+import { anyJson, page, paged, paging, record, text } from './fields.ts';
 import { hintFor } from './hints.ts';
 import { invalidArguments } from './input.ts';
 import { respond, responseFields, showResponse } from './response.ts';
@@ -28,9 +30,9 @@ function changesSince(entry: LogEntry, log: LogEntry[]): z.output<typeof since> 
   const did = (...titles: string[]) =>
     later.some(({ kind, title, error }) => kind === 'operation' && !error && titles.includes(title));
   const changed = [...new Set(later.flatMap(({ wrote = [] }) => wrote))].filter((name) => !name.startsWith(UI_STATE));
-  const heardOfCode = ({ title, raised = [] }: LogEntry) =>
-    [title, ...raised].some((event) =>
-      /^(wrangler:ruleset_(un)?installed|engine:ruleset_flushed|engine_ui:flush_succeeded)$/.test(event),
+  const heardOfCode = ({ call, raised = [] }: LogEntry) =>
+    [...(call?.kind === 'event' ? [`${call.domain}:${call.name}`] : []), ...raised].some((event) =>
+      /^(wrangler:ruleset_(un)?installed|engine:ruleset_(flushed|upgraded)|engine_ui:flush_succeeded)$/.test(event),
     );
   return {
     stateChanged: changed.length > 0 || did('restore', 'uninstall') || later.some(({ cut }) => cut?.includes('wrote')),
@@ -40,24 +42,37 @@ function changesSince(entry: LogEntry, log: LogEntry[]): z.output<typeof since> 
   };
 }
 
-/** The logged event, on the channel that it came by if that still takes it from the owner. */
+function callWith(
+  eci: string,
+  { domain, rid = '', name = '' }: Partial<EventCall & QueryCall>,
+  values: JsonMap,
+): EventCall | QueryCall {
+  return domain === undefined ? { eci, rid, name, args: values } : { eci, domain, name, attrs: values };
+}
+
+/** The operation's context, moved to the pico whose log has the transaction. */
+async function whereItRan(context: OperationContext, txnId: string, isPlaced: boolean): Promise<OperationContext> {
+  const { engine, pico } = context;
+  const picoId = await picoOfTransaction(engine, isPlaced ? [pico.id] : context.roots().map(({ id }) => id), txnId);
+  if (picoId !== undefined) return contextOn(context, picoId);
+  const message = `The transaction ${txnId.slice(0, 80)} is not among the latest ${engine.settings.limits.logEntries} in the log of any pico${isPlaced ? ` under ${pathIn(context)}` : ''}. tail_events gives the txnId of each event.`;
+  throw new PicoError('notFound', 'unknown_transaction', message);
+}
+
+/** The logged call, on the channel that it came by if that still takes it from the owner. */
 function replay({ engine, pico }: OperationContext, txnId: string, attrs: JsonMap | undefined) {
   const log = engine.log(pico.id);
   const entry = log.find((each) => each.txnId === txnId);
-  if (entry?.kind !== 'event') {
-    const why = entry
-      ? `is of the kind "${entry.kind}", not an event`
-      : `is not among the latest ${log.length} in the log`;
-    const message = `The transaction ${txnId} ${why} of the pico "${pico.name}". tail_events gives the txnId of each event.`;
+  if (!entry?.call) {
+    const message = `The transaction ${txnId} is of the kind "${entry?.kind}", not an event or a query. tail_events gives the txnId of each event.`;
     throw new PicoError('notFound', 'unknown_transaction', message);
   }
-  const [domain = '', ...rest] = entry.title.split(':');
-  const name = rest.join(':');
+  const { call } = entry;
   const channel = engine.channel(entry.eci ?? '');
   const isUsable =
     channel?.picoId === pico.id &&
     channel.familyChannelPicoID === null &&
-    decide(channel, { kind: 'event', domain, name }, engine.settings.globalDeny).allowed;
+    decide(channel, call, engine.settings.globalDeny).allowed;
   const facts = changesSince(entry, log);
   const written = facts.changed.length > 0 ? ` (${facts.changed.slice(0, 20).join(', ')})` : '';
   const notes = [
@@ -71,14 +86,7 @@ function replay({ engine, pico }: OperationContext, txnId: string, attrs: JsonMa
       entry.eci !== pico.id &&
       'Its channel is gone, narrowed or for family only, so the trace used the UI channel.',
   ].filter((note) => note !== false);
-  const event = { eci: isUsable ? channel.id : pico.uiEci, domain, name, attrs: attrs ?? entry.attrs ?? {} };
-  return { event, ...facts, notes };
-}
-
-function showStep(step: TraceStep): string {
-  if (step.kind === 'event') return `event ${step.domain}:${step.name}`;
-  if (step.kind === 'rule') return `  rule ${step.rule} (${step.rid}:${step.line})`;
-  return `    line ${step.line}: ${step.name} = ${briefJson(step.value)}`;
+  return { call: callWith(isUsable ? channel.id : pico.uiEci, call, attrs ?? entry.attrs ?? {}), ...facts, notes };
 }
 
 const showFrame = ({ rid, rule, function: name, line, locals = {} }: StackFrame) =>
@@ -87,17 +95,17 @@ const showFrame = ({ rid, rule, function: name, line, locals = {} }: StackFrame)
 const traceEvent = defineOperation({
   name: 'trace_event',
   description:
-    'Debug an event: run a new or logged one as a dry run, and give each step. ' +
+    'Debug an event or a query: run a new or logged one as a dry run, and give each step. ' +
     'The steps are the rules considered and every binding with its value and line; a fault gives the KRL stack with its locals.',
   effect: 'read',
   listing: 'everyday',
   input: {
-    eci: text("The channel to call, or the pico's name. Default: the root pico.").optional(),
-    txnId: text(
-      "A logged event of that pico to run again: its txnId in tail_events, or its response's eid.",
-    ).optional(),
+    eci: text("The channel to call, or the pico's path. Default: the root pico.").optional(),
+    txnId: text('A logged call of any pico to run again: its txnId in tail_events, or its eid.').optional(),
     domain: text("A new event's domain.").optional(),
-    name: text("A new event's name.").optional(),
+    rid: text("A new query's ruleset.").optional(),
+    name: text('Its name.').optional(),
+    args: record("A query's arguments.").optional(),
     attrs: record("The event's attributes. With txnId they replace the logged ones.").optional(),
     source: text('KRL to try in place of the installed version of that ruleset.').optional(),
     answers,
@@ -105,7 +113,9 @@ const traceEvent = defineOperation({
   },
   positional: ['domain', 'name', 'attrs'],
   output: z.object({
-    event: record<{ domain: string; name: string; attrs: JsonMap }>('{domain, name, attrs}: what was run.'),
+    path: z.string(),
+    event: record<{ domain: string; name: string; attrs: JsonMap }>('{domain, name, attrs}: what was run.').optional(),
+    query: record<Omit<QueryCall, 'eci'>>('{rid, name, args}, instead.').optional(),
     notes: z.array(z.string()).describe('Why this run may differ from the logged one, and what is missing from it.'),
     ...since.partial().shape,
     error: z.string().optional().describe('The fault, or the unanswered outside call, that ended it.'),
@@ -114,11 +124,8 @@ const traceEvent = defineOperation({
       .array(record<StackFrame>('{rid, rule?, function?, line, column, locals}'))
       .optional()
       .describe('Innermost first.'),
-    steps: z.array(
-      record<TraceStep>(
-        '{kind: event, domain, name}, {kind: rule, rid, rule, line} or {kind: binding, rid, name, value, line}',
-      ),
-    ),
+    steps: traceSteps,
+    result: anyJson("A query's value.").optional(),
     ...paged,
     ...responseFields,
     outsideCalls: z.array(record<OutsideCall>('{call, url?, args, answered}')),
@@ -128,25 +135,34 @@ const traceEvent = defineOperation({
       ...output.steps.map(showStep),
       ...(output.next === undefined ? [] : [`More steps with --offset ${output.next}`]),
       ...showResponse(output, () => true),
+      ...(output.result === undefined ? [] : [`result       ${briefJson(output.result)}`]),
       ...(output.error === undefined ? [] : [output.error]),
       ...(output.stack ?? []).map(showFrame),
       ...output.notes,
     ].join('\n'),
-  async run(input, context) {
-    const { txnId, domain, name, attrs, source, answers } = input;
-    const fresh = domain !== undefined &&
-      name !== undefined && { eci: context.channel.id, domain, name, attrs: attrs ?? {} };
-    if (txnId === undefined ? !fresh : (domain ?? name) !== undefined)
+  async run(input, given) {
+    const { txnId, domain, rid, name, attrs = input.args, source, answers } = input;
+    const forms = [txnId, domain, rid].filter((each) => each !== undefined).length;
+    if (forms !== 1 || (txnId === undefined) === (name === undefined))
       throw invalidArguments('trace_event', [
-        { argument: 'txnId', problem: 'or both "domain" and "name" must be given, but not all three' },
+        {
+          argument: 'txnId',
+          problem: 'or both "domain" and "name" must be given, but not all three. A query takes "rid" and "name"',
+        },
       ]);
-    const { event, notes, ...facts } = fresh ? { event: fresh, notes: [] } : replay(context, txnId as string, attrs);
-    const rehearsal = await context.engine.rehearse(event, context.caller, { source, answers, trace: true });
+    const context = txnId === undefined ? given : await whereItRan(given, txnId, input.eci !== undefined);
+    const { call, notes, ...facts } =
+      txnId === undefined
+        ? { call: callWith(context.channel.id, { domain, rid, name }, attrs ?? {}), notes: [] }
+        : replay(context, txnId, attrs);
+    const rehearsal = await context.engine.rehearse(call, context.caller, { source, answers, trace: true });
+    const { eci: _, ...ran } = call;
     const { steps = [], stepsCut, outsideCalls, error = rehearsal.failure } = rehearsal;
     const { items, ...position } = page(steps, input);
-    const { hint } = source === undefined ? hintFor(context, event) : {};
+    const { hint } = source === undefined && 'domain' in call ? hintFor(context, call) : {};
     return {
-      event: { domain: event.domain, name: event.name, attrs: event.attrs },
+      path: pathIn(context),
+      ...('domain' in ran ? { event: ran } : { query: ran, result: rehearsal.result }),
       notes: [
         ...notes,
         ...(hint ? [hint] : []),

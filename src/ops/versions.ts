@@ -5,11 +5,10 @@ import { PicoError } from '../errors.ts';
 import { type OperationContext, pathIn } from './context.ts';
 import { defineOperation } from './define.ts';
 import { picoEci, rid, text } from './fields.ts';
-import { installAndReport, installed, showInstalled } from './install.ts';
+import { installAndReport, installed, previewInstall, showInstalled } from './install.ts';
 import { installedRuleset } from './installed.ts';
 import { selectable } from './select.ts';
 import { unifiedDiff } from '../deploy/diff.ts';
-import { previewInstall } from './impact.ts';
 
 const short = (hash: string) => hash.slice(0, 12);
 
@@ -108,7 +107,7 @@ const diffVersions = defineOperation({
 const revertRuleset = defineOperation({
   name: 'revert_ruleset',
   description:
-    'Install an earlier version of a ruleset again, to undo a change of code. Its state and config stay as they are.',
+    'Install an earlier version of a ruleset again, to undo a change of code. The present one hears engine:ruleset_reverting first. Its config stays.',
   effect: 'write',
   input: {
     eci: picoEci,
@@ -120,9 +119,8 @@ const revertRuleset = defineOperation({
   output: installed,
   show: showInstalled,
   run({ rid, hash, dryRun }, context) {
-    const { current, find } = historyOf(context, rid);
-    const { url, source } = find(hash);
-    return (dryRun ? previewInstall : installAndReport)(context, { url, source, config: current?.config });
+    const { url, source } = historyOf(context, rid).find(hash);
+    return (dryRun ? previewInstall : installAndReport)(context, { url, source, reverts: true });
   },
 });
 

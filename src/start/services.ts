@@ -2,6 +2,7 @@
 import { Agents } from '../agents/index.ts';
 import { type AuthService, oauthModules } from '../auth/index.ts';
 import type { RunningConfig } from '../config/index.ts';
+import { Rollouts } from '../deploy/rollouts.ts';
 import type { Engine } from '../engine/api.ts';
 import { createEngine } from '../engine/index.ts';
 import type { EngineOptions, EngineSettings, Fetcher, Logger } from '../engine/options.ts';
@@ -43,6 +44,9 @@ export async function startServices(
   undo.push(() => agents.close());
   if (config.autoCreateRoot && engine.roots().length === 0) await engine.createRoot();
   await engine.start();
+  const rollouts = new Rollouts(engine, store, (error) => logger.error({ err: error }, 'a rollout failed'));
+  undo.push(() => rollouts.close());
+  await rollouts.resume();
 
   let mcp: ChannelMcp | undefined;
   undo.push(() => mcp?.close());
@@ -51,6 +55,7 @@ export async function startServices(
     engine,
     auth,
     agents,
+    rollouts,
     store,
     logger,
     mcpCalls: () => mcp?.stats().calls ?? [],

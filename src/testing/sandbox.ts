@@ -3,21 +3,20 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type AuthService, createAuth, oauthModules } from '../auth/index.ts';
 import { DEFAULTS } from '../config/config.ts';
-import type { Engine, RehearseOptions } from '../engine/api.ts';
+import type { CannedAnswer, Engine } from '../engine/api.ts';
 import { createEngine } from '../engine/index.ts';
+import { cannedResponse, findAnswer } from '../engine/net/canned.ts';
 import type { Clock, EngineSettings, Fetcher } from '../engine/options.ts';
 import type { PicoInfo } from '../engine/records.ts';
 import { PicoError } from '../errors.ts';
-import { isJsonMap, type JsonMap } from '../json.ts';
+import type { JsonMap } from '../json.ts';
 import type { Tracer } from '../krl/runtime/types.ts';
 import { memoryBackend, openStore, type Store } from '../store/index.ts';
 
 const SETTLE_MS = 10_000;
 
-type Answers = NonNullable<RehearseOptions['answers']>;
-
 export interface SandboxOptions extends Pick<EngineSettings, 'limits' | 'rulesetRoots'> {
-  answers?: Answers;
+  answers?: CannedAnswer[];
   /** Default: the real time, with timers that never fire. */
   clock?: Clock;
 }
@@ -34,7 +33,7 @@ export interface Sandbox {
   store: Store;
   /** Not the operator's, so that the code under test may read no file outside `rulesetRoots`. */
   root: PicoInfo;
-  answers: Answers;
+  answers: CannedAnswer[];
   /** Every request so far, as `{call, url, headers, body}`. */
   outsideCalls: JsonMap[];
   /** Lets the events that were sent be handled. */
@@ -52,32 +51,19 @@ function cannedFetcher(sandbox: () => Sandbox, unanswered: string[]): Fetcher {
     const call = `http:${method.toLowerCase()}`;
     const { answers, outsideCalls } = sandbox();
     outsideCalls.push({ call, url, headers: sent, body });
-    const answer = answers.find((each) => (each.call ?? call) === call && url.startsWith(each.url ?? ''));
+    const answer = findAnswer(answers, call, url);
     if (!answer) {
       unanswered.push(`${call} to ${url}`);
       const message = `A test makes no outside call, and no answer fits ${call} to ${url}.`;
       throw new PicoError('forbidden', 'outside_call', message);
     }
-    const fields = isJsonMap(answer.result) ? answer.result : { content: answer.result };
-    const { status_code = 200, status_line = 'OK', content = '', content_type, headers } = fields;
-    const given = Object.entries({
-      ...(isJsonMap(headers) && headers),
-      ...(content_type && { 'content-type': content_type }),
-    });
-    return {
-      status: Number(status_code),
-      statusText: typeof status_line === 'string' ? status_line : '',
-      headers: Object.fromEntries(given.filter((entry): entry is [string, string] => typeof entry[1] === 'string')),
-      body: Buffer.from(typeof content === 'string' ? content : JSON.stringify(content)),
-    };
+    return cannedResponse(answer.result);
   };
 }
 
-async function settle(engine: Engine, store: Store): Promise<void> {
+async function settle(engine: Engine): Promise<void> {
   const done = new AbortController();
-  // Faults are announced once they are durable.
-  const rest = engine.idle().then(() => store.durable());
-  const isStuck = await Promise.race([rest, sleep(SETTLE_MS, true, { signal: done.signal })]).finally(() =>
+  const isStuck = await Promise.race([engine.idle(), sleep(SETTLE_MS, true, { signal: done.signal })]).finally(() =>
     done.abort(),
   );
   if (!isStuck) return;
@@ -115,7 +101,7 @@ export async function openSandbox(options: SandboxOptions, tracer: Tracer): Prom
     root,
     answers,
     outsideCalls: [],
-    settle: () => settle(engine, store),
+    settle: () => settle(engine),
     takeTrouble: () => ({ unanswered: trouble.unanswered.splice(0), faults: trouble.faults.splice(0) }),
     async close() {
       await engine.close();

@@ -27,7 +27,7 @@ export interface ScenarioOptions extends Omit<SandboxOptions, 'clock'> {
   file?: string;
   text: string;
   /** Reads the manifest that it names. */
-  read(path: string): string | Promise<string>;
+  read: (path: string) => string | Promise<string>;
   /** Reads a ruleset's URL. Default: any local file. */
   fetch?: SourceOptions['fetch'];
   coverage: CoverageSum;

@@ -15,7 +15,7 @@ export interface MeshView {
   /** The ids of the picos that `/` stands for: an owner's roots, or the top of a subtree. */
   tops: readonly string[];
   /** Whether this caller may know of a pico under them. Default: of all. */
-  shows?(node: TreeNode): boolean;
+  shows?: (node: TreeNode) => boolean;
 }
 
 export const escapeName = (name: string): string => name.replace(/%(?=2f|25)/gi, '%25').replaceAll('/', '%2F');

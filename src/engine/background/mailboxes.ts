@@ -27,12 +27,12 @@ class MailJob implements Job {
   constructor(
     private readonly mailboxes: Mailboxes,
     readonly key: Key<Mail>,
-    { event, fanOuts, isCleanUp, update }: Mail,
+    { event, fanOuts, isCleanUp, update, swaps }: Mail,
     /** It has outlived a whole run of the engine, and may be what ended that run. */
     readonly isSuspect = false,
   ) {
     this.title = `${event.domain}:${event.name}`;
-    this.isUpdate = update !== undefined;
+    this.isUpdate = (update ?? swaps) !== undefined;
     this.bulk = fanOuts !== undefined || isCleanUp === true;
   }
 

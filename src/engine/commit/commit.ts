@@ -1,7 +1,7 @@
 /** The one way to write. A commit gathers documents, mail, tasks, log entries and notices, and applies them as one. */
 import type { Limits } from '../../config/limits.ts';
 import { Overlay } from '../../store/overlay.ts';
-import type { Key, Store } from '../../store/store.ts';
+import type { Key, Reader, Store } from '../../store/store.ts';
 import type { LogEntry, Notice } from '../records.ts';
 import type { Activity } from '../scheduling/activity.ts';
 import type { Mail, Task } from '../state/documents.ts';
@@ -28,7 +28,8 @@ export interface CommitTargets {
   reserved: Map<string, Commit>;
 }
 
-export type BeginCommit = () => Commit;
+/** With `base` it reads that in place of the store, and is then only for a dry run. */
+export type BeginCommit = (base?: Reader) => Commit;
 
 type Action =
   | { type: 'mail'; mail: Mail }
@@ -43,8 +44,11 @@ export class Commit extends Overlay {
   private standingActions = 0;
   private reservations: string[] | undefined;
 
-  constructor(private readonly targets: CommitTargets) {
-    super(targets.store);
+  constructor(
+    private readonly targets: CommitTargets,
+    base: Reader = targets.store,
+  ) {
+    super(base);
   }
 
   send(mail: Mail): void {
@@ -89,6 +93,10 @@ export class Commit extends Overlay {
     const mail: Mail[] = [];
     for (const action of this.actions) if (action.type === 'mail') mail.push(action.mail);
     return mail;
+  }
+
+  get tasks(): Task[] {
+    return this.actions.flatMap((action) => (action.type === 'task' ? action.task : []));
   }
 
   get isEmpty(): boolean {

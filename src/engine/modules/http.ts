@@ -1,5 +1,5 @@
 import { PicoError } from '../../errors.ts';
-import { isJsonMap, type JsonMap } from '../../json.ts';
+import type { JsonMap } from '../../json.ts';
 import { BUILTIN_SIGNATURES } from '../../krl/builtin-signatures.ts';
 import { withoutUnset } from '../../krl/runtime/attributes.ts';
 import type { Scope, Value, Work } from '../../krl/runtime/types.ts';
@@ -12,6 +12,7 @@ import { callOf } from '../run/specs.ts';
 import type { Turn } from '../run/turn.ts';
 import type { Mail } from '../state/documents.ts';
 import { type Implementation, jsonMap, text } from './arguments.ts';
+import { cannedValue } from '../net/canned.ts';
 import { requestFrom, responseValue, withFullLocation } from '../net/http-message.ts';
 
 function method(name: keyof typeof BUILTIN_SIGNATURES.http) {
@@ -30,7 +31,7 @@ function method(name: keyof typeof BUILTIN_SIGNATURES.http) {
     if (args.autosend || args.retry) return sendLater(turn, call, request, args);
     const canned = yield* beginOutsideCall(turn, call, args, url);
     const result = canned
-      ? cannedResponse(canned.result)
+      ? cannedValue(canned.result, args.parseJSON === true)
       : responseValue(withFullLocation(yield* fetchOrFail(turn, call, request), request), args.parseJSON === true);
     if (args.autoraise && typeof turn.subject === 'object')
       turn.raise({ domain: 'http', name, attrs: { ...result, label: str(args.autoraise) } });
@@ -53,12 +54,6 @@ function* fetchOrFail(turn: Turn, call: string, request: OutsideRequest): Return
     if (!(error instanceof PicoError)) throw error;
     throw new PicoError('failed', error.code, `${call} failed. ${error.message}`, error.details);
   }
-}
-
-/** A canned answer need give only the fields that matter. */
-function cannedResponse(result: Value): JsonMap {
-  const ok = responseValue({ status: 200, statusText: 'OK', headers: {}, body: new Uint8Array() }, false);
-  return isJsonMap(result) ? { ...ok, ...result } : { ...ok, content: result as JsonMap[string] };
 }
 
 /** The request becomes a task. With `retry` its id is given, which is also its `Idempotency-Key`. */

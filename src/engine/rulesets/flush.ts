@@ -5,7 +5,7 @@ import type { CompiledRuleset } from '../api.ts';
 import { urlOf } from '../code/bundled.ts';
 import { announceFailure } from '../run/dispatch.ts';
 import { InstallFailure } from '../run/install-failure.ts';
-import { CONSOLE } from '../run/transaction.ts';
+import { TRIAL } from '../run/transaction.ts';
 import { Turn } from '../run/turn.ts';
 import { wait } from '../scheduling/actor.ts';
 import type { InstallRecord, Mail, PicoRecord } from '../state/documents.ts';
@@ -46,7 +46,7 @@ function* replace(turn: Turn, url: string, compiled: CompiledRuleset): Work<void
     const message = `It now holds the ruleset ${compiled.rid}, not ${record.rid}. Install it as a new ruleset, and uninstall the old one.`;
     throw new PicoError('invalid', 'rid_changed', message);
   }
-  yield* place(turn, 'flush', url, compiled, record.config ?? {});
+  yield* place(turn, 'flush', url, compiled);
 }
 
 /** Tries the source on each other user's committed state, then mails it: a pico changes only in its own transactions. */
@@ -79,17 +79,18 @@ function* problemOn(
   url: string,
   compiled: CompiledRuleset,
 ): Work<PicoError | undefined> {
-  // Each pico's globals get an allowance of their own, however many picos there are.
-  const trial = runtime.runner.trial({ ...txn.spec, picoId: pico.id, mode: CONSOLE }, txn.chain.holder);
+  // Each pico's globals and upgrade get an allowance of their own, however many picos there are.
+  const trial = runtime.runner.trial({ ...txn.spec, picoId: pico.id, mode: TRIAL }, txn.chain.holder);
   txn.meter.suspend();
   try {
     yield* replace(new Turn(trial, pico.id, undefined, ENGINE), url, compiled);
     return undefined;
   } catch (error) {
     if (!(error instanceof PicoError)) throw error;
-    // Globals that call outside can be judged only when the pico itself runs them.
+    // Globals and rules that call outside can be judged only when the pico itself runs them.
     return error.code === 'read_only' ? undefined : error;
   } finally {
+    trial.commit.close();
     txn.meter.resume();
   }
 }

@@ -1,30 +1,37 @@
 /** Putting compiled code on one pico, and taking it off. */
 import { PicoError } from '../../errors.ts';
-import type { JsonMap } from '../../json.ts';
 import type { Work } from '../../krl/runtime/types.ts';
-import type { CompiledRuleset } from '../api.ts';
+import type { CompiledRuleset, InstallRequest } from '../api.ts';
 import { urlOf } from '../code/bundled.ts';
 import type { Attempt } from '../run/install-failure.ts';
 import type { Turn } from '../run/turn.ts';
 import { writePico } from '../state/picos.ts';
 import { addVersion, eraseState, recordFor, withRuleset } from '../state/rulesets.ts';
 import { setUrlUser } from '../state/urls.ts';
+import { tellOfUpgrade } from './upgrade.ts';
 
-/** Installs or replaces the ruleset, keeping its state, and evaluates its globals and those of its users. */
+/**
+ * Installs or replaces the ruleset, keeping its state, and evaluates its globals and those of its users.
+ * If the source changes, rules hear of that here, so that their fault undoes the change. Without a config it keeps its own.
+ */
 export function* place(
   turn: Turn,
   action: Attempt,
   url: string,
   compiled: CompiledRuleset,
-  config: JsonMap,
+  { config, reverts }: Pick<InstallRequest, 'config' | 'reverts'> = {},
 ): Work<void> {
-  const { commit, pico, runtime } = turn;
+  const { commit, runtime } = turn;
   const { rid } = compiled;
+  const old = turn.pico.rulesets.find((record) => record.rid === rid);
   const before = turn.code.find(rid)?.compiled;
-  const record = recordFor(commit, compiled, url, config, turn.now());
-  writePico(commit, withRuleset(commit, pico, record));
-  addVersion(commit, pico.id, compiled, url, turn.now(), runtime.limits.rulesetVersions);
+  const upgrade = old && (old.hash ?? before?.hash) !== compiled.hash ? { before, after: compiled } : undefined;
+  if (upgrade && reverts) yield* tellOfUpgrade(turn, 'ruleset_reverting', upgrade);
+  const record = recordFor(commit, compiled, url, config ?? old?.config ?? {}, turn.now());
+  writePico(commit, withRuleset(commit, turn.pico, record));
+  addVersion(commit, turn.picoId, compiled, url, turn.now(), runtime.limits.rulesetVersions);
   for (const affected of [rid, ...turn.code.usersOf(rid)]) yield* runtime.globals.load(turn, affected);
+  if (upgrade) yield* tellOfUpgrade(turn, 'ruleset_upgraded', upgrade);
   announceChange(turn, action, url, before, compiled);
 }
 

@@ -70,6 +70,18 @@ export function* readSource(turn: Turn, url: string): Work<string> {
   return source;
 }
 
+/** The operator has read the file and gives its source, as a manifest does. Its rules may then install its siblings. */
+export function* trustFolderOf(turn: Turn, url: string): Work<void> {
+  const { store, network } = turn.runtime;
+  const isOwnersChoice = turn.origin.kind === 'owner' && namesUrl(network, turn.txn.spec.attrs?.url, url);
+  if (!isOwnersChoice || !isOperatorMesh(store, turn.pico.meshId)) return;
+  const isTrusted = (folder: string) => new Table(store, keys.trustedFolders).get(folder) !== undefined;
+  const named = /^file:\/\/\//.test(url) && !/%2f/i.test(url) ? fileURLToPath(url) : undefined;
+  if (named === undefined || isTrusted(dirname(named))) return;
+  const path = yield* wait(realpath(named).catch(() => undefined));
+  if (path !== undefined && !isTrusted(dirname(path))) trustFolder(turn, dirname(path));
+}
+
 /** All picos share the list, so it is changed only at the moment of the commit. */
 function trustFolder({ txn, commit }: Turn, folder: string): void {
   (txn.trustedFolders ??= []).push(folder);

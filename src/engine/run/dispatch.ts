@@ -35,7 +35,7 @@ export function* runAgenda(turn: Turn, tolerant = false): Work<void> {
       const instance = globals.ready(turn, rid) ?? (yield* globals.load(turn, rid));
       yield* instance.handle(turn, event);
     } catch (error) {
-      if (error instanceof InstallFailure && !turn.nested) {
+      if (error instanceof InstallFailure && !turn.nested && txn.upgrades === 0) {
         turn.rollback();
         announceFailure(turn, error, event.attrs);
       } else if (tolerant && ++faults <= MAX_TOLERATED_FAULTS) {

@@ -1,7 +1,9 @@
 import { PicoError } from '../../errors.ts';
 import type { Json, JsonMap } from '../../json.ts';
 import type { Tracer } from '../../krl/runtime/types.ts';
+import type { Overlay } from '../../store/overlay.ts';
 import type { RehearseOptions } from '../api.ts';
+import { findAnswer } from '../net/canned.ts';
 import type { OutsideCall, TraceStep } from '../records.ts';
 import { brief } from '../../krl/runtime/brief.ts';
 
@@ -15,7 +17,11 @@ export class DryRun {
   stepsCut = false;
   private muted = 0;
 
-  constructor(private readonly options: RehearseOptions) {
+  /** `world` holds what earlier transactions of a dry run across picos wrote. */
+  constructor(
+    private readonly options: RehearseOptions,
+    readonly world?: Overlay,
+  ) {
     if (!options.trace) return;
     this.tracer = {
       rule: (rid, rule, line) => this.step({ kind: 'rule', rid, rule, line }),
@@ -39,9 +45,7 @@ export class DryRun {
 
   /** The canned result for an outside call. Without one the run stops here. */
   answer(call: string, args: JsonMap, url?: string): Json {
-    const found = this.options.answers?.find(
-      (answer) => (answer.call ?? call) === call && (answer.url === undefined || url?.startsWith(answer.url)),
-    );
+    const found = findAnswer(this.options.answers, call, url);
     this.outsideCalls.push({ call, url, args, answered: found !== undefined });
     if (found) return found.result;
     const example = JSON.stringify([{ call, url, result: {} }]);

@@ -4,6 +4,7 @@ import { PicoError } from '../../errors.ts';
 import type { Work } from '../../krl/runtime/types.ts';
 import type { Basics } from '../background/basics.ts';
 import { markFanOut, type Pressure } from '../background/pressure.ts';
+import type { Commit } from '../commit/commit.ts';
 import type { EventReport } from '../records.ts';
 import type { Actor, Job, Running } from '../scheduling/actor.ts';
 import { footprint, type MemoryWatch } from '../scheduling/memory.ts';
@@ -27,6 +28,13 @@ export type Body<T> = (turn: Turn) => Work<T>;
 /** A fault is part of the result, since what came before it stands. */
 export type Finished<T> = { report: EventReport } & ({ value: T; fault?: undefined } | { fault: PicoError });
 
+/** A transaction that has run, just before its commit is applied or dropped. */
+export interface Ending {
+  report: EventReport;
+  fault: PicoError | undefined;
+  commit: Commit;
+}
+
 export function valueOf<T>(finished: Finished<T>): T {
   if (finished.fault) throw finished.fault;
   return finished.value;
@@ -37,6 +45,8 @@ const withdrawn = (): PicoError => new PicoError('conflict', 'cancelled', 'The c
 export class Runner {
   /** KRL's requests to our own URL that are in flight, by their `X-Pico-Call` value. */
   readonly ownCalls = new Map<string, { chain: Chain; mode: Mode }>();
+  /** Who is told when a transaction ends, by its id. */
+  readonly followers = new Map<string, (ending: Ending) => void>();
 
   constructor(
     private readonly basics: Basics,
@@ -105,14 +115,14 @@ export class Runner {
 
   /** A transaction that is never committed, to try something on committed state within another's turn. */
   trial(spec: TransactionSpec, holder: Actor): Transaction {
-    return new Transaction(this.runtime(), { ...spec, detached: true }, this.basics.begin(), holder);
+    return new Transaction(this.runtime(), { ...spec, detached: true }, this.begin(spec), holder);
   }
 
   /** Runs `body` as one transaction of the actor's pico. Only a stopping engine throws. */
   *transact<T>(actor: Actor, spec: TransactionSpec, body: Body<T>): Work<Finished<T>> {
     const running = actor.running as Running;
     for (let postponed = 0; ; postponed++) {
-      const txn = new Transaction(this.runtime(), spec, this.basics.begin(), actor);
+      const txn = new Transaction(this.runtime(), spec, this.begin(spec), actor);
       const turn = new Turn(txn, spec.picoId, spec.eci, spec.origin);
       running.meter = txn.meter;
       let value: T | undefined;
@@ -134,10 +144,19 @@ export class Runner {
       }
       const report = reportOf(txn, !txn.commit.isEmpty);
       if (fault) reportFaultToRuleset(turn, fault);
+      if (this.isFollowed(spec)) this.followers.get(spec.id)?.({ report, fault, commit: txn.commit });
       if (spec.mode.commits) this.commit(actor, txn, report, fault);
       else txn.commit.close();
       return fault ? { report, fault } : { report, value: value as T };
     }
+  }
+
+  isFollowed({ id }: TransactionSpec): boolean {
+    return this.followers.size > 0 && this.followers.has(id);
+  }
+
+  private begin({ mode }: TransactionSpec): Commit {
+    return this.basics.begin(mode.dryRun?.world);
   }
 
   asFault(error: unknown): PicoError {

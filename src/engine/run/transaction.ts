@@ -22,6 +22,8 @@ export interface Mode {
 
 export const NORMAL: Mode = { writes: true, outside: true, commits: true };
 export const READ_ONLY: Mode = { writes: false, outside: true, commits: true };
+/** It may write, and nothing is kept. */
+export const TRIAL: Mode = { writes: true, outside: false, commits: false };
 export const CONSOLE: Mode = { writes: false, outside: false, commits: false };
 
 /** The queries that wait on one another, leading to this transaction. */
@@ -87,6 +89,8 @@ export class Transaction {
   /** Something has left the engine, so running the transaction again would repeat that. */
   hasCalledOutside = false;
   hasTasks = false;
+  /** Changes of code whose rules are running. Until they end there is no checkpoint, so a fault undoes the change too. */
+  upgrades = 0;
   private standingEffects = 0;
   private counted = 0;
   private raised = 0;
@@ -110,6 +114,7 @@ export class Transaction {
   }
 
   checkpoint(): void {
+    if (this.upgrades > 0) return;
     this.commit.checkpoint();
     this.standingEffects = this.effects.length;
   }

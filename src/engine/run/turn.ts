@@ -13,7 +13,7 @@ import type {
   Value,
   Work,
 } from '../../krl/runtime/types.ts';
-import { jsonSize, toJson, toSizedJson } from '../../krl/values/index.ts';
+import { jsonSize, str, toJson, toSizedJson } from '../../krl/values/index.ts';
 import type { Ceiling } from '../../policy/index.ts';
 import type { Key } from '../../store/store.ts';
 import { Table, WritableTable } from '../../store/table.ts';
@@ -79,7 +79,7 @@ export class Turn implements Host {
     this.tracer = txn.tracer;
     this.mode = nestedMode ?? txn.spec.mode;
     this.nested = nestedMode !== undefined;
-    this.wantsValues = origin.kind === 'owner';
+    this.wantsValues = origin.kind === 'owner' || this.runtime.runner.isFollowed(txn.spec);
   }
 
   get meter(): Meter {
@@ -276,6 +276,8 @@ export class Turn implements Host {
   signalError(level: string, data: Value): void {
     const rid = this.rid as string;
     this.log(level as LogLevel, data);
+    // This is how a rule refuses an upgrade.
+    if (level === 'error' && this.txn.upgrades > 0) throw new PicoError('failed', 'upgrade_refused', str(brief(data)));
     if (level === 'error') this.agenda.clear();
     const attrs = { level, data: toJson(this.meter, data), rid, rule_name: this.rule ?? null, genus: 'user' };
     this.raise({ domain: 'system', name: 'error', attrs }, rid);

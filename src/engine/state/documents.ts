@@ -58,6 +58,13 @@ export interface Origin {
   cause?: Cause;
 }
 
+/** The source with `hash` gives way to the stored one with `newHash`. */
+export interface StoredSwap {
+  hash: string;
+  newHash: string;
+  renamedRule?: { from: string; to: string };
+}
+
 /** An event that nobody waits for. It is stored until the transaction that handles it commits, so it runs exactly once. */
 export interface Mail {
   picoId: string;
@@ -71,6 +78,8 @@ export interface Mail {
   isCleanUp?: boolean;
   /** New code from another pico's flush, to apply in place of the event. */
   update?: { url: string; hash: string };
+  /** New code from a rename, likewise. */
+  swaps?: StoredSwap[];
   /** How often it was begun while the engine was suspected of dying on it. */
   attempts?: number;
   /** Present when it is one of a crowd: how many of the transactions that led to it sent several events. */

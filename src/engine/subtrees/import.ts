@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PicoError } from '../../errors.ts';
 import type { Administration, SourceSwap } from '../api.ts';
+import type { Commit } from '../commit/commit.ts';
 import { platformEvents } from '../platform.ts';
 import type { PicoInfo, SubtreeImage } from '../records.ts';
 import { engineMail } from '../state/mail.ts';
@@ -48,10 +49,17 @@ export async function restoreSubtree(
   });
 }
 
-export function swapSources(parts: SubtreeParts, swaps: SourceSwap[]): Promise<void> {
+export function swapSources(
+  parts: SubtreeParts,
+  swaps: SourceSwap[],
+  alsoWrite: (commit: Commit) => void,
+): Promise<void> {
   const rebuilder = new Rebuilder(parts, 'rename');
   const ids = swaps.map(({ picoId }) => picoId);
-  return whenQuiet(parts, ids, rebuilder, () => swaps.forEach((swap) => rebuilder.swap(swap)));
+  return whenQuiet(parts, ids, rebuilder, () => {
+    for (const swap of swaps) rebuilder.swap(swap);
+    alsoWrite(rebuilder.commit);
+  });
 }
 
 /** The ids of the image's picos, which must form one tree with parents first. */

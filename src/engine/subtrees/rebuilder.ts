@@ -12,7 +12,6 @@ import {
 } from '../../policy/index.ts';
 import { WritableTable } from '../../store/table.ts';
 import type { CompiledRuleset, SourceSwap } from '../api.ts';
-import { urlOf } from '../code/bundled.ts';
 import type { Commit } from '../commit/commit.ts';
 import type { ChannelImage, PicoImage, RulesetImage } from '../export.generated.ts';
 import { newId } from '../ids.ts';
@@ -26,6 +25,7 @@ import { keys } from '../state/keys.ts';
 import { bareEntry } from '../state/log.ts';
 import { ceilingOf, readPico, requirePico, writePico } from '../state/picos.ts';
 import { addVersion, eraseState, recordFor, withRuleset } from '../state/rulesets.ts';
+import { withSwap } from '../state/swaps.ts';
 import { nextDue } from '../state/timers.ts';
 import { setUrlUser } from '../state/urls.ts';
 import type { SubtreeParts } from './parts.ts';
@@ -114,25 +114,12 @@ export class Rebuilder {
     this.finish(pico, 'changed');
   }
 
-  swap({ picoId, hash, source, renamedRule }: SourceSwap): void {
+  swap({ picoId, source, ...swap }: SourceSwap): void {
     const { parts, commit } = this;
     const pico = requirePico(commit, picoId);
     checkSourceSize(parts.limits, Buffer.byteLength(source));
     const { compiled } = parts.registry.compile(source);
-    const record = pico.rulesets.find((each) => each.hash === hash);
-    if (!record || compiled?.rid !== record.rid) {
-      const message = `The rulesets of the pico "${pico.name}" have changed meanwhile, so nothing was changed. Try again.`;
-      throw new PicoError('conflict', 'source_changed', message);
-    }
-    const selectors = new WritableTable(commit, keys.selectors(picoId, record.rid));
-    const progress = renamedRule && selectors.get(renamedRule.from);
-    if (renamedRule && progress) {
-      selectors.delete(renamedRule.from);
-      selectors.set(renamedRule.to, progress);
-    }
-    const [url, now] = [urlOf(record), parts.clock.now()];
-    addVersion(commit, picoId, compiled, url, now, parts.limits.rulesetVersions);
-    this.finish(withRuleset(commit, pico, recordFor(commit, compiled, url, record.config ?? {}, now)), 'changed');
+    this.finish(withSwap(commit, pico, swap, compiled, parts.clock.now(), parts.limits), 'changed');
   }
 
   send(mail: Mail): void {
