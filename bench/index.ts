@@ -1,4 +1,4 @@
-// npm run bench -- [speed] [scale] [faults] [mcp] [map] [compile] [lsp] [growth]
+// npm run bench -- [speed] [scale] [faults] [agents] [mcp] [map] [compile] [lsp] [growth]
 //   [--peer URL] [--workerd PATH] [--only TEXT] [--quick] [--picos N] [--home FOLDER]
 // With no name it runs `speed`, or only the comparisons that are asked for. docs/performance.md explains the method.
 import { parseArgs } from 'node:util';
@@ -25,6 +25,7 @@ const benchmarks: Record<string, () => Promise<unknown>> = {
   scale: () => scale(rounds, Number(values.picos ?? 100_000), values.home),
   growth: async () => (await import('./growth.ts')).growth(),
   faults,
+  agents: async () => (await import('./agents.ts')).agents(rounds),
   compile: async () => (await import('./compile.ts')).compile(),
   lsp: async () => (await import('./lsp.ts')).lsp(),
   mcp: () => import('./mcp.ts'),

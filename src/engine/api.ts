@@ -178,7 +178,8 @@ export interface Directory {
   /** The same object until the rulesets or the channel change, so a `WeakMap` on it is a sound cache. */
   channelSchema(channel: Channel): ChannelSchema;
   entityNames(picoId: string, rid: string): string[];
-  entity(picoId: string, rid: string, name: string): Json;
+  /** With `key`, only that entry of a map is read. */
+  entity(picoId: string, rid: string, name: string, key?: string): Json;
   timers(picoId: string): { rid: string; dueAt: number; record: TimerRecord }[];
   /** Newest first; `before` is a `seq`. */
   log(picoId: string, page?: { limit?: number; before?: number }): LogEntry[];

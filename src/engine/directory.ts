@@ -1,5 +1,6 @@
 /** Committed state, read without waiting for any pico. */
 import { bundledSources } from '../bundled-modules.ts';
+import { asJson, getKey } from '../krl/values/index.ts';
 import type { Channel } from '../policy/index.ts';
 import { type ChannelSchema, filterSchema, type PicoSchema } from '../surface/index.ts';
 import type { Directory } from './api.ts';
@@ -7,7 +8,7 @@ import { installedRulesets } from './code/installed.ts';
 import { checkSourceSize } from './rulesets/sources.ts';
 import type { Runtime } from './run/runtime.ts';
 import { listChannels } from './state/channels.ts';
-import { entityNames, storedEntity } from './state/entities.ts';
+import { entityNames, lazyEntity } from './state/entities.ts';
 import { keys } from './state/keys.ts';
 import { readLog } from './state/log.ts';
 import { childIds, picoInfo, requirePico, rootIds } from './state/picos.ts';
@@ -44,7 +45,11 @@ export function createDirectory({ store, settings, limits, registry, admission, 
       return schema;
     },
     entityNames: (picoId, rid) => (isName(rid) ? entityNames(store, picoId, rid) : []),
-    entity: (picoId, rid, name) => (isName(rid) && isName(name) ? storedEntity(store, picoId, rid, name) : null),
+    entity(picoId, rid, name, key) {
+      if (!isName(rid) || !isName(name)) return null;
+      const whole = lazyEntity(store, picoId, rid, name);
+      return asJson(key === undefined ? whole : getKey(whole, key)) ?? null;
+    },
     timers: (picoId) =>
       deletions
         .requireLiving(picoId)

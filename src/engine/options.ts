@@ -82,6 +82,8 @@ export interface TaskAttempt {
   input: Json;
   /** Counts from 1. */
   attempt: number;
+  /** With `noteStart`: the engine stopped during the attempt before, which may have taken effect. */
+  interrupted: boolean;
   retry: boolean;
   /** Aborted when the task is dropped or the engine stops. */
   signal: AbortSignal;
@@ -90,6 +92,8 @@ export interface TaskAttempt {
 /** `retry` is a failure that may pass; for a task without `retry` it is final. */
 export type TaskOutcome =
   | { status: 'done'; result?: JsonMap }
+  /** It did nothing, and waits without a place in flight until `until` settles. That counts as no attempt. */
+  | { status: 'parked'; until: Promise<unknown> }
   | { status: 'retry' | 'failed'; error: ErrorBody; result?: JsonMap; afterMs?: number };
 
 export interface TaskRunner {

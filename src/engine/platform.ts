@@ -6,6 +6,8 @@ import { OAUTH_RID, PDS_RID, SUBSCRIPTION_RID, UI_RID, WRANGLER_RID } from '../p
 
 export { OAUTH_RID, SUBSCRIPTION_RID, UI_RID, WRANGLER_RID };
 
+export const AGENT_RID = 'picomesh.agent';
+
 /** What every pico is born with, in install order. */
 export const STANDARD_RULESETS: readonly { rid: string }[] = [UI_RID, WRANGLER_RID, SUBSCRIPTION_RID, PDS_RID].map(
   (rid) => ({ rid }),
@@ -49,6 +51,9 @@ export const dropsHeaders = (rid: string | undefined): boolean => rid === SUBSCR
 export function deletesAnother({ domain, name, attrs }: KrlEvent, familyEci: string): boolean {
   return domain === 'wrangler' && name === 'child_deletion_request' && attrs.eci !== familyEci;
 }
+
+/** The agent alone may start the work behind its steps, since it decides who may give a task which tools. */
+export const runsAgents = (rid: string): boolean => rid === AGENT_RID;
 
 /** With the OAuth ruleset on its root, a mesh's channels ask for tokens. */
 export const demandsTokens = (rid: string): boolean => rid === OAUTH_RID;

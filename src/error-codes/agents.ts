@@ -1,4 +1,5 @@
 export type AgentErrorCode =
+  | 'agent_access_refused'
   | 'chat_busy'
   | 'chat_ended'
   | 'chat_question_closed'
@@ -24,4 +25,5 @@ export type AgentErrorCode =
   | 'unknown_chat'
   | 'unknown_chat_agent'
   | 'unknown_mcp_server'
-  | 'unknown_model';
+  | 'unknown_model'
+  | 'unknown_task';

@@ -73,6 +73,8 @@ export const BUILTIN_SIGNATURES = {
     number: fn('read', 'upper lower'),
   },
   http: { get: httpRead, head: httpRead, post: httpAction, put: httpAction, patch: httpAction, delete: httpAction },
+  model: { ask: waitingAction('outside', 'prompt schema model label') },
+  mcp: { call: waitingAction('outside', 'server tool args label') },
   schedule: {
     list: fn('read'),
     get: fn('read', 'id'),
@@ -133,6 +135,9 @@ export const BUILTIN_SIGNATURES = {
     /** Ends the transaction with an error of this code and message. */
     fail: member('both', false)('pure', 'code message'),
     setName: action('write', 'name'),
+    /** Only for the bundled agent: the durable tasks behind its steps. */
+    startWork: action('write', 'kind input attrs'),
+    dropWork: action('write', 'id'),
   },
 } as const satisfies Record<string, Record<string, MemberSignature>>;
 

@@ -16,6 +16,8 @@ export interface Services {
   auth: Auth;
   agents: Agents;
   store: Store;
+  /** Aborted as the engine begins to stop, so that an operation that only waits can answer first. */
+  stopping?: AbortSignal;
   rollouts: Rollouts;
   /** Only in a cluster, and only in the services that are not those of one mesh. */
   cluster?: Cluster;

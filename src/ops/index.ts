@@ -7,6 +7,7 @@ import { nearest } from '../nearest.ts';
 import { accessOperations } from './access.ts';
 import { archiveOperations } from './archives.ts';
 import { browseOperations } from './browse.ts';
+import { agentOperations } from './agents.ts';
 import { callOperations } from './calls.ts';
 import { channelOperations } from './channels.ts';
 import { createContext, pathIn, type Services } from './context.ts';
@@ -58,6 +59,7 @@ const LIST = [
   ...accessOperations,
   ...mailboxOperations,
   ...modelOperations,
+  ...agentOperations,
   ...uiOperations,
 ];
 

@@ -1,5 +1,6 @@
 // The parts that run on one store. On the embedded store there is one set of them; in a cluster, one for each mesh.
 import { Agents } from '../agents/index.ts';
+import { agentRunners } from '../agents/runners.ts';
 import { type AuthService, oauthModules } from '../auth/index.ts';
 import type { RunningConfig } from '../config/index.ts';
 import { Rollouts } from '../deploy/rollouts.ts';
@@ -25,11 +26,18 @@ function settingsOf(config: RunningConfig): EngineSettings {
   return { baseUrl, localUrl, limits, globalDeny, defaultRootPolicyCeiling, wildcardSkyRequireBearer, rulesetRoots };
 }
 
+/** How each engine's runners are handed the `Agents` that are made after it. */
+const serveAgents = new WeakMap<Engine, (agents: Agents) => void>();
+
 /** Auth needs the engine, and the engine's `oauth` modules need auth, so they are given a way to get it later. */
 export function makeEngine(host: Host, store: Store, auth: () => Promise<AuthService>): Engine {
   const { config, fetcher, clock, logger, tracer } = host;
   const modules = { ...host.modules, ...oauthModules(auth) };
-  return createEngine({ settings: settingsOf(config), store, fetcher, clock, logger, modules, tracer });
+  const { runners: taskRunners, serve } = agentRunners();
+  const settings = settingsOf(config);
+  const engine = createEngine({ settings, store, fetcher, clock, logger, modules, taskRunners, tracer });
+  serveAgents.set(engine, serve);
+  return engine;
 }
 
 /** Starts the engine, and everything that works on it. */
@@ -39,9 +47,15 @@ export async function startServices(
   undo: Undo,
 ): Promise<HttpServices> {
   if (config.logMirror) undo.push(mirrorKrlLog(engine, logger));
-  undo.push(() => engine.close(), logTroubledPicos(engine, logger));
-  const agents = new Agents({ config, engine, auth, store });
+  const agents: Agents = new Agents({
+    config,
+    engine,
+    auth,
+    store,
+    builder: async () => (await import('../ops/builder.ts')).builderOn(services),
+  });
   undo.push(() => agents.close());
+  undo.push(() => engine.close(), logTroubledPicos(engine, logger));
   if (config.autoCreateRoot && engine.roots().length === 0) await engine.createRoot();
   await engine.start();
   const rollouts = new Rollouts(engine, store, (error) => logger.error({ err: error }, 'a rollout failed'));
@@ -50,7 +64,7 @@ export async function startServices(
 
   let mcp: ChannelMcp | undefined;
   undo.push(() => mcp?.close());
-  return {
+  const services: HttpServices = {
     config,
     engine,
     auth,
@@ -65,4 +79,6 @@ export async function startServices(
       return (mcp ??= createChannelMcp({ engine, auth, store }));
     },
   };
+  serveAgents.get(engine)?.(agents);
+  return services;
 }

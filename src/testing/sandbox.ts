@@ -12,6 +12,7 @@ import { PicoError } from '../errors.ts';
 import type { JsonMap } from '../json.ts';
 import type { Tracer } from '../krl/runtime/types.ts';
 import { memoryBackend, openStore, type Store } from '../store/index.ts';
+import { cannedRunners } from './canned-agents.ts';
 
 const SETTLE_MS = 10_000;
 
@@ -83,7 +84,9 @@ export async function openSandbox(options: SandboxOptions, tracer: Tracer): Prom
     wildcardSkyRequireBearer: false,
     rulesetRoots,
   };
-  const engine = createEngine({ settings, store, fetcher, clock, logger, tracer, modules: oauthModules(() => auth) });
+  const modules = oauthModules(() => auth);
+  const taskRunners = cannedRunners(() => sandbox, trouble.unanswered);
+  const engine = createEngine({ settings, store, fetcher, clock, logger, tracer, modules, taskRunners });
   const authSettings = { internalToken: randomUUID(), allowSelfSignup: false, rateLimits: DEFAULTS.rateLimits };
   const auth: AuthService = await createAuth({ engine, store, fetcher, logger, settings: authSettings });
   await engine.createRoot();

@@ -42,4 +42,7 @@ test('the bundle validates, and runs with its settings when unpacked elsewhere',
   expect((await developer.callTool({ name: 'query', arguments: { rid: 'a', name: 'b' } })).content).toMatchObject([
     { text: '7' },
   ]);
+
+  const delegate = await connect({ home: space.home, delegate: true });
+  expect((await delegate.listTools()).tools.map(({ name }) => name)).toEqual(['pico_task']);
 });

@@ -1,5 +1,9 @@
 import { expect } from 'vitest';
 import { packagePath } from '../../src/package.ts';
+import { startTestEngine, type TestEngineOptions } from '../support/engine.ts';
+import { startModelServer } from '../support/model-server.ts';
+
+export const AGENT = 'bundled:picomesh.agent';
 
 export const eventually = <Value>(read: () => Value | Promise<Value>) =>
   expect.poll(read, { timeout: 60_000, interval: 20 });
@@ -42,3 +46,22 @@ export const PROVIDERS = [
   { provider: 'ollama', model: 'qwen3', path: '/v1/chat/completions' },
   { provider: 'openai-compatible', model: 'local', path: '/v1/chat/completions' },
 ];
+
+/** An engine with a scripted model, and a freezer whose `channel` offers all but defrosting. */
+export async function startAgent(
+  replies: Parameters<typeof startModelServer>[0],
+  { model: settings, ...options }: TestEngineOptions & { model?: object } = {},
+) {
+  const model = await startModelServer(replies);
+  const engine = await startTestEngine({ models: { default: model.config(settings) }, ...options });
+  const pico = await engine.pico(FREEZER);
+  const { eci: channel } = await pico.channel(NOTES_ONLY);
+  return {
+    engine,
+    model,
+    pico,
+    channel,
+    run: (request: object = {}) => engine.op('run_task', { goal: 'Keep notes.', channel, ...request }),
+    notes: () => pico.query('test.freezer', 'notes'),
+  };
+}

@@ -241,6 +241,7 @@ const responses: Format = {
       const place = { item_id: item.id, output_index, ...(isText && { content_index: 0 }) };
       return [
         { type: 'response.output_item.added', output_index, item: empty },
+        ...(isText ? [{ type: 'response.content_part.added', ...place, part: { ...item.content[0], text: '' } }] : []),
         ...pieces(isText ? answer.text : item.arguments).map((delta) => ({ type, ...place, delta })),
         { type: 'response.output_item.done', output_index, item },
       ];

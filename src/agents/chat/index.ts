@@ -8,6 +8,7 @@ import { isOperatorMesh } from '../permission.ts';
 import { Conversation } from './conversation.ts';
 import { handOver } from './handover.ts';
 import type { ChatChoices, ChatTools } from './items.ts';
+import { ModelPartner } from './model.ts';
 import { chatAgents } from './process.ts';
 
 /** For each mesh. Past that the oldest that has ended is forgotten. */
@@ -57,6 +58,7 @@ export class Chats {
 
   async start(owner: Owner, request: ChatRequest): Promise<Conversation> {
     const { services } = this.agents;
+    if (request.model !== undefined) return this.startWithModel(owner, request.model, request.tools);
     const meshId = this.meshOf(owner);
     if (!isOperatorMesh(services.engine, meshId)) {
       const message = "Only the operator, who owns the engine's first mesh, can start an agent on its machine.";
@@ -83,6 +85,20 @@ export class Chats {
       await handover.close();
       throw error;
     }
+  }
+
+  private startWithModel(owner: Owner, model: string, tools: ChatTools): Conversation {
+    const { engine } = this.agents.services;
+    const pico = engine.pico(tools.eci === undefined ? this.meshOf(owner) : (engine.channel(tools.eci)?.picoId ?? ''));
+    if (!pico || !ownsMesh(owner, pico.meshId)) {
+      throw new PicoError('notFound', 'unknown_eci', '"tools.eci" is no channel of your mesh.');
+    }
+    this.agents.models.permitted.get(pico.meshId, model);
+    const channel = tools.kind === 'developer' ? undefined : tools.eci;
+    const request = { model, channel, surface: tools.kind === 'subtree' ? ('mesh' as const) : undefined };
+    return this.add(pico.meshId, { agent: `The model ${model}`, tools }, (conversation) => {
+      return new ModelPartner(conversation, this.agents, owner, pico, request);
+    });
   }
 
   private add(...parts: ConstructorParameters<typeof Conversation>): Conversation {

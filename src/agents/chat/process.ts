@@ -17,7 +17,7 @@ export interface ChatAgent extends ChatAgentConfig {
 /** Claude Code speaks the protocol through an adapter, which has had two names. */
 const KNOWN = [
   { name: 'claude', title: 'Claude Code', commands: ['claude-agent-acp', 'claude-code-acp'], args: [] },
-  { name: 'gemini', title: 'Gemini CLI', commands: ['gemini'], args: ['--experimental-acp'] },
+  { name: 'gemini', title: 'Gemini CLI', commands: ['gemini'], args: ['--acp'] },
   { name: 'opencode', title: 'OpenCode', commands: ['opencode'], args: ['acp'] },
 ];
 

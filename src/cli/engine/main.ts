@@ -68,8 +68,17 @@ function addCommands(program: Command): void {
     .option('--answers <json>', 'results for HTTP calls: [{call?, url?, result}], or @file.json')
     .option('--ruleset-config <json>', 'what the rulesets read as meta:rulesetConfig')
     .action(async (files: string[], own: object) => (await import('./test.ts')).test(files, flags(own)));
+  command('ask', 'Hand a goal to the configured model, and show its progress. Starts the engine if need be.')
+    .argument('<goal...>', 'what it is to build, do or find out')
+    .option('--eci <text>', 'the subtree that it builds in: a path, or a channel of its pico (default: the root)')
+    .option('--channel <eci>', "give it only this channel's tools")
+    .option('--model <name>', 'a model in the config (default: "default")')
+    .option('--max-steps <n>', 'how many times the model may be called (default: 25)', Number)
+    .option('--continue <id>', 'say this to an earlier task')
+    .action(async (goal: string[], own: object) => (await import('./ask.ts')).ask(goal.join(' '), flags(own)));
   command('mcp', 'Serve the operations to a coding agent over MCP. Starts the engine if need be.')
     .option('--stdio', 'over standard input and output (the only way, and the default)')
+    .option('--delegate', 'offer only pico_task, which hands each goal to your configured model')
     .option('--url <url>', "instead relay a channel's MCP URL, with the token in PICO_ENGINE_TOKEN")
     .action(async (own: object) => (await import('./mcp.ts')).mcp(flags(own)));
   command('bundle', 'Pack the developer MCP server as a desktop extension.')

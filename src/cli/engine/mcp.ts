@@ -13,8 +13,11 @@ async function relay(url: string): Promise<void> {
   await (await import('../../mcp/relay.ts')).relayMcp(new URL(url), token);
 }
 
-export async function mcp(flags: GlobalFlags & { url?: string }): Promise<void> {
+export async function mcp(flags: GlobalFlags & { url?: string; delegate?: boolean }): Promise<void> {
   if (flags.url !== undefined) return relay(flags.url);
   const { home, limits } = configOf(flags);
-  serveDeveloperMcp({ client: new OperationClient(() => ensureEngine(flags)), home, resultSize: limits.mcpResultSize });
+  const session = { client: new OperationClient(() => ensureEngine(flags)), home, resultSize: limits.mcpResultSize };
+  // A desktop app can set a variable from a check box, but cannot leave out a flag.
+  const delegates = flags.delegate ?? /^(true|1|yes)$/i.test(process.env.PICO_ENGINE_DELEGATE ?? '');
+  serveDeveloperMcp(session, delegates);
 }

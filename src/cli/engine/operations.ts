@@ -83,6 +83,7 @@ function addArguments(command: Command, operation: Operation): void {
       type === 'boolean' ? flagOf(name) : `${flagOf(name)} <${kind ?? 'json'}>`,
       notes.filter(Boolean).join(' '),
     );
+    if (usual === true) command.option(`--no-${dashed(name)}`);
   }
   command.option(
     '--input <json>',
@@ -103,6 +104,7 @@ function respell(args: string[], operation: Operation): string[] {
     if (!argument || (argument.name === 'config' && !/^\s*[{@]/.test(value))) result.push(arg);
     else if (argument.type !== 'boolean' || !/^(true|false)$/.test(value) || rest.shift() === 'true')
       result.push(flagOf(argument.name));
+    else if (properties[argument.name]?.default === true) result.push(`--no-${dashed(argument.name)}`);
   }
   return result;
 }

@@ -18,6 +18,11 @@ const MAX_RETRY_MS = 60_000;
 /** Tasks that were given up are kept for the owner, up to this many. */
 const MAX_FAILED = 1_000;
 
+/** A parked task is also looked at again after this long. */
+const PARKED_MS = 3_600_000;
+
+type Ending = Exclude<TaskOutcome, { status: 'parked' }>;
+
 /** What is kept of a task in memory. */
 interface Entry {
   key: Key<Task>;
@@ -33,7 +38,7 @@ interface Entry {
 
 export class Tasks implements StoredQueue<Task> {
   /** Attempts since the start, by kind and by how they ended. */
-  readonly attempts = new Map<string, Record<TaskOutcome['status'], number>>();
+  readonly attempts = new Map<string, Record<Ending['status'], number>>();
   private seq = 0;
   private readonly waiting = new Map<string, Entry>();
   private readonly failed = new Map<string, Entry>();
@@ -165,25 +170,36 @@ export class Tasks implements StoredQueue<Task> {
     const stored = this.read(entry);
     if ((stored.notBefore ?? 0) > clock.now()) return (stored.notBefore as number) - clock.now();
     const task = { ...stored, attempts: (stored.attempts ?? 0) + 1, notBefore: undefined };
+    // An attempt that ended has left the time of the next.
+    const interrupted = stored.attempts !== undefined && stored.notBefore === undefined;
     if (task.noteStart) this.save(entry, task);
     const { signal } = (entry.attempt = new AbortController());
     try {
       // Nothing leaves before what it rests on is durable.
       await store.durable();
-      const outcome = isDropped() ? undefined : await this.run(task, signal);
+      const outcome = isDropped() ? undefined : await this.run(task, interrupted, signal);
       activity.assertRunning();
-      return outcome && !isDropped() ? this.settle(entry, task, outcome) : undefined;
+      if (!outcome || isDropped()) return undefined;
+      return outcome.status === 'parked' ? this.park(entry, stored, outcome.until) : this.settle(entry, task, outcome);
     } finally {
       entry.attempt = undefined;
     }
   }
 
-  private async run(task: Task, signal: AbortSignal): Promise<TaskOutcome> {
+  private park(entry: Entry, asBefore: Task, until: Promise<unknown>): number {
+    if (asBefore.noteStart) this.save(entry, asBefore);
+    // By then its lane has begun the delay that this ends.
+    const wake = () => void setImmediate(() => this.lanes.hurry(entry));
+    until.then(wake, wake);
+    return PARKED_MS;
+  }
+
+  private async run(task: Task, interrupted: boolean, signal: AbortSignal): Promise<TaskOutcome> {
     const { id, picoId, kind, input, attempts = 1, retry = false } = task;
     const runner = this.runners[kind];
     const meshId = task.meshId ?? readPico(this.basics.store, picoId)?.meshId ?? '';
     try {
-      if (runner) return await runner.run({ id, picoId, meshId, input, attempt: attempts, retry, signal });
+      if (runner) return await runner.run({ id, picoId, meshId, input, attempt: attempts, interrupted, retry, signal });
       throw new PicoError('unavailable', 'outside_failed', `This engine is not set up for tasks of the kind ${kind}.`);
     } catch (error) {
       const known =
@@ -195,7 +211,7 @@ export class Tasks implements StoredQueue<Task> {
     }
   }
 
-  private settle(entry: Entry, task: Task & { attempts: number }, outcome: TaskOutcome): number | undefined {
+  private settle(entry: Entry, task: Task & { attempts: number }, outcome: Ending): number | undefined {
     const { begin, clock, limits } = this.basics;
     const counts = this.attempts.get(task.kind) ?? { done: 0, retry: 0, failed: 0 };
     this.attempts.set(task.kind, counts);

@@ -14,6 +14,7 @@ import type { PicoRecord, StandardKind } from '../state/documents.ts';
 import { childIds, readPico, requirePico } from '../state/picos.ts';
 import { askPico, tellThenAsk } from '../run/ask.ts';
 import type { Turn } from '../run/turn.ts';
+import { workMembers } from './agents.ts';
 import { asValue, eventCall, type Implementation, jsonMap, text } from './arguments.ts';
 import { logMembers } from './ctx-logs.ts';
 import { rulesetMembers } from './ctx-rulesets.ts';
@@ -63,6 +64,7 @@ function* ownFault(what: string, work: Work<Value>): Work<Value> {
 export const ctxModule: Implementation<'ctx'> = {
   ...rulesetMembers,
   ...logMembers,
+  ...workMembers,
   picoId: (turn) => turn.picoId,
   parent: (turn) => turn.pico.parentEci,
   children: (turn) => children(turn).map(({ familyEci }) => familyEci),

@@ -7,12 +7,16 @@ import { timeModule } from '../../krl/modules/time.ts';
 import type { Host, MemberSignature, Value } from '../../krl/runtime/types.ts';
 import type { CustomModules } from '../options.ts';
 import type { Builtin } from '../run/turn.ts';
+import { mcpModule, modelModule } from './agents.ts';
 import { ctxModule } from './ctx.ts';
 import { customBuiltin } from './custom.ts';
 import { didsUnsupported, eventModule, metaModule, scheduleModule } from './event.ts';
 import { httpModule } from './http.ts';
 
 type Run = Builtin['run'];
+
+/** Programs written for earlier releases were free to give these names to modules of their own, which then win. */
+const REPLACEABLE = ['model', 'mcp'];
 
 function withoutScope(module: Record<string, (host: Host, ...args: Value[]) => Value>): Record<string, Run> {
   return Object.fromEntries(
@@ -30,6 +34,8 @@ export class Modules {
       schedule: scheduleModule,
       ctx: ctxModule,
       http: httpModule,
+      model: modelModule,
+      mcp: mcpModule,
       time: withoutScope(timeModule),
       math: withoutScope(mathModule),
       random: withoutScope(randomModule),
@@ -42,7 +48,7 @@ export class Modules {
       );
     }
     for (const [module, members] of Object.entries(custom)) {
-      if (this.modules.has(module) || module === 'ent') {
+      if ((this.modules.has(module) && !REPLACEABLE.includes(module)) || module === 'ent') {
         throw new PicoError(
           'invalid',
           'module_name_taken',

@@ -32,6 +32,10 @@ export class DryRun {
     };
   }
 
+  get answers(): RehearseOptions['answers'] {
+    return this.options.answers;
+  }
+
   /** For evaluating globals, which happens only at their first use. A trace must not depend on when that was. */
   mute(): () => void {
     this.muted++;

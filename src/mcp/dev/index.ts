@@ -9,6 +9,7 @@ import { requireFirstPage } from '../pages.ts';
 import { SHARED_ARGUMENTS } from './brief.ts';
 import { callTool, type DeveloperSession } from './calls.ts';
 import { findTool, listedTools } from './catalogue.ts';
+import { createDelegateServer } from './delegate.ts';
 import { addGuides } from './guides.ts';
 
 const INSTRUCTIONS = `These tools develop picos: persistent actors that run rulesets written in KRL. The engine starts by itself.
@@ -39,8 +40,8 @@ function createServer(session: DeveloperSession): Server {
   return server;
 }
 
-export function serveDeveloperMcp(session: DeveloperSession): void {
+export function serveDeveloperMcp(session: DeveloperSession, delegates = false): void {
   // Standard output is the protocol's alone, whatever a library may decide to print.
   globalThis.console = new Console(process.stderr);
-  serveStdio(() => createServer(session));
+  serveStdio(() => (delegates ? createDelegateServer : createServer)(session));
 }
