@@ -30,11 +30,10 @@ export class RefreshPacing {
     const burst = this.bursts.get(grantId);
     if (!burst) return;
     const deadline = performance.now() + MAX_WAIT_MS;
-    const leftMs = () => Math.min(burst.nextAnswerAt, deadline) - performance.now();
-    while (leftMs() > 0) {
-      await pause(leftMs());
-      // On a busy machine the timer is late, and calls that came meanwhile must be refused first.
-      await pause(1);
+    for (let dueAt = burst.nextAnswerAt; dueAt > performance.now(); dueAt = Math.min(burst.nextAnswerAt, deadline)) {
+      await pause(dueAt - performance.now());
+      // A late timer means a busy machine, where calls that are on their way need as long again to be refused.
+      await pause(Math.max(1, Math.min(performance.now() - dueAt, QUIET_MS)));
     }
     burst.nextAnswerAt = Math.max(burst.nextAnswerAt, performance.now() + GAP_MS);
   }
