@@ -3,7 +3,7 @@ import { isJsonMap, type Json, type JsonMap } from '../json.ts';
 import { nearest } from '../nearest.ts';
 import type { Ceiling } from '../policy/index.ts';
 import { escapeName } from '../tools/paths.ts';
-import { timeSlices } from '../tools/time-slices.ts';
+import { timeSlices } from '../time-slices.ts';
 import {
   type ChannelEntry,
   type Manifest,

@@ -7,7 +7,7 @@ import { STANDARD_RULESETS } from '../engine/platform.ts';
 import type { Channel } from '../policy/index.ts';
 import { pathOf } from '../tools/paths.ts';
 import { PicoTree } from '../tools/pico-tree.ts';
-import { timeSlices } from '../tools/time-slices.ts';
+import { timeSlices } from '../time-slices.ts';
 import type { ChannelEntry, PicoEntry } from './manifest-format.ts';
 import { relationshipsOf } from './relationships.ts';
 

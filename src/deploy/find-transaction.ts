@@ -1,6 +1,6 @@
 import type { Engine } from '../engine/api.ts';
 import { PicoTree } from '../tools/pico-tree.ts';
-import { timeSlices } from '../tools/time-slices.ts';
+import { timeSlices } from '../time-slices.ts';
 
 /** The latest few entries of every log are read before all of any, since what people look for is usually recent. */
 const DEPTHS = [8, Number.POSITIVE_INFINITY];

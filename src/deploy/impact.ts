@@ -6,7 +6,7 @@ import { breakingChanges } from '../surface/diff.ts';
 import { channelTools } from '../surface/index.ts';
 import { mergeSchemas } from '../surface/merge.ts';
 import { pathOf } from '../tools/paths.ts';
-import { timeSlices } from '../tools/time-slices.ts';
+import { timeSlices } from '../time-slices.ts';
 import { type OnPico, runningCode } from './code.ts';
 import { callsOf, idleAllows } from './ruleset-calls.ts';
 

@@ -11,7 +11,7 @@ import { type Ceiling, exceedsCeiling } from '../policy/index.ts';
 import type { Store } from '../store/store.ts';
 import { escapeName, pathOf } from '../tools/paths.ts';
 import { PicoTree } from '../tools/pico-tree.ts';
-import { timeSlices } from '../tools/time-slices.ts';
+import { timeSlices } from '../time-slices.ts';
 import { everyPico, expandManifest, type WantedPico, type WantedRelationship, type WantedRuleset } from './expand.ts';
 import { Ledger } from './ledger.ts';
 import { type Manifest, manifestFormat } from './manifest-format.ts';

@@ -2,7 +2,7 @@
 import type { PicoInfo } from '../engine/records.ts';
 import { pathOf } from '../tools/paths.ts';
 import { PicoTree, type TreeNode } from '../tools/pico-tree.ts';
-import { timeSlices } from '../tools/time-slices.ts';
+import { timeSlices } from '../time-slices.ts';
 import type { Made } from './ledger.ts';
 import type { PicoPlan, Plan } from './plan.ts';
 import { tagOfName } from './plan-channels.ts';

@@ -4,9 +4,8 @@ import type { JsonMap } from '../json.ts';
 import type { Channel } from '../policy/index.ts';
 import { WritableTable } from '../store/table.ts';
 import type { Administration } from './api.ts';
-import type { Basics } from './background/basics.ts';
-import type { Mailboxes } from './background/mailboxes.ts';
 import { pause, resume } from './background/pauses.ts';
+import type { Parts } from './parts.ts';
 import { createChannel, deleteChannel, updateChannel } from './picos/channels.ts';
 import { deleteChild } from './picos/family.ts';
 import { newChildEci, platformEvents } from './platform.ts';
@@ -21,7 +20,6 @@ import { swapEverywhere } from './rulesets/swap.ts';
 import { announceFailure, runAgenda, runConsole, runEvent } from './run/dispatch.ts';
 import { InstallFailure } from './run/install-failure.ts';
 import { type Body, valueOf } from './run/runner.ts';
-import type { Runtime } from './run/runtime.ts';
 import { operationSpec } from './run/specs.ts';
 import { CONSOLE, type Mode } from './run/transaction.ts';
 import type { Turn } from './run/turn.ts';
@@ -31,13 +29,10 @@ import { keys } from './state/keys.ts';
 import { engineMail } from './state/mail.ts';
 import { picoInfo, requirePico } from './state/picos.ts';
 import { usersOfUrl } from './state/urls.ts';
-import { exportSubtree } from './subtrees/export.ts';
-import { importSubtree, restoreSubtree, swapSources } from './subtrees/import.ts';
 
-export function createAdministration(basics: Basics, runtime: Runtime, mailboxes: Mailboxes): Administration {
+export function createAdministration({ basics, runtime, mailboxes, subtrees }: Parts): Administration {
   const { store, begin, clock } = basics;
   const { settings, runner, admission, deletions, tasks, network } = runtime;
-  const subtreeParts = { ...runtime, ...basics };
 
   function run<T>(picoId: string, name: string, attrs: JsonMap, body: Body<T>, mode?: Mode) {
     deletions.requireLiving(picoId);
@@ -196,10 +191,7 @@ export function createAdministration(basics: Basics, runtime: Runtime, mailboxes
       await store.durable();
     },
 
-    swapSources: (swaps) =>
-      swapEverywhere(runtime, swaps, (quiet, alsoWrite) => swapSources(subtreeParts, quiet, alsoWrite)),
-    exportSubtree: (picoId, options) => exportSubtree(subtreeParts, picoId, options),
-    importSubtree: (parentId, image) => importSubtree(subtreeParts, parentId, image),
-    restoreSubtree: (image, place) => restoreSubtree(subtreeParts, image, place),
+    swapSources: (swaps) => swapEverywhere(runtime, swaps, subtrees.swapAtOnce),
+    ...subtrees.administration,
   };
 }

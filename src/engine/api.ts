@@ -7,6 +7,7 @@ import type { KrlEvent, Program } from '../krl/runtime/types.ts';
 import type { Ruleset } from '../krl/syntax/ast.ts';
 import type { Channel } from '../policy/index.ts';
 import type { ChannelSchema, PicoSchema, RulesetSchema } from '../surface/index.ts';
+import type { ImageRef, Images, ImageStream, ReadOptions, Rebuilt } from './images.ts';
 import type { Clock, EngineSettings } from './options.ts';
 import type {
   Consequence,
@@ -167,6 +168,8 @@ export interface Directory {
   roots(): PicoInfo[];
   pico(picoId: string): PicoInfo | undefined;
   children(picoId: string): PicoInfo[];
+  /** Oldest first, read as they are asked for. */
+  childIds(picoId: string): Iterable<string>;
   /** The same object until the channel changes. */
   channel(eci: string): Channel | undefined;
   channels(picoId: string): Channel[];
@@ -242,24 +245,32 @@ export interface Administration {
   /** Swaps the source of rulesets on any number of picos, all or none. State, URLs and configs stay. */
   swapSources(swaps: SourceSwap[]): Promise<void>;
 
+  /** `images.readLive`, held whole in memory. */
+  exportSubtree(picoId: string, options?: ReadOptions): Promise<SubtreeImage>;
   /**
-   * One consistent picture of a pico and its descendants, taken after what is queued on that pico or after `waitMs`.
-   * With `rid`, only that pico and that ruleset.
+   * Recreates the picos with the same ids and ECIs, whole or not at all: under this parent, or without one as a mesh.
+   * A clash is refused by name.
    */
-  exportSubtree(picoId: string, options?: { rid?: string; waitMs?: number }): Promise<SubtreeImage>;
-  /** Recreates the picos under this parent with the same ids and ECIs, whole or not at all. A clash is refused by name. */
-  importSubtree(parentId: string, image: SubtreeImage): Promise<PicoInfo>;
+  importSubtree(
+    parentId: string | null,
+    image: SubtreeImage | ImageStream,
+    options?: { keepSubscriptions?: boolean },
+  ): Promise<PicoInfo & Rebuilt>;
   /**
    * Puts the image's picos back as they were: rulesets, state and timers. A pico deleted since is recreated under
    * `parentId`. Picos and channels made since stay, and no channel is widened or revived that was changed or deleted
    * on its own. With `rid`, only that ruleset of the top pico is restored. No pico outside `meshId` is touched.
    */
-  restoreSubtree(image: SubtreeImage, place: { meshId: string; parentId: string | null; rid?: string }): Promise<void>;
+  restoreSubtree(
+    image: SubtreeImage | ImageRef,
+    place: { meshId: string; parentId: string | null; rid?: string },
+  ): Promise<Rebuilt>;
 }
 
 export interface Engine extends Calls, Directory, Administration {
   readonly settings: EngineSettings;
   readonly clock: Clock;
+  readonly images: Images;
   /** Resumes stored work (mailboxes, deletions, deliveries, timers) and sends each root `engine:started`. */
   start(): Promise<void>;
   /** Gives a function that ends the subscription. */

@@ -2,6 +2,7 @@
 import { bundledSources } from '../bundled-modules.ts';
 import { asJson, getKey } from '../krl/values/index.ts';
 import type { Channel } from '../policy/index.ts';
+import { Table } from '../store/table.ts';
 import { type ChannelSchema, filterSchema, type PicoSchema } from '../surface/index.ts';
 import type { Directory } from './api.ts';
 import { installedRulesets } from './code/installed.ts';
@@ -31,6 +32,7 @@ export function createDirectory({ store, settings, limits, registry, admission, 
       return pico && picoInfo(settings, pico);
     },
     children: (picoId) => (deletions.findLiving(picoId) ? infos(childIds(store, picoId)) : []),
+    childIds: (picoId) => (deletions.findLiving(picoId) ? new Table(store, keys.children(picoId)).keys() : []),
     channel: (eci) => admission.findChannel(eci),
     channels: (picoId) => (deletions.findLiving(picoId) ? listChannels(store, picoId) : []),
     needsToken: (channel) => admission.needsToken(channel),

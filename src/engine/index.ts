@@ -33,7 +33,8 @@ export function createEngine(options: EngineOptions): Engine {
   return {
     ...createDirectory(runtime),
     ...createCalls(basics, runtime, gate),
-    ...behind(gate, createAdministration(basics, runtime, parts.mailboxes)),
+    ...behind(gate, createAdministration(parts)),
+    images: parts.subtrees.images,
     settings: runtime.settings,
     clock: basics.clock,
     start: () => recovery.then(() => announceStart(parts)),

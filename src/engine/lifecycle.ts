@@ -10,10 +10,12 @@ import { ENGINE } from './state/mail.ts';
 import { rootIds } from './state/picos.ts';
 
 /** Nothing is queued until all is read, because a job may add to any of these. */
-export async function recover({ basics, mailboxes, runtime }: Parts): Promise<void> {
+export async function recover({ basics, mailboxes, runtime, subtrees }: Parts): Promise<void> {
   await recoverPauses(basics);
   const resumers = [await mailboxes.recover(), await runtime.deletions.recover(), await runtime.tasks.recover()];
+  const rebuilds = await subtrees.recover();
   for (const resume of resumers) resume();
+  await rebuilds();
 }
 
 export function announceStart({ basics, runtime }: Parts): void {

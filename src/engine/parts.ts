@@ -28,6 +28,7 @@ import { MemoryWatch } from './scheduling/memory.ts';
 import { Scheduler } from './scheduling/scheduler.ts';
 import { StallWatch } from './scheduling/stalls.ts';
 import type { Mail } from './state/documents.ts';
+import { Subtrees } from './subtrees/index.ts';
 
 const SILENT: Logger = { debug() {}, info() {}, warn() {}, error() {} };
 
@@ -35,6 +36,7 @@ export interface Parts {
   basics: Basics;
   runtime: Runtime;
   mailboxes: Mailboxes;
+  subtrees: Subtrees;
   notices: Notices;
   counters: Counters;
   stalls: StallWatch;
@@ -50,9 +52,11 @@ export function createParts(options: EngineOptions): Parts {
   const notices = new Notices(store, activity);
   const network = new KrlNetwork(settings, fetcher, activity.stopped);
 
+  const reserved = new Map<string, object>();
   const basics: Basics = {
     store,
     begin: (base) => new Commit(targets, base),
+    reserved,
     scheduler,
     activity,
     clock,
@@ -62,7 +66,7 @@ export function createParts(options: EngineOptions): Parts {
   const mailboxes = new Mailboxes(basics, (actor, key, mail) => handleMail(runner, actor, key, mail));
   const tasks = new Tasks(basics, { ...options.taskRunners, ...httpRunners(network, clock) });
   const { announce } = notices;
-  const targets: CommitTargets = { store, limits, activity, mailboxes, tasks, announce, reserved: new Map() };
+  const targets: CommitTargets = { store, limits, activity, mailboxes, tasks, announce, reserved };
   const deletions = new Deletions(basics);
 
   const counters = new Counters(clock);
@@ -85,12 +89,12 @@ export function createParts(options: EngineOptions): Parts {
     tasks,
     tracer,
   };
-  return { basics, runtime, mailboxes, notices, counters, stalls };
+  return { basics, runtime, mailboxes, subtrees: new Subtrees({ ...runtime, ...basics }), notices, counters, stalls };
 }
 
 /** The mail leaves the store in the commit that holds its effects. */
 function* handleMail(runner: Runner, actor: Actor, key: Key<Mail>, mail: Mail): Work<void> {
   const spec = specOfMail(mail, NORMAL);
-  spec.beforeCommit = (commit) => commit.write(key, undefined);
+  spec.beforeCommit = (commit) => commit.removeMail(key, mail);
   yield* runner.transact(actor, spec, bodyOfMail(mail));
 }

@@ -1,8 +1,9 @@
 /** All that the kernel knows of the bundled rulesets: their ids, their events, and where it treats them apart. */
-import type { JsonMap } from '../json.ts';
+import { isJsonMap, type JsonMap } from '../json.ts';
 import type { KrlEvent } from '../krl/runtime/types.ts';
 import type { Call } from '../policy/index.ts';
 import { OAUTH_RID, PDS_RID, SUBSCRIPTION_RID, UI_RID, WRANGLER_RID } from '../policy/standard.ts';
+import type { PicoImage } from './export.generated.ts';
 
 export { OAUTH_RID, SUBSCRIPTION_RID, UI_RID, WRANGLER_RID };
 
@@ -60,3 +61,26 @@ export const demandsTokens = (rid: string): boolean => rid === OAUTH_RID;
 
 /** Subscriptions have two ends and own channels, neither of which a restore rewinds, so their records stay too. */
 export const keepsStateOnRestore = (rid: string): boolean => rid === SUBSCRIPTION_RID;
+
+/** For each state of a subscription, the event that ends it on both sides. */
+const ENDINGS = {
+  established: 'subscription_cancellation',
+  inbound: 'inbound_rejection',
+  outbound: 'outbound_cancellation',
+};
+
+/** The pico's subscriptions, each with the channels that it needs and the peer's host if that is another engine. */
+export function* subscriptionsIn({
+  rulesets,
+}: PicoImage): Generator<{ id: string; ecis: string[]; host?: string; ending: KrlEvent }> {
+  const entities = rulesets.find(({ rid }) => rid === SUBSCRIPTION_RID)?.entities ?? {};
+  for (const [state, name] of Object.entries(ENDINGS)) {
+    const records = entities[state];
+    for (const bus of isJsonMap(records) ? Object.values(records).filter(isJsonMap) : []) {
+      const { Id = null, Rx = null, Tx, wellKnown_Tx, Tx_host: host } = bus;
+      const ecis = [Rx, Tx ?? wellKnown_Tx].filter((eci) => typeof eci === 'string');
+      const id = typeof Id === 'string' ? Id : JSON.stringify(Id);
+      yield { id, ecis, host: typeof host === 'string' ? host : undefined, ending: wrangler(name, { Id, Rx }) };
+    }
+  }
+}

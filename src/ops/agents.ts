@@ -4,11 +4,11 @@ import type { AgentTask } from '../agents/tasks.ts';
 import type { Message, Usage } from '../agents/transcript.ts';
 import { ownsMesh } from '../auth/api.ts';
 import { pathOf } from '../tools/paths.ts';
-import { timeSlices } from '../tools/time-slices.ts';
+import { timeSlices } from '../time-slices.ts';
 import { type OperationContext, subtree } from './context.ts';
 import { defineOperation } from './define.ts';
 import { page, paged, paging, record, showNext, text } from './fields.ts';
-import { showUndo, snapshot } from './live/snapshot-store.ts';
+import { showUndo, snapshot } from './undo.ts';
 
 /** Below the minute after which MCP clients give up. */
 const WAIT_MS = 50_000;

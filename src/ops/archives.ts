@@ -4,21 +4,21 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { z } from 'zod';
-import type { Archive } from '../engine/export.generated.ts';
+import type { ImageStream } from '../engine/images.ts';
+import type { Archive, PicoImage } from '../engine/export.generated.ts';
 import { PicoError } from '../errors.ts';
+import { jsonPieces } from '../large-json.ts';
+import { timeSlices } from '../time-slices.ts';
 import type { OperationContext } from './context.ts';
 import { defineOperation } from './define.ts';
 import { picoEci, record, text } from './fields.ts';
 import { invalidArguments } from './input.ts';
 import { type Code, codeInReach } from '../deploy/code.ts';
 import { holders, holdersOf, reach } from './places.ts';
-import { checkPath, fileExists, readIfThere, writeWhole } from './files.ts';
-import { sizeOf } from './live/snapshot-store.ts';
+import { checkPath, fileExists, readIfThere, writeInPieces, writeWhole } from './files.ts';
 
 /** Room for the archive's own fields and for the request around it. */
 const ENVELOPE_BYTES = 1_000;
-/** A JavaScript string holds little more. */
-const LARGEST_FILE = 500_000_000;
 
 const overwrite = z.boolean().optional().describe('Replace what is there.');
 
@@ -46,43 +46,36 @@ const exportPico = defineOperation({
     const { engine, pico } = context;
     if (file !== undefined) checkPath(context, 'file', file);
     if (file !== undefined && !overwrite && existsSync(file)) throw fileExists(`${file} exists.`);
-    const image = await engine.exportSubtree(pico.id);
-    const bytes = sizeOf(image) + ENVELOPE_BYTES;
-    const most = file === undefined ? engine.settings.limits.archiveBytes : LARGEST_FILE;
-    if (bytes > most) {
-      const why =
-        file === undefined
-          ? `no request can bring in more than ${most} (limits.archiveBytes). Export to a file`
-          : `a file holds at most ${most}. Export its children one by one`;
-      throw new PicoError(
-        'tooLarge',
-        'archive_too_large',
-        `The archive of "${pico.name}" has about ${bytes} bytes, and ${why}.`,
-      );
-    }
-    const { sealArchive } = await import('../archive/format.ts');
-    const archive = sealArchive(image, engine.clock.now());
-    const picos = image.picos.length;
-    if (file === undefined) return { archive, picos };
-    await writeWhole(file, `${JSON.stringify(archive)}\n`, 0o600);
-    return { file, picos };
+    const { sealArchive, writeArchive } = await import('../archive/format.ts');
+    return engine.images.readLive(pico.id, {}, async (image) => {
+      const now = engine.clock.now();
+      if (file !== undefined)
+        return { file, picos: await writeInPieces(file, 0o600, (write) => writeArchive(image, now, write)) };
+      const picos: PicoImage[] = [];
+      const count = sizeCounter(pico.name, engine.settings.limits.archiveBytes);
+      const { sources, ...head } = await sealArchive(image, now, (each) => {
+        picos.push(each);
+        return count(each);
+      });
+      await count(sources);
+      return { archive: { ...head, picos, sources }, picos: picos.length };
+    });
   },
 });
 
-async function readArchive(context: OperationContext, file: string): Promise<unknown> {
-  checkPath(context, 'file', file);
-  const bytes = await readIfThere(file);
-  if (!bytes) throw new PicoError('invalid', 'file_unreadable', `Cannot read ${file}: there is no such file.`);
-  const { decodeSource } = await import('../krl/syntax/decode.ts');
-  try {
-    return JSON.parse(decodeSource(bytes));
-  } catch {
-    throw new PicoError(
-      'invalid',
-      'archive_damaged',
-      `The archive is damaged: ${file} is cut short or is not JSON. Export it again.`,
-    );
-  }
+/** Adds up the parts of an archive that travels in an answer, and refuses one that no request could bring back. */
+function sizeCounter(name: string, most: number): (part: unknown) => Promise<void> {
+  const pause = timeSlices();
+  let bytes = ENVELOPE_BYTES;
+  return async (part) => {
+    for (const piece of jsonPieces(part)) {
+      bytes += Buffer.byteLength(piece);
+      await pause();
+    }
+    if (bytes <= most) return;
+    const message = `The archive of "${name}" has over ${most} bytes, and no request can bring in more (limits.archiveBytes). Export to a file.`;
+    throw new PicoError('tooLarge', 'archive_too_large', message);
+  };
 }
 
 const importPico = defineOperation({
@@ -94,6 +87,10 @@ const importPico = defineOperation({
     archive: record<Archive>('What export_pico gave.').optional(),
     file: text('A file that holds the archive, instead.').optional(),
     eci: text('The parent: any channel of it, or its name. Default: the root pico.').optional(),
+    keepSubscriptions: z
+      .boolean()
+      .optional()
+      .describe("End no subscription: for a mere copy, or for an engine that takes over the old one's address."),
   },
   positional: ['file'],
   output: z.object({
@@ -101,20 +98,28 @@ const importPico = defineOperation({
     id: z.string(),
     name: z.string(),
     picos: z.int().describe('How many picos were made.'),
+    endedSubscriptions: z
+      .array(z.object({ picoId: z.string(), name: z.string(), id: z.string() }))
+      .optional()
+      .describe('Those whose peer is neither in the archive nor on this engine. A peer on another host is told.'),
   }),
-  show: ({ name, eci, picos }) =>
-    `Imported "${name}"${picos > 1 ? ` and ${picos - 1} below it` : ''}. Its UI channel is ${eci}`,
-  async run({ archive, file }, context) {
+  show: ({ name, eci, picos, endedSubscriptions = [] }) =>
+    [
+      `Imported "${name}"${picos > 1 ? ` and ${picos - 1} below it` : ''}. Its UI channel is ${eci}`,
+      ...endedSubscriptions.map((each) => `${each.name}: its subscription ${each.id} has ended, so ask for it again`),
+    ].join('\n'),
+  async run({ archive, file, keepSubscriptions }, context) {
     const { engine, pico } = context;
+    const { valueDepth } = engine.settings.limits;
     if ((archive === undefined) === (file === undefined))
       throw invalidArguments('import_pico', [{ argument: 'archive', problem: 'or "file" is required, but not both' }]);
-    const { openArchive } = await import('../archive/format.ts');
-    const image = openArchive(
-      archive ?? (await readArchive(context, file as string)),
-      engine.settings.limits.valueDepth,
-    );
-    const { uiEci, id, name } = await engine.importSubtree(pico.id, image);
-    return { eci: uiEci, id, name, picos: image.picos.length };
+    if (file !== undefined) checkPath(context, 'file', file);
+    const take = (image: ImageStream) => engine.importSubtree(pico.id, image, { keepSubscriptions });
+    const { uiEci, id, name, picos, endedSubscriptions } =
+      file === undefined
+        ? await take(await (await import('../archive/format.ts')).openArchive(archive, valueDepth))
+        : await (await import('../archive/files.ts')).readArchiveFile(file, valueDepth, take);
+    return { eci: uiEci, id, name, picos, ...(endedSubscriptions.length > 0 && { endedSubscriptions }) };
   },
 });
 

@@ -1,5 +1,6 @@
 // Files on the engine's machine. They are the operator's, so only the holder of the internal token may name one.
-import { mkdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { randomUUID } from 'node:crypto';
+import { mkdir, open, readFile, rename, rm, stat } from 'node:fs/promises';
 import { dirname, isAbsolute } from 'node:path';
 import { messageOf, PicoError } from '../errors.ts';
 import type { OperationContext } from './context.ts';
@@ -36,17 +37,27 @@ export async function readText(context: OperationContext, argument: string, path
 }
 
 /** Whole or not at all. */
-export async function writeWhole(path: string, text: string, mode?: number): Promise<void> {
-  const draft = `${path}.${process.pid}.tmp`;
+export async function writeInPieces<T>(
+  path: string,
+  mode: number | undefined,
+  produce: (write: (text: string) => Promise<void>) => Promise<T>,
+): Promise<T> {
+  const draft = `${path}.${randomUUID()}.tmp`;
   try {
     await mkdir(dirname(path), { recursive: true });
-    await writeFile(draft, text, { mode, flag: 'wx' });
+    const handle = await open(draft, 'wx', mode);
+    const result = await produce((text) => handle.appendFile(text)).finally(() => handle.close());
     await rename(draft, path);
+    return result;
   } catch (error) {
     await rm(draft, { force: true }).catch(() => {});
+    if (error instanceof PicoError) throw error;
     throw new PicoError('invalid', 'file_unwritable', `Cannot write ${path}: ${messageOf(error)}.`);
   }
 }
+
+export const writeWhole = (path: string, text: string, mode?: number): Promise<void> =>
+  writeInPieces(path, mode, (write) => write(text));
 
 export const fileExists = (what: string) =>
   new PicoError('conflict', 'file_exists', `${what} Give overwrite to replace it; nothing was written.`);

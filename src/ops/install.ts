@@ -10,7 +10,7 @@ import { diagnostics, framed, showDiagnostics } from './diagnostics.ts';
 import { picoEci, record, rid, text } from './fields.ts';
 import { invalidArguments } from './input.ts';
 import { installedRuleset, runningCode } from './installed.ts';
-import { permanent, showUndo, snapshot, undoable } from './live/snapshot-store.ts';
+import { permanent, showUndo, snapshot, undoable } from './undo.ts';
 import { respond, responseFields, showResponse } from './response.ts';
 import { selectable } from './select.ts';
 

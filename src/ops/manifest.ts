@@ -10,7 +10,7 @@ import { defineOperation } from './define.ts';
 import { picoEci, record, text } from './fields.ts';
 import { invalidArguments } from './input.ts';
 import { checkPath, fileExists, readIfThere, readText, writeWhole } from './files.ts';
-import { undoable } from './live/snapshot-store.ts';
+import { undoable } from './undo.ts';
 
 const SHOWN_CHANGES = 200;
 const MARKS = { create: '+', update: '~', delete: '-' };

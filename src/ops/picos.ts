@@ -8,11 +8,11 @@ import type { Json } from '../json.ts';
 import type { Ceiling } from '../policy/index.ts';
 import { pathOf } from '../tools/paths.ts';
 import { selectPicos } from '../tools/select.ts';
-import { timeSlices } from '../tools/time-slices.ts';
+import { timeSlices } from '../time-slices.ts';
 import { type OperationContext, pathIn, subtree } from './context.ts';
 import { defineOperation } from './define.ts';
 import { page, paged, paging, picoEci, record, requiredPicoEci, showNext, text } from './fields.ts';
-import { permanent, showUndo, snapshot, undoable } from './live/snapshot-store.ts';
+import { permanent, showUndo, snapshot, undoable } from './undo.ts';
 import { respond, responseFields } from './response.ts';
 import { rulesetSummary, summarizeRuleset } from './rulesets.ts';
 

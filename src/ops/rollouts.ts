@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { isOpen, needs, type Rollout } from '../deploy/rollouts.ts';
 import { PicoError } from '../errors.ts';
-import { timeSlices } from '../tools/time-slices.ts';
+import { timeSlices } from '../time-slices.ts';
 import { answers } from './calls.ts';
 import type { OperationContext } from './context.ts';
 import { defineOperation } from './define.ts';

@@ -1,29 +1,36 @@
 // Taking snapshots, and going back to one.
-import { OAUTH_RID, SUBSCRIPTION_RID } from '../engine/platform.ts';
-import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import type { Engine } from '../engine/api.ts';
-import type { PicoImage } from '../engine/export.generated.ts';
-import type { PicoInfo, SubtreeImage } from '../engine/records.ts';
-import { type OperationContext, subtree } from './context.ts';
+import { previewRestore } from '../archive/preview.ts';
+import { infoOf, SNAPSHOT_REASONS, type Snapshot, type SnapshotInfo } from '../archive/snapshots.ts';
+import { PicoError } from '../errors.ts';
+import type { OperationContext } from './context.ts';
 import { defineOperation } from './define.ts';
 import { picoEci, text } from './fields.ts';
-import {
-  dropSnapshot,
-  findSnapshot,
-  imageOf,
-  permanent,
-  pruneSnapshots,
-  showUndo,
-  type SnapshotInfo,
-  snapshot,
-  snapshotInfo,
-  snapshotsOf,
-  takeSnapshot,
-  undoable,
-} from './live/snapshot-store.ts';
+import { permanent, showUndo, snapshot, snapshotsIn, undoable } from './undo.ts';
 
-const MOST_LINES = 200;
+const snapshotInfo = z.object({
+  id: z.string(),
+  reason: z.enum(SNAPSHOT_REASONS).describe('The operation that took it.'),
+  label: z.string().optional(),
+  createdAt: z.number().describe('Epoch milliseconds.'),
+  meshId: z.string(),
+  picoId: z.string(),
+  parentId: z.string().nullable(),
+  name: z.string().describe("The pico's name then."),
+  rid: z.string().optional().describe('It holds only this ruleset.'),
+  picos: z.int().describe('How many picos it holds.'),
+  bytes: z.int(),
+});
+
+const ownSnapshots = (context: OperationContext) => context.roots().flatMap(({ id }) => snapshotsIn(context).list(id));
+
+/** Only the owner's own meshes are searched, and the id that was given never becomes a key. */
+function findSnapshot(context: OperationContext, id: string): Snapshot {
+  const found = ownSnapshots(context).find((each) => each.id === id);
+  if (found) return found;
+  const message = `There is no snapshot ${id.slice(0, 80)}. list_snapshots gives those that are kept (limits.snapshots).`;
+  throw new PicoError('notFound', 'unknown_snapshot', message);
+}
 
 const snapshotId = text("The snapshot's id.");
 
@@ -40,9 +47,10 @@ const createSnapshot = defineOperation({
   output: snapshotInfo,
   show: showSnapshot,
   async run({ label }, context) {
-    const info = await takeSnapshot(context, { reason: 'create_snapshot', label });
-    await pruneSnapshots(context, info.meshId);
-    return info;
+    const snapshots = snapshotsIn(context);
+    const taken = await snapshots.take(context.pico, { reason: 'create_snapshot', label });
+    await snapshots.prune(taken.meshId);
+    return infoOf(taken);
   },
 });
 
@@ -59,77 +67,14 @@ const listSnapshots = defineOperation({
   show: ({ snapshots }) => snapshots.map(showSnapshot).join('\n') || 'No snapshots.',
   run({ eci }, context) {
     const { engine, pico } = context;
-    if (eci === undefined) return { snapshots: context.roots().flatMap(({ id }) => snapshotsOf(context, id)) };
-    const ids = new Set<string | null>([...subtree(engine, [pico])].map(({ id }) => id));
+    if (eci === undefined) return { snapshots: ownSnapshots(context).map(infoOf) };
+    const isWithin = (id: string | null | undefined): boolean =>
+      id === pico.id || (!!id && isWithin(engine.pico(id)?.parentId));
     const isBelow = ({ picoId, parentId }: SnapshotInfo) =>
-      pico.parentId === null || ids.has(picoId) || ids.has(parentId);
-    return { snapshots: snapshotsOf(context, pico.meshId).filter(isBelow) };
+      pico.parentId === null || isWithin(picoId) || isWithin(parentId);
+    return { snapshots: snapshotsIn(context).list(pico.meshId).filter(isBelow).map(infoOf) };
   },
 });
-
-/** What going back does to a pico that still exists. */
-function rewinding(engine: Engine, pico: PicoInfo, image: PicoImage, isWhole: boolean): string[] {
-  const present = engine.rulesets(pico.id);
-  const timers = engine.timers(pico.id);
-  const lines = image.rulesets.flatMap(({ rid, hash, config, entities, ...saved }) => {
-    const now = present.find((each) => each.rid === rid);
-    if (!now) return `install ${rid} with its state`;
-    if (isWhole && rid === SUBSCRIPTION_RID) return [];
-    const names = [...new Set([...Object.keys(entities), ...engine.entityNames(pico.id, rid)])];
-    const was = (name: string) => (Object.hasOwn(entities, name) ? entities[name] : null);
-    const nowTimers = timers.flatMap((timer) => (timer.rid === rid ? timer.record : []));
-    const parts = [
-      ...(hash !== (now.compiled?.bundled ? null : now.hash) ? ['the source'] : []),
-      ...(isDeepStrictEqual(config, now.config) ? [] : ['the config']),
-      ...names
-        .filter((name) => !isDeepStrictEqual(was(name), engine.entity(pico.id, rid, name)))
-        .map((name) => `ent:${name}`),
-      ...(isDeepStrictEqual(saved.timers, nowTimers) ? [] : ['the timers']),
-    ];
-    return parts.length > 0 ? `put back ${parts.join(', ')} of ${rid}` : [];
-  });
-  if (!isWhole) return lines;
-  const added = pico.rids.filter((rid) => rid !== OAUTH_RID && !image.rulesets.some((each) => each.rid === rid));
-  return [
-    ...lines,
-    ...added.map((rid) => `uninstall ${rid}`),
-    ...(pico.name === image.name ? [] : [`rename it "${image.name}"`]),
-  ];
-}
-
-function previewOf({ engine }: OperationContext, info: SnapshotInfo, { picos }: SubtreeImage) {
-  const changes: string[] = [];
-  const notes: string[] = [];
-  const ids = new Set(picos.map(({ id }) => id));
-  for (const image of picos) {
-    const pico = engine.pico(image.id);
-    const said = (line: string) => `${image.name}: ${line}`;
-    if (pico && pico.meshId !== info.meshId) {
-      notes.push(said('it now lives in another mesh, so the restore will be refused'));
-    } else if (!pico) {
-      changes.push(
-        said(info.rid ? 'it has been deleted, and must be restored first' : 'bring it back, with its state and ECIs'),
-      );
-      if (image.parentId === null && !info.rid)
-        notes.push(
-          said('its tokens stay revoked, and picos outside the snapshot have ended their relationships with it'),
-        );
-    } else {
-      changes.push(...rewinding(engine, pico, image, !info.rid).map(said));
-      if (info.rid) continue;
-      const gone = image.channels.filter(({ id, kind }) => kind === 'ordinary' && !engine.channel(id));
-      notes.push(...gone.map(({ id }) => said(`the channel ${id} was deleted, and stays so`)));
-      notes.push(
-        ...engine
-          .children(pico.id)
-          .flatMap(({ id, name }) => (ids.has(id) ? [] : said(`the newer child "${name}" stays`))),
-      );
-    }
-  }
-  const bounded = (lines: string[]) =>
-    lines.length > MOST_LINES ? [...lines.slice(0, MOST_LINES), `And ${lines.length - MOST_LINES} more.`] : lines;
-  return { changes: bounded(changes), notes: bounded(notes) };
-}
 
 const restoreSnapshot = defineOperation({
   name: 'restore_snapshot',
@@ -162,15 +107,30 @@ const restoreSnapshot = defineOperation({
     const { engine } = context;
     const info = findSnapshot(context, id);
     const { meshId, picoId, rid } = info;
-    const image = imageOf(context, info);
+    const snapshots = snapshotsIn(context);
     const inMesh = (wanted: string | null) => [engine.pico(wanted ?? '')].find((pico) => pico?.meshId === meshId);
-    const preview = previewOf(context, info, image);
+    const toDelete = snapshots.revivedAfter(info).flatMap((each) => inMesh(each) ?? []);
+    const { changes, notes } = await snapshots.read(info, (image) => previewRestore(engine, info, image, toDelete));
+    const answer = (restored: boolean) => ({
+      restored,
+      eci: inMesh(picoId)?.uiEci,
+      changes: changes.list,
+      notes: notes.list,
+    });
+    if (!confirm) return answer(false);
     const pico = inMesh(picoId);
-    if (!confirm) return { restored: false, eci: pico?.uiEci, ...preview };
     const parentId = inMesh(info.parentId) || eci === undefined ? info.parentId : context.pico.id;
-    async function restore() {
-      await engine.restoreSubtree(image, { meshId, parentId, rid });
-      return { restored: true, eci: engine.pico(picoId)?.uiEci, ...preview };
+    async function restore(undo?: Snapshot) {
+      const { revived, endedSubscriptions } = await engine.restoreSubtree(snapshots.imageOf(info), {
+        meshId,
+        parentId,
+        rid,
+      });
+      if (undo) await snapshots.noteRevived(undo, revived);
+      for (const { id } of toDelete) if (engine.pico(id)) await engine.deletePico(id);
+      for (const { name, id } of endedSubscriptions)
+        notes.add(name, `its subscription ${id} has ended, so ask for it again`);
+      return answer(true);
     }
     const overwrites = pico && (rid === undefined || pico.rids.includes(rid));
     return overwrites
@@ -187,7 +147,7 @@ const deleteSnapshot = defineOperation({
   positional: ['id'],
   output: z.object({ deleted: z.string().describe("The snapshot's id.") }),
   async run({ id }, context) {
-    await dropSnapshot(context, findSnapshot(context, id));
+    await snapshotsIn(context).drop(findSnapshot(context, id));
     return { deleted: id };
   },
 });

@@ -4,6 +4,7 @@
  */
 import { PicoError } from '../errors.ts';
 import { entitiesAsNodes } from './format-1-entities.ts';
+import { countedSources } from './format-1-sources.ts';
 import { keys } from './keys.ts';
 import { Overlay } from './overlay.ts';
 import type { Store, Writer } from './store.ts';
@@ -23,7 +24,7 @@ export interface MigrationStep {
 }
 
 /** In the order in which they run. A document that the engine still reads in its old form needs no step. */
-const STEPS: MigrationStep[] = [entitiesAsNodes];
+const STEPS: MigrationStep[] = [entitiesAsNodes, ...countedSources];
 
 async function formatOf(store: Store): Promise<number | undefined> {
   const format = store.read(keys.format);

@@ -189,6 +189,25 @@ export class WritableTable<T = Json> extends Table<T> {
     this.writer.write(this.key, { first: head.first, last, count, size: head.size + size - (old?.[1] ?? 0) });
   }
 
+  /** Adds a new name after `previous`, or without one at the start. */
+  insert(name: string, item: T, previous: string | undefined): void {
+    const head = this.head();
+    const spliced = <Each>(list: Each[], names: string[], added: Each) =>
+      list.toSpliced(names.indexOf(previous ?? name) + 1, 0, added);
+    if (!head || 'value' in head) {
+      return this.assign(
+        Object.fromEntries(spliced(Object.entries(this.map()), this.names(), [name, item])) as JsonMap,
+      );
+    }
+    const number = previous === undefined ? head.first : (this.writer.read(this.entryKey(previous)) as Entry)[0];
+    const page = this.page(number);
+    if (number === head.last && page.keys.at(-1) === previous) return this.set(name, item);
+    const size = sizeOf(name, item as Json);
+    this.writePage(number, { ...page, keys: spliced(page.keys, page.keys, name) });
+    this.writer.write(this.entryKey(name), [number, size, item]);
+    this.writer.write(this.key, { ...head, count: head.count + 1, size: head.size + size });
+  }
+
   delete(name: string): void {
     if (this.get(name) === undefined) return;
     const head = this.head() as Inline | Paged;

@@ -10,7 +10,7 @@ import { Meter } from '../krl/runtime/meter.ts';
 import type { Callable, Host, MemberSignature, Value, Work } from '../krl/runtime/types.ts';
 import { toJson, truthy } from '../krl/values/index.ts';
 import type { Engine } from '../engine/api.ts';
-import { timeSlices } from './time-slices.ts';
+import { timeSlices } from '../time-slices.ts';
 
 const MAX_LENGTH = 10_000;
 const MODULES = new Map<string, Record<string, (host: Host, ...args: Value[]) => Value>>([

@@ -3,7 +3,7 @@ import type { Engine } from '../engine/api.ts';
 import { PicoError } from '../errors.ts';
 import type { Json } from '../json.ts';
 import type { ResultExpression } from './expression.ts';
-import { timeSlices } from './time-slices.ts';
+import { timeSlices } from '../time-slices.ts';
 
 /** Calls in flight. Enough to share each write to disk, and few enough that other callers' turns come soon. */
 const WIDTH = 64;

@@ -2,7 +2,7 @@
 // engine's notices keep it true from then on, so that no path and no selection walks the store twice.
 import type { Engine } from '../engine/api.ts';
 import type { Notice, PicoInfo } from '../engine/records.ts';
-import { timeSlices } from './time-slices.ts';
+import { timeSlices } from '../time-slices.ts';
 
 export interface TreeNode {
   readonly id: string;

@@ -1,7 +1,7 @@
 // Choosing picos by their place, their rulesets and their names.
 import { findPico, type MeshView } from './paths.ts';
 import { PicoTree } from './pico-tree.ts';
-import { timeSlices } from './time-slices.ts';
+import { timeSlices } from '../time-slices.ts';
 
 export interface Selection {
   /** A path. That pico and its descendants. */

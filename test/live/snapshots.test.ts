@@ -165,7 +165,9 @@ test('snapshots are bounded in number and size, and automatic ones do not crowd 
   const { snapshots } = await op('list_snapshots');
   expect(snapshots.map(({ label }: any) => label)).toEqual([undefined, undefined, 'keep']);
   await op('delete_snapshot', { id });
-  expect((await dump(engine)).filter(([key]) => key.startsWith('ops/'))).toHaveLength(3);
+  await engine.idle();
+  const images = (await dump(engine)).flatMap(([key]) => /^image\/\w+\/\w+/.exec(key) ?? []);
+  expect(new Set(images).size).toBe(2);
 
   const large = await engine.pico(COUNTER);
   await large.event('counter:add', { by: 'x'.repeat(30_000) });

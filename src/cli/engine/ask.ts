@@ -3,7 +3,7 @@ import { createInterface } from 'node:readline/promises';
 import { setTimeout } from 'node:timers/promises';
 import { showMessage, showStanding, type TaskStanding } from '../../ops/agents.ts';
 import { OperationClient } from '../../ops/client/index.ts';
-import { showUndo } from '../../ops/live/snapshot-store.ts';
+import { showUndo } from '../../ops/undo.ts';
 import { ensureEngine } from './background.ts';
 import { print, printLine } from './output.ts';
 import type { GlobalFlags } from './settings.ts';

@@ -11,6 +11,8 @@ import { bareEntry } from '../state/log.ts';
 export interface Basics {
   store: Store;
   begin: BeginCommit;
+  /** Keys that an open commit or an import is about to create. */
+  reserved: Map<string, object>;
   scheduler: Scheduler;
   activity: Activity;
   clock: Clock;

@@ -8,7 +8,7 @@ import { scanAll } from '../../store/scan.ts';
 import { Table } from '../../store/table.ts';
 import type { Commit } from '../commit/commit.ts';
 import { platformEvents } from '../platform.ts';
-import type { Cause } from '../records.ts';
+import type { Cause, RulesetVersion } from '../records.ts';
 import { Queue } from '../scheduling/queue.ts';
 import type { PicoRecord } from '../state/documents.ts';
 import { keys } from '../state/keys.ts';
@@ -24,7 +24,10 @@ const BATCH = 200;
 const MAX_ERASING = 32;
 
 export class Deletions {
+  /** Picos erased since the start. */
+  erased = 0;
   private readonly tombstones = new Set<string>();
+  private readonly hidden = new Set<string>();
   /** Picos that have handled their last event. */
   private readonly finished = new Queue<string>();
   private erasing = 0;
@@ -33,9 +36,9 @@ export class Deletions {
 
   /** True when the pico or one of its ancestors has been deleted and is not yet erased. */
   isDeleted(picoId: string): boolean {
-    if (this.tombstones.size === 0) return false;
+    if (this.tombstones.size + this.hidden.size === 0) return false;
     for (let id: string | null | undefined = picoId; id; id = readPico(this.basics.store, id)?.parentId) {
-      if (this.tombstones.has(id)) return true;
+      if (this.tombstones.has(id) || this.hidden.has(id)) return true;
     }
     return false;
   }
@@ -50,9 +53,15 @@ export class Deletions {
     return pico;
   }
 
+  /** Makes a subtree that is still being written count as absent, until the function that it gives is called. */
+  hide(picoId: string): () => void {
+    this.hidden.add(picoId);
+    return () => this.hidden.delete(picoId);
+  }
+
   markDeleted(commit: Commit, { id, meshId, familyEci }: PicoRecord, cause?: Cause): void {
     const mail = engineMail(this.basics.clock.now(), id, familyEci, platformEvents.cleanUp(), cause);
-    commit.write(keys.tombstone(id), id);
+    commit.write(keys.tombstone(id), { picoId: id, meshId });
     commit.send({ ...mail, isCleanUp: true });
     commit.notify({ type: 'pico', meshId, picoId: id, change: 'deleted' });
     commit.afterwards(() => this.eraseAfterMail(id));
@@ -60,7 +69,9 @@ export class Deletions {
 
   /** Loads the tombstones. The function it gives resumes their work, and must be called after mail is queued. */
   async recover(): Promise<() => void> {
-    for await (const [, picoId] of scanAll(this.basics.store, keys.tombstone())) this.tombstones.add(picoId);
+    for await (const [, tombstone] of scanAll(this.basics.store, keys.tombstone())) {
+      this.tombstones.add(typeof tombstone === 'string' ? tombstone : tombstone.picoId);
+    }
     return () => this.tombstones.forEach((picoId) => this.eraseAfterMail(picoId));
   }
 
@@ -90,16 +101,24 @@ export class Deletions {
   private async erase(picoId: string): Promise<void> {
     const { store, begin } = this.basics;
     const pico = readPico(store, picoId);
+    const tombstone = store.read(keys.tombstone(picoId));
+    const meshId = typeof tombstone === 'object' ? tombstone.meshId : pico?.meshId;
     if (pico) await this.inBatches(this.unlinking(pico));
     for (let after: string | undefined; ; ) {
       const found = await store.scan({ prefix: keys.ofPico(picoId), after, limit: BATCH });
       const commit = begin();
-      for (const [key] of found) commit.write(key, undefined);
+      for (const [key, document] of found) {
+        commit.write(key, undefined);
+        if (meshId === undefined || !key.startsWith(keys.versions(picoId))) continue;
+        for (const { hash } of document as RulesetVersion[]) commit.useSource({ meshId, hash, change: -1 });
+      }
       if (found.length === 0) commit.write(keys.tombstone(picoId), undefined);
       commit.apply();
-      if (found.length === 0) return void this.tombstones.delete(picoId);
+      if (found.length === 0) break;
       after = found.at(-1)?.[0];
     }
+    this.tombstones.delete(picoId);
+    this.erased++;
   }
 
   private async inBatches(steps: Iterable<(commit: Commit) => void>): Promise<void> {

@@ -134,7 +134,7 @@ export class Mailboxes implements StoredQueue<Mail> {
       'The engine kept stopping while it handled this event, so it was set aside. Send it again once the cause is mended.';
     const error = new PicoError('failed', 'set_aside', message).toJSON();
     const commit = this.basics.begin();
-    commit.write(key, undefined);
+    commit.removeMail(key, mail);
     commit.write(keys.setAside(mail.txnId), mail);
     logProblem(this.basics, commit, mail.picoId, { title: `${domain}:${name}`, attrs: withoutHeaders(attrs), error });
     commit.apply();

@@ -7,6 +7,7 @@ import type { Activity } from '../scheduling/activity.ts';
 import type { Mail, Task } from '../state/documents.ts';
 import { appendEntry } from '../state/log.ts';
 import { readPico } from '../state/picos.ts';
+import { countUses, type SourceUse, type SourceWriter, sourcesInMail } from '../state/sources.ts';
 
 /** Where mail or tasks wait for their turn. */
 export interface StoredQueue<T> {
@@ -24,8 +25,8 @@ export interface CommitTargets {
   mailboxes: StoredQueue<Mail>;
   tasks: StoredQueue<Task>;
   announce(notices: readonly Notice[]): void;
-  /** Keys that an open commit is about to create. */
-  reserved: Map<string, Commit>;
+  /** Keys that an open commit or an import is about to create. */
+  reserved: Map<string, object>;
 }
 
 /** With `base` it reads that in place of the store, and is then only for a dry run. */
@@ -36,10 +37,11 @@ type Action =
   | { type: 'task'; task: Task }
   | { type: 'log'; picoId: string; entry: LogEntry }
   | { type: 'notice'; notice: Notice }
+  | { type: 'source'; use: SourceUse }
   | { type: 'atApply' | 'afterwards'; run: () => void };
 
 /** Reads see its own writes. Until `apply`, nobody else sees anything, and `rollback` undoes all since `checkpoint`. */
-export class Commit extends Overlay {
+export class Commit extends Overlay implements SourceWriter {
   private readonly actions: Action[] = [];
   private standingActions = 0;
   private reservations: string[] | undefined;
@@ -53,6 +55,22 @@ export class Commit extends Overlay {
 
   send(mail: Mail): void {
     this.actions.push({ type: 'mail', mail });
+    this.useSourcesIn(mail, 1);
+  }
+
+  /** Takes mail out of the store, once it is handled. */
+  removeMail(key: Key<Mail>, mail: Mail): void {
+    this.write(key, undefined);
+    this.useSourcesIn(mail, -1);
+  }
+
+  private useSourcesIn(mail: Mail, change: number): void {
+    const meshId = (mail.update ?? mail.swaps) && readPico(this, mail.picoId)?.meshId;
+    if (meshId) for (const hash of sourcesInMail(mail)) this.useSource({ meshId, hash, change });
+  }
+
+  useSource(use: SourceUse): void {
+    this.actions.push({ type: 'source', use });
   }
 
   addTask(task: Task): void {
@@ -119,6 +137,7 @@ export class Commit extends Overlay {
     const followUps: (() => void)[] = [];
     const notices: Notice[] = [];
     const queued: (() => void)[] = [];
+    const uses: SourceUse[] = [];
     const stage = <T>(queue: StoredQueue<T>, item: T): void => {
       const key = queue.keyFor(item);
       this.changes.set(key, item);
@@ -130,6 +149,7 @@ export class Commit extends Overlay {
       if (action.type === 'mail') stage(mailboxes, action.mail);
       else if (action.type === 'task') stage(tasks, action.task);
       else if (action.type === 'notice') notices.push(action.notice);
+      else if (action.type === 'source') uses.push(action.use);
       else if (action.type === 'log') {
         const pico = readPico(this, action.picoId);
         if (!pico) continue;
@@ -138,6 +158,7 @@ export class Commit extends Overlay {
       } else if (action.type === 'atApply') action.run();
       else followUps.push(action.run);
     }
+    if (uses.length > 0) countUses(this, uses);
     store.commit(this.changes);
     for (const run of queued) run();
     for (const run of followUps) run();

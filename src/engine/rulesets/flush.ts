@@ -11,6 +11,7 @@ import { wait } from '../scheduling/actor.ts';
 import type { InstallRecord, Mail, PicoRecord } from '../state/documents.ts';
 import { keys } from '../state/keys.ts';
 import { ENGINE, engineMail } from '../state/mail.ts';
+import { storeSource } from '../state/sources.ts';
 import { isFetchable, usersOfUrl } from '../state/urls.ts';
 import { type Installed, obtain, recordFetch } from './obtain.ts';
 import { place } from './placement.ts';
@@ -58,7 +59,7 @@ export function* spread(
 ): Work<void> {
   const { runtime, commit } = turn;
   const { rid, hash, source } = compiled;
-  commit.write(keys.source(hash), source);
+  storeSource(commit, turn.pico.meshId, hash, source);
   for (const picoId of yield* wait(usersOfUrl(runtime.store, turn.pico.meshId, url))) {
     const pico = runtime.deletions.findLiving(picoId);
     if (!pico || picoId === turn.picoId) continue;

@@ -27,9 +27,9 @@ export function* place(
   const before = turn.code.find(rid)?.compiled;
   const upgrade = old && (old.hash ?? before?.hash) !== compiled.hash ? { before, after: compiled } : undefined;
   if (upgrade && reverts) yield* tellOfUpgrade(turn, 'ruleset_reverting', upgrade);
-  const record = recordFor(commit, compiled, url, config ?? old?.config ?? {}, turn.now());
+  const record = recordFor(compiled, url, config ?? old?.config ?? {}, turn.now());
+  addVersion(commit, turn.pico, compiled, url, turn.now(), runtime.limits.rulesetVersions);
   writePico(commit, withRuleset(commit, turn.pico, record));
-  addVersion(commit, turn.picoId, compiled, url, turn.now(), runtime.limits.rulesetVersions);
   for (const affected of [rid, ...turn.code.usersOf(rid)]) yield* runtime.globals.load(turn, affected);
   if (upgrade) yield* tellOfUpgrade(turn, 'ruleset_upgraded', upgrade);
   announceChange(turn, action, url, before, compiled);

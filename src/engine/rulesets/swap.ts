@@ -11,6 +11,7 @@ import type { StoredSwap } from '../state/documents.ts';
 import { keys } from '../state/keys.ts';
 import { engineMail } from '../state/mail.ts';
 import { writePico } from '../state/picos.ts';
+import { storeSource } from '../state/sources.ts';
 import { withSwap } from '../state/swaps.ts';
 import { sha256 } from '../ids.ts';
 import { obtain } from './obtain.ts';
@@ -45,7 +46,8 @@ export async function swapEverywhere(
   const hearing = new Map<string, StoredSwap[]>();
   for (const { picoId, source, ...swap } of swaps.filter(({ picoId }) => hears(picoId)))
     hearing.set(picoId, [...(hearing.get(picoId) ?? []), { ...swap, newHash: sources.get(source) ?? '' }]);
-  const writeSources = (commit: Commit) => sources.forEach((hash, source) => commit.write(keys.source(hash), source));
+  const meshId = deletions.findLiving(swaps[0]?.picoId ?? '')?.meshId ?? '';
+  const writeSources = (commit: Commit) => sources.forEach((hash, source) => storeSource(commit, meshId, hash, source));
 
   for (const [picoId, own] of hearing) {
     const { fault } = await runner.run(operationSpec(clock.now(), picoId, 'rename', {}, TRIAL), (turn) => {

@@ -31,6 +31,7 @@ export class Scheduler {
   private isBulksTurn = false;
   private readonly running = new Set<Actor>();
   private readonly resting = new Map<Actor, NodeJS.Timeout>();
+  private readonly holds = new Set<ReadonlySet<string>>();
   private state: 'open' | 'draining' | 'stopped' = 'open';
   private pumping = false;
   private sliceEnd: number | undefined;
@@ -86,6 +87,25 @@ export class Scheduler {
     for (let id: string | undefined = targetId; id !== undefined; id = this.actors.get(id)?.waitingOn) {
       if (id === holder.picoId) return true;
     }
+    return false;
+  }
+
+  isRunningAny(picoIds: ReadonlySet<string>): boolean {
+    for (const { picoId } of this.running) if (picoIds.has(picoId)) return true;
+    return false;
+  }
+
+  /** These picos start no job until the function that it gives is called. */
+  hold(picoIds: ReadonlySet<string>): () => void {
+    this.holds.add(picoIds);
+    return () => {
+      this.holds.delete(picoIds);
+      for (const actor of this.actors.values()) if (picoIds.has(actor.picoId)) this.wakeIfFree(actor);
+    };
+  }
+
+  isHeld(picoId: string, except?: ReadonlySet<string>): boolean {
+    for (const picoIds of this.holds) if (picoIds !== except && picoIds.has(picoId)) return true;
     return false;
   }
 
@@ -229,6 +249,7 @@ export class Scheduler {
   }
 
   private startNext(actor: Actor, startedAt: number): Running | undefined {
+    if (this.holds.size > 0 && this.isHeld(actor.picoId)) return undefined;
     while (actor.jobs.peek()?.stored && this.paused.has(actor.picoId)) actor.held.push(actor.jobs.shift() as Job);
     const job = this.state === 'open' || actor.awaited > 0 ? actor.jobs.shift() : undefined;
     if (!job) {

@@ -18,7 +18,8 @@ import { keys } from './keys.ts';
 
 const family = (role: string): Ceiling & { tags: string[] } => ({ tags: ['system', role], ...PERMIT_ALL });
 
-const DEFAULTS: Record<ChannelKind, Ceiling & { tags: string[] }> = {
+/** What a channel of each kind has unless its record says otherwise. */
+export const CHANNEL_DEFAULTS: Record<ChannelKind, Ceiling & { tags: string[] }> = {
   ...STANDARD_CHANNELS,
   self: family('self'),
   child: family('child'),
@@ -36,7 +37,7 @@ export function readChannel(reader: Reader, eci: string): Channel | undefined {
   let channel = expanded.get(record);
   if (!channel) {
     const { user, ...stored } = record;
-    channel = { id: eci, ...DEFAULTS[record.kind], ...stored, familyChannelPicoID: user ?? null };
+    channel = { id: eci, ...CHANNEL_DEFAULTS[record.kind], ...stored, familyChannelPicoID: user ?? null };
     expanded.set(record, channel);
   }
   return channel;

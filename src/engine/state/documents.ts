@@ -3,6 +3,7 @@ import type { ErrorBody } from '../../errors.ts';
 import type { Json, JsonMap } from '../../json.ts';
 import type { KrlEvent } from '../../krl/runtime/types.ts';
 import type { Ceiling, ChannelKind, ChannelSwitches, STANDARD_CHANNELS } from '../../policy/index.ts';
+import type { ImageRef } from '../images.ts';
 import type { TaskRequest } from '../options.ts';
 import type { Cause, EventReport, Grant, LogEntry, TimerRecord } from '../records.ts';
 
@@ -123,6 +124,24 @@ export interface DueTimer {
 
 /** The pico's id when its owner paused it. */
 export type Pause = string | { picoId: string; reason: string };
+
+/** A pico that is deleted and not yet erased. Store format 1 has only its id. */
+export type Tombstone = string | { picoId: string; meshId: string };
+
+/** An import or restore that has begun to write. */
+export interface Rebuild {
+  kind: 'import' | 'restore';
+  meshId: string;
+  /** Where the top pico goes, if it is new. Null imports it as a root. */
+  parentId: string | null;
+  image: ImageRef;
+  /** Restore only this ruleset of the top pico. */
+  rid?: string;
+  keepSubscriptions?: boolean;
+  /** How many of the image's picos are done. */
+  written?: number;
+  isTopNew?: boolean;
+}
 
 /** What one evaluation of a ruleset's globals read. It holds for one run of the engine and one install. */
 export interface GlobalReads {

@@ -2,6 +2,7 @@
 import type { JsonMap } from '../../json.ts';
 import type { Key, TableKey } from '../../store/store.ts';
 import type { ValueDocument } from '../../store/values.ts';
+import type { ImageRef } from '../images.ts';
 import type { LogEntry, RulesetVersion } from '../records.ts';
 import type {
   ChannelEdit,
@@ -12,8 +13,10 @@ import type {
   Mail,
   Pause,
   PicoRecord,
+  Rebuild,
   Task,
   TimerJob,
+  Tombstone,
 } from './documents.ts';
 
 const DIGITS = 16;
@@ -31,6 +34,7 @@ export const keys = {
   trustedFolders: 'folders' as TableKey<1>,
   sourcePrefix: 'source/' as Key<string>,
   source: (hash: string): Key<string> => `source/${hash}`,
+  sourceUses: (meshId: string, hash: string): Key<number> => `uses/${meshId}/${hash}`,
   channel: (eci: string): Key<ChannelRecord> => `c/${eci}`,
   /** It outlives the pico, so that no restore undoes it. */
   channelEdit: (eci: string): Key<ChannelEdit> => `fate/${eci}`,
@@ -46,7 +50,7 @@ export const keys = {
   nodes: (picoId: string) => `p/${picoId}/d`,
   selectors: (picoId: string, rid: string): TableKey<JsonMap> => `p/${picoId}/s/${rid}`,
   timers: (picoId: string, rid: string): TableKey<TimerJob> => `p/${picoId}/t/${rid}`,
-  versions: (picoId: string, rid: string): Key<RulesetVersion[]> => `p/${picoId}/v/${rid}`,
+  versions: (picoId: string, rid = ''): Key<RulesetVersion[]> => `p/${picoId}/v/${rid}`,
   globalReads: (picoId: string, rid: string): Key<GlobalReads> => `p/${picoId}/g/${rid}`,
   logHead: (picoId: string): Key<number> => `p/${picoId}/l`,
   logSlot: (picoId: string, slot: number): Key<LogEntry> => `p/${picoId}/l/${slot}`,
@@ -65,9 +69,13 @@ export const keys = {
   task: (seq: number, picoId: string): Key<Task> => `outbox/${ordered(seq)}/${picoId}`,
   duePrefix: 'due/' as Key<DueTimer>,
   due: (atMs: number, jobId: string): Key<DueTimer> => `due/${ordered(atMs)}/${jobId}`,
-  /** The id of a pico that is deleted and not yet erased. */
-  tombstone: (picoId = ''): Key<string> => `tombstone/${picoId}`,
+  tombstone: (picoId = ''): Key<Tombstone> => `tombstone/${picoId}`,
   pause: (picoId = ''): Key<Pause> => `paused/${picoId}`,
+  imagePart: ({ meshId, id }: ImageRef, name: string | number): Key<string> => `image/${meshId}/${id}/${name}`,
+  looseImagePrefix: 'loose-image/' as Key<ImageRef>,
+  looseImage: ({ meshId, id }: ImageRef): Key<ImageRef & { isDropped?: true }> => `loose-image/${meshId}/${id}`,
+  rebuildPrefix: 'rebuild/' as Key<Rebuild>,
+  rebuild: (meshId: string, topId: string): Key<Rebuild> => `rebuild/${meshId}/${topId}`,
   firstAnswerPrefix: 'once/' as Key<FirstAnswer>,
   /** By day, so that old ones go without an index. */
   firstAnswer: (day: number, hash: string): Key<FirstAnswer> => `once/${ordered(day)}/${hash}`,

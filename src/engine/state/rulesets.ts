@@ -8,18 +8,17 @@ import type { RulesetVersion } from '../records.ts';
 import type { InstallRecord, PicoRecord } from './documents.ts';
 import { entityNames, storeEntity } from './entities.ts';
 import { keys } from './keys.ts';
+import { type SourceWriter, storeSource } from './sources.ts';
 import { clearTimers } from './timers.ts';
 import { setUrlUser } from './urls.ts';
 
-/** Stores the source, and gives the record that points at it. */
+/** `addVersion` stores the source that it points at. */
 export function recordFor(
-  writer: Writer,
-  { rid, hash, source, bundled }: CompiledRuleset,
+  { rid, hash, bundled }: CompiledRuleset,
   url: string,
   config: JsonMap,
   now: number,
 ): InstallRecord {
-  if (writer.read(keys.source(hash)) !== source) writer.write(keys.source(hash), source);
   return { rid, ...(!bundled && { url, hash }), config, installedAt: now, stamp: newId() };
 }
 
@@ -36,17 +35,22 @@ export function readVersions(reader: Reader, picoId: string, rid: string): Rules
   return reader.read(keys.versions(picoId, rid)) ?? [];
 }
 
+/** Stores the source as the pico's newest version of the ruleset, and forgets all but the last `kept`. */
 export function addVersion(
-  writer: Writer,
-  picoId: string,
-  { rid, hash }: CompiledRuleset,
+  writer: SourceWriter,
+  { id: picoId, meshId }: PicoRecord,
+  { rid, hash, source }: Pick<CompiledRuleset, 'rid' | 'hash' | 'source'>,
   url: string,
   now: number,
   kept: number,
 ): void {
   const versions = readVersions(writer, picoId, rid);
+  storeSource(writer, meshId, hash, source);
   if (versions[0]?.hash === hash && versions[0].url === url) return;
-  writer.write(keys.versions(picoId, rid), [{ hash, url, installedAt: now }, ...versions].slice(0, kept));
+  const all = [{ hash, url, installedAt: now }, ...versions];
+  writer.write(keys.versions(picoId, rid), all.slice(0, kept));
+  writer.useSource({ meshId, hash, change: 1 });
+  for (const old of all.slice(kept)) writer.useSource({ meshId, hash: old.hash, change: -1 });
 }
 
 /** Erases a ruleset's entity variables, selector state and timers. */

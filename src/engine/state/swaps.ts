@@ -1,15 +1,15 @@
 import type { Limits } from '../../config/limits.ts';
 import { PicoError } from '../../errors.ts';
-import type { Writer } from '../../store/store.ts';
 import { WritableTable } from '../../store/table.ts';
 import type { CompiledRuleset, SourceSwap } from '../api.ts';
 import type { PicoRecord } from './documents.ts';
 import { keys } from './keys.ts';
 import { addVersion, recordFor, withRuleset } from './rulesets.ts';
+import type { SourceWriter } from './sources.ts';
 
 /** The pico with the new source in place of the old. Its state, URL and config stay. */
 export function withSwap(
-  writer: Writer,
+  writer: SourceWriter,
   pico: PicoRecord,
   { hash, renamedRule }: Pick<SourceSwap, 'hash' | 'renamedRule'>,
   compiled: CompiledRuleset | undefined,
@@ -27,6 +27,6 @@ export function withSwap(
     selectors.delete(renamedRule.from);
     selectors.set(renamedRule.to, progress);
   }
-  addVersion(writer, pico.id, compiled, record.url, now, limits.rulesetVersions);
-  return withRuleset(writer, pico, recordFor(writer, compiled, record.url, record.config ?? {}, now));
+  addVersion(writer, pico, compiled, record.url, now, limits.rulesetVersions);
+  return withRuleset(writer, pico, recordFor(compiled, record.url, record.config ?? {}, now));
 }

@@ -6,7 +6,7 @@ import type { Notice } from '../../engine/records.ts';
 import { type Channel, exposesToMesh } from '../../policy/index.ts';
 import { type ChannelSchema, type ChannelTool, channelTools, type PicoSchema } from '../../surface/index.ts';
 import { PicoTree, type TreeNode } from '../pico-tree.ts';
-import { timeSlices } from '../time-slices.ts';
+import { timeSlices } from '../../time-slices.ts';
 
 export interface Offer {
   schema: ChannelSchema;

@@ -6,7 +6,7 @@ import { type Channel, exposesToMesh } from '../../policy/index.ts';
 import type { ChannelTool } from '../../surface/index.ts';
 import { findPico, type MeshView, pathOf } from '../paths.ts';
 import { PicoTree, type TreeNode } from '../pico-tree.ts';
-import { timeSlices } from '../time-slices.ts';
+import { timeSlices } from '../../time-slices.ts';
 import { type Exposed, Exposure } from './exposure.ts';
 
 /** One pico's own form of a tool, and the channel that offers it. */

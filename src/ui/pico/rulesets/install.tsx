@@ -10,7 +10,7 @@ import { useOnce } from '../../lib/hooks.ts';
 import { type Output, op } from '../../lib/ops.ts';
 import { navigate, picoHref } from '../../lib/router.ts';
 import type { Pico } from '../tabs.ts';
-import { readField } from '../../pico/testing/fields.ts';
+import { readField } from '../testing/fields.ts';
 
 type Installed = Output<'install_ruleset'>;
 

@@ -14,3 +14,13 @@ export function timeSlices(): () => Promise<void> | undefined {
     }));
   };
 }
+
+/** Runs a generator to its end. Other work gets a turn at a `yield` when a slice is used up. */
+export async function inSlices<T>(steps: Generator<unknown, T, undefined>, pause = timeSlices()): Promise<T> {
+  for (;;) {
+    const step = steps.next();
+    if (step.done) return step.value;
+    const turn = pause();
+    if (turn) await turn;
+  }
+}
