@@ -1,13 +1,16 @@
 // Which meshes may use a model or an outside MCP server. The operator says so in the config.
-import type { Directory } from '../engine/api.ts';
+import type { Engine } from '../engine/api.ts';
 import { PicoError } from '../errors.ts';
+
+type Directory = Pick<Engine, 'roots' | 'settings'>;
 
 const KINDS = {
   models: { noun: 'model', unknown: 'unknown_model', refused: 'model_not_allowed' },
   mcpServers: { noun: 'MCP server', unknown: 'unknown_mcp_server', refused: 'mcp_server_not_allowed' },
 } as const;
 
-export const isOperatorMesh = (directory: Directory, meshId: string): boolean => directory.roots()[0]?.id === meshId;
+export const isOperatorMesh = (engine: Directory, meshId: string): boolean =>
+  meshId === (engine.settings.operatorMeshId ?? engine.roots()[0]?.id);
 
 /** The entries of one config key, as each mesh may see them. */
 export class Permitted<Entry extends { meshes?: string[] }> {

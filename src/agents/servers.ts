@@ -2,7 +2,7 @@
 import type { CallToolResult, Client, Tool, Transport } from '@modelcontextprotocol/client';
 import type { McpServerConfig } from '../config/config.generated.ts';
 import { expandPath } from '../config/config.ts';
-import type { Directory } from '../engine/api.ts';
+import type { Engine } from '../engine/api.ts';
 import { messageOf, PicoError } from '../errors.ts';
 import type { JsonMap } from '../json.ts';
 import { VERSION } from '../package.ts';
@@ -50,7 +50,7 @@ export class OutsideServers {
   private readonly connections = new Map<string, Promise<Connection>>();
   private readonly closing = new AbortController();
 
-  constructor(configs: Record<string, McpServerConfig>, directory: Directory) {
+  constructor(configs: Record<string, McpServerConfig>, directory: Engine) {
     this.permitted = new Permitted('mcpServers', configs, directory);
   }
 

@@ -4,7 +4,7 @@ import type { ErrorBody } from '../errors.ts';
 import type { Json, JsonMap } from '../json.ts';
 import type { KrlEvent, MemberSignature, Tracer } from '../krl/runtime/types.ts';
 import type { Ceiling, GlobalDeny } from '../policy/index.ts';
-import type { Store } from '../store/store.ts';
+import type { Reader, Store } from '../store/store.ts';
 
 export interface EngineSettings {
   /** `meta:host`, without a trailing slash. */
@@ -17,6 +17,8 @@ export interface EngineSettings {
   wildcardSkyRequireBearer: boolean;
   /** Folders from which anyone may install `file:` URLs. */
   rulesetRoots: readonly string[];
+  /** In a cluster, where the first mesh is not in every engine's store. */
+  operatorMeshId?: string;
 }
 
 export interface Clock {
@@ -127,6 +129,18 @@ export interface CustomMember {
 
 export type CustomModules = Record<string, Record<string, CustomMember>>;
 
+/** The rest of a cluster, to the engine of one mesh. Questions are opaque JSON between two engines. */
+export interface OtherMeshes {
+  /** Channels and pico records of every mesh. `recent` may be a moment old, and is much quicker. */
+  recent: Reader;
+  current: Reader;
+  /** The mesh that has this channel or pico, unless that is this one. */
+  meshOf(eci: string): string | undefined;
+  ask(picoId: string, question: object): Promise<Json>;
+  /** Called once, with what the cluster calls when something arrives for this mesh. */
+  connect(arrivals: { collectMail(): Promise<void>; answer(question: object): Promise<Json> }): void;
+}
+
 export interface EngineOptions {
   settings: EngineSettings;
   store: Store;
@@ -134,6 +148,7 @@ export interface EngineOptions {
   clock?: Clock;
   logger?: Logger;
   modules?: CustomModules;
+  otherMeshes?: OtherMeshes;
   /** By kind of task. */
   taskRunners?: Record<string, TaskRunner>;
   /** Traces every transaction, for coverage. */

@@ -8,7 +8,8 @@ import { defineOperation } from './define.ts';
 
 const ONLY_ENGINE = 'local';
 
-const isOperator = ({ owner, engine }: OperationContext): boolean => ownsMesh(owner, engine.roots()[0]?.id ?? '');
+const isOperator = ({ owner, engine }: OperationContext): boolean =>
+  ownsMesh(owner, engine.settings.operatorMeshId ?? engine.roots()[0]?.id ?? '');
 
 function requireOperator(context: OperationContext, what: string): void {
   if (isOperator(context)) return;

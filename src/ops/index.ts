@@ -10,6 +10,7 @@ import { browseOperations } from './browse.ts';
 import { agentOperations } from './agents.ts';
 import { callOperations } from './calls.ts';
 import { channelOperations } from './channels.ts';
+import { clusterOperations } from './cluster.ts';
 import { createContext, pathIn, type Services } from './context.ts';
 import type { Operation } from './define.ts';
 import { parseInput } from './input.ts';
@@ -58,6 +59,7 @@ const LIST = [
   ...policyOperations,
   ...accessOperations,
   ...mailboxOperations,
+  ...clusterOperations,
   ...modelOperations,
   ...agentOperations,
   ...uiOperations,

@@ -9,14 +9,19 @@ import type { Link } from '../cluster/postgres/link.ts';
 import { MeshBackend } from '../cluster/postgres/mesh-backend.ts';
 import type { ClusterView } from '../cluster/view.ts';
 import { REMOTE_METHODS } from '../cluster/whole-engine.ts';
+import type { OtherMeshes } from '../engine/options.ts';
 import type { ServedMesh } from '../http/cluster.ts';
 import type { HttpServices } from '../http/context.ts';
 import { createHandler, type Handler, waitUntil } from '../http/handler.ts';
+import type { Json } from '../json.ts';
 import type { Cache, CacheRoom } from '../store/cache.ts';
 import { openStore } from '../store/index.ts';
 import { whenLoaded } from '../store/loading.ts';
 import { type Host, makeEngine, startServices } from './services.ts';
 import { type Undo, unwind } from './undo.ts';
+
+/** How old a copy of another mesh's channel may be when it admits a send. */
+const RECENT_MS = 250;
 
 export interface LocalMesh extends ServedMesh {
   services: HttpServices;
@@ -38,7 +43,19 @@ export interface Neighbourhood extends Cluster {
 
 async function start(around: Neighbourhood, row: MeshRow, undo: Undo): Promise<LocalMesh> {
   const { link, view, notices } = around;
-  const host = { ...around.host, operatorMeshId: around.member.firstMeshId };
+  let arrivals!: Parameters<OtherMeshes['connect']>[0];
+  const otherMeshes: OtherMeshes = {
+    recent: view.reader(RECENT_MS),
+    current: view.reader(0),
+    meshOf(eci) {
+      const meshId = view.meshOfNow(eci);
+      return meshId === row.id ? undefined : meshId;
+    },
+    ask: async (picoId, question) =>
+      (await around.call((await view.meshOf(picoId)) ?? row.id, 'ask', [question])) as Json,
+    connect: (given) => void (arrivals = given),
+  };
+  const host = { ...around.host, otherMeshes, operatorMeshId: around.member.firstMeshId };
   const store = await openStore(await MeshBackend.open(link, row.number, around.texts), around.room);
   undo.push(() => store.close());
   const engine = makeEngine(host, store, async () => auth);
@@ -60,6 +77,7 @@ async function start(around: Neighbourhood, row: MeshRow, undo: Undo): Promise<L
   }
 
   async function run(method: string, args: unknown[]): Promise<unknown> {
+    if (method === 'ask') return arrivals.answer(args[0] as object);
     if (method === 'operation') {
       const [owner, name, input] = args as [Owner, string, { eci?: unknown } | null];
       const { runOperation } = await import('../ops/index.ts');
@@ -84,7 +102,8 @@ async function start(around: Neighbourhood, row: MeshRow, undo: Undo): Promise<L
     handler,
     failure: store.failure,
     prepare: (eci) => whenLoaded(() => isKnown(eci)),
-    collectMail() {},
+    // What fails here stays in the inbox, and the next look at the placement finds it again.
+    collectMail: () => void arrivals?.collectMail().catch(() => {}),
     async call(method, args) {
       calls++;
       try {

@@ -14,7 +14,8 @@ import type { Undo } from './undo.ts';
 import { logTroubledPicos, mirrorKrlLog } from './watch.ts';
 
 /** What a process has once, however many stores it serves. */
-export interface Host extends Pick<EngineOptions, 'modules' | 'clock' | 'tracer'> {
+export interface Host extends Pick<EngineOptions, 'modules' | 'clock' | 'tracer' | 'otherMeshes'> {
+  operatorMeshId?: string;
   config: RunningConfig;
   logger: Logger;
   fetcher: Fetcher;
@@ -31,11 +32,11 @@ const serveAgents = new WeakMap<Engine, (agents: Agents) => void>();
 
 /** Auth needs the engine, and the engine's `oauth` modules need auth, so they are given a way to get it later. */
 export function makeEngine(host: Host, store: Store, auth: () => Promise<AuthService>): Engine {
-  const { config, fetcher, clock, logger, tracer } = host;
+  const { config, fetcher, clock, logger, tracer, otherMeshes, operatorMeshId } = host;
   const modules = { ...host.modules, ...oauthModules(auth) };
   const { runners: taskRunners, serve } = agentRunners();
-  const settings = settingsOf(config);
-  const engine = createEngine({ settings, store, fetcher, clock, logger, modules, taskRunners, tracer });
+  const settings = { ...settingsOf(config), operatorMeshId };
+  const engine = createEngine({ settings, store, fetcher, clock, logger, modules, taskRunners, tracer, otherMeshes });
   serveAgents.set(engine, serve);
   return engine;
 }

@@ -65,3 +65,24 @@ export function whenLoaded<T>(read: () => T, earlierRuns = 0): T | Promise<T> {
     return error.loaded.then(() => whenLoaded(read, earlierRuns + 1));
   }
 }
+
+/** Runs a generator as one attempt. A miss ends it where it stands. */
+export function* attempting<Yield, T>(
+  attempt: Attempt,
+  work: Generator<Yield, T, unknown>,
+): Generator<Yield, T, unknown> {
+  let resume = (): IteratorResult<Yield, T> => work.next();
+  try {
+    for (let step = attempt.run(resume); ; step = attempt.run(resume)) {
+      if (step.done) return step.value;
+      try {
+        const input = yield step.value;
+        resume = () => work.next(input);
+      } catch (error) {
+        resume = () => work.throw(error);
+      }
+    }
+  } finally {
+    work.return(undefined as T);
+  }
+}

@@ -136,11 +136,7 @@ export class Link {
           if (performance.now() - since > 10 * attempt.patienceMs) this.slowUntil = performance.now() + SLOW_SPELL_MS;
         });
       }
-      if (!read.isDone) {
-        const loaded = read.done.then(() => read.error && Promise.reject(read.error));
-        loaded.catch(() => {});
-        throw (attempt.miss ??= new NotLoaded(loaded));
-      }
+      if (!read.isDone) throw (attempt.miss ??= new NotLoaded(read.done));
     }
     this.block(read, LONGEST_WAIT_MS);
     if (read.error || !read.isDone) throw read.error ?? databaseUnavailable('a read took too long');

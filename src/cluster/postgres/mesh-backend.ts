@@ -14,7 +14,7 @@ import type { Link } from './link.ts';
 import { fullKey, INBOX, keyOf, storedKey } from './schema.ts';
 
 /** A document written under `post/<meshId>/…` goes to that mesh's inbox, in the same statement as the rest. */
-export const POST = 'post/';
+const POST = 'post/';
 
 const SCAN_BYTES = 2_000_000;
 const SNAPSHOT_CACHE = 8_000_000;

@@ -60,7 +60,7 @@ export function* readSource(turn: Turn, url: string): Work<string> {
     return sourceIn(url, yield* awaitFetch(turn, requestFor(url), limits.sourceBytes));
   }
   // The files are the operator's. Other accounts get only what the config offers everyone.
-  const isOperator = isOperatorMesh(store, turn.pico.meshId);
+  const isOperator = isOperatorMesh(settings, store, turn.pico.meshId);
   const isOwnersChoice = isOperator && turn.origin.kind === 'owner' && namesUrl(network, txn.spec.attrs?.url, url);
   const stored = isOperator ? new Table(store, keys.trustedFolders).names() : [];
   const trusted = [...stored, ...(txn.trustedFolders ?? [])];
@@ -72,9 +72,9 @@ export function* readSource(turn: Turn, url: string): Work<string> {
 
 /** The operator has read the file and gives its source, as a manifest does. Its rules may then install its siblings. */
 export function* trustFolderOf(turn: Turn, url: string): Work<void> {
-  const { store, network } = turn.runtime;
+  const { store, settings, network } = turn.runtime;
   const isOwnersChoice = turn.origin.kind === 'owner' && namesUrl(network, turn.txn.spec.attrs?.url, url);
-  if (!isOwnersChoice || !isOperatorMesh(store, turn.pico.meshId)) return;
+  if (!isOwnersChoice || !isOperatorMesh(settings, store, turn.pico.meshId)) return;
   const isTrusted = (folder: string) => new Table(store, keys.trustedFolders).get(folder) !== undefined;
   const named = /^file:\/\/\//.test(url) && !/%2f/i.test(url) ? fileURLToPath(url) : undefined;
   if (named === undefined || isTrusted(dirname(named))) return;
@@ -95,7 +95,7 @@ export async function fetchSource(
   meshId: string | undefined,
 ): Promise<string> {
   if (url.startsWith('file:')) {
-    const isOperator = meshId === undefined || isOperatorMesh(store, meshId);
+    const isOperator = meshId === undefined || isOperatorMesh(settings, store, meshId);
     return (await readFileSource(limits, url, isOperator ? undefined : settings.rulesetRoots)).source;
   }
   if (isFetchable(url))

@@ -4,7 +4,7 @@ import { type Call, type Channel, decide, isNarrower, isWildcard, PERMIT_ALL } f
 import type { Reader } from '../../store/store.ts';
 import type { Caller } from '../api.ts';
 import type { Deletions } from '../background/deletions.ts';
-import type { EngineSettings } from '../options.ts';
+import type { EngineSettings, OtherMeshes } from '../options.ts';
 import { demandsTokens, INSTALL_CALL, relaysQueries } from '../platform.ts';
 import type { Scheduler } from '../scheduling/scheduler.ts';
 import { readChannel, unknownEci } from '../state/channels.ts';
@@ -28,6 +28,7 @@ export class Admission {
     private readonly settings: EngineSettings,
     private readonly deletions: Deletions,
     private readonly scheduler: Scheduler,
+    private readonly otherMeshes?: OtherMeshes,
   ) {}
 
   /** The channel, unless it does not exist or its pico is being deleted. */
@@ -61,18 +62,38 @@ export class Admission {
 
   /** `viaUrl`: the pico addressed this engine by its base URL, which gives it the rights of an HTTP caller. */
   admitPico(turn: Turn, eci: string, call: Call, viaUrl = false): Admitted {
-    const channel = this.requireChannel(eci, turn.commit);
+    const { otherMeshes } = this;
+    if (!otherMeshes || readChannel(turn.commit, eci)) {
+      return this.admitTo(turn, this.requireChannel(eci, turn.commit), turn.commit, call, viaUrl);
+    }
+    const admitBy = (reader: Reader): Admitted => {
+      const channel = otherMeshes.meshOf(eci) === undefined ? undefined : readChannel(reader, eci);
+      if (!channel) throw unknownEci(eci);
+      return this.admitTo(turn, channel, reader, call, viaUrl);
+    };
+    try {
+      return admitBy(otherMeshes.recent);
+    } catch (error) {
+      // Nobody is refused on old news.
+      if (error instanceof PicoError) return admitBy(otherMeshes.current);
+      throw error;
+    }
+  }
+
+  /** `reader` holds the channel's mesh. */
+  private admitTo(turn: Turn, channel: Channel, reader: Reader, call: Call, viaUrl: boolean): Admitted {
+    const eci = channel.id;
     const family = channel.familyChannelPicoID;
     const isLikeHttp = viaUrl || this.isRelaying(turn);
     if (family !== null && (isLikeHttp || family !== turn.picoId)) throw familyOnly();
-    const receiver = requirePico(turn.commit, channel.picoId);
+    const receiver = requirePico(reader, channel.picoId);
     const sameMesh = turn.pico.meshId === receiver.meshId;
     // Not even for bundled rulesets, which would pass on calls that others choose.
     if (channel.kind === 'ui') throw ownerOnly();
     // Another mesh may subscribe, but a leaked ECI is worth no more to its KRL than it is over HTTP.
     const isForPeers = (channel.kind === 'subscription' || channel.kind === 'wellKnown') && !channel.requireToken;
     const isTrusted = sameMesh || isForPeers;
-    if ((isLikeHttp || !isTrusted) && this.needsToken(channel)) {
+    if ((isLikeHttp || !isTrusted) && this.needsToken(channel, sameMesh ? this.store : reader)) {
       const advice =
         viaUrl && isTrusted ? 'send to this channel without a host' : 'call this channel over HTTP, with a token';
       throw new PicoError('unauthenticated', 'token_required', `Bearer token required: ${advice}.`);
@@ -97,12 +118,12 @@ export class Admission {
     return isReadOnly || !channel || !decide(channel, INSTALL_CALL, this.settings.globalDeny).allowed;
   }
 
-  needsToken(channel: Channel): boolean {
+  needsToken(channel: Channel, reader = this.store): boolean {
     if (channel.requireToken || channel.tags.includes('oauth-webhook')) return true;
     if (this.settings.wildcardSkyRequireBearer && isWildcard(channel)) return true;
     if (channel.tags.includes('mesh-oauth-exempt')) return false;
-    const meshId = readPico(this.store, channel.picoId)?.meshId;
-    return meshId !== undefined && requirePico(this.store, meshId).rulesets.some(({ rid }) => demandsTokens(rid));
+    const meshId = readPico(reader, channel.picoId)?.meshId;
+    return meshId !== undefined && requirePico(reader, meshId).rulesets.some(({ rid }) => demandsTokens(rid));
   }
 
   /** Only a caller who can hear it is refused for load. A send between picos never is. */

@@ -4,9 +4,11 @@ import { limitError } from '../../krl/runtime/limits.ts';
 import type { Work } from '../../krl/runtime/types.ts';
 import type { EventCall, QueryCall } from '../api.ts';
 import { wait } from '../scheduling/actor.ts';
+import { readPico } from '../state/picos.ts';
 import type { Admitted } from './admission.ts';
 import { lengthenChain } from './chains.ts';
 import { runEvent, runQuery } from './dispatch.ts';
+import { askOtherMesh } from './other-meshes.ts';
 import { beginOutsideCall } from './outside.ts';
 import { type Body, valueOf } from './runner.ts';
 import { callOf, specFor } from './specs.ts';
@@ -17,6 +19,7 @@ export function* askPico(turn: Turn, query: QueryCall): Work<Json> {
   const { runner, admission } = runtime;
   const admitted = admission.admitPico(turn, query.eci, callOf(query));
   const { picoId, eci, origin } = admitted;
+  if (isElsewhere(turn, picoId)) return yield* askOtherMesh(turn, admitted, query);
   const body: Body<Json> = (other) => runQuery(other, query);
   if (runsInside(turn, picoId)) return yield* inside(turn, admitted, body);
   const spec = specFor(turn.now(), admitted, query, turn.mode, txn.chain);
@@ -40,6 +43,7 @@ export function* tellThenAsk(turn: Turn, event: EventCall, query: QueryCall): Wo
   }
   const canned = yield* beginOutsideCall(turn, 'ctx:eventQuery', { ...event, rid, queryName: name, args } as JsonMap);
   if (canned) return canned.result;
+  if (isElsewhere(turn, admitted.picoId)) return yield* askOtherMesh(turn, admitted, query, event);
   const spec = (call: EventCall | QueryCall) => specFor(turn.now(), admitted, call, turn.mode, txn.chain);
   const both = Promise.all([
     runner.queue(spec(event), (other) => runEvent(other, event)),
@@ -48,6 +52,10 @@ export function* tellThenAsk(turn: Turn, event: EventCall, query: QueryCall): Wo
   const [told, asked] = yield* wait(both);
   valueOf(told);
   return valueOf(asked);
+}
+
+function isElsewhere({ runtime, commit }: Turn, picoId: string): boolean {
+  return runtime.otherMeshes !== undefined && !readPico(commit, picoId);
 }
 
 /** A newborn exists only inside its parent's transaction, and sees that parent as the transaction has left it so far. */

@@ -3,6 +3,7 @@ import { PicoError } from '../../errors.ts';
 import type { Json, JsonMap } from '../../json.ts';
 import { limitError } from '../../krl/runtime/limits.ts';
 import type { Work } from '../../krl/runtime/types.ts';
+import { cannotRepeat } from '../../store/loading.ts';
 import { newId } from '../ids.ts';
 import type { OutsideRequest, OutsideResponse } from '../options.ts';
 import { wait } from '../scheduling/actor.ts';
@@ -24,6 +25,7 @@ export function* beginOutsideCall(
   if (mode.dryRun) return { result: mode.dryRun.answer(call, args, url) };
   requireOutside(turn, call);
   yield runtime.store.durable();
+  cannotRepeat();
   txn.hasCalledOutside = true;
   return undefined;
 }

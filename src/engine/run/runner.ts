@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PicoError } from '../../errors.ts';
 import type { Work } from '../../krl/runtime/types.ts';
+import { Attempt, attempting, NotLoaded } from '../../store/loading.ts';
 import type { Basics } from '../background/basics.ts';
 import { markFanOut, type Pressure } from '../background/pressure.ts';
 import type { Commit } from '../commit/commit.ts';
@@ -41,6 +42,12 @@ export function valueOf<T>(finished: Finished<T>): T {
 }
 
 const withdrawn = (): PicoError => new PicoError('conflict', 'cancelled', 'The call was cancelled before it ran.');
+
+function* withCode<T>(turn: Turn, body: Body<T>): Work<T> {
+  const compiling = turn.prepareCode();
+  if (compiling) yield compiling;
+  return yield* body(turn);
+}
 
 export class Runner {
   /** KRL's requests to our own URL that are in flight, by their `X-Pico-Call` value. */
@@ -121,22 +128,32 @@ export class Runner {
   /** Runs `body` as one transaction of the actor's pico. Only a stopping engine throws. */
   *transact<T>(actor: Actor, spec: TransactionSpec, body: Body<T>): Work<Finished<T>> {
     const running = actor.running as Running;
-    for (let postponed = 0; ; postponed++) {
+    for (let [postponed, misses] = [0, 0]; ; ) {
       const txn = new Transaction(this.runtime(), spec, this.begin(spec), actor);
       const turn = new Turn(txn, spec.picoId, spec.eci, spec.origin);
       running.meter = txn.meter;
       let value: T | undefined;
       let fault: PicoError | undefined;
       try {
-        const compiling = turn.prepareCode();
-        if (compiling) yield compiling;
-        value = yield* body(turn);
+        if (this.basics.store.isRemote) {
+          value = yield* attempting(new Attempt(misses), withCode(turn, body));
+        } else {
+          const compiling = turn.prepareCode();
+          if (compiling) yield compiling;
+          value = yield* body(turn);
+        }
       } catch (error) {
         this.basics.activity.assertRunning();
+        if (error instanceof NotLoaded) {
+          txn.commit.close();
+          misses++;
+          yield error.loaded;
+          continue;
+        }
         fault = this.asFault(error);
         if (this.shouldPostpone(running, txn, fault, postponed)) {
           txn.commit.close();
-          yield* this.postpone(running, postponed);
+          yield* this.postpone(running, postponed++);
           continue;
         }
         turn.rollback();

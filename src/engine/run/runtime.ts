@@ -6,7 +6,7 @@ import type { Tasks } from '../background/tasks.ts';
 import type { Timers } from '../background/timers.ts';
 import type { Registry } from '../code/registry.ts';
 import type { KrlNetwork } from '../net/krl-network.ts';
-import type { Clock, EngineSettings } from '../options.ts';
+import type { Clock, EngineSettings, OtherMeshes } from '../options.ts';
 import type { Admission } from './admission.ts';
 import type { Globals } from './globals.ts';
 import type { Runner } from './runner.ts';
@@ -23,6 +23,7 @@ export interface Runtime {
   globals: Globals;
   members: { find(module: string, name: string): Builtin };
   admission: Admission;
+  otherMeshes?: OtherMeshes;
   runner: Runner;
   network: KrlNetwork;
   deletions: Deletions;

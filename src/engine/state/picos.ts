@@ -36,8 +36,8 @@ export function rootIds(reader: Reader): string[] {
 }
 
 /** The operator's mesh is the first. It alone may read the machine's files. */
-export function isOperatorMesh(reader: Reader, meshId: string): boolean {
-  return meshId === rootIds(reader)[0];
+export function isOperatorMesh(settings: EngineSettings, reader: Reader, meshId: string): boolean {
+  return meshId === (settings.operatorMeshId ?? rootIds(reader)[0]);
 }
 
 /** A root that was created without a ceiling follows the current setting. */
