@@ -80,7 +80,7 @@ export class Workspace {
     await this.page.getByText('Live', { exact: true }).waitFor({ state: 'attached' });
   }
 
-  open(pico: TestPico, view: string) {
+  open(pico: Pick<TestPico, 'uiEci'>, view: string) {
     return this.page.goto(`${this.engine.baseUrl}/#/pico/${pico.uiEci}/${view}`);
   }
 
@@ -122,6 +122,7 @@ export class Workspace {
 
   /** Two clicks at one place, the second after the first has had its effect, as when a slow double click meets a fast engine. */
   async clickTwice(button: Locator): Promise<void> {
+    await button.scrollIntoViewIfNeeded();
     const box = (await button.boundingBox())!;
     const at = [box.x + box.width / 2, box.y + box.height / 2] as const;
     // The page sends the second itself, so that a slow machine cannot stretch the gap.

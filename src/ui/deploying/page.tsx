@@ -1,6 +1,15 @@
 import { TabbedPage } from '../kit/tabbed-page.tsx';
 import { Manifest } from './manifest.tsx';
+import { Rollouts } from './rollouts.tsx';
 
 export function DeployPage() {
-  return <TabbedPage title="Deploy" tabs={[{ name: 'manifest', title: 'Manifest', View: Manifest }]} />;
+  return (
+    <TabbedPage
+      title="Deploy"
+      tabs={[
+        { name: 'manifest', title: 'Manifest', View: Manifest },
+        { name: 'rollouts', title: 'Rollouts', View: Rollouts },
+      ]}
+    />
+  );
 }

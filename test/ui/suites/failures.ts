@@ -32,6 +32,24 @@ export function failuresSuite(): void {
     await textOf(ui.group('Picos by recent load')).toMatch(/\/Fridge [\d.]+ m?s \d+ \d+ 1/);
   });
 
+  test('a followed event is drawn with a fault two picos away, and its box leads to that log', async () => {
+    const { ui, pico, page, engine } = await openFridge('testing');
+    const relay = (eci: string, type: string) =>
+      `ruleset test.relay { rule pass { select when shaky pass  event:send({"eci": "${eci}", "domain": "shaky", "type": "${type}"}) } }`;
+    const far = await engine.root.child('Far', SHAKY);
+    const near = await engine.root.child('Near', relay(far.eci, 'fail'));
+    await pico.install(relay(near.eci, 'pass'));
+    await ui.link(/shaky:pass/).click();
+    await ui.field('Follow it across picos').check();
+    await ui.button('Send').click();
+    await textOf(ui.group('Graph of what it led to')).toBe(
+      'shaky:pass /Fridge shaky:pass /Near shaky:fail failed · /Far',
+    );
+    await ui.link('shaky:fail failed · /Far').click();
+    await textOf(page.locator('h1')).toBe('Far');
+    await textOf(ui.region('Entry')).toMatch(/^shaky:fail.*From Near/);
+  });
+
   test('a relationship request that cannot arrive is refused, or shown as not delivered', async () => {
     const { ui, pico } = await openFridge('relationships');
     const elsewhere = await startMockServer();

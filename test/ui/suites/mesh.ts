@@ -165,7 +165,8 @@ export function meshSuite(): void {
     await ui.field('Filter the log').fill('relay pass');
     await ui.link(/relay:other/).waitFor({ state: 'detached' });
     await ui.link(/relay:pass/).click();
-    await textOf(ui.group('Caused')).toMatch(/fridge:reading in Fridge.*warn test.fridge fired/);
+    await textOf(ui.group('Caused')).toMatch(/fridge:reading in \/Fridge.*warn test.fridge fired/);
+    await textOf(ui.group('Graph of what it led to')).toBe('relay:pass /Relay fridge:reading /Fridge');
     await ui.link('Open in the log of Fridge').click();
     await textOf(ui.region('Entry')).toContain('From Relay');
   });

@@ -27,7 +27,7 @@ export function operatingSuite(): void {
     expect(access.scopes).toContain('mesh:act');
   });
 
-  test('a manifest is planned and applied, and its picos are queried together', async () => {
+  test('a manifest is planned and applied, new source is rolled out, and the picos are queried together', async () => {
     const ui = await openWorkspace();
     const { engine, page } = ui;
     await ui.signIn('/#/deploy');
@@ -48,6 +48,18 @@ export function operatingSuite(): void {
     for (const [eci, celsius] of Object.entries({ f1: 4, f2: 9, f3: 1 })) {
       await engine.op('raise_event', { eci, domain: 'fridge', name: 'reading', attrs: { celsius } });
     }
+    await ui.open({ uiEci: 'f1' }, 'rulesets');
+    const migrating = (ending: string) =>
+      FRIDGE.replace(/}$/, `rule migrate { select when engine ruleset_upgraded  pre { x = ${ending} } } }`);
+    await ui.write('KRL source', migrating('ent:log[0] > 8 => ent:log() | 0'));
+    await ui.button('Roll out…').click();
+    await ui.button('Rehearse').click();
+    await textOf(ui.region('Rollouts')).toMatch(/failed on 1 of 3 picos.*\/f2:/);
+    await ui.field('Source').fill(migrating('0'));
+    await ui.clickTwice(ui.button('Roll out'));
+    await textOf(ui.region('Rollouts').getByRole('listitem')).toMatch(/^done.*Installed on 3 of 3 picos/);
+    expect(await ui.violations()).toEqual([]);
+
     await ui.link('Query').click();
     await ui.button('readings()').click();
     await ui.field('Where').pressSequentially('result[0] > 2');

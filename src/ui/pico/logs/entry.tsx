@@ -1,5 +1,4 @@
 import { SearchX } from 'lucide-preact';
-import type { LogEntry } from '../../../engine/records.ts';
 import { Fold } from '../../kit/fold.tsx';
 import { Inspector } from '../../kit/inspector.tsx';
 import { KindIcon, Part } from '../../kit/parts.tsx';
@@ -7,33 +6,26 @@ import { Await, Callout, Empty } from '../../kit/states.tsx';
 import { duration, when } from '../../lib/format.ts';
 import { useOnce } from '../../lib/hooks.ts';
 import { useNotices } from '../../lib/live.ts';
-import { undelivered } from '../../lib/log.ts';
 import { op } from '../../lib/ops.ts';
 import { picoHref } from '../../lib/router.ts';
 import { PicoLink } from '../../mesh/pico-link.tsx';
-import { mesh } from '../../mesh/store.ts';
+import { currentPicoId, mesh, pathOf } from '../../mesh/store.ts';
+import { Followed, withDescendants } from '../followed.tsx';
 import { Fault, Lines, Listed, Named, Outcomes, Undelivered } from '../report.tsx';
 import { MOST_STEPS, Steps } from '../steps.tsx';
+import { type Found, findEntry, historyOf } from './history.ts';
 
 const CALLERS = { owner: 'the owner', outside: 'outside the engine', pico: 'a pico', engine: 'the engine' };
 /** So many of an event's sends open by themselves. */
 const OPEN_SENDS = 3;
-
-type Found = LogEntry & { undelivered: string[] };
 
 interface Place {
   eci: string;
   txnId: string;
 }
 
-/** Null while the transaction is still queued, and once it has left the log. */
 function useEntry({ eci, txnId }: Place) {
-  const find = async () => {
-    const { result } = await op('tail_events', { eci, filter: txnId, limit: 200 });
-    const entry = result.find((each) => each.txnId === txnId);
-    return entry ? { ...entry, undelivered: undelivered(entry, result) } : null;
-  };
-  const loaded = useOnce(find, [eci, txnId]);
+  const loaded = useOnce(() => findEntry(eci, txnId), [eci, txnId]);
   useNotices(
     (notice) =>
       notice.type === 'log' && [notice.entry.txnId, notice.entry.cause?.txnId].includes(txnId) && loaded.reload(),
@@ -83,7 +75,7 @@ function Effects({ eci, entry, top }: { eci: string; entry: Found; top?: boolean
           const peer = mesh.value?.picos.get(picoId);
           const title = (
             <span>
-              <code>{`${domain}:${name}`}</code> in {peer?.name ?? host ?? to}
+              <code>{`${domain}:${name}`}</code> in {peer?.path ?? host ?? to}
             </span>
           );
           if (!peer || !txnId) return title;
@@ -112,6 +104,21 @@ function Retraced(place: Place) {
       )}
     </Await>
   );
+}
+
+function Consequences({ entry }: { entry: Found }) {
+  const loaded = useOnce(
+    () => historyOf(entry, pathOf(currentPicoId.value ?? '')),
+    [entry.txnId, mesh.value === undefined],
+  );
+  useNotices(
+    (notice) =>
+      notice.type === 'log' &&
+      loaded.data &&
+      withDescendants(loaded.data).some(({ txnId }) => txnId === notice.entry.txnId) &&
+      loaded.reload(),
+  );
+  return <Await loaded={loaded}>{(tree) => <Followed tree={tree} logged />}</Await>;
 }
 
 function Details({ eci, entry }: { eci: string; entry: Found }) {
@@ -143,6 +150,7 @@ function Details({ eci, entry }: { eci: string; entry: Found }) {
           <Retraced eci={eci} txnId={entry.txnId} />
         </Fold>
       )}
+      {entry.sent && <Consequences entry={entry} />}
       <Effects eci={eci} entry={entry} top />
     </div>
   );

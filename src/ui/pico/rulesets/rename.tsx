@@ -79,6 +79,13 @@ export function Rename({ pico, rid }: { pico: Pico; rid: string }) {
           <Diff label={`Edits in ${edit.rid}`} diff={edit.diff} />
         </div>
       ))}
+      {preview?.warnings.map((warning) => (
+        <Callout key={warning} tone="warn">
+          <p>
+            <Sentence text={warning} />
+          </p>
+        </Callout>
+      ))}
       {preview?.notRewritten.map((note) => (
         <Callout key={note} tone="warn">
           <p>

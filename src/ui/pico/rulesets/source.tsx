@@ -1,4 +1,5 @@
-import { Download, FlaskConical, Undo2 } from 'lucide-preact';
+import { Download, FlaskConical, Rocket, Undo2 } from 'lucide-preact';
+import { useRolloutOf } from '../../deploying/rollouts.tsx';
 import { Button, RunKeys } from '../../kit/button.tsx';
 import { confirmFirst } from '../../kit/dialog.tsx';
 import { Callout, Problem } from '../../kit/states.tsx';
@@ -61,6 +62,7 @@ export function Source(props: { pico: Pico; ruleset?: Ruleset; onInstalled?: (ru
       rehearse(undefined),
     );
   });
+  const rollOut = useRolloutOf(source);
   const discard = () =>
     confirmFirst(
       { title: 'Discard your edits?', text: 'What you typed since the last install is lost.', verb: 'Discard' },
@@ -97,6 +99,11 @@ export function Source(props: { pico: Pico; ruleset?: Ruleset; onInstalled?: (ru
             {edit && ruleset && (
               <Button icon={FlaskConical} href={picoHref(pico.eci, ['testing'], { rid: ruleset.rid })}>
                 Dry-run it first
+              </Button>
+            )}
+            {ruleset && (
+              <Button icon={Rocket} onClick={rollOut}>
+                Roll out…
               </Button>
             )}
             {edit && (

@@ -11,6 +11,7 @@ import { Callout, Empty } from '../../kit/states.tsx';
 import { duration, when } from '../../lib/format.ts';
 import { picoHref } from '../../lib/router.ts';
 import { PicoLink } from '../../mesh/pico-link.tsx';
+import { Followed } from '../followed.tsx';
 import { Changes, Fault, Lines, Listed, Named, Outcomes, Undelivered } from '../report.tsx';
 import { Steps } from '../steps.tsx';
 import type { Pico } from '../tabs.ts';
@@ -162,6 +163,7 @@ export function Result(props: { pico: Pico; message: Message; run: Run | undefin
         <Callout tone="warn">What the rules did before the fault was committed, and is shown below.</Callout>
       )}
       {run?.trace && <Steps eci={pico.eci} trace={run.trace} edited={run.edited} />}
+      {run?.response?.tree && <Followed tree={run.response.tree} logged={run.mode === 'send'} />}
       {run?.response && <Effects pico={pico} run={run} onAnswer={onAnswer} />}
       {run?.value !== undefined && (
         <Part title={run.response ? 'Directives' : 'Value'}>

@@ -30,18 +30,19 @@ interface How extends Pick<RehearseOptions, 'answers'> {
   edit?: { rid: string; source: string };
   eci: string;
   mode: Mode;
+  follow?: boolean;
 }
 
-async function perform(request: Request, { eci, mode, edit, answers }: How): Promise<Partial<Run>> {
+async function perform(request: Request, { eci, mode, edit, answers, follow }: How): Promise<Partial<Run>> {
   const { kind, rid, label, domain = '', eventName = '', queryName = '', payload } = request;
   if (kind === 'console') return { value: (await op('eval_krl', { eci, rid, expression: label })).result };
   if (kind === 'query') return { value: (await op('query', { eci, rid, name: queryName, args: payload })).result };
   const event = { eci, domain, name: eventName, attrs: payload };
-  if (mode === 'send') return { response: await op('raise_event', event) };
+  if (mode === 'send') return { response: await op('raise_event', { ...event, follow }) };
   const source = edit?.source;
   const trace =
     mode === 'trace' ? await op('trace_event', { ...event, source, answers, limit: MOST_STEPS }) : undefined;
-  const response = trace ?? (await op('raise_event', { ...event, dryRun: true, source, answers }));
+  const response = trace ?? (await op('raise_event', { ...event, dryRun: true, follow, source, answers }));
   const { error, code = '' } = response;
   return {
     response,

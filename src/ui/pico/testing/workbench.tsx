@@ -5,7 +5,7 @@ import { context } from '../../account/session.ts';
 import { Krl, Sentence } from '../../editor/code.tsx';
 import { Button, CopyButton, RunKeys } from '../../kit/button.tsx';
 import { openDialog } from '../../kit/dialog.tsx';
-import { Form, TextField } from '../../kit/field.tsx';
+import { Checkbox, Form, TextField } from '../../kit/field.tsx';
 import { Badge, KindIcon } from '../../kit/parts.tsx';
 import { Callout } from '../../kit/states.tsx';
 import { useAction, useDraft } from '../../lib/hooks.ts';
@@ -88,6 +88,7 @@ function Bench({ pico, memory, message, stored, params, draftKey }: Props & { dr
   useEffect(() => asked && setDraft(filled(asked.payload, asked.name, asked.rule)), [route.value.visit]);
 
   const choice = useChannelChoice(pico, memory);
+  const [follow, setFollow] = useDraft('follow', () => false);
   const edits = useEditChoice(pico, message.rid);
   const specs = withExtras(fieldsFor(message, draft.rule ?? params.rule), draft.values);
   const { payload, readings, verdict } = readForm(specs, draft.values);
@@ -103,7 +104,7 @@ function Bench({ pico, memory, message, stored, params, draftKey }: Props & { dr
   };
   const send = useAction(async (mode: Mode, options: { leniently?: boolean; answers?: Run['answers'] } = {}) => {
     if (!ready(mode, options.leniently ?? false)) return;
-    const finished = await run(request, { eci: choice.eci, mode, edit: edits.edit, answers: options.answers });
+    const finished = await run(request, { eci: choice.eci, mode, follow, edit: edits.edit, answers: options.answers });
     setLast(finished);
     if (mode === 'send') memory.record(request, finished);
   });
@@ -156,7 +157,14 @@ function Bench({ pico, memory, message, stored, params, draftKey }: Props & { dr
           onChange={(values) => change({ values })}
         />
         <ChannelChoice choice={choice} />
-        {message.kind === 'event' && edits.field}
+        {message.kind === 'event' && (
+          <>
+            {edits.field}
+            <Checkbox checked={follow} onChange={setFollow}>
+              Follow it across picos
+            </Checkbox>
+          </>
+        )}
         <div class="row">
           <Button submit kind="primary" icon={Play} busy={send.busy}>
             {message.kind === 'event' ? 'Send' : 'Run'} <RunKeys />
