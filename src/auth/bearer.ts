@@ -58,10 +58,11 @@ export class Bearer {
     const grant = claims && this.grantOf(claims);
     if (!grant) {
       const { sub } = unverifiedPart(token, 'claims');
-      if (typeof sub === 'string' && this.grants.live(sub)?.refresh) this.pacing.noteRefusal(sub);
+      if (typeof sub === 'string' && this.grants.live(sub)?.refresh) this.pacing.noteRefused(sub);
       throw this.invalid(target, baseUrl);
     }
     const { id, clientId, clientName: label, subject = null } = grant;
+    this.pacing.noteAccepted(id);
     const { scopes, expiresAt } = claims;
     const access = { grantId: id, grant: { id, label, subject }, clientId, scopes, expiresAt, baseUrl };
     return { access, opens: this.opens(grant, channel, surface) };

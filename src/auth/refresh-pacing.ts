@@ -7,34 +7,48 @@ import { ShortLived } from './short-lived.ts';
 import { MINUTE_MS } from './time.ts';
 
 const QUIET_MS = 150;
-const GAP_MS = 25;
+const MAX_GAP_MS = 250;
 const MAX_WAIT_MS = 3000;
+const POLL_MS = 10;
 const MAX_GRANTS = 2000;
 
-/** It waits in real time, not on the engine's clock, since it paces the network. */
+/** Times are `performance.now()`, not the engine's clock, since they pace the network. */
+interface Burst {
+  quietAt: number;
+  /** The last answer counts as saved once a call is accepted, or else at this time. */
+  savedAt: number;
+}
+
 export class RefreshPacing {
-  private readonly bursts: ShortLived<{ nextAnswerAt: number }>;
+  private readonly bursts: ShortLived<Burst>;
 
   constructor(clock: Clock) {
     this.bursts = new ShortLived(clock, MINUTE_MS, MAX_GRANTS);
   }
 
   /** A call came with a token of this grant that is no longer good. */
-  noteRefusal(grantId: string): void {
-    const burst = this.bursts.get(grantId) ?? this.bursts.set(grantId, { nextAnswerAt: 0 });
-    burst.nextAnswerAt = performance.now() + QUIET_MS;
+  noteRefused(grantId: string): void {
+    const burst = this.bursts.get(grantId) ?? this.bursts.set(grantId, { quietAt: 0, savedAt: 0 });
+    burst.quietAt = performance.now() + QUIET_MS;
   }
 
-  /** Resolves once the refusals have stopped, for one refresh at a time. With no refusal before it, at once. */
+  noteAccepted(grantId: string): void {
+    const burst = this.bursts.get(grantId);
+    if (burst) burst.savedAt = 0;
+  }
+
+  /** Resolves once the refusals have stopped and the answer before was saved. With no refusal before it, at once. */
   async turn(grantId: string): Promise<void> {
     const burst = this.bursts.get(grantId);
     if (!burst) return;
     const deadline = performance.now() + MAX_WAIT_MS;
-    for (let dueAt = burst.nextAnswerAt; dueAt > performance.now(); dueAt = Math.min(burst.nextAnswerAt, deadline)) {
-      await pause(dueAt - performance.now());
-      // A late timer means a busy machine, where calls that are on their way need as long again to be refused.
-      await pause(Math.max(1, Math.min(performance.now() - dueAt, QUIET_MS)));
+    for (let now = performance.now(); now < Math.min(Math.max(burst.quietAt, burst.savedAt), deadline); ) {
+      await pause(POLL_MS);
+      const before = now;
+      now = performance.now();
+      // Time in which this process did not run is no sign of quiet: calls may be waiting to be read.
+      if (before < burst.quietAt && now - before > QUIET_MS / 2) burst.quietAt = now + QUIET_MS / 2;
     }
-    burst.nextAnswerAt = Math.max(burst.nextAnswerAt, performance.now() + GAP_MS);
+    burst.savedAt = performance.now() + MAX_GAP_MS;
   }
 }

@@ -17,19 +17,20 @@ async function liveALife(engine: TestEngine, connect: Connect, certificate?: str
   const lamp = await newLamp(engine.root);
   const host = await connect(lamp.mcpUrl, pressing(await signedIn(engine)), { certificate });
   const asked = host.prompts.length;
-  const eightAtOnce = () => Promise.all(Array.from({ length: 8 }, () => host.call('lamp_isOn')));
+  const atOnce = (length: number) => Promise.all(Array.from({ length }, () => host.call('lamp_isOn')));
   expect(await host.call('lamp_isOn')).toBe(false);
 
   await engine.advance(HOUR + 1000);
-  expect(await eightAtOnce()).toEqual(Array(8).fill(false));
+  expect(await atOnce(8)).toEqual(Array(8).fill(false));
   await host.call('lamp_on');
 
   await engine.restart();
   expect(await host.call('lamp_isOn')).toBe(true);
   await engine.advance(HOUR + 1000);
-  expect(await eightAtOnce()).toEqual(Array(8).fill(true));
+  // Only two, because mcp-remote gives up after 20 refreshes in 30 s of real time.
+  expect(await atOnce(2)).toEqual([true, true]);
   const grants = await grantsOf(engine);
-  expect(grants).toMatchObject([{ status: 'live', callCount: 19 }]);
+  expect(grants).toMatchObject([{ status: 'live', callCount: 13 }]);
   expect(host.prompts).toHaveLength(asked);
 
   await engine.op('revoke_grant', { id: grants[0].id });
