@@ -19,6 +19,7 @@ import type { EngineOptions, Logger } from './options.ts';
 import { Admission } from './run/admission.ts';
 import { Counters } from './run/counters.ts';
 import { Globals } from './run/globals.ts';
+import { Arrivals } from './run/other-meshes.ts';
 import { Runner } from './run/runner.ts';
 import type { Runtime } from './run/runtime.ts';
 import { NORMAL } from './run/transaction.ts';
@@ -45,6 +46,7 @@ export interface Parts {
 export function createParts(options: EngineOptions): Parts {
   const { settings, store, fetcher, tracer, clock = systemClock, logger = SILENT, modules = {} } = options;
   const { limits } = settings;
+  const { otherMeshes } = options;
   const members = new Modules(modules);
   const activity = new Activity(logger);
   const memory = new MemoryWatch(limits.heapPercent);
@@ -66,7 +68,7 @@ export function createParts(options: EngineOptions): Parts {
   const mailboxes = new Mailboxes(basics, (actor, key, mail) => handleMail(runner, actor, key, mail));
   const tasks = new Tasks(basics, { ...options.taskRunners, ...httpRunners(network, clock) });
   const { announce } = notices;
-  const targets: CommitTargets = { store, limits, activity, mailboxes, tasks, announce, reserved };
+  const targets: CommitTargets = { store, limits, activity, mailboxes, tasks, announce, reserved, otherMeshes };
   const deletions = new Deletions(basics);
 
   const counters = new Counters(clock);
@@ -81,7 +83,8 @@ export function createParts(options: EngineOptions): Parts {
     registry: new Registry(limits, Object.keys(modules)),
     globals: new Globals(basics.begin, memory),
     members,
-    admission: new Admission(store, settings, deletions, scheduler),
+    admission: new Admission(store, settings, deletions, scheduler, otherMeshes),
+    otherMeshes,
     runner,
     network,
     deletions,
@@ -89,6 +92,7 @@ export function createParts(options: EngineOptions): Parts {
     tasks,
     tracer,
   };
+  otherMeshes?.connect(new Arrivals(basics, runner));
   return { basics, runtime, mailboxes, subtrees: new Subtrees({ ...runtime, ...basics }), notices, counters, stalls };
 }
 

@@ -103,7 +103,7 @@ async function start(around: Neighbourhood, row: MeshRow, undo: Undo): Promise<L
     failure: store.failure,
     prepare: (eci) => whenLoaded(() => isKnown(eci)),
     // What fails here stays in the inbox, and the next look at the placement finds it again.
-    collectMail: () => void arrivals?.collectMail().catch(() => {}),
+    collectMail: () => void arrivals.collectMail().catch(() => {}),
     async call(method, args) {
       calls++;
       try {

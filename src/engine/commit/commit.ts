@@ -1,10 +1,13 @@
 /** The one way to write. A commit gathers documents, mail, tasks, log entries and notices, and applies them as one. */
 import type { Limits } from '../../config/limits.ts';
+import { cannotRepeat } from '../../store/loading.ts';
 import { Overlay } from '../../store/overlay.ts';
 import type { Key, Reader, Store } from '../../store/store.ts';
+import type { OtherMeshes } from '../options.ts';
 import type { LogEntry, Notice } from '../records.ts';
 import type { Activity } from '../scheduling/activity.ts';
 import type { Mail, Task } from '../state/documents.ts';
+import { keys } from '../state/keys.ts';
 import { appendEntry } from '../state/log.ts';
 import { readPico } from '../state/picos.ts';
 import { countUses, type SourceUse, type SourceWriter, sourcesInMail } from '../state/sources.ts';
@@ -27,6 +30,7 @@ export interface CommitTargets {
   announce(notices: readonly Notice[]): void;
   /** Keys that an open commit or an import is about to create. */
   reserved: Map<string, object>;
+  otherMeshes?: OtherMeshes;
 }
 
 /** With `base` it reads that in place of the store, and is then only for a dry run. */
@@ -34,6 +38,7 @@ export type BeginCommit = (base?: Reader) => Commit;
 
 type Action =
   | { type: 'mail'; mail: Mail }
+  | { type: 'post'; meshId: string; mail: Mail }
   | { type: 'task'; task: Task }
   | { type: 'log'; picoId: string; entry: LogEntry }
   | { type: 'notice'; notice: Notice }
@@ -54,8 +59,16 @@ export class Commit extends Overlay implements SourceWriter {
   }
 
   send(mail: Mail): void {
-    this.actions.push({ type: 'mail', mail });
+    const { otherMeshes } = this.targets;
+    const mayLeave = otherMeshes && mail.origin.kind === 'pico' && !readPico(this, mail.picoId);
+    const meshId = mayLeave ? otherMeshes.meshOf(mail.picoId) : undefined;
+    this.actions.push(meshId === undefined ? { type: 'mail', mail } : { type: 'post', meshId, mail });
     this.useSourcesIn(mail, 1);
+  }
+
+  /** Takes in mail that another mesh has sent. */
+  receive(mail: Mail): void {
+    this.actions.push({ type: 'mail', mail });
   }
 
   /** Takes mail out of the store, once it is handled. */
@@ -99,7 +112,8 @@ export class Commit extends Overlay implements SourceWriter {
 
   /** Claims a key that must be new. False if the store has it, or another open commit has claimed it. */
   reserve(key: Key<unknown>): boolean {
-    const { reserved } = this.targets;
+    const { reserved, otherMeshes } = this.targets;
+    if (otherMeshes?.meshOf(key.slice(keys.channel('').length)) && otherMeshes.current.read(key)) return false;
     if (this.read(key) !== undefined || (reserved.get(key) ?? this) !== this) return false;
     reserved.set(key, this);
     (this.reservations ??= []).push(key);
@@ -143,10 +157,12 @@ export class Commit extends Overlay implements SourceWriter {
       this.changes.set(key, item);
       queued.push(() => queue.enqueue(key, item));
     };
+    cannotRepeat();
     this.close();
     activity.assertRunning();
     for (const action of this.actions) {
       if (action.type === 'mail') stage(mailboxes, action.mail);
+      else if (action.type === 'post') this.changes.set(`post/${action.meshId}/${action.mail.txnId}`, action.mail);
       else if (action.type === 'task') stage(tasks, action.task);
       else if (action.type === 'notice') notices.push(action.notice);
       else if (action.type === 'source') uses.push(action.use);

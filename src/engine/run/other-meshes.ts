@@ -71,7 +71,7 @@ export class Arrivals {
         const commit = begin();
         for (const [key, mail] of page) {
           commit.write(key, undefined);
-          commit.send(mail);
+          commit.receive(mail);
         }
         commit.apply();
       }

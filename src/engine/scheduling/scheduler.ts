@@ -1,8 +1,10 @@
 /** Gives each pico its turns: one job at a time for each, in arrival order, and short slices for all. */
 import type { Limits } from '../../config/limits.ts';
 import { limitError } from '../../krl/runtime/limits.ts';
-import { PAUSE } from '../../krl/runtime/types.ts';
+import { PAUSE, type Work } from '../../krl/runtime/types.ts';
+import { whenLoaded } from '../../store/loading.ts';
 import type { Store } from '../../store/store.ts';
+import { readPico } from '../state/picos.ts';
 import { stoppingError } from './activity.ts';
 import { Actor, type Job, type Running } from './actor.ts';
 import type { MemoryWatch } from './memory.ts';
@@ -38,7 +40,7 @@ export class Scheduler {
   private idleWaiters: (() => void)[] = [];
 
   constructor(
-    private readonly store: Pick<Store, 'backlog' | 'durable'>,
+    private readonly store: Pick<Store, 'backlog' | 'durable' | 'isRemote' | 'read'>,
     private readonly memory: MemoryWatch,
     private readonly limits: Limits,
   ) {}
@@ -258,7 +260,7 @@ export class Scheduler {
     }
     this.count(actor, job, -1);
     this.running.add(actor);
-    const work = job.run(actor);
+    const work = this.store.isRemote && job.stored ? this.onceLoaded(actor, job) : job.run(actor);
     actor.running = {
       job,
       work,
@@ -290,6 +292,13 @@ export class Scheduler {
     clearTimeout(this.resting.get(actor));
     this.resting.delete(actor);
     this.wake(actor);
+  }
+
+  /** Mail and timers come for picos that nobody has read yet, and the others must not wait while one is fetched. */
+  private *onceLoaded(actor: Actor, job: Job): Work<void> {
+    const pico = whenLoaded(() => readPico(this.store, actor.picoId));
+    if (pico instanceof Promise) yield pico;
+    yield* job.run(actor);
   }
 
   private retire(actor: Actor): void {
