@@ -1,6 +1,6 @@
 // One event or query through one channel, for an outside caller.
 import type { Caller, Engine, EventCall } from '../engine/api.ts';
-import { eventResponse } from '../engine/index.ts';
+import { errorOf, eventResponse } from '../engine/index.ts';
 import type { JsonMap } from '../json.ts';
 import type { Call } from '../policy/index.ts';
 import { type ChannelTool, checkArguments, sortArguments, type ToolField } from '../surface/index.ts';
@@ -22,9 +22,9 @@ function queryAdvice(fields: ToolField[]): string {
 }
 
 async function sendEvent(engine: Engine, event: EventCall, caller: Caller): Promise<ToolOutcome> {
-  const report = await engine.event(event, caller);
-  const body = eventResponse(report, caller) as JsonMap;
-  return report.failure ? failure({ ...body, ...report.failure }, 'error') : { status: 'done', body };
+  const result = await engine.run(event, caller);
+  if (result.status !== 'done') return failure(errorOf(result, caller).toJSON(), 'error');
+  return { status: 'done', body: eventResponse(result.report, caller) as JsonMap };
 }
 
 /** Makes the call with the values as they are. */

@@ -11,7 +11,6 @@ import type { WatchListener } from './watch.ts';
 export interface ToolCaller extends Omit<Caller, 'kind' | 'anyCall'> {
   /** It may send events but not read, so errors name no other tools. */
   actOnly?: boolean;
-  signal?: AbortSignal;
 }
 
 /** Tells a model whether to fix its call (`input`), give up on it (`policy`) or report a fault. The first two ran nothing. */

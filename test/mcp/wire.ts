@@ -9,6 +9,9 @@ export const message = (method: string, params: object = {}) => ({ jsonrpc: '2.0
 
 export class Wire {
   session: string | undefined;
+  /** Sent with every request. */
+  headers: Record<string, string> = {};
+  capabilities = {};
 
   constructor(
     private readonly host: TestEngine,
@@ -18,17 +21,22 @@ export class Wire {
   ) {}
 
   raw(method: string, body?: unknown, extra: Record<string, string> = {}): Promise<Response> {
+    return this.text(body === undefined ? undefined : JSON.stringify(body), method, extra);
+  }
+
+  text(body: string | undefined, method = 'POST', extra: Record<string, string> = {}): Promise<Response> {
     const headers = {
       accept: 'application/json, text/event-stream',
       'content-type': 'application/json',
       ...(this.token && { authorization: `Bearer ${this.token}` }),
       ...(this.session && { 'mcp-session-id': this.session }),
+      ...this.headers,
       ...extra,
     };
     return this.host.fetch(`/mcp/${this.eci}`, {
       method,
       headers,
-      body: body === undefined ? undefined : JSON.stringify(body),
+      body,
     });
   }
 
@@ -36,7 +44,7 @@ export class Wire {
     if (this.era === '2025') return this.raw('POST', message(method, params));
     const _meta = {
       'io.modelcontextprotocol/protocolVersion': '2026-07-28',
-      'io.modelcontextprotocol/clientCapabilities': {},
+      'io.modelcontextprotocol/clientCapabilities': this.capabilities,
     };
     const headers = {
       'mcp-protocol-version': '2026-07-28',
@@ -46,11 +54,11 @@ export class Wire {
     return this.raw('POST', message(method, { ...params, _meta }), headers);
   }
 
-  async open(capabilities = {}): Promise<this> {
+  async open(): Promise<this> {
     if (this.era === '2026') return this;
     const answer = await this.send('initialize', {
       protocolVersion: '2025-11-25',
-      capabilities,
+      capabilities: this.capabilities,
       clientInfo: { name: 'test', version: '1' },
     });
     this.session = answer.headers.get('mcp-session-id')!;

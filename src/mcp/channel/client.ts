@@ -37,6 +37,6 @@ export function requestOf({ http }: ServerContext): ClientRequest {
   throw new ProtocolError(ProtocolErrorCode.InternalError, 'The request reached the server without a checked token.');
 }
 
-export function callerOf({ access: { grantId, scopes } }: Client, signal?: AbortSignal): ToolCaller {
-  return { grantId, readOnly: !scopes.includes('mesh:act'), actOnly: !scopes.includes('mesh:read'), signal };
+export function callerOf({ access: { grantId, grant, scopes } }: Client, signal?: AbortSignal): ToolCaller {
+  return { grantId, grant, readOnly: !scopes.includes('mesh:act'), actOnly: !scopes.includes('mesh:read'), signal };
 }

@@ -130,7 +130,7 @@ async function callThrough(
 ): Promise<ToolOutcome> {
   const { engine } = subtree;
   const channel = await channelFor(subtree, eci, call);
-  const values = 'strict' in channel && channel.strict ? checkAgainstSchema(engine, channel, call, given) : given;
+  const values = channel.strict ? checkAgainstSchema(engine, channel, call, given) : given;
   return dispatch(engine, { eci: channel.id, call }, values, caller);
 }
 
