@@ -53,7 +53,7 @@ export interface Rollout {
 const progressKey = (rest: string) => keys.ops<Rollout>(`rollouts/progress/${rest}`);
 const orderKey = (rest: string) => keys.ops<RolloutOrder & { id: string }>(`rollouts/orders/${rest}`);
 
-export const isOpen = ({ status }: Rollout): boolean => status === 'rehearsing' || status === 'running';
+export const isOpen = ({ status }: Pick<Rollout, 'status'>): boolean => status === 'rehearsing' || status === 'running';
 
 const stopping = () =>
   new PicoError('unavailable', 'engine_stopping', 'The engine is stopping. The rollout goes on when it is back.');

@@ -28,6 +28,8 @@ interface Described<Name extends string, In extends Shape, Out extends z.ZodType
   output: Out;
   /** True for a result that MCP flags as an error and that makes the command exit 1. */
   failed?(output: z.output<Out>): boolean;
+  /** While it runs, the command asks the operation `from` again and again, and prints the line made of each answer. */
+  progress?: { from: string; line: (answer: object) => string | undefined };
   /** The command's readable output, where the generic outline will not do. */
   show?(output: z.output<Out>): string | undefined;
 }

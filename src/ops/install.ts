@@ -12,7 +12,7 @@ import { invalidArguments } from './input.ts';
 import { installedRuleset, runningCode } from './installed.ts';
 import { permanent, showUndo, snapshot, undoable } from './undo.ts';
 import { respond, responseFields, showResponse } from './response.ts';
-import { selectable } from './select.ts';
+import { selectable, sharedSnapshot } from './select.ts';
 
 const SHOWN_ERRORS = 5;
 
@@ -253,6 +253,14 @@ const flushRuleset = defineOperation({
   },
 });
 
+async function uninstall(context: OperationContext, { rid, permanent }: { rid: string; permanent?: boolean }) {
+  installedRuleset(context, rid);
+  const { done, impact, snapshot } = await undoable(context, { reason: 'uninstall_ruleset', rid, permanent }, () =>
+    trackingTools(context, () => context.engine.uninstall(context.pico.id, rid)),
+  );
+  return { rid, tools: impact.tools, snapshot, ...(await respond(done, context)) };
+}
+
 const uninstallRuleset = defineOperation({
   name: 'uninstall_ruleset',
   description: 'Remove a ruleset from a pico, with its entity variables and timers. restore_snapshot undoes it.',
@@ -262,13 +270,7 @@ const uninstallRuleset = defineOperation({
   positional: ['rid'],
   output: z.object({ rid: z.string(), tools, snapshot, ...responseFields }),
   show: ({ rid, tools, snapshot }) => [`Uninstalled ${rid}`, ...showTools(tools), ...showUndo(snapshot)].join('\n'),
-  async run({ rid, permanent }, context) {
-    installedRuleset(context, rid);
-    const { done, impact, snapshot } = await undoable(context, { reason: 'uninstall_ruleset', rid, permanent }, () =>
-      trackingTools(context, () => context.engine.uninstall(context.pico.id, rid)),
-    );
-    return { rid, tools: impact.tools, snapshot, ...(await respond(done, context)) };
-  },
+  run: (input, context) => uninstall(context, input),
 });
 
 /** Every selected pico gets the same source, and no other pico does. */
@@ -303,5 +305,14 @@ export const installOperations = [
       };
     },
   }),
-  selectable(uninstallRuleset),
+  selectable(uninstallRuleset, {
+    async prepare({ rid, permanent }, context, picoIds) {
+      const shared = permanent ? undefined : await sharedSnapshot(context, 'uninstall_ruleset', picoIds);
+      const call = async (on: OperationContext) => ({
+        ...(await uninstall(on, { rid, permanent: true })),
+        snapshot: shared,
+      });
+      return { call: shared ? call : (on) => uninstall(on, { rid, permanent }) };
+    },
+  }),
 ];

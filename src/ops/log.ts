@@ -1,44 +1,46 @@
 // A pico's log of transactions.
 import { z } from 'zod';
 import type { LogEntry } from '../engine/records.ts';
+import { pathInMesh } from './response.ts';
 import { defineOperation } from './define.ts';
 import { limit, picoEci, record, text } from './fields.ts';
 import { selectable } from './select.ts';
 
+type PathTo = (picoId?: string) => string | undefined;
+
 /** An entry as lines of text, for people. */
-function linesOf({
-  outcomes = [],
-  lines = [],
-  directives = [],
-  raised = [],
-  sent = [],
-  wrote = [],
-  error,
-  cause,
-}: LogEntry): string[] {
+function linesOf(entry: LogEntry, pathTo: PathTo): string[] {
+  const { outcomes = [], lines = [], directives = [], raised = [], sent = [], wrote = [], error, cause } = entry;
   return [
-    ...(cause ? [`caused by ${cause.txnId} on ${cause.picoId}`] : []),
+    ...(cause ? [`caused by ${cause.txnId} on ${pathTo(cause.picoId) ?? cause.picoId}`] : []),
     ...outcomes.map(({ rid, rule, status, reason }) => `${rid}/${rule} ${status}${reason ? `: ${reason}` : ''}`),
     ...lines.map(({ level, text }) => `[${level}] ${text}`),
     ...directives.map(({ name, options }) => `directive ${JSON.stringify(name)} ${JSON.stringify(options)}`),
     ...raised.map((event) => `raised ${event}`),
-    ...sent.map(({ domain, name, eci }) => `sent ${domain}:${name} to ${eci}`),
+    ...sent.map(({ domain, name, eci, picoId }) => `sent ${domain}:${name} to ${pathTo(picoId) ?? eci}`),
     ...wrote.map((name) => `wrote ${name}`),
     ...(error ? [`[error] ${error.error}`] : []),
   ];
 }
 
-function withText(entry: LogEntry) {
+function withText(entry: LogEntry, pathTo: PathTo) {
   const attrs =
     entry.attrs && Object.keys(entry.attrs).length > 0 ? ` ${JSON.stringify(entry.attrs).slice(0, 200)}` : '';
-  return { ...entry, header: `${entry.kind.toUpperCase()} ${entry.title}${attrs}`, entries: linesOf(entry) };
+  return { ...entry, header: `${entry.kind.toUpperCase()} ${entry.title}${attrs}`, entries: linesOf(entry, pathTo) };
 }
 
 /** What a person would search an entry for: its text and its ids, and not the names of its fields. */
-function searchText(entry: LogEntry): string {
-  const { title, attrs = {}, txnId, eci, grantId, sent = [], error } = entry;
-  const ids = [txnId, eci, grantId, error?.code, ...sent.flatMap((each) => [each.txnId, each.picoId, each.host])];
-  return [title, JSON.stringify(attrs), ...linesOf(entry), ...ids].join('\n').toLowerCase();
+function searchText(entry: LogEntry, pathTo: PathTo): string {
+  const { title, attrs = {}, txnId, eci, grantId, sent = [], error, cause } = entry;
+  const ids = [
+    txnId,
+    eci,
+    grantId,
+    error?.code,
+    cause?.picoId,
+    ...sent.flatMap((each) => [each.eci, each.txnId, each.picoId, each.host]),
+  ];
+  return [title, JSON.stringify(attrs), ...linesOf(entry, pathTo), ...ids].join('\n').toLowerCase();
 }
 
 const tailEvents = defineOperation({
@@ -69,16 +71,19 @@ const tailEvents = defineOperation({
         ...entries.map((line) => `  ${line}`),
       ])
       .join('\n') || 'The log has no such entries.',
-  run({ limit, before, filter, errors }, { engine, pico }) {
+  run({ limit, before, filter, errors }, context) {
+    const { engine, pico } = context;
+    const pathTo: PathTo = (picoId) => pathInMesh(context, picoId);
     const words = filter?.toLowerCase().split(/\s+/);
     const hasWords = (text: string) => words?.every((word) => text.includes(word));
     const matches = engine
       .log(pico.id, { before, limit: words || errors ? engine.settings.limits.logEntries : limit + 1 })
       .filter(
         (entry) =>
-          (!errors || entry.error || entry.sent?.some(({ error }) => error)) && (!words || hasWords(searchText(entry))),
+          (!errors || entry.error || entry.sent?.some(({ error }) => error)) &&
+          (!words || hasWords(searchText(entry, pathTo))),
       );
-    const result = matches.slice(0, limit).map(withText);
+    const result = matches.slice(0, limit).map((entry) => withText(entry, pathTo));
     return { result, next: matches.length > limit ? result.at(-1)?.seq : undefined };
   },
 });

@@ -10,6 +10,7 @@ import { defineOperation } from './define.ts';
 import { picoEci, record, text } from './fields.ts';
 import { invalidArguments } from './input.ts';
 import { checkPath, fileExists, readIfThere, readText, writeWhole } from './files.ts';
+import { sharedSnapshot } from './select.ts';
 import { undoable } from './undo.ts';
 
 const SHOWN_CHANGES = 200;
@@ -107,12 +108,18 @@ async function carryOut(plan: Plan, removals: Removal[], context: OperationConte
   const applier = new (await import('../deploy/index.ts')).Applier(plan);
   const snapshots = new Map<Removal, string | undefined>();
   await applier.build();
+  const losses = removals.flatMap(({ kind, pico }) => (kind === 'pico' || kind === 'ruleset' ? pico.id : []));
+  const shared = await sharedSnapshot(context, 'delete_pico', losses);
   await applier.prune(removals, async (removal) => {
     const { id } = removal.pico;
     const rid = removal.kind === 'ruleset' ? removal.name : undefined;
     const occasion = { reason: rid === undefined ? 'delete_pico' : 'uninstall_ruleset', rid } as const;
     const remove = () => (rid === undefined ? engine.deletePico(id) : engine.uninstall(id, rid));
-    snapshots.set(removal, (await undoable(contextOn(context, id), occasion, remove)).snapshot);
+    snapshots.set(
+      removal,
+      (await undoable(contextOn(context, id), { ...occasion, permanent: shared !== undefined }, remove)).snapshot ??
+        shared,
+    );
   });
   await context.store.durable();
   return [applier.ecis, snapshots] as const;

@@ -15,6 +15,8 @@ import { pathOf } from '../tools/paths.ts';
 import { record } from './fields.ts';
 import type { OperationContext } from './context.ts';
 
+const SENDS_WITH_PATHS = 200;
+
 export const responseFields = {
   eid: z.string().describe("The transaction's id."),
   directives: z.array(record<Directive>('{name, options, meta}')).describe('What the rules sent back to the caller.'),
@@ -40,16 +42,21 @@ export const responseFields = {
 
 export type OwnerResponse = z.output<z.ZodObject<typeof responseFields>>;
 
-export async function respond(report: EventReport, { engine, caller, pico }: OperationContext): Promise<OwnerResponse> {
+/** Nothing for a pico that is gone, or in another owner's mesh. */
+export function pathInMesh({ engine, pico }: OperationContext, picoId = ''): string | undefined {
+  return engine.pico(picoId)?.meshId === pico.meshId ? pathOf(engine, picoId) : undefined;
+}
+
+export async function respond(report: EventReport, context: OperationContext): Promise<OwnerResponse> {
   const { eventResponse } = await import('../engine/index.ts');
   const { timers, lines } = report;
   // The other fields of a failed install, such as `rid`, would pass for the operation's own.
   const failure = report.failure && { error: report.failure.error, code: report.failure.code };
-  // A receiver may be in another owner's mesh.
-  const pathTo = (picoId = '') => (engine.pico(picoId)?.meshId === pico.meshId ? pathOf(engine, picoId) : undefined);
-  const sent = report.sent.map((event) => ({ ...event, path: pathTo(event.picoId) }));
+  const sent = report.sent.map((event, index) =>
+    index < SENDS_WITH_PATHS ? { ...event, path: pathInMesh(context, event.picoId) } : event,
+  );
   return {
-    ...eventResponse({ ...report, failure }, caller),
+    ...eventResponse({ ...report, failure }, context.caller),
     ...unlessEmpty('sent', sent),
     ...unlessEmpty('timers', timers),
     ...unlessEmpty('lines', lines),

@@ -33,7 +33,7 @@ const rollout = z.object({
 
 type Shown = z.output<typeof rollout>;
 
-export function progressLine({ rid, status, total, rehearsed, upgraded, failed }: Shown): string {
+function progressLine({ rid, status, total, rehearsed, upgraded, failed }: Shown): string {
   const lines: Record<Shown['status'], string> = {
     rehearsing: `Rehearsing ${rid}: ${rehearsed} of ${total} picos.`,
     rehearsed: `${rid} passed its rehearsal on ${total} picos. This was a dry run: nothing changed.`,
@@ -83,6 +83,10 @@ const rollOut = defineOperation({
   positional: ['url'],
   output: rollout,
   failed: ({ failed }) => failed > 0,
+  progress: {
+    from: 'list_rollouts',
+    line: (answer) => (answer as { rollouts: Shown[] }).rollouts.filter(isOpen).map(progressLine)[0],
+  },
   show,
   async run({ select = {}, config, canary, waveSize, soakMs, dryRun, answers, background, ...given }, context) {
     const { engine, rollouts } = context;

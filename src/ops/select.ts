@@ -4,12 +4,13 @@ import type { Engine } from '../engine/api.ts';
 import { PicoError } from '../errors.ts';
 import { briefJson, type Json, type JsonMap } from '../json.ts';
 import { fanOut, PAGE_SIZE, READ_TIMEOUT_MS, type Row, type RowPage, WRITE_TIMEOUT_MS } from '../tools/fan-out.ts';
-import { pathOf } from '../tools/paths.ts';
+import { commonAncestor, pathOf } from '../tools/paths.ts';
 import { type Selection, selectPicos } from '../tools/select.ts';
 import { contextOn, type OperationContext } from './context.ts';
 import type { Operation } from './define.ts';
 import { page, record, showNext, text } from './fields.ts';
 import { invalidArguments } from './input.ts';
+import { undoable } from './undo.ts';
 
 const MAX_PAGE = 100_000;
 /** The results of this many changes are kept, for their further pages. */
@@ -52,7 +53,11 @@ interface Options<In extends z.ZodRawShape> {
   /** It also takes `where`, `orderBy` and `descending`. */
   isQuery?: boolean;
   /** Does once what every pico needs, such as a fetch, and gives the call for each. Default: the operation itself. */
-  prepare?: (input: Input<In>, context: OperationContext) => Promise<{ call: Call; only?(picoId: string): boolean }>;
+  prepare?: (
+    input: Input<In>,
+    context: OperationContext,
+    picoIds: string[],
+  ) => Promise<{ call: Call; only?(picoId: string): boolean }>;
 }
 
 /** Without `under`, the selection is of the operation's pico and its descendants. `under` may also be a channel. */
@@ -63,6 +68,17 @@ export async function picosSelected(context: OperationContext, { under, ...filte
 
 export function addressOf(engine: Engine, picoId: string): { path: string; eci: string } {
   return { path: pathOf(engine, picoId), eci: engine.pico(picoId)?.uiEci ?? '' };
+}
+
+/** A snapshot for each of very many deletions would push most of them out again. They share one, of what holds them all. */
+export async function sharedSnapshot(
+  context: OperationContext,
+  reason: 'delete_pico' | 'uninstall_ruleset',
+  picoIds: string[],
+): Promise<string | undefined> {
+  const { engine } = context;
+  const top = picoIds.length > engine.settings.limits.snapshots / 2 ? commonAncestor(engine, picoIds) : undefined;
+  return top && (await undoable(contextOn(context, top), { reason }, async () => ({}))).snapshot;
 }
 
 const isRowPage = (output: unknown): output is RowPage => Array.isArray((output as Partial<RowPage>).results);
@@ -111,12 +127,15 @@ export function selectable<Name extends string, In extends z.ZodRawShape, Out ex
     const { engine } = context;
     const isRead = single.effect === 'read';
     const run = async (paging: object) => {
-      const prepared = (await prepare?.(own, context)) ?? { call: (on: OperationContext) => operation.run(own, on) };
+      const picoIds = await picosSelected(context, many.select ?? {});
+      const prepared = (await prepare?.(own, context, picoIds)) ?? {
+        call: (on: OperationContext) => operation.run(own, on),
+      };
       return fanOut({
         ...many,
         ...paging,
         engine,
-        targets: (await picosSelected(context, many.select ?? {})).filter((id) => prepared.only?.(id) ?? true),
+        targets: picoIds.filter((id) => prepared.only?.(id) ?? true),
         call: (picoId, signal) => resultOn(contextOn(context, picoId, signal), prepared.call),
         address: (picoId) => addressOf(engine, picoId),
         timeoutMs: many.timeoutMs ?? (isRead ? READ_TIMEOUT_MS : WRITE_TIMEOUT_MS),

@@ -11,6 +11,7 @@ import { answers, showStep, traceSteps } from './calls.ts';
 import { contextOn, type OperationContext, pathIn } from './context.ts';
 import { defineOperation } from './define.ts';
 import { anyJson, page, paged, paging, record, text } from './fields.ts';
+import { showTree, tree, treeOf } from './follow.ts';
 import { hintFor } from './hints.ts';
 import { invalidArguments } from './input.ts';
 import { respond, responseFields, showResponse } from './response.ts';
@@ -109,6 +110,7 @@ const traceEvent = defineOperation({
     attrs: record("The event's attributes. With txnId they replace the logged ones.").optional(),
     source: text('KRL to try in place of the installed version of that ruleset.').optional(),
     answers,
+    follow: z.boolean().optional().describe('Also rehearse what it sends, and give `tree`.'),
     ...paging(200, 5000),
   },
   positional: ['domain', 'name', 'attrs'],
@@ -125,6 +127,7 @@ const traceEvent = defineOperation({
       .optional()
       .describe('Innermost first.'),
     steps: traceSteps,
+    tree: tree.optional(),
     result: anyJson("A query's value.").optional(),
     ...paged,
     ...responseFields,
@@ -138,10 +141,11 @@ const traceEvent = defineOperation({
       ...(output.result === undefined ? [] : [`result       ${briefJson(output.result)}`]),
       ...(output.error === undefined ? [] : [output.error]),
       ...(output.stack ?? []).map(showFrame),
+      ...(output.tree?.children.flatMap(showTree) ?? []),
       ...output.notes,
     ].join('\n'),
   async run(input, given) {
-    const { txnId, domain, rid, name, attrs = input.args, source, answers } = input;
+    const { txnId, domain, rid, name, attrs = input.args, source, answers, follow } = input;
     const forms = [txnId, domain, rid].filter((each) => each !== undefined).length;
     if (forms !== 1 || (txnId === undefined) === (name === undefined))
       throw invalidArguments('trace_event', [
@@ -155,7 +159,7 @@ const traceEvent = defineOperation({
       txnId === undefined
         ? { call: callWith(context.channel.id, { domain, rid, name }, attrs ?? {}), notes: [] }
         : replay(context, txnId, attrs);
-    const rehearsal = await context.engine.rehearse(call, context.caller, { source, answers, trace: true });
+    const rehearsal = await context.engine.rehearse(call, context.caller, { source, answers, follow, trace: true });
     const { eci: _, ...ran } = call;
     const { steps = [], stepsCut, outsideCalls, error = rehearsal.failure } = rehearsal;
     const { items, ...position } = page(steps, input);
@@ -174,6 +178,7 @@ const traceEvent = defineOperation({
       ...position,
       ...(await respond(rehearsal, context)),
       outsideCalls,
+      tree: rehearsal.tree && (await treeOf(rehearsal.tree, context)),
     };
   },
 });

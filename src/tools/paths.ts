@@ -35,6 +35,14 @@ export function pathOf(engine: Engine, picoId: string, tops: readonly string[] =
   return path || '/';
 }
 
+/** The id of the deepest pico that is, or is above, each of these. */
+export function commonAncestor(engine: Engine, picoIds: readonly string[]): string | undefined {
+  const tree = PicoTree.of(engine);
+  let top = tree.node(picoIds[0] ?? '');
+  for (const node of picoIds.flatMap((id) => tree.node(id) ?? [])) while (top && !isUnder(node, top)) top = top.parent;
+  return top?.id;
+}
+
 /** The pico that a part such as `f1~<id>` pins down. */
 function pinned(tree: PicoTree, part: string): TreeNode[] {
   const mark = part.lastIndexOf('~');

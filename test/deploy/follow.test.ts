@@ -68,6 +68,10 @@ test('trace_event finds a txnId by itself, and traces queries', async () => {
   const { op, follow } = await start();
   const { txnId } = (await follow('down')).tree.children[1];
   expect(await op('trace_event', { txnId })).toMatchObject({ path: '/Hub/b', stack: [{ rule: 'broken' }] });
+  expect(outline((await op('trace_event', { txnId, follow: true })).tree)).toEqual([
+    'down /Hub/b faulted',
+    '  up /Hub done',
+  ]);
   await expect(op('trace_event', { txnId: 'none' })).rejects.toMatchObject({ code: 'unknown_transaction' });
   const call = { eci: 'Hub', rid: 'relay', name: 'seen', args: { times: 2 } };
   const traced = { result: 6, steps: expect.arrayContaining([expect.objectContaining({ name: 'n', value: 3 })]) };

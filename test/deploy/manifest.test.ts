@@ -4,6 +4,7 @@ import { Ajv2020 } from 'ajv/dist/2020.js';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { packagePath } from '../../src/package.ts';
+import { memoryBackend } from '../../src/store/index.ts';
 import { startForOperations } from '../ops/support.ts';
 import { brief, coldChain, counter, project } from './support.ts';
 
@@ -166,4 +167,53 @@ test('mistakes are told with their line, and nothing changes', async () => {
   write({ 'mesh.yaml': 'templates: {a: {children: {b: {template: a}, c: {template: a}}}}\npicos: {A: {template: a}}' });
   await expect(op('apply', { file })).rejects.toThrow('Does a template hold itself?');
   expect((await op('list_picos')).total).toBe(1);
+});
+
+test('whichever write an apply is cut at, the next finishes it, and prune finds all that it made', async () => {
+  const link = { to: '/Hub', role: 'spoke', peerRole: 'hub' };
+  const spokes = { count: 2, rulesets: [counter()], channels: { in: {} }, relationships: [link] };
+  const manifest = {
+    root: { rulesets: [counter()], channels: { in: {} } },
+    picos: { Hub: { children: { s: spokes } } },
+  };
+  let cuts = 0;
+  for (let isCut = true; isCut; cuts++) {
+    const data = new Map<string, string>();
+    const disk = memoryBackend(data);
+    let writesLeft = Number.POSITIVE_INFINITY;
+    const write: typeof disk.write = (batch) =>
+      writesLeft-- > 0 ? disk.write(batch) : Promise.reject(new Error('cut'));
+    const { engine, op } = await startForOperations({ backend: { ...disk, write } });
+    await engine.idle();
+    writesLeft = cuts;
+    isCut = await op('apply', { manifest }).then(
+      () => false,
+      () => true,
+    );
+    await engine.restart({ backend: memoryBackend(data), port: 0 });
+    await op('apply', { manifest });
+    const { picos, relationships } = await op('mesh_map');
+    expect([picos.length, relationships.map((each: any) => each.status)]).toEqual([4, Array(4).fill('established')]);
+    expect((await op('list_channels', { eci: 's2', tag: 'in' })).total).toBe(1);
+    expect(brief((await op('plan', { manifest: 'picos:', prune: true })).changes), `cut at ${cuts}`).toEqual([
+      'delete channel / in',
+      'delete ruleset / counter',
+      'delete pico /Hub',
+    ]);
+    await engine.stop();
+  }
+  expect(cuts).toBeGreaterThan(5);
+}, 180_000);
+
+test('more deletions than there is room for snapshots share one', async () => {
+  const { op } = await startForOperations({ limits: { snapshots: 4 } });
+  const manifest = (count: number) => ({ picos: { Hub: { children: { s: { count, rulesets: [counter()] } } } } });
+  await op('apply', { manifest: manifest(6) });
+  const select = { rid: 'counter' };
+  const { results } = await op('uninstall_ruleset', { select, rid: 'counter' });
+  await op('restore_snapshot', { id: results[0].result.snapshot, confirm: true });
+  const { changes } = await op('apply', { manifest: manifest(1), prune: true });
+  expect(changes).toHaveLength(5);
+  await op('restore_snapshot', { id: changes[0].snapshot, confirm: true });
+  expect(await op('list_rulesets', { select })).toMatchObject({ total: 6, failed: 0 });
 });

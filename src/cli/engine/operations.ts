@@ -5,10 +5,12 @@ import { isJsonMap, type Json, type JsonMap } from '../../json.ts';
 import { OperationClient } from '../../ops/client/index.ts';
 import { readLocalFile } from '../../ops/client/local-arguments.ts';
 import { inputSchemaOf, type Operation, type PropertySchema, summaryOf } from '../../ops/define.ts';
-import { operations } from '../../ops/index.ts';
+import { findOperation, operations } from '../../ops/index.ts';
 import { invalidArguments } from '../../ops/input.ts';
 import { print } from './output.ts';
 import { type GlobalFlags, requireEngine } from './settings.ts';
+
+const PROGRESS_MS = 500;
 
 const dashed = (name: string) =>
   name.replace(/_/g, '-').replace(/(?<=[a-z])[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);
@@ -45,6 +47,21 @@ async function outline(output: JsonMap): Promise<string> {
   return stringify(output, { lineWidth: 0 });
 }
 
+/** Prints on standard error how far a long operation has come, until the function that it gives is called. */
+function showProgress({ progress }: Operation, client: OperationClient): (() => void) | undefined {
+  if (!progress) return undefined;
+  let last: string | undefined;
+  let isOver = false;
+  const timer = setInterval(async () => {
+    const line = await client.run(findOperation(progress.from), {}).then(progress.line, () => undefined);
+    if (line !== undefined && line !== last && !isOver) console.error((last = line));
+  }, PROGRESS_MS);
+  return () => {
+    isOver = true;
+    clearInterval(timer);
+  };
+}
+
 async function run(operation: Operation, properties: Record<string, PropertySchema>, command: Command): Promise<void> {
   const flags = command.optsWithGlobals<GlobalFlags>();
   const options = command.opts<Record<string, string | boolean | undefined>>();
@@ -60,7 +77,9 @@ async function run(operation: Operation, properties: Record<string, PropertySche
     const given = optionOf(name) ?? command.args[open.indexOf(name)];
     if (given !== undefined) input[name] = typeof given === 'string' ? await valueOf(name, given, schema) : given;
   }
-  const output = await new OperationClient(() => requireEngine(flags)).run(operation, input);
+  const client = new OperationClient(() => requireEngine(flags));
+  const endProgress = flags.json ? undefined : showProgress(operation, client);
+  const output = await client.run(operation, input).finally(endProgress);
   const shown = flags.json ? '' : operation.show?.(output);
   print(flags, output, shown ?? (await outline(output)));
   if (shown === undefined && 'result' in output && typeof output.hint === 'string') console.error(output.hint);
