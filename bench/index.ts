@@ -1,5 +1,5 @@
-// npm run bench -- [speed] [scale] [faults] [agents] [mcp] [map] [compile] [lsp] [growth]
-//   [--peer URL] [--workerd PATH] [--only TEXT] [--quick] [--picos N] [--home FOLDER]
+// npm run bench -- [speed] [scale] [faults] [agents] [mcp] [map] [compile] [lsp] [growth] [neighbours] [crashes]
+//   [--peer URL] [--workerd PATH] [--only TEXT] [--quick] [--picos N] [--times N] [--kills N] [--home FOLDER]
 // With no name it runs `speed`, or only the comparisons that are asked for. docs/performance.md explains the method.
 import { parseArgs } from 'node:util';
 import { Client } from './engines.ts';
@@ -14,6 +14,8 @@ const { values, positionals } = parseArgs({
     workerd: { type: 'string' },
     only: { type: 'string' },
     quick: { type: 'boolean' },
+    times: { type: 'string' },
+    kills: { type: 'string' },
     picos: { type: 'string' },
     home: { type: 'string' },
   },
@@ -25,6 +27,8 @@ const benchmarks: Record<string, () => Promise<unknown>> = {
   scale: () => scale(rounds, Number(values.picos ?? 100_000), values.home),
   growth: async () => (await import('./growth.ts')).growth(),
   faults,
+  neighbours: async () => (await import('./neighbours.ts')).neighbours(Number(values.times ?? 1), values.only),
+  crashes: async () => (await import('./crashes.ts')).crashes(Number(values.kills ?? 1_000)),
   agents: async () => (await import('./agents.ts')).agents(rounds),
   compile: async () => (await import('./compile.ts')).compile(),
   lsp: async () => (await import('./lsp.ts')).lsp(),

@@ -24,3 +24,13 @@ export async function inSlices<T>(steps: Generator<unknown, T, undefined>, pause
     if (turn) await turn;
   }
 }
+
+/** For a list that is read as it is asked for. */
+export function listInSlices<T>(items: Iterable<T>): Promise<T[]> {
+  function* steps(): Generator<number, T[]> {
+    const list: T[] = [];
+    for (const item of items) yield list.push(item);
+    return list;
+  }
+  return inSlices(steps());
+}

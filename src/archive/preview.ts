@@ -5,7 +5,7 @@ import type { ImageStream } from '../engine/images.ts';
 import type { PicoImage } from '../engine/export.generated.ts';
 import { demandsTokens, keepsStateOnRestore } from '../engine/platform.ts';
 import type { PicoInfo } from '../engine/records.ts';
-import { timeSlices } from '../time-slices.ts';
+import { listInSlices, timeSlices } from '../time-slices.ts';
 import type { SnapshotInfo } from './snapshots.ts';
 
 const MAX_LINES = 200;
@@ -25,9 +25,10 @@ export class Lines {
 }
 
 /** What going back does to a pico that still exists. */
-function rewinding(engine: Engine, pico: PicoInfo, image: PicoImage, isWhole: boolean): string[] {
-  const present = engine.rulesets(pico.id);
-  const timers = engine.timers(pico.id);
+async function rewinding(engine: Engine, pico: PicoInfo, image: PicoImage, isWhole: boolean): Promise<string[]> {
+  await engine.prepareCode(pico.id);
+  const timers = await listInSlices(engine.eachTimer(pico.id));
+  const present = engine.pico(pico.id) ? engine.rulesets(pico.id) : [];
   const lines = image.rulesets.flatMap(({ rid, hash, config, entities, ...saved }) => {
     const now = present.find((each) => each.rid === rid);
     if (!now) return `install ${rid} with its state`;
@@ -83,8 +84,7 @@ export async function previewRestore(
         );
       }
     } else {
-      await engine.prepareCode(id);
-      for (const line of rewinding(engine, pico, saved, !rid)) changes.add(name, line);
+      for (const line of await rewinding(engine, pico, saved, !rid)) changes.add(name, line);
       for (const { id: eci, kind } of rid ? [] : saved.channels) {
         if (kind === 'ordinary' && !engine.channel(eci))
           notes.add(name, `the channel ${eci} was deleted, and stays so`);

@@ -2,6 +2,7 @@
 import type { CompiledRuleset, Engine } from '../engine/api.ts';
 import type { PicoInfo } from '../engine/records.ts';
 import { PicoError } from '../errors.ts';
+import { timeSlices } from '../time-slices.ts';
 import { LineMap } from '../krl/syntax/positions.ts';
 
 const LINE_SHOWN = 200;
@@ -12,12 +13,24 @@ export interface OnPico {
 }
 
 /** A pico and its descendants, depth first. */
-export function* subtree(engine: Engine, tops: PicoInfo[]): Generator<PicoInfo> {
-  const pending = tops.toReversed();
-  for (let pico = pending.pop(); pico; pico = pending.pop()) {
+export async function* subtree(engine: Engine, tops: PicoInfo[]): AsyncGenerator<PicoInfo> {
+  const pause = timeSlices();
+  const pending: Iterator<string>[] = [tops.map(({ id }) => id).values()];
+  for (let siblings = pending.at(-1); siblings; siblings = pending.at(-1)) {
+    const next = siblings.next();
+    const pico = next.done ? undefined : engine.pico(next.value);
+    if (next.done) pending.pop();
+    if (!pico) continue;
+    pending.push(engine.childIds(pico.id)[Symbol.iterator]());
     yield pico;
-    for (const child of engine.children(pico.id).toReversed()) pending.push(child);
+    await pause();
   }
+}
+
+export async function listSubtree(engine: Engine, tops: PicoInfo[]): Promise<PicoInfo[]> {
+  const picos: PicoInfo[] = [];
+  for await (const pico of subtree(engine, tops)) picos.push(pico);
+  return picos;
 }
 
 /** The pico's rulesets that compile, in install order. */
@@ -29,14 +42,14 @@ export interface Code extends Pick<CompiledRuleset, 'rid' | 'hash' | 'source' | 
   picos: PicoInfo[];
 }
 
-export function picosInReach({ engine, pico }: OnPico, shallow?: boolean): PicoInfo[] {
-  return shallow ? [pico] : [...subtree(engine, [pico])];
+export async function picosInReach({ engine, pico }: OnPico, shallow?: boolean): Promise<PicoInfo[]> {
+  return shallow ? [pico] : listSubtree(engine, [pico]);
 }
 
 /** The owner's own rulesets come before the bundled ones. */
 export async function codeInReach(context: OnPico, shallow?: boolean): Promise<Code[]> {
   const found = new Map<string, Code>();
-  for (const pico of picosInReach(context, shallow)) {
+  for await (const pico of shallow ? [context.pico] : subtree(context.engine, [context.pico])) {
     const compiling = context.engine.prepareCode(pico.id);
     if (compiling) await compiling;
     // It may have been deleted during a wait.

@@ -124,7 +124,7 @@ async function lostToCallers({ engine }: OnPico, changes: Plan['changes']): Prom
 
 export async function planRename(context: OnPico, renaming: Renaming, shallow: boolean | undefined): Promise<Plan> {
   const codes = await codeInReach(context, shallow);
-  const picos = picosInReach(context, shallow);
+  const picos = await picosInReach(context, shallow);
   checkTarget(codes, renaming);
   const rewrites = await Promise.all(
     codes.map(async (code) => ({ code, ...(await runJob('rewrite', code.source, renaming)) })),

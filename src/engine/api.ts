@@ -22,7 +22,7 @@ import type {
   RulesetVersion,
   SubtreeImage,
   TaskInfo,
-  TimerRecord,
+  TimerInfo,
 } from './records.ts';
 
 /** Who calls a channel from outside the engine. The edge has checked the credentials, and an owner's mesh. */
@@ -170,9 +170,14 @@ export interface Directory {
   children(picoId: string): PicoInfo[];
   /** Oldest first, read as they are asked for. */
   childIds(picoId: string): Iterable<string>;
+  /** How many it has of each, at no cost. */
+  counts(picoId: string): { children: number; channels: number; timers: number };
   /** The same object until the channel changes. */
   channel(eci: string): Channel | undefined;
   channels(picoId: string): Channel[];
+  wellKnownChannel(picoId: string): Channel | undefined;
+  /** `channels`, read as they are asked for. */
+  eachChannel(picoId: string): Iterable<Channel>;
   /** Whether `/c` and `/sky` demand a bearer token on this channel. */
   needsToken(channel: Channel): boolean;
   rulesets(picoId: string): InstalledRuleset[];
@@ -183,7 +188,9 @@ export interface Directory {
   entityNames(picoId: string, rid: string): string[];
   /** With `key`, only that entry of a map is read. */
   entity(picoId: string, rid: string, name: string, key?: string): Json;
-  timers(picoId: string): { rid: string; dueAt: number; record: TimerRecord }[];
+  timers(picoId: string): TimerInfo[];
+  /** `timers`, read as they are asked for. */
+  eachTimer(picoId: string): Iterable<TimerInfo>;
   /** Newest first; `before` is a `seq`. */
   log(picoId: string, page?: { limit?: number; before?: number }): LogEntry[];
   /** Newest first. They outlive an uninstall. */

@@ -6,9 +6,10 @@ import { Table } from '../store/table.ts';
 import { type ChannelSchema, filterSchema, type PicoSchema } from '../surface/index.ts';
 import type { Directory } from './api.ts';
 import { installedRulesets } from './code/installed.ts';
+import type { TimerInfo } from './records.ts';
 import { checkSourceSize } from './rulesets/sources.ts';
 import type { Runtime } from './run/runtime.ts';
-import { listChannels } from './state/channels.ts';
+import { channelsOf } from './state/channels.ts';
 import { entityNames, lazyEntity } from './state/entities.ts';
 import { keys } from './state/keys.ts';
 import { readLog } from './state/log.ts';
@@ -24,6 +25,13 @@ export function createDirectory({ store, settings, limits, registry, admission, 
   const picoSchema = (picoId: string): PicoSchema => registry.codeOf(store, deletions.requireLiving(picoId)).schema;
   // A rid or name with a slash would otherwise reach into the key layout.
   const isName = (name: string): boolean => !name.includes('/');
+  const eachChannel = (picoId: string) => (deletions.findLiving(picoId) ? channelsOf(store, picoId) : []);
+
+  function* eachTimer(picoId: string): Generator<TimerInfo> {
+    for (const { rid } of deletions.requireLiving(picoId).rulesets) {
+      for (const [, { dueAt, record }] of timersOf(store, picoId, rid).entries()) yield { rid, dueAt, record };
+    }
+  }
 
   return {
     roots: () => infos(rootIds(store)),
@@ -34,7 +42,20 @@ export function createDirectory({ store, settings, limits, registry, admission, 
     children: (picoId) => (deletions.findLiving(picoId) ? infos(childIds(store, picoId)) : []),
     childIds: (picoId) => (deletions.findLiving(picoId) ? new Table(store, keys.children(picoId)).keys() : []),
     channel: (eci) => admission.findChannel(eci),
-    channels: (picoId) => (deletions.findLiving(picoId) ? listChannels(store, picoId) : []),
+    channels: (picoId) => [...eachChannel(picoId)],
+    eachChannel,
+    wellKnownChannel(picoId) {
+      const channel = admission.findChannel(deletions.findLiving(picoId)?.standard.wellKnown ?? '');
+      return channel?.kind === 'wellKnown' ? channel : undefined;
+    },
+    counts(picoId) {
+      const { rulesets } = deletions.requireLiving(picoId);
+      return {
+        children: new Table(store, keys.children(picoId)).count(),
+        channels: new Table(store, keys.channels(picoId)).count(),
+        timers: rulesets.reduce((sum, { rid }) => sum + timersOf(store, picoId, rid).count(), 0),
+      };
+    },
     needsToken: (channel) => admission.needsToken(channel),
     rulesets: (picoId) => installedRulesets(registry, store, deletions.requireLiving(picoId)),
     picoSchema,
@@ -52,12 +73,8 @@ export function createDirectory({ store, settings, limits, registry, admission, 
       const whole = lazyEntity(store, picoId, rid, name);
       return asJson(key === undefined ? whole : getKey(whole, key)) ?? null;
     },
-    timers: (picoId) =>
-      deletions
-        .requireLiving(picoId)
-        .rulesets.flatMap(({ rid }) =>
-          Object.values(timersOf(store, picoId, rid).map()).map(({ dueAt, record }) => ({ rid, dueAt, record })),
-        ),
+    timers: (picoId) => [...eachTimer(picoId)],
+    eachTimer,
     log: (picoId, page) => readLog(store, limits.logEntries, picoId, page?.limit ?? limits.logEntries, page?.before),
     versions: (picoId, rid) => readVersions(store, picoId, rid),
     source: (hash) => store.read(keys.source(hash)),

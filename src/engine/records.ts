@@ -75,6 +75,13 @@ export type TimerRecord =
   | { id: string; type: 'at'; time: number; event: TimerEvent }
   | { id: string; type: 'repeat'; timespec: string; event: TimerEvent };
 
+export interface TimerInfo {
+  rid: string;
+  /** Epoch milliseconds. */
+  dueAt: number;
+  record: TimerRecord;
+}
+
 export interface LogLine {
   level: LogLevel;
   rid: string;

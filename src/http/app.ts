@@ -5,7 +5,7 @@ import { addressMatcher } from '../config/index.ts';
 import { PicoError } from '../errors.ts';
 import { authRouter } from './auth/index.ts';
 import { type HttpContext, NO_DIDS, ownerOf, ownerRequired, unknownRoute } from './context.ts';
-import { sendError, sendJson, sendText } from './respond.ts';
+import { sendError, sendLargeJson, sendText } from './respond.ts';
 import type { Exchange, Route } from './route.ts';
 import { ROUTES } from './routes.ts';
 
@@ -74,7 +74,7 @@ function serve(context: HttpContext, route: Route): RequestHandler<Record<string
     }
     const answer = await route.handle(context, { request, response, owner: authenticate(context, route, request) });
     if (answer === undefined) return;
-    if (typeof route.gives !== 'string') sendJson(response, response.statusCode, answer);
+    if (typeof route.gives !== 'string') await sendLargeJson(response, response.statusCode, answer);
     else sendText(response, 200, `${route.gives}; charset=utf-8`, answer as string);
   };
 }

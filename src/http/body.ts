@@ -5,6 +5,8 @@ import { brotliDecompress, unzip } from 'node:zlib';
 import type { Limits } from '../config/index.ts';
 import { type ErrorCode, messageOf, PicoError } from '../errors.ts';
 import type { Json } from '../json.ts';
+import { JsonText, PIECE } from '../large-json.ts';
+import { inSlices } from '../time-slices.ts';
 
 type SizeLimit = 'bodyBytes' | 'archiveBytes';
 
@@ -31,8 +33,13 @@ export function hasBody({ headers }: IncomingMessage): boolean {
   return length === undefined ? headers['transfer-encoding'] !== undefined : length !== '0';
 }
 
+const notJson = (error: unknown) =>
+  new PicoError('invalid', 'invalid_json', `The request body is not valid JSON: ${messageOf(error)}`);
+
+type Shape = Pick<JsonText, 'depth' | 'collections'>;
+
 /** How deeply the arrays and maps of a JSON text nest, and how many there are. */
-function measure(json: string): { deepest: number; count: number } {
+function measure(json: string): Shape {
   let [depth, deepest, count] = [0, 0, 0];
   for (let at = 0; at < json.length; at++) {
     const character = json[at];
@@ -45,7 +52,7 @@ function measure(json: string): { deepest: number; count: number } {
       depth--;
     }
   }
-  return { deepest, count };
+  return { depth: deepest, collections: count };
 }
 
 function decode(bytes: Buffer, type = ''): string {
@@ -78,20 +85,36 @@ export class BodyReader {
 
   /** `wrapping` is the levels that a protocol puts around a KRL value. A blank text gives `undefined`. */
   parseJson(text: string, wrapping = 0, limit: SizeLimit = 'bodyBytes'): Json | undefined {
-    const { valueDepth } = this.limits;
-    const { deepest, count } = measure(text);
-    if (deepest > valueDepth + wrapping) {
-      throw exceeded('tooLarge', 'body_too_deep', 'The request body nests too deeply', 'valueDepth', valueDepth);
-    }
-    if (count * BYTES_PER_COLLECTION > this.limits[limit]) {
-      const what = `The request body has ${count} arrays and maps, and each counts as ${BYTES_PER_COLLECTION} bytes`;
-      throw exceeded('tooLarge', 'body_too_large', what, limit, this.limits[limit]);
-    }
+    this.#checkShape(measure(text), wrapping, limit);
     try {
       return JSON.parse(text) as Json;
     } catch (error) {
       if (text.trim() === '') return undefined;
-      throw new PicoError('invalid', 'invalid_json', `The request body is not valid JSON: ${messageOf(error)}`);
+      throw notJson(error);
+    }
+  }
+
+  /** `parseJson` for a text of any size. Other work goes on while a large one is parsed. */
+  async parseLargeJson(text: string, wrapping = 0, limit: SizeLimit = 'bodyBytes'): Promise<Json | undefined> {
+    const json = text.length > PIECE ? new JsonText(Buffer.from(text)) : undefined;
+    if (!json || json.kind === 'other') return this.parseJson(text, wrapping, limit);
+    try {
+      await inSlices(json.members(PIECE));
+      this.#checkShape(json, wrapping, limit);
+      return await inSlices(json.value());
+    } catch (error) {
+      throw error instanceof SyntaxError ? notJson(error) : error;
+    }
+  }
+
+  #checkShape({ depth, collections }: Shape, wrapping: number, limit: SizeLimit): void {
+    const { valueDepth } = this.limits;
+    if (depth > valueDepth + wrapping) {
+      throw exceeded('tooLarge', 'body_too_deep', 'The request body nests too deeply', 'valueDepth', valueDepth);
+    }
+    if (collections * BYTES_PER_COLLECTION > this.limits[limit]) {
+      const what = `The request body has ${collections} arrays and maps, and each counts as ${BYTES_PER_COLLECTION} bytes`;
+      throw exceeded('tooLarge', 'body_too_large', what, limit, this.limits[limit]);
     }
   }
 

@@ -3,6 +3,8 @@ import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { BearerError } from '../auth/api.ts';
 import type { Logger } from '../engine/options.ts';
 import { type ErrorKind, PicoError } from '../errors.ts';
+import { fitsIn, jsonPieces, PIECE } from '../large-json.ts';
+import { timeSlices } from '../time-slices.ts';
 
 export const JSON_TYPE = 'application/json; charset=utf-8';
 
@@ -31,6 +33,21 @@ export function sendText(
 
 export function sendJson(response: ServerResponse, status: number, body: unknown, headers?: OutgoingHttpHeaders): void {
   sendText(response, status, JSON_TYPE, JSON.stringify(body ?? null), headers);
+}
+
+/** An answer of any size. Other work goes on while a large one is written. */
+export async function sendLargeJson(response: ServerResponse, status: number, body: unknown): Promise<void> {
+  if (fitsIn(body, 8 * PIECE)) return sendJson(response, status, body);
+  const pause = timeSlices();
+  let pending = '';
+  response.writeHead(status, { 'content-type': JSON_TYPE });
+  for (const piece of jsonPieces(body)) {
+    if ((pending += piece).length < PIECE) continue;
+    response.write(pending);
+    pending = '';
+    await pause();
+  }
+  response.end(pending);
 }
 
 /** Express and its body parsers mark a caller's mistake with a 4xx `status`. */

@@ -13,6 +13,8 @@ const member =
   });
 
 const property = member('property', false)('read');
+/** A list that may be long enough to need pauses. */
+const longList = member('property', true)('read');
 const fn = member('function', false);
 const action = member('action', false);
 const waitingFn = member('function', true);
@@ -76,7 +78,7 @@ export const BUILTIN_SIGNATURES = {
   model: { ask: waitingAction('outside', 'prompt schema model label') },
   mcp: { call: waitingAction('outside', 'server tool args label') },
   schedule: {
-    list: fn('read'),
+    list: waitingFn('read'),
     get: fn('read', 'id'),
     remove: action('write', 'id'),
     clear: action('write'),
@@ -91,8 +93,8 @@ export const BUILTIN_SIGNATURES = {
     rid_author: property,
     rid_version: property,
     parent: property,
-    children: property,
-    channels: property,
+    children: longList,
+    channels: longList,
     rulesets: property,
     logs: fn('read'),
     logEpisodes: fn('read'),
@@ -121,7 +123,7 @@ export const BUILTIN_SIGNATURES = {
     /** `{id, name, eci, uiEci, parentUiEci}`; `eci` is the `system,child` channel, or the root's id. */
     identity: property,
     /** `[{eci, name, parent_eci, id, uiEci}]`, oldest first, without waiting for any child. */
-    family: property,
+    family: longList,
     /** `{kind, insideMesh, channelKind, raised}` for the running event or query; `kind` is owner, pico, engine or outside. */
     caller: property,
     /** One of this pico's channels, or null. */

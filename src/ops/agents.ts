@@ -4,7 +4,6 @@ import type { AgentTask } from '../agents/tasks.ts';
 import type { Message, Usage } from '../agents/transcript.ts';
 import { ownsMesh } from '../auth/api.ts';
 import { pathOf } from '../tools/paths.ts';
-import { timeSlices } from '../time-slices.ts';
 import { type OperationContext, subtree } from './context.ts';
 import { defineOperation } from './define.ts';
 import { page, paged, paging, record, showNext, text } from './fields.ts';
@@ -213,12 +212,10 @@ const listAgentTasks = defineOperation({
       '\n',
     ) || 'No tasks.',
   async run({ status, ...range }, { engine, agents, pico: top }) {
-    const pause = timeSlices();
     const found = [];
-    for (const pico of subtree(engine, [top])) {
+    for await (const pico of subtree(engine, [top])) {
       for (const task of agents.tasks.onPico(pico.id))
         if ((status ?? task.status) === task.status) found.push({ pico, task });
-      await pause();
     }
     const { items, ...position } = page(
       found.reverse().sort((a, b) => b.task.createdAt - a.task.createdAt),

@@ -6,6 +6,7 @@ import type { Channel, EventPolicy, McpPolicy, QueryPolicy } from '../policy/ind
 import { exposesToMcp, exposesToMesh } from '../policy/index.ts';
 import type { ChannelSchema } from '../surface/index.ts';
 import type { OperationContext } from './context.ts';
+import { listInSlices } from '../time-slices.ts';
 import { defineOperation } from './define.ts';
 import { channelEci, page, paged, paging, picoEci, record, showNext, text } from './fields.ts';
 import { isBundled } from './installed.ts';
@@ -91,11 +92,12 @@ const listChannels = defineOperation({
     [...channels.map(({ id, kind, tags }) => `${id}  ${kind.padEnd(12)}  ${tags.join(',')}`), ...showNext(next)].join(
       '\n',
     ),
-  run(input, context) {
+  async run(input, context) {
     const { engine, pico } = context;
     const tag = input.tag?.toLowerCase();
+    const channels = await listInSlices(engine.eachChannel(pico.id));
     const { items, ...position } = page(
-      engine.channels(pico.id).filter((each) => !tag || each.tags.includes(tag)),
+      channels.filter((each) => !tag || each.tags.includes(tag)),
       input,
     );
     return {

@@ -9,6 +9,7 @@ import { PicoError } from '../errors.ts';
 import type { Channel } from '../policy/index.ts';
 import type { Store } from '../store/store.ts';
 import { findPico, pathOf } from '../tools/paths.ts';
+import { PicoTree } from '../tools/pico-tree.ts';
 
 /** The parts of a running engine that operations use. */
 export interface Services {
@@ -75,6 +76,8 @@ export async function createContext(services: Services, owner: Owner, eci?: stri
   const given = eci ?? roots()[0]?.uiEci;
   if (given === undefined) throw new PicoError('notFound', 'no_root', 'There is no root pico. Restart the engine.');
   const target = await resolve(given);
+  // Results show paths, which need the families above the pico.
+  if (target.pico.parentId !== null) await PicoTree.of(engine).load(target.pico.parentId);
   return {
     ...services,
     ...target,

@@ -9,7 +9,8 @@ import type { Ceiling } from '../policy/index.ts';
 import { pathOf } from '../tools/paths.ts';
 import { selectPicos } from '../tools/select.ts';
 import { timeSlices } from '../time-slices.ts';
-import { type OperationContext, pathIn, subtree } from './context.ts';
+import { type OperationContext, pathIn } from './context.ts';
+import { listSubtree } from '../deploy/code.ts';
 import { defineOperation } from './define.ts';
 import { page, paged, paging, picoEci, record, requiredPicoEci, showNext, text } from './fields.ts';
 import { permanent, showUndo, snapshot, undoable } from './undo.ts';
@@ -60,11 +61,12 @@ export const familyFields = {
 };
 
 export function familyOf(engine: Engine, pico: PicoInfo) {
-  const children = engine.children(pico.id);
+  const children: string[] = [];
+  for (const id of engine.childIds(pico.id)) if (children.push(engine.pico(id)?.uiEci ?? id) === CHILDREN_SHOWN) break;
   return {
     parent: (pico.parentId && engine.pico(pico.parentId)?.uiEci) ?? null,
-    children: children.slice(0, CHILDREN_SHOWN).map((child) => child.uiEci),
-    childCount: children.length,
+    children,
+    childCount: engine.counts(pico.id).children,
   };
 }
 
@@ -72,8 +74,8 @@ export const topEci = text(
   'Only this pico and its descendants: its path, or any channel of it. Default: every pico.',
 ).optional();
 
-export function picosUnder(eci: string | undefined, context: OperationContext): PicoInfo[] {
-  return [...subtree(context.engine, eci === undefined ? context.roots() : [context.pico])];
+export function picosUnder(eci: string | undefined, context: OperationContext): Promise<PicoInfo[]> {
+  return listSubtree(context.engine, eci === undefined ? context.roots() : [context.pico]);
 }
 
 const listPicos = defineOperation({
@@ -94,10 +96,10 @@ const listPicos = defineOperation({
     });
     return [...lines, ...showNext(next)].join('\n');
   },
-  run(input, context) {
+  async run(input, context) {
     const { engine } = context;
     const wanted = input.name?.toLowerCase() ?? '';
-    const matches = picosUnder(input.eci, context).filter((pico) => pico.name.toLowerCase().includes(wanted));
+    const matches = (await picosUnder(input.eci, context)).filter((pico) => pico.name.toLowerCase().includes(wanted));
     const { items, ...position } = page(matches, input);
     const result = items.map((pico) => ({ ...boxOf(engine, pico), ...familyOf(engine, pico), rids: pico.rids }));
     return { result, ...position };
@@ -168,7 +170,6 @@ const describePico = defineOperation({
     const ancestors = [];
     for (let up = engine.pico(pico.parentId ?? ''); up; up = engine.pico(up.parentId ?? ''))
       ancestors.unshift({ eci: up.uiEci, id: up.id, name: up.name });
-    const channels = engine.channels(pico.id);
     const relationships = relationshipsOf(engine, pico);
     const work = engine.stats().busy.find((each) => each.picoId === pico.id);
     return {
@@ -178,14 +179,9 @@ const describePico = defineOperation({
       ceiling: pico.ceiling,
       rulesets: engine.rulesets(pico.id).map(summarizeRuleset),
       relationships: relationships.slice(0, 200),
-      wellKnownEci: channels.findLast((channel) => channel.kind === 'wellKnown')?.id ?? null,
+      wellKnownEci: engine.wellKnownChannel(pico.id)?.id ?? null,
       meshUrl: auth.meshUrl(pico.uiEci),
-      counts: {
-        children: engine.children(pico.id).length,
-        channels: channels.length,
-        timers: engine.timers(pico.id).length,
-        relationships: relationships.length,
-      },
+      counts: { ...engine.counts(pico.id), relationships: relationships.length },
       paused: work?.paused ?? false,
       pausedBecause: work?.reason,
       queued: work?.queued ?? 0,
@@ -262,7 +258,7 @@ const deletePico = defineOperation({
     [`Deleted "${name}"${deleted > 1 ? ` and ${deleted - 1} below it` : ''}.`, ...showUndo(snapshot)].join('\n'),
   async run({ permanent }, context) {
     const { engine, pico } = context;
-    const deleted = [...subtree(engine, [pico])].length;
+    const deleted = (await listSubtree(engine, [pico])).length;
     const remove = async () => respond(await engine.deletePico(pico.id), context);
     const gone = { name: pico.name, path: pathIn(context), deleted };
     return { ...gone, ...(await undoable(context, { reason: 'delete_pico', permanent }, remove)) };

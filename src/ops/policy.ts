@@ -14,6 +14,7 @@ import {
 } from '../policy/index.ts';
 import { findingsFor, finding, tokenFindings } from './findings.ts';
 import { policyArguments } from './channels.ts';
+import { timeSlices } from '../time-slices.ts';
 import { defineOperation } from './define.ts';
 import { channelEci, page, paged, paging, picoEci, record, showNext, text } from './fields.ts';
 import { invalidArguments } from './input.ts';
@@ -131,32 +132,30 @@ const audit = defineOperation({
       ]),
       [`Channels with findings: ${total} of ${checked}.`, ...showNext(next)].join(' '),
     ].join('\n'),
-  run(input, context) {
+  async run(input, context) {
     const { engine } = context;
     const ignored = new Set(input.ignore);
     const aboutTokens = tokenFindings(engine, context.auth.listGrants(context.owner, { ended: true }));
-    const examined = picosUnder(input.eci, context).flatMap((pico) =>
-      engine
-        .channels(pico.id)
-        .filter(
-          ({ kind, id, tags }) =>
-            (kind === 'ordinary' || kind === 'subscription') && ![id, ...tags].some((each) => ignored.has(each)),
-        )
-        .map((channel) => ({
-          eci: channel.id,
-          tags: channel.tags,
-          pico: pico.name,
-          picoEci: pico.uiEci,
-          findings: [...findingsFor(engine, pico, channel), ...aboutTokens(channel)].filter(
-            ({ kind }) => !ignored.has(kind),
-          ),
-        })),
-    );
-    const { items, ...position } = page(
-      examined.filter(({ findings }) => findings.length > 0),
-      input,
-    );
-    return { ok: !input.fail || position.total === 0, checked: examined.length, channels: items, ...position };
+    const pause = timeSlices();
+    const found = [];
+    let checked = 0;
+    for (const pico of await picosUnder(input.eci, context)) {
+      for (const channel of engine.eachChannel(pico.id)) {
+        const { id: eci, kind, tags } = channel;
+        await pause();
+        if ((kind !== 'ordinary' && kind !== 'subscription') || [eci, ...tags].some((each) => ignored.has(each)))
+          continue;
+        await engine.prepareCode(pico.id);
+        if (!engine.pico(pico.id)) break;
+        checked++;
+        const findings = [...findingsFor(engine, pico, channel), ...aboutTokens(channel)].filter(
+          (each) => !ignored.has(each.kind),
+        );
+        if (findings.length > 0) found.push({ eci, tags, pico: pico.name, picoEci: pico.uiEci, findings });
+      }
+    }
+    const { items, ...position } = page(found, input);
+    return { ok: !input.fail || position.total === 0, checked, channels: items, ...position };
   },
 });
 

@@ -1,8 +1,9 @@
 // A pico's entity variables and timers, read from committed state.
 import { z } from 'zod';
-import type { TimerRecord } from '../engine/records.ts';
+import type { TimerInfo, TimerRecord } from '../engine/records.ts';
 import { PicoError } from '../errors.ts';
 import { isJsonMap, type Json } from '../json.ts';
+import { timeSlices } from '../time-slices.ts';
 import { defineOperation } from './define.ts';
 import { anyJson, page, paged, paging, picoEci, record, rid, text } from './fields.ts';
 import { installedRuleset } from './installed.ts';
@@ -114,12 +115,19 @@ const listTimers = defineOperation({
     ),
     ...paged,
   }),
-  run(input, { engine, pico }) {
-    const { items, ...position } = page(
-      engine.timers(pico.id).toSorted((a, b) => a.dueAt - b.dueAt),
-      input,
-    );
-    return { timers: items, ...position };
+  async run({ offset, limit }, { engine, pico }) {
+    const pause = timeSlices();
+    const end = offset + limit;
+    const soonest: TimerInfo[] = [];
+    const trim = () => soonest.sort((a, b) => a.dueAt - b.dueAt).splice(end);
+    let total = 0;
+    for (const timer of engine.eachTimer(pico.id)) {
+      total++;
+      if (soonest.push(timer) > 2 * end + 1_000) trim();
+      await pause();
+    }
+    trim();
+    return { timers: soonest.slice(offset), total, ...(end < total && { next: end }) };
   },
 });
 

@@ -2,7 +2,7 @@
 // engine's notices keep it true from then on, so that no path and no selection walks the store twice.
 import type { Engine } from '../engine/api.ts';
 import type { Notice, PicoInfo } from '../engine/records.ts';
-import { timeSlices } from '../time-slices.ts';
+import { inSlices, timeSlices } from '../time-slices.ts';
 
 export interface TreeNode {
   readonly id: string;
@@ -106,7 +106,7 @@ export class PicoTree {
     const mesh = this.meshes.get(meshId);
     const slice = timeSlices();
     for (const node of mesh?.unread ?? []) {
-      this.read(node);
+      await inSlices(this.reading(node), slice);
       await slice();
     }
     return mesh?.byName.get(name) ?? [];
@@ -121,10 +121,36 @@ export class PicoTree {
     }
   }
 
+  /** Reads the families of the pico and its ancestors a slice at a time, so that the other methods find them read. */
+  async load(picoId: string): Promise<void> {
+    const line: string[] = [];
+    for (let pico = this.engine.pico(picoId); pico; pico = this.engine.pico(pico.parentId ?? '')) line.unshift(pico.id);
+    for (const id of line) {
+      const node = this.node(id);
+      if (node && this.isUnread(node)) await inSlices(this.reading(node));
+    }
+  }
+
+  private isUnread(node: TreeNode): boolean {
+    return this.meshes.get(node.meshId)?.unread.has(node) === true;
+  }
+
   private read(node: TreeNode): Family | undefined {
-    if (this.meshes.get(node.meshId)?.unread.delete(node))
-      for (const child of this.engine.children(node.id)) this.add(child, node);
+    if (this.isUnread(node)) for (const _ of this.reading(node));
     return this.families.get(node);
+  }
+
+  /** Several readers may be at work on one family. The second round finds the children that came meanwhile. */
+  private *reading(node: TreeNode): Generator<void, void> {
+    for (const isLast of [false, true]) {
+      for (const id of this.engine.childIds(node.id)) {
+        if (!this.isUnread(node)) return;
+        const child = this.nodes.has(id) ? undefined : this.engine.pico(id);
+        if (child) this.add(child, node);
+        if (!isLast) yield;
+      }
+    }
+    this.meshes.get(node.meshId)?.unread.delete(node);
   }
 
   private add(pico: PicoInfo, parent: TreeNode | undefined): void {

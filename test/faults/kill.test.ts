@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { tempFolder } from '../support/cleanup.ts';
 import { startTestEngine } from '../support/engine.ts';
+import { crashRepeatedly } from './crashes.ts';
 import { spawnEngine } from './process.ts';
 import { expectWhole, job, seeded, setUp } from './workload.ts';
 
@@ -36,10 +37,10 @@ async function loadAndSignal(signals: NodeJS.Signals[]) {
   return exits;
 }
 
-test('after kill -9 under load, every acknowledged event has taken effect exactly once', async () => {
-  const exits = await loadAndSignal(Array(6).fill('SIGKILL'));
-  expect(exits.map(([, signal]) => signal)).toEqual(Array(6).fill('SIGKILL'));
-});
+test('after kill -9 under mixed work, every acknowledged event has taken effect exactly once', async () => {
+  const { events } = await crashRepeatedly(tempFolder(), 10, 7);
+  expect(events).toBeGreaterThan(50);
+}, 180_000);
 
 test('SIGTERM under load drains, exits 0 and loses nothing', async () => {
   expect(await loadAndSignal(['SIGTERM'])).toEqual([[0, null]]);

@@ -1,5 +1,5 @@
 // A workload with events, sends, timers, births and deletions, and what must hold of it after any crash.
-import { expect } from 'vitest';
+import assert from 'node:assert/strict';
 import type { Engine } from '../../src/engine/api.ts';
 import type { Store } from '../../src/store/index.ts';
 
@@ -94,29 +94,42 @@ export function seeded(seed: number): () => number {
 const once = (ids: string[]) => Object.fromEntries(ids.map((id) => [id, 1]));
 
 /** Every acknowledged job took effect; every job took effect wholly and once, or not at all; nothing is left over. */
-export async function expectWhole(engine: Engine, store: Store, { hubId, witnessId }: Stage, acknowledged: string[]) {
+export async function expectWhole(
+  engine: Engine,
+  store: Store,
+  { hubId, witnessId }: Stage,
+  acknowledged: string[],
+  others: string[] = [],
+) {
   await engine.idle();
   const state = (name: string) => (engine.entity(hubId, 'hub', name) ?? {}) as Record<string, number>;
   const [counted, spawned] = [Object.keys(state('counted')), Object.keys(state('spawned'))];
   const done = new Set([...counted, ...spawned]);
-  expect(acknowledged.filter((id) => !done.has(id))).toEqual([]);
-  expect(state('counted')).toEqual(once(counted));
-  expect(state('spawned')).toEqual(once(spawned));
-  expect(state('ticked')).toEqual(once(counted));
-  expect(engine.entity(hubId, 'hub', 'total') ?? 0).toBe(counted.length);
+  assert.deepEqual(
+    acknowledged.filter((id) => !done.has(id)),
+    [],
+  );
+  assert.deepEqual(state('counted'), once(counted));
+  assert.deepEqual(state('spawned'), once(spawned));
+  assert.deepEqual(state('ticked'), once(counted));
+  assert.deepEqual(engine.entity(hubId, 'hub', 'total') ?? 0, counted.length);
   const doomed = spawned.filter((id) => id.startsWith('doomed'));
-  expect(engine.entity(witnessId, 'witness', 'echoed') ?? {}).toEqual(once([...counted, ...doomed]));
+  assert.deepEqual(engine.entity(witnessId, 'witness', 'echoed') ?? {}, once([...counted, ...doomed]));
 
   const children = engine.children(hubId);
-  expect(children.map(({ name }) => name)).toEqual(spawned.filter((id) => id.startsWith('kept')));
-  for (const child of children) expect([child.rids.length, engine.channels(child.id).length]).toEqual([4, 6]);
+  assert.deepEqual(
+    children.map(({ name }) => name),
+    spawned.filter((id) => id.startsWith('kept')),
+  );
+  for (const child of children) assert.deepEqual([child.rids.length, engine.channels(child.id).length], [4, 6]);
 
-  const living = new Set([engine.roots()[0]!.id, hubId, witnessId, ...children.map(({ id }) => id)]);
+  const living = new Set([engine.roots()[0]!.id, hubId, witnessId, ...others, ...children.map(({ id }) => id)]);
   const leftOver: string[] = [];
   for await (const [key, text] of store.dump()) {
     const [area, id] = key.split('/');
     const picoId = area === 'p' ? id : area === 'c' || area === 'due' ? JSON.parse(text).picoId : undefined;
-    if (picoId ? !living.has(picoId) : ['mail', 'tombstone', 'aside'].includes(area!)) leftOver.push(key);
+    if (picoId ? !living.has(picoId) : ['mail', 'tombstone', 'aside', 'rebuild', 'loose-image'].includes(area!))
+      leftOver.push(key);
   }
-  expect(leftOver).toEqual([]);
+  assert.deepEqual(leftOver, []);
 }

@@ -4,7 +4,8 @@ import { pathToFileURL } from 'node:url';
 import { beforeAll, expect, test } from 'vitest';
 import { callTool } from '../../src/mcp/dev/calls.ts';
 import { OperationClient } from '../../src/ops/client/index.ts';
-import { sealArchive } from '../../src/archive/format.ts';
+import { sha256 } from '../../src/engine/ids.ts';
+import { canonicalJson } from '../../src/large-json.ts';
 import { NOTHING } from '../ops/support.ts';
 import { tempFolder } from '../support/cleanup.ts';
 import { FakeClock, TestPico } from '../support/engine.ts';
@@ -94,7 +95,9 @@ test.each<[string, (archive: any) => unknown, string]>([
   const image = structuredClone(sample);
   damage(image);
   const before = await dump(to.engine);
-  await expect(to.op('import_pico', { archive: sealArchive(image, 0) })).rejects.toMatchObject({
+  const content = { ...image, checksum: undefined };
+  const archive = { ...content, checksum: sha256(canonicalJson(content)) };
+  await expect(to.op('import_pico', { archive })).rejects.toMatchObject({
     code: 'archive_damaged',
     message: expect.stringContaining(words),
   });

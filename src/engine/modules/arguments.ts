@@ -2,7 +2,7 @@
 import type { JsonMap } from '../../json.ts';
 import type { BUILTIN_SIGNATURES, BuiltinModuleName } from '../../krl/builtin-signatures.ts';
 import { unsetIn } from '../../krl/runtime/attributes.ts';
-import type { Scope, Value, Work } from '../../krl/runtime/types.ts';
+import { PAUSE, type Scope, type Value, type Work } from '../../krl/runtime/types.ts';
 import { describe, isMap, isNull, valueError } from '../../krl/values/index.ts';
 import type { EventCall } from '../api.ts';
 import type { Turn } from '../run/turn.ts';
@@ -42,6 +42,19 @@ export function eventCall(turn: Turn, member: string, eci: Value, domain: Value,
     attrs: jsonMap(turn, attrs, `${member}'s attrs`),
     ...unsetIn(attrs),
   };
+}
+
+/** What reading one stored record costs, in steps. */
+const RECORD_COST = 50;
+
+/** A list that may be as long as a pico has children, channels or timers. Other picos get their turns meanwhile. */
+export function* listOf<T>({ meter }: Turn, items: Iterable<T>, show: (item: T) => Value): Work<Value> {
+  const list: Value[] = [];
+  for (const item of items) {
+    list.push(show(item));
+    if ((meter.fuel -= RECORD_COST) < 0 && meter.refuel()) yield PAUSE;
+  }
+  return list;
 }
 
 /** Typed data that is already JSON, as a KRL value. */

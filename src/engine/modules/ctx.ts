@@ -4,25 +4,26 @@ import { withoutUnset } from '../../krl/runtime/attributes.ts';
 import type { Value, Work } from '../../krl/runtime/types.ts';
 import { describe, getKey, isArray, isNull, itemsOf, str, toJson, valueError } from '../../krl/values/index.ts';
 import { type Call, type Channel, decide, STANDARD_CHANNELS } from '../../policy/index.ts';
+import { Table } from '../../store/table.ts';
 import { filterSchema } from '../../surface/index.ts';
 import type { ChannelRequest, QueryCall } from '../api.ts';
 import { send } from '../run/send.ts';
 import * as channels from '../picos/channels.ts';
 import { createChild, deleteChild, rename } from '../picos/family.ts';
-import { channelValue, listChannels } from '../state/channels.ts';
+import { channelsOf, channelValue } from '../state/channels.ts';
 import type { PicoRecord, StandardKind } from '../state/documents.ts';
-import { childIds, readPico, requirePico } from '../state/picos.ts';
+import { keys } from '../state/keys.ts';
+import { readPico, requirePico } from '../state/picos.ts';
 import { askPico, tellThenAsk } from '../run/ask.ts';
 import type { Turn } from '../run/turn.ts';
 import { workMembers } from './agents.ts';
-import { asValue, eventCall, type Implementation, jsonMap, text } from './arguments.ts';
+import { asValue, eventCall, type Implementation, jsonMap, listOf, text } from './arguments.ts';
 import { logMembers } from './ctx-logs.ts';
 import { rulesetMembers } from './ctx-rulesets.ts';
 
-function children(turn: Turn): PicoRecord[] {
-  const ids = childIds(turn.commit, turn.picoId);
-  turn.meter.spend(ids.length * 20);
-  return ids.map((id) => requirePico(turn.commit, id));
+function children(turn: Turn, show: (child: PicoRecord) => Value): Work<Value> {
+  const { commit, picoId } = turn;
+  return listOf(turn, new Table(commit, keys.children(picoId)).keys(), (id) => show(requirePico(commit, id)));
 }
 
 const queryCall = (turn: Turn, eci: Value, rid: Value, name: Value, args: Value): QueryCall => ({
@@ -67,9 +68,9 @@ export const ctxModule: Implementation<'ctx'> = {
   ...workMembers,
   picoId: (turn) => turn.picoId,
   parent: (turn) => turn.pico.parentEci,
-  children: (turn) => children(turn).map(({ familyEci }) => familyEci),
+  children: (turn) => children(turn, ({ familyEci }) => familyEci),
   family: (turn) =>
-    children(turn).map(({ id, name, familyEci, parentEci, standard }) => ({
+    children(turn, ({ id, name, familyEci, parentEci, standard }) => ({
       eci: familyEci,
       name,
       parent_eci: parentEci,
@@ -126,11 +127,7 @@ export const ctxModule: Implementation<'ctx'> = {
   },
   delPico: (turn, _scope, eci) => deleteChild(turn, text(eci, "ctx:delPico's eci")),
 
-  channels(turn) {
-    const all = listChannels(turn.commit, turn.picoId);
-    turn.meter.spend(all.length * 20);
-    return all.map(channelValue);
-  },
+  channels: (turn) => listOf(turn, channelsOf(turn.commit, turn.picoId), channelValue),
   channel: (turn, _scope, eci) => shown(ownChannel(turn, eci)),
   standardChannel: (turn, _scope, kind) => shown(channels.standardChannel(turn, standardKind(kind))),
   ensureStandardChannel: (turn, _scope, kind) => shown(channels.ensureStandardChannel(turn, standardKind(kind))),

@@ -9,7 +9,7 @@ import type { InstallRecord } from '../state/documents.ts';
 import { urlOf } from '../code/bundled.ts';
 import type { SentEvent } from '../records.ts';
 import type { Turn } from '../run/turn.ts';
-import { asValue, eventCall, type Implementation } from './arguments.ts';
+import { asValue, eventCall, type Implementation, listOf } from './arguments.ts';
 
 /** Module code sees no event or query. */
 const subjectOf = (turn: Turn, scope: Scope): Turn['subject'] => (scope.isModule ? undefined : turn.subject);
@@ -93,7 +93,7 @@ export const metaModule: Implementation<'meta'> = {
 
 // A job belongs to the ruleset whose rule scheduled it, so a module's code sees only that module's jobs.
 export const scheduleModule: Implementation<'schedule'> = {
-  list: (turn, { rid }) => Object.values(timersOf(turn.commit, turn.picoId, rid).map()).map(({ record }) => record),
+  list: (turn, { rid }) => listOf(turn, timersOf(turn.commit, turn.picoId, rid).entries(), ([, { record }]) => record),
   get: (turn, { rid }, id) => timersOf(turn.commit, turn.picoId, rid).get(jobId(id))?.record ?? null,
   remove(turn, { rid }, id) {
     removeTimer(turn.commit, turn.picoId, rid, jobId(id));

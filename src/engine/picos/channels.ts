@@ -14,7 +14,7 @@ import type { ChannelRequest } from '../api.ts';
 import { newId } from '../ids.ts';
 import type { Turn } from '../run/turn.ts';
 import {
-  listChannels,
+  channelsOf,
   readChannel,
   removeChannel,
   standardRecord,
@@ -132,7 +132,7 @@ export function updateChannel(turn: Turn, eci: string, request: ChannelRequest):
 export function upsertChannel(turn: Turn, request: ChannelRequest): Channel {
   const tagSet = (tags: string[]): string => [...new Set(tags)].sort().join();
   const wanted = tagSet(normalizeTags(request.tags));
-  const found = listChannels(turn.commit, turn.picoId).find(
+  const found = [...channelsOf(turn.commit, turn.picoId)].find(
     (channel) => isEditable(channel) && tagSet(channel.tags) === wanted,
   );
   return found ? updateChannel(turn, found.id, request) : createChannel(turn, request);

@@ -3,6 +3,7 @@ import type { ErrorBody } from '../../errors.ts';
 import type { JsonMap } from '../../json.ts';
 import { brief } from '../../krl/runtime/brief.ts';
 import type { RuleOutcome } from '../../krl/runtime/types.ts';
+import { largeTextLength } from '../../large-json.ts';
 import type { EventReport, LogEntry, Outcome, StateChange } from '../records.ts';
 import { withoutHeaders } from '../state/log.ts';
 import { type Transaction, titleOfSpec } from './transaction.ts';
@@ -65,7 +66,8 @@ export function entryFor(txn: Transaction, report: EventReport, error: ErrorBody
   const title = titleOfSpec(txn.spec);
   const entry: LogEntry = { seq: 0, txnId: id, time, durationMs, kind: call.kind, title, eci, caller: origin.kind };
   if (call.kind !== 'operation') entry.call = call;
-  if (attrs) entry.attrs = withoutHeaders(attrs);
+  if (attrs && (largeTextLength(attrs) ?? 0) > txn.runtime.limits.logEntrySize) entry.cut = ['attrs'];
+  else if (attrs) entry.attrs = withoutHeaders(attrs);
   if (origin.grantId) entry.grantId = origin.grantId;
   if (origin.cause) entry.cause = origin.cause;
   const { outcomes, directives, raised, sent, lines } = report;

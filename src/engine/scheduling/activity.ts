@@ -12,14 +12,14 @@ export class Activity {
   readonly pending = new Set<Promise<void>>();
   private readonly stopper = new AbortController();
   /** Aborted when the engine stops: outside calls end, and nothing more is committed. */
-  readonly stopped = this.stopper.signal;
+  readonly stopped: AbortSignal = this.stopper.signal;
 
   constructor(private readonly logger: Logger) {
     // Every outside call in flight listens to it.
     setMaxListeners(0, this.stopped);
   }
 
-  /** The engine is not idle until this work ends. */
+  /** The engine is not idle until this work ends. Its failure is logged. */
   track(work: Promise<void>): void {
     const tracked: Promise<void> = work.catch(this.logFailure).then(() => void this.pending.delete(tracked));
     this.pending.add(tracked);

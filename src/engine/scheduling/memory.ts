@@ -1,12 +1,15 @@
 /** How full the heap is, and roughly what a value takes of it. */
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
+import { largeTextLength } from '../../large-json.ts';
 
 /** Collections that the engine asks for take at most one part in this many of the time. */
 const COLLECTION_SHARE = 5;
 /** A walk of shared structure could take for ever, so it ends here and calls the value huge. */
 const MAX_VISITS = 200_000;
 const HUGE = 32_000_000;
+/** For a map whose keys are too many to list. */
+const BYTES_PER_CHARACTER = 6;
 
 let collectGarbage: (() => void) | undefined;
 
@@ -83,6 +86,8 @@ export function footprint(value: unknown): number {
     let size = 64;
     if (Array.isArray(item)) {
       for (let i = 0; i < item.length && visits < MAX_VISITS; i++) size += measure(item[i]);
+    } else if (largeTextLength(item) !== undefined) {
+      size += (largeTextLength(item) as number) * BYTES_PER_CHARACTER;
     } else if (Object.getPrototypeOf(item) === Object.prototype) {
       for (const key in item)
         if (visits < MAX_VISITS) size += key.length + measure((item as Record<string, unknown>)[key]);

@@ -43,13 +43,12 @@ export function readChannel(reader: Reader, eci: string): Channel | undefined {
   return channel;
 }
 
-/** Oldest first. */
-export function channelIds(reader: Reader, picoId: string): string[] {
-  return new Table(reader, keys.channels(picoId)).names();
-}
-
-export function listChannels(reader: Reader, picoId: string): Channel[] {
-  return channelIds(reader, picoId).map((eci) => readChannel(reader, eci) as Channel);
+/** Oldest first, read as they are asked for. */
+export function* channelsOf(reader: Reader, picoId: string): Generator<Channel> {
+  for (const eci of new Table(reader, keys.channels(picoId)).keys()) {
+    const channel = readChannel(reader, eci);
+    if (channel) yield channel;
+  }
 }
 
 export function storeChannel(writer: Writer, eci: string, record: ChannelRecord): void {

@@ -30,7 +30,7 @@ export class Subtrees {
       save: (meshId, image, check) => saved.save(meshId, image, check),
       read: (ref, use) => saved.read(ref, use),
       keep: (ref) => saved.keep(ref),
-      drop: (ref) => saved.drop(ref),
+      drop: (ref) => void saved.drop(ref),
     };
     this.administration = {
       exportSubtree: (picoId, options = {}) => readSubtree(parts, picoId, options, wholeOf),
@@ -63,7 +63,7 @@ export class Subtrees {
     try {
       return await rebuildSubtree(this.parts, this.saved, { ...rebuild, image: { meshId, id } });
     } finally {
-      if (!this.parts.activity.closing) this.saved.drop({ meshId, id });
+      if (!this.parts.activity.closing) await this.saved.drop({ meshId, id });
     }
   }
 }

@@ -7,7 +7,7 @@ import type { ImageStream, ReadOptions } from '../images.ts';
 import { urlOf } from '../code/bundled.ts';
 import type { ChannelImage, PicoImage, RulesetImage } from '../export.generated.ts';
 import { Queue } from '../scheduling/queue.ts';
-import { readChannel } from '../state/channels.ts';
+import { channelsOf } from '../state/channels.ts';
 import type { InstallRecord, PicoRecord } from '../state/documents.ts';
 import { entityNames, storedEntity } from '../state/entities.ts';
 import { keys } from '../state/keys.ts';
@@ -89,10 +89,7 @@ function* imageOf(
 ): Generator<void, PicoImage> {
   const { id, name, createdAt, parentEci } = pico;
   const channels: ChannelImage[] = [];
-  for (const eci of new Table(reader, keys.channels(id)).keys()) {
-    const channel = readChannel(reader, eci);
-    if (!channel) continue;
-    const { picoId: _, familyChannelPicoID: __, ...image } = channel;
+  for (const { picoId: _, familyChannelPicoID: __, ...image } of channelsOf(reader, id)) {
     channels.push(image);
     yield;
   }

@@ -93,7 +93,7 @@ export class SavedImages {
       if (image.after) await write('after', JSON.stringify(image.after));
       return { ...ref, picos, bytes };
     } catch (error) {
-      this.eraseUnlessRead(ref);
+      await this.eraseUnlessRead(ref);
       throw error;
     }
   }
@@ -114,7 +114,7 @@ export class SavedImages {
       const left = (this.readers.get(ref.id) as number) - 1;
       if (left > 0) this.readers.set(ref.id, left);
       else this.readers.delete(ref.id);
-      if (store.read(keys.looseImage(ref))?.isDropped) this.eraseUnlessRead(ref);
+      if (store.read(keys.looseImage(ref))?.isDropped) void this.eraseUnlessRead(ref);
     }
   }
 
@@ -122,16 +122,17 @@ export class SavedImages {
     this.setLoose(ref, false);
   }
 
-  drop({ meshId, id }: ImageRef): void {
+  /** Resolves when it is erased, or at once if somebody still reads it. */
+  drop({ meshId, id }: ImageRef): Promise<void> {
     const commit = this.basics.begin();
     commit.write(keys.looseImage({ meshId, id }), { meshId, id, isDropped: true });
     commit.apply();
-    this.eraseUnlessRead({ meshId, id });
+    return this.eraseUnlessRead({ meshId, id });
   }
 
   /** Call it once nothing from before the start needs a loose image. */
   async eraseLoose(): Promise<void> {
-    for await (const [, ref] of scanAll(this.basics.store, keys.looseImagePrefix)) this.eraseUnlessRead(ref);
+    for await (const [, ref] of scanAll(this.basics.store, keys.looseImagePrefix)) void this.eraseUnlessRead(ref);
   }
 
   private setLoose({ meshId, id }: ImageRef, isLoose: boolean): void {
@@ -140,7 +141,7 @@ export class SavedImages {
     commit.apply();
   }
 
-  private eraseUnlessRead(ref: ImageRef): void {
+  private async eraseUnlessRead(ref: ImageRef): Promise<void> {
     const { store, begin, activity } = this.basics;
     if (this.readers.has(ref.id) || activity.closing) return;
     const erase = async (): Promise<void> => {
@@ -152,7 +153,9 @@ export class SavedImages {
       }
       this.setLoose(ref, false);
     };
-    activity.track(erase());
+    const erasing = erase();
+    activity.track(erasing);
+    await erasing.catch(() => {});
   }
 
   private async *picosOf(ref: ImageRef): AsyncGenerator<PicoImage> {

@@ -35,7 +35,7 @@ export const callRoutes: Route[] = [
       const { bodies } = context;
       // Whatever its Content-Type, because `curl -d` calls JSON a form.
       const input = hasBody(request)
-        ? bodies.parseJson(await bodies.text(request, 'archiveBytes'), WRAPPING, 'archiveBytes')
+        ? await bodies.parseLargeJson(await bodies.text(request, 'archiveBytes'), WRAPPING, 'archiveBytes')
         : undefined;
       if (context.cluster) return context.cluster.runOperation(owner!, request.params.name!, input ?? {});
       const { runOperation } = await import('../../ops/index.ts');

@@ -27,7 +27,7 @@ function uiContext({ engine, auth, config, sites }: HttpContext, { request, owne
 
 async function flush(context: HttpContext, { request, owner }: Exchange) {
   const body = hasBody(request) && bodyKind(request.headers['content-type']) ? await context.bodies.text(request) : '';
-  const given = attributesOf(context, request.headers, /\?(.*)/s.exec(request.url)?.[1] ?? '', body);
+  const given = await attributesOf(context, request.headers, /\?(.*)/s.exec(request.url)?.[1] ?? '', body);
   if (typeof given.url !== 'string' || given.url === '') {
     throw new PicoError('invalid', 'invalid_input', 'Name the ruleset to fetch again: /api/flush?url=<its URL>.');
   }

@@ -17,16 +17,18 @@ function report({ engine }: HttpContext, owner: Owner) {
 function health(context: HttpContext, { owner }: Exchange) {
   if (!owner) return { status: 'ok', version: VERSION };
   const { stats, picos, stuck } = report(context, owner);
-  const { queued, outbox, setAside, storeBacklog } = stats;
-  const status = stuck > 0 ? 'degraded' : 'ok';
+  const { queued, outbox, failedTasks, setAside, storeBacklog, unheardFaults } = stats;
+  const status = stuck > 0 || picos.some(({ reason }) => reason !== undefined) ? 'degraded' : 'ok';
   return {
     status,
     version: VERSION,
     uptimeSeconds: Math.round(process.uptime()),
     queued,
     outbox,
+    failedTasks,
     setAside,
     storeBacklog,
+    unheardFaults,
     picos,
   };
 }
@@ -65,6 +67,7 @@ function metrics(context: HttpContext, { owner }: Exchange): string {
     metric('picomesh_events_total', 'counter', 'Events handled.', stats.events),
     metric('picomesh_queries_total', 'counter', 'Queries answered.', stats.queries),
     metric('picomesh_faults_total', 'counter', 'Transactions in which KRL failed.', stats.faults),
+    metric('picomesh_unheard_faults_total', 'counter', 'Faults in events that nobody waited for.', stats.unheardFaults),
     metric('picomesh_event_duration_seconds', 'histogram', "From an event's arrival to its commit.", latency),
     metric('picomesh_queued', 'gauge', 'Events and queries waiting in all mailboxes.', stats.queued),
     metric('picomesh_outbox', 'gauge', 'Messages waiting for delivery to other engines.', stats.outbox),
@@ -108,6 +111,8 @@ export const monitoringRoutes: Route[] = [
       'uptimeSeconds?': 'integer',
       'queued?': 'integer',
       'outbox?': 'integer',
+      'failedTasks?': 'integer',
+      'unheardFaults?': 'integer',
       'setAside?': 'integer',
       'storeBacklog?': 'integer',
       'picos?': listOf(
@@ -117,6 +122,7 @@ export const monitoringRoutes: Route[] = [
           name: 'string',
           state: { enum: ['stuck', 'paused', 'busy'] },
           queued: 'integer',
+          'reason?': 'string',
           'running?': 'string',
           'runningMs?': 'number',
           'waitingOn?': 'string',

@@ -4,7 +4,9 @@ import { createRequire } from 'node:module';
 import { parse as parseFlat } from 'node:querystring';
 import type { Auth } from '../../auth/api.ts';
 import { PicoError } from '../../errors.ts';
-import type { JsonMap } from '../../json.ts';
+import type { Json, JsonMap } from '../../json.ts';
+import { setOwn } from '../../krl/values/index.ts';
+import { PIECE } from '../../large-json.ts';
 import { invalidBody } from '../body.ts';
 import type { HttpContext } from '../context.ts';
 
@@ -28,13 +30,14 @@ function fromQueryString(text: string): JsonMap {
 }
 
 function fromBody({ bodies }: HttpContext, text: string, type?: string): JsonMap {
-  if (bodyKind(type) === 'form') {
-    if (text.split('&', MOST_FIELDS + 1).length <= MOST_FIELDS) {
-      return { ...parseFlat(text, '&', '=', { maxKeys: 0 }) } as JsonMap;
-    }
-    throw new PicoError('tooLarge', 'body_too_large', `The form has over ${MOST_FIELDS} fields. Send JSON instead.`);
-  }
-  const body = bodies.parseJson(text) ?? {};
+  if (bodyKind(type) !== 'form') return fromJson(bodies.parseJson(text));
+  if (text.split('&', MOST_FIELDS + 1).length <= MOST_FIELDS)
+    return { ...parseFlat(text, '&', '=', { maxKeys: 0 }) } as JsonMap;
+  throw new PicoError('tooLarge', 'body_too_large', `The form has over ${MOST_FIELDS} fields. Send JSON instead.`);
+}
+
+function fromJson(given: Json | undefined): JsonMap {
+  const body = given ?? {};
   if (typeof body !== 'object') throw invalidBody('The request body must be a JSON object, like {"name": "value"}.');
   // Some webhooks post an array. Its items become the attributes "0", "1" and so on, as in pico-engine.
   return Array.isArray(body) ? Object.fromEntries(body.entries()) : body;
@@ -66,14 +69,31 @@ function headersForKrl(auth: Auth, headers: IncomingHttpHeaders): JsonMap {
   return shown;
 }
 
+/** Only a large body gives a promise: it is parsed while other work goes on. */
 export function attributesOf(
   context: HttpContext,
   headers: IncomingHttpHeaders,
   search: string,
   body: string,
-): JsonMap {
-  let attrs = body === '' ? {} : fromBody(context, body, headers['content-type']);
+): JsonMap | Promise<JsonMap> {
+  const type = headers['content-type'];
+  if (body.length > PIECE && bodyKind(type) === 'json') return largeAttributes(context, headers, search, body);
+  let attrs = body === '' ? {} : fromBody(context, body, type);
   if (search !== '') attrs = { ...fromQueryString(search), ...attrs };
   attrs._headers = headersForKrl(context.auth, headers);
+  return attrs;
+}
+
+/** The query string's fields come last here, since putting them first would copy the whole map. */
+async function largeAttributes(
+  context: HttpContext,
+  headers: IncomingHttpHeaders,
+  search: string,
+  body: string,
+): Promise<JsonMap> {
+  const attrs = fromJson(await context.bodies.parseLargeJson(body));
+  for (const [name, value] of Object.entries(attributesOf(context, headers, search, ''))) {
+    if (name === '_headers' || !Object.hasOwn(attrs, name)) setOwn(attrs, name, value);
+  }
   return attrs;
 }

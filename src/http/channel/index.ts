@@ -57,7 +57,8 @@ export async function serveChannel(context: HttpContext, request: IncomingMessag
       if (event) auth.requireScope(access, 'mesh:act', channel, 'sky');
       if (query) auth.requireScope(access, 'mesh:read', channel, 'sky');
     }
-    const attrs = attributesOf(context, headers, mark < 0 ? '' : url.slice(mark + 1), body);
+    const parsed = attributesOf(context, headers, mark < 0 ? '' : url.slice(mark + 1), body);
+    const attrs = parsed instanceof Promise ? await parsed : parsed;
 
     const eventCall = event && { eci, domain: event.domain, name: event.name, attrs: withEid(attrs, event.eid) };
     if (query) {

@@ -191,8 +191,10 @@ function qualifiedName({ frame }: Context, node: ast.QualifiedName): string {
   if (node.module.text === 'ent') return `(${frame.at(node)},h.entity(S,${member}))`;
   const alias = frame.unit.aliases.get(node.module.text);
   if (alias) return `(${frame.at(node)},provided(h,S,${alias},${module},${member}))`;
-  const isProperty = builtinSignature(node.module.text, node.member.text)?.kind === 'property';
-  return `(${frame.at(node)},${isProperty ? `h.invoke(h.member(${module},${member}),S,[])` : `memberValue(h,S,${module},${member})`})`;
+  const signature = builtinSignature(node.module.text, node.member.text);
+  if (signature?.kind !== 'property') return `(${frame.at(node)},memberValue(h,S,${module},${member}))`;
+  const read = `h.invoke(h.member(${module},${member}),S,[])`;
+  return `(${frame.at(node)},${signature.waits ? frame.wait(read) : read})`;
 }
 
 function chevron(cx: Context, node: ast.Chevron): string {

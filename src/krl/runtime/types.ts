@@ -52,7 +52,7 @@ export interface MemberSignature {
   /** `pure` depends on its arguments alone. The host refuses `write` and `outside` where they are not allowed. */
   effect: 'pure' | 'read' | 'write' | 'outside';
   params: readonly string[];
-  /** `Host.invoke` gives `Work` for this member. Never true for a property. */
+  /** `Host.invoke` gives `Work` for this member. */
   waits: boolean;
 }
 
