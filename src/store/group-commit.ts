@@ -1,5 +1,6 @@
 import { messageOf, PicoError } from '../errors.ts';
 import { Cache, type CacheRoom } from './cache.ts';
+import { encode } from './encode.ts';
 import type { Backend, Changes, Key, Range, Snapshot, Store } from './store.ts';
 import { savedValues, UnsavedValue } from './values.ts';
 
@@ -9,6 +10,8 @@ const OVERHEAD = 200;
 const PAGE_SIZE = 1_000_000;
 /** An array or map takes as much memory as this many characters of an ordinary document do. */
 const COLLECTION_WEIGHT = 12;
+/** What `weightOf` gives for each character of a typical node. */
+const NODE_WEIGHT = 1.5;
 /** The characters of documents that a snapshot keeps parsed. */
 const SNAPSHOT_CACHE = 2_000_000;
 const DONE = Promise.resolve();
@@ -40,6 +43,8 @@ function readThrough(cache: Cache<unknown>, key: string, text: string | undefine
 /** Commits that reach the disk in one write. */
 class Group {
   readonly texts = new Map<string, string | undefined>();
+  /** New nodes of large values. The next commit often replaces them, so they are encoded only if they last. */
+  readonly nodes = new Map<string, object>();
   size = 0;
   resolve!: () => void;
   reject!: (error: Error) => void;
@@ -51,6 +56,13 @@ class Group {
   constructor() {
     // Nobody need be waiting for a group; a failure is reported through `Store.failure`.
     this.written.catch(() => {});
+  }
+
+  /** All that is to be written. */
+  allTexts(): Map<string, string | undefined> {
+    for (const [key, node] of this.nodes) this.texts.set(key, JSON.stringify(node));
+    this.nodes.clear();
+    return this.texts;
   }
 }
 
@@ -95,6 +107,7 @@ export class GroupCommitStore implements Store {
   }
 
   private text(key: string): string | undefined {
+    if (this.filling?.nodes.has(key)) return JSON.stringify(this.filling.nodes.get(key));
     if (this.filling?.texts.has(key)) return this.filling.texts.get(key);
     if (this.writing?.texts.has(key)) return this.writing.texts.get(key);
     return this.backend.get(key);
@@ -107,19 +120,25 @@ export class GroupCommitStore implements Store {
     let unsaved: [string, UnsavedValue][] | undefined;
     for (const [key, document] of changes) {
       if (document instanceof UnsavedValue) (unsaved ??= []).push([key, document]);
-      else encoded.push([key, document, JSON.stringify(document)]);
+      else encoded.push([key, document, encode(document)]);
     }
-    if (unsaved)
-      for (const [key, document] of savedValues(this, unsaved)) encoded.push([key, document, JSON.stringify(document)]);
+    const saved = unsaved && savedValues(this, unsaved);
+    for (const [key, document] of saved?.changes ?? []) encoded.push([key, document, JSON.stringify(document)]);
     if (encoded.length === 0) return;
     for (const copy of this.copies) for (const [key] of encoded) if (!copy.has(key)) copy.set(key, this.text(key));
     const group = this.filling ?? this.openGroup();
     for (const [key, document, text] of encoded) {
-      group.texts.set(key, text);
+      const wasNewNode = group.nodes.delete(key);
+      if (text !== undefined || !wasNewNode) group.texts.set(key, text);
       const weight = text === undefined ? 0 : weightOf(text);
       group.size += key.length + weight;
       if (text === undefined) this.cache.delete(key);
       else this.cache.set(key, document, weight + OVERHEAD);
+    }
+    for (const { key, document, size } of saved?.nodes ?? []) {
+      group.nodes.set(key, document);
+      group.size += size;
+      this.cache.set(key, document, NODE_WEIGHT * size + OVERHEAD);
     }
   }
 
@@ -135,7 +154,7 @@ export class GroupCommitStore implements Store {
       this.writing = group;
       this.filling = undefined;
       try {
-        await this.backend.write(group.texts);
+        await this.backend.write(group.allTexts());
       } catch (error) {
         return void this.fail(error);
       }
@@ -180,7 +199,7 @@ export class GroupCommitStore implements Store {
   snapshot(): Snapshot {
     const stored = this.backend.snapshot?.();
     // The backend's snapshot may or may not hold the group being written, so the unwritten texts come first.
-    const texts = new Map(stored ? [...(this.writing?.texts ?? []), ...(this.filling?.texts ?? [])] : []);
+    const texts = new Map(stored ? [...(this.writing?.texts ?? []), ...(this.filling?.allTexts() ?? [])] : []);
     if (!stored) this.copies.add(texts);
     const cache = new Cache<unknown>(SNAPSHOT_CACHE);
     let isOpen = true;

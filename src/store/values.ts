@@ -14,8 +14,18 @@ import { PicoError } from '../errors.ts';
 import type { Json, JsonMap } from '../json.ts';
 import type { Value } from '../krl/runtime/types.ts';
 import { isCollection, isPlainArray, Large, LargeArray, LargeMap, setOwn } from '../krl/values/index.ts';
-import { type Branch, isLeaf, type Link, type NodeSource, Tree, type TreeNode } from '../krl/values/large/tree.ts';
+import {
+  type Branch,
+  isLeaf,
+  LINK_SIZE,
+  type Link,
+  type NodeSource,
+  Tree,
+  type TreeNode,
+} from '../krl/values/large/tree.ts';
 import type { Key, Reader } from './store.ts';
+
+const RECENT_NODES = 32;
 
 /** Where `refers` is present, `{"$": links}` stands for a large value, and any other key that starts with `$` has one more. */
 interface Referring {
@@ -73,15 +83,18 @@ function readNode(reader: Reader, nodes: string, id: number): Branch | SavedLeaf
 
 /** `onLoad` is told the size below each node that is loaded. */
 export function nodeSource(reader: Reader, nodes: Key<NodeCounts>, onLoad?: (size: number) => void): NodeSource {
-  let leaves: WeakMap<object, TreeNode> | undefined;
+  // One change goes down the same path several times.
+  const recent = new Map<number, TreeNode>();
   const source: NodeSource = {
     load(id, size) {
-      const node = readNode(reader, nodes, id);
-      onLoad?.('items' in node ? size : 0);
-      if (!('refers' in node)) return node;
-      const leaf = leaves?.get(node) ?? { items: node.items.map((item) => decoded(item, source)) };
-      (leaves ??= new WeakMap()).set(node, leaf);
-      return leaf;
+      let node = recent.get(id);
+      if (node) return node;
+      const saved = readNode(reader, nodes, id);
+      onLoad?.('items' in saved ? size : 0);
+      node = 'refers' in saved ? { items: saved.items.map((item) => decoded(item, source)) } : saved;
+      if (recent.size === RECENT_NODES) recent.clear();
+      recent.set(id, node);
+      return node;
     },
   };
   return source;
@@ -101,24 +114,28 @@ function decoded(json: Json, source: NodeSource): Value {
   return map;
 }
 
-type Change = [key: string, document: unknown];
+export interface Saved {
+  changes: [key: string, document: unknown][];
+  /** Their keys have never been used. `size` is roughly the length of the document's text. */
+  nodes: { key: string; document: object; size: number }[];
+}
 
 /** The changes that save these values. `store` must still have the documents that they replace. */
-export function savedValues(store: Reader, unsaved: readonly [key: string, value: UnsavedValue][]): Change[] {
-  const changes: Change[] = [];
+export function savedValues(store: Reader, unsaved: readonly [key: string, value: UnsavedValue][]): Saved {
+  const saved: Saved = { changes: [], nodes: [] };
   const writers = new Map<string, NodeWriter>();
   // Every new link is counted before any old one is dropped, so a value can move from one key to another.
   for (const [key, { nodes, value }] of unsaved) {
-    const writer = writers.get(nodes) ?? new NodeWriter(store, nodes, changes);
+    const writer = writers.get(nodes) ?? new NodeWriter(store, nodes, saved);
     writers.set(nodes, writer);
     const refers: number[] = [];
     const json = writer.encoded(value, refers);
-    changes.push([key, refers.length > 0 ? { value: json, refers } : value === null ? undefined : { value }]);
+    saved.changes.push([key, refers.length > 0 ? { value: json, refers } : value === null ? undefined : { value }]);
   }
   for (const [key, { nodes }] of unsaved)
     for (const id of store.read<SavedValue>(key)?.refers ?? []) writers.get(nodes)?.unlink(id);
   for (const writer of writers.values()) writer.finish();
-  return changes;
+  return saved;
 }
 
 /** One commit's work on the nodes of one pico. */
@@ -132,7 +149,7 @@ class NodeWriter {
   constructor(
     private readonly store: Reader,
     private readonly nodes: Key<NodeCounts>,
-    private readonly changes: Change[],
+    private readonly saved: Saved,
   ) {
     this.before = store.read(nodes) ?? { next: 0, shared: 0 };
     this.next = this.before.next;
@@ -172,7 +189,8 @@ class NodeWriter {
     else document = { items: node.items };
     const id = 2 * this.next++ + (isLeaf(node) && !node.holdsLarge ? 1 : 0);
     this.ids.set(node, id);
-    this.changes.push([`${this.nodes}/${id}`, document]);
+    const size = isLeaf(node) ? (node.unsaved ?? 0) : node.links.length * LINK_SIZE;
+    this.saved.nodes.push({ key: `${this.nodes}/${id}`, document, size });
     return id;
   }
 
@@ -184,7 +202,7 @@ class NodeWriter {
     const gained = (this.gained.get(id) ?? 0) - 1;
     this.gained.set(id, gained);
     if (gained >= 0 || gained + this.extraLinks(id) >= 0) return;
-    this.changes.push([`${this.nodes}/${id}`, undefined]);
+    this.saved.changes.push([`${this.nodes}/${id}`, undefined]);
     if (id % 2 === 1) return;
     const node = readNode(this.store, this.nodes, id);
     if ('links' in node) for (const link of node.links) this.unlink(link[0] as number);
@@ -197,10 +215,10 @@ class NodeWriter {
       if (gained === 0) continue;
       const old = this.extraLinks(id);
       const extra = Math.max(0, old + gained);
-      if (extra !== old) this.changes.push([`${this.nodes}/${id}+`, extra || undefined]);
+      if (extra !== old) this.saved.changes.push([`${this.nodes}/${id}+`, extra || undefined]);
       shared += Math.sign(extra) - Math.sign(old);
     }
     if (this.next !== this.before.next || shared !== this.before.shared)
-      this.changes.push([this.nodes, { next: this.next, shared } satisfies NodeCounts]);
+      this.saved.changes.push([this.nodes, { next: this.next, shared } satisfies NodeCounts]);
   }
 }

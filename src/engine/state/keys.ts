@@ -28,6 +28,13 @@ const ordered = (n: number): string => String(n).padStart(DIGITS, '0');
 export const numberIn = (key: string, prefix: string): number =>
   Number(key.slice(prefix.length, prefix.length + DIGITS));
 
+/** For a key that one call asks for several times. A string that was used before need not be hashed again. */
+function keepingLast<T>(keyOf: (id: string) => Key<T>): (id: string) => Key<T> {
+  let lastId = '';
+  let lastKey = keyOf(lastId);
+  return (id) => (id === lastId ? lastKey : (lastKey = keyOf((lastId = id))));
+}
+
 export const keys = {
   roots: 'roots' as TableKey<1>,
   /** The folders the owner has installed from. */
@@ -35,13 +42,13 @@ export const keys = {
   sourcePrefix: 'source/' as Key<string>,
   source: (hash: string): Key<string> => `source/${hash}`,
   sourceUses: (meshId: string, hash: string): Key<number> => `uses/${meshId}/${hash}`,
-  channel: (eci: string): Key<ChannelRecord> => `c/${eci}`,
+  channel: keepingLast<ChannelRecord>((eci) => `c/${eci}`),
   /** It outlives the pico, so that no restore undoes it. */
   channelEdit: (eci: string): Key<ChannelEdit> => `fate/${eci}`,
 
   /** Everything under this prefix goes when the pico is erased. */
   ofPico: (picoId: string): Key<unknown> => `p/${picoId}/`,
-  pico: (picoId: string): Key<PicoRecord> => `p/${picoId}/`,
+  pico: keepingLast<PicoRecord>((picoId) => `p/${picoId}/`),
   channels: (picoId: string): TableKey<1> => `p/${picoId}/channels`,
   children: (picoId: string): TableKey<1> => `p/${picoId}/children`,
   entityNames: (picoId: string, rid: string): TableKey<true> => `p/${picoId}/n/${rid}`,
@@ -52,7 +59,7 @@ export const keys = {
   timers: (picoId: string, rid: string): TableKey<TimerJob> => `p/${picoId}/t/${rid}`,
   versions: (picoId: string, rid = ''): Key<RulesetVersion[]> => `p/${picoId}/v/${rid}`,
   globalReads: (picoId: string, rid: string): Key<GlobalReads> => `p/${picoId}/g/${rid}`,
-  logHead: (picoId: string): Key<number> => `p/${picoId}/l`,
+  logHead: keepingLast<number>((picoId) => `p/${picoId}/l`),
   logSlot: (picoId: string, slot: number): Key<LogEntry> => `p/${picoId}/l/${slot}`,
 
   /** The hash of the source that a mesh last fetched from a URL. */

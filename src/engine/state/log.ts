@@ -2,6 +2,7 @@
 import type { Limits } from '../../config/limits.ts';
 import type { JsonMap } from '../../json.ts';
 import type { Call } from '../../policy/index.ts';
+import { encodeEarly } from '../../store/encode.ts';
 import type { Reader, Writer } from '../../store/store.ts';
 import { newId } from '../ids.ts';
 import type { LogEntry } from '../records.ts';
@@ -22,7 +23,8 @@ export function withoutHeaders(attrs: JsonMap): JsonMap {
 /** Cuts the entry to size, numbers it and writes it. */
 export function appendEntry(writer: Writer, limits: Limits, picoId: string, entry: LogEntry): void {
   const { logEntries, logEntrySize } = limits;
-  const fits = (): boolean => JSON.stringify(entry).length <= logEntrySize;
+  entry.seq = (writer.read(keys.logHead(picoId)) ?? 0) + 1;
+  const fits = (): boolean => encodeEarly(entry).length <= logEntrySize;
   for (const part of fits() ? [] : CUT_FIRST) {
     if (entry[part] === undefined || JSON.stringify(entry[part]).length < logEntrySize / CUT_FIRST.length) continue;
     entry.cut = [...(entry.cut ?? []), part];
@@ -30,7 +32,6 @@ export function appendEntry(writer: Writer, limits: Limits, picoId: string, entr
     else while (entry.lines?.length && !fits()) entry.lines = entry.lines.slice(0, entry.lines.length >> 1);
     if (fits()) break;
   }
-  entry.seq = (writer.read(keys.logHead(picoId)) ?? 0) + 1;
   writer.write(keys.logHead(picoId), entry.seq);
   writer.write(keys.logSlot(picoId, entry.seq % logEntries), entry);
 }

@@ -1,4 +1,5 @@
 import { PicoError } from '../../errors.ts';
+import { Cache } from '../../store/cache.ts';
 
 /** What a channel route's path asks for. With both an event and a query, the query runs right after the event. */
 export interface Target {
@@ -21,8 +22,19 @@ function queryOf(rid: string, name: string): Target['query'] {
   return dot < 0 ? { rid, name } : { rid, name: name.slice(0, dot), suffix: name.slice(dot + 1) };
 }
 
-/** Reads a path under `/c/` or `/sky/`. */
+/** Callers repeat their paths, and names that were looked up before are quicker to look up again. */
+const recent = new Cache<Target>(200_000);
+
+/** Reads a path under `/c/` or `/sky/`. The result is shared, so nobody may change it. */
 export function parseTarget(path: string): Target | undefined {
+  const known = recent.get(path);
+  if (known) return known;
+  const target = targetOf(path);
+  if (target) recent.set(path, target, path.length);
+  return target;
+}
+
+function targetOf(path: string): Target | undefined {
   let parts = path.slice(1, path.endsWith('/') ? -1 : undefined).split('/');
   if (parts.includes('')) return undefined;
   if (path.includes('%')) parts = parts.map(decodePart);

@@ -1,5 +1,13 @@
 /** Operators that call a function for each element. They pause between calls, so other picos get their turn. */
-import { type Callable, type Host, type KrlMap, PAUSE, type Value, type Work } from '../runtime/types.ts';
+import {
+  type Callable,
+  type Host,
+  type KrlMap,
+  PAUSE,
+  type PlainCallable,
+  type Value,
+  type Work,
+} from '../runtime/types.ts';
 import {
   type AnyArray,
   checkMapSize,
@@ -12,6 +20,7 @@ import {
   isCollection,
   isFunction,
   isNull,
+  isPlainArray,
   itemAt,
   itemsOf,
   Large,
@@ -69,17 +78,58 @@ function* resultsOf(host: Host, entries: Entries, iter: Value): Work<readonly Va
   }
   const callback = needFunction(iter, entries.operator);
   const results = sizedArray(length);
-  let at = 0;
-  for (const { keys, values } of chunksIn(entries)) {
-    for (let i = 0; i < values.length; i++, at++) {
-      const key = keys === undefined ? at : keys[i];
-      results[at] = callback.waits
-        ? yield* callback(host, values[i], key, collection)
-        : callback(host, values[i], key, collection);
-      if (--meter.fuel < 0 && meter.refuel()) yield PAUSE;
+  let start = 0;
+  for (const chunk of chunksIn(entries)) {
+    const { keys, values } = chunk;
+    for (let i = 0; i < values.length; ) {
+      if (callback.waits) {
+        results[start + i] = yield* callback(host, values[i], keys ? keys[i] : start + i, collection);
+        meter.fuel--;
+        i++;
+      } else i = callWhileFuelled(host, callback, collection, chunk, start, i, results);
+      if (meter.fuel < 0 && meter.refuel()) yield PAUSE;
     }
+    start += values.length;
   }
   return results;
+}
+
+/** The inner loop, which runs faster outside a generator. Gives the index in the chunk to go on from. */
+function callWhileFuelled(
+  host: Host,
+  callback: PlainCallable,
+  collection: Collection,
+  { keys, values }: Chunk,
+  start: number,
+  from: number,
+  results: Value[],
+): number {
+  const { meter } = host;
+  let i = from;
+  do {
+    results[start + i] = callback(host, values[i], keys === undefined ? start + i : keys[i], collection);
+    i++;
+  } while (--meter.fuel >= 0 && i < values.length);
+  return i;
+}
+
+/** `filter` for the commonest case, with no list of verdicts. */
+function* filterPlain(host: Host, array: readonly Value[], callback: PlainCallable): Work<Value[]> {
+  const { meter } = host;
+  const kept: Value[] = [];
+  const siftFrom = (from: number): number => {
+    let i = from;
+    do {
+      if (callback(host, array[i], i, array)) kept.push(array[i]);
+      i++;
+    } while (--meter.fuel >= 0 && i < array.length);
+    return i;
+  };
+  for (let i = 0; i < array.length; ) {
+    i = siftFrom(i);
+    if (meter.fuel < 0 && meter.refuel()) yield PAUSE;
+  }
+  return kept;
 }
 
 const valuesOf = (large: LargeArray | LargeMap): LargeArray => (large instanceof LargeMap ? large.values() : large);
@@ -179,6 +229,7 @@ export const iterationOperators = {
   },
 
   *filter(host, collection, iter) {
+    if (isPlainArray(collection) && isFunction(iter) && !iter.waits) return yield* filterPlain(host, collection, iter);
     const entries = entriesOf(host, collection, 'filter');
     const verdicts = yield* resultsOf(host, entries, iter);
     if (collection instanceof LargeArray) return yield* filterLargeArray(host, collection, verdicts);

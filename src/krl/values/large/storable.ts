@@ -11,14 +11,24 @@ import { treeOf } from '../collections.ts';
 import { asJson, scalarSize } from '../json.ts';
 import { type Collection, isCollection, isPlainArray, setOwn } from '../kinds.ts';
 import { type Entry, Large, LargeArray, LargeMap } from './collections.ts';
-import { type BranchMaker, branches, FILL, isLeaf, LEAF_SIZE, type Link, rootOver, Tree, UNMEASURED } from './tree.ts';
+import {
+  type BranchMaker,
+  branches,
+  FILL,
+  isLeaf,
+  LEAF_SIZE,
+  LINK_SIZE,
+  type Link,
+  rootOver,
+  Tree,
+  UNMEASURED,
+} from './tree.ts';
 
 /** A collection with more characters than this gets nodes of its own. At half of it, it is plain again. */
 const INLINE_SIZE = 4_000;
 /** So many entries make a list of separate values, each with `limits.valueSize` to itself. */
 const LONG_COLLECTION = 500;
-/** About the characters of a link, and of an entry's place and brackets. */
-const LINK_SIZE = 30;
+/** About the characters of an entry's place and brackets. */
 const ENTRY_SIZE = 8;
 
 export interface Storable {

@@ -44,6 +44,8 @@ type Keyed = readonly [key: SortKey, ...rest: Value[]];
 export const UNMEASURED = -1;
 /** The characters at which a stored leaf splits. */
 export const LEAF_SIZE = 3_500;
+/** About the characters of a stored link. */
+export const LINK_SIZE = 30;
 /** How full a split leaves each node, so that the next few changes split nothing. */
 export const FILL = 0.6;
 const MAX_ITEMS = 256;
