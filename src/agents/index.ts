@@ -25,7 +25,7 @@ export class Agents {
   readonly servers: OutsideServers;
   readonly tasks: AgentTasks;
   private readonly stop = new AbortController();
-  readonly stopping = this.stop.signal;
+  readonly stopping: AbortSignal = this.stop.signal;
   private loadedChats: Promise<Chats> | undefined;
 
   constructor(readonly services: AgentServices) {
