@@ -72,6 +72,13 @@ ruleset io.picolabs.wrangler {
 
     tagList = function(tags) { tags.typeof() == "Array" => tags | tags.split(",") }
 
+    // What a rule hears of a new or changed channel. The owner's operations give the same attributes.
+    channelNews = function(channel) {
+      {"tags": channel{"tags"}, "eventPolicy": channel{"eventPolicy"}, "queryPolicy": channel{"queryPolicy"}}
+        .put(event:attrs)
+        .put({"eci": channel{"id"}, "channel": channel})
+    }
+
     // Tags in the form the engine stores, and in a fixed order.
     tagSet = function(tags) {
       tagList(tags)
@@ -417,7 +424,7 @@ ruleset io.picolabs.wrangler {
       tagList(event:attrs{"tags"}), event:attrs{"eventPolicy"}, event:attrs{"queryPolicy"}, event:attrs{"mcpPolicy"}
     ) setting(channel)
     fired {
-      raise wrangler event "channel_created" attributes event:attrs.put("channel", channel)
+      raise wrangler event "channel_created" attributes channelNews(channel)
     }
   }
 
@@ -438,7 +445,7 @@ ruleset io.picolabs.wrangler {
       event:attrs{"eventPolicy"}, event:attrs{"queryPolicy"}, event:attrs{"mcpPolicy"}
     ) setting(channel)
     fired {
-      raise wrangler event "channel_updated" attributes event:attrs.put("channel", channel)
+      raise wrangler event "channel_updated" attributes channelNews(channel)
     }
   }
 
