@@ -14,7 +14,7 @@ import { attrReadBy } from '../krl/analysis/attributes.ts';
 import { bindingsOf } from '../krl/analysis/bindings.ts';
 import type * as Ast from '../krl/syntax/ast.ts';
 import { walk } from '../krl/syntax/walk.ts';
-import { analyze, analyzeTree } from '../surface/analyze.ts';
+import { analyzeParsed } from '../surface/analyze.ts';
 import { skeletonInsertions } from '../surface/skeletons.ts';
 import { editorRange, type KrlFile } from './files.ts';
 import type { Workspace } from './workspace.ts';
@@ -41,8 +41,7 @@ const DEPRECATED = ['deprecated_field_read', 'logging_ignored', 'version_outside
 
 export function check(file: KrlFile, workspace: Workspace, customModules: string[]): Diagnostic[] {
   const options = { moduleMembers: workspace.resolver(file), customModules };
-  const { tree } = file;
-  return (tree?.isWhole ? analyzeTree(tree, options) : analyze(file.source, options)).diagnostics;
+  return analyzeParsed(file.source, file.parsed, options).diagnostics;
 }
 
 export function markerOf(diagnostic: Diagnostic): Marker {
@@ -182,7 +181,8 @@ export function actionsFor(file: KrlFile, workspace: Workspace, diagnostics: Dia
         isPreferred: index === 0,
       }));
   });
-  const drafts = (file.tree?.isWhole ? skeletonInsertions(file.tree) : [])
+  const { ast } = file.parsed;
+  const drafts = (ast ? skeletonInsertions({ source: file.source, ast }) : [])
     .filter(({ at }) => isAsked(file.lines.lineAt(at)))
     .flatMap(({ at, text }) => fix('Add a doc comment, which makes it a tool', at, at, text));
   return [...fixes, ...drafts.map((each) => actionOf(each, CodeActionKind.RefactorRewrite))];

@@ -3,7 +3,7 @@ import type { Location, Range as EditorRange } from 'vscode-languageserver';
 import { type Outline, outlineOf } from '../krl/analysis/outline.ts';
 import type { ParsedCode } from '../krl/analysis/parsed.ts';
 import type { Diagnostic } from '../krl/diagnostics.ts';
-import { parseLeniently, parseRuleset } from '../krl/syntax/parse.ts';
+import { type ParsedRuleset, parseLeniently, parseRuleset } from '../krl/syntax/parse.ts';
 import { LineMap } from '../krl/syntax/positions.ts';
 
 export interface Tree extends ParsedCode {
@@ -14,15 +14,15 @@ export interface Tree extends ParsedCode {
 /** A tree takes about a hundred times the room of its source, so a large folder cannot keep them all. */
 const MAX_PARSED_CHARACTERS = 1_500_000;
 
-/** The least recently used comes first. */
-const trees = new Map<KrlFile, Tree | undefined>();
-let parsedCharacters = 0;
-
-function parse(source: string): Tree | undefined {
-  const whole = parseRuleset(source).ast;
-  const ast = whole ?? parseLeniently(source);
-  return ast ? { source, ast, isWhole: whole !== null } : undefined;
+interface Parses {
+  strict: ParsedRuleset;
+  /** Null until it is asked for. */
+  tree: Tree | undefined | null;
 }
+
+/** The least recently used comes first. */
+const kept = new Map<KrlFile, Parses>();
+let parsedCharacters = 0;
 
 export class KrlFile {
   private lineMap: LineMap | undefined;
@@ -35,14 +35,32 @@ export class KrlFile {
     readonly bundled = false,
   ) {}
 
+  /** What the checker sees. */
+  get parsed(): ParsedRuleset {
+    return this.parses().strict;
+  }
+
   /** Undefined for text that is no ruleset at all. */
   get tree(): Tree | undefined {
-    const tree = trees.has(this) ? trees.get(this) : parse(this.source);
+    const { source } = this;
+    const parses = this.parses();
+    if (parses.tree === null) {
+      const ast = parses.strict.ast ?? parseLeniently(source);
+      parses.tree = ast ? { source, ast, isWhole: ast === parses.strict.ast } : undefined;
+    }
+    return parses.tree;
+  }
+
+  private parses(): Parses {
+    const parses = kept.get(this) ?? { strict: parseRuleset(this.source), tree: null };
     this.forget();
-    for (const oldest of trees.keys()) if (parsedCharacters > MAX_PARSED_CHARACTERS) oldest.forget();
-    trees.set(this, tree);
+    for (const oldest of kept.keys()) {
+      if (parsedCharacters <= MAX_PARSED_CHARACTERS) break;
+      oldest.forget();
+    }
+    kept.set(this, parses);
     parsedCharacters += this.source.length;
-    return tree;
+    return parses;
   }
 
   get summary(): { rid: string; outline: Outline } | undefined {
@@ -59,7 +77,7 @@ export class KrlFile {
 
   /** Lets go of the tree. */
   forget(): void {
-    if (trees.delete(this)) parsedCharacters -= this.source.length;
+    if (kept.delete(this)) parsedCharacters -= this.source.length;
   }
 
   /** A position past the end of its line, or of the file, counts as that end. */

@@ -9,10 +9,11 @@ import { BUILTIN_SIGNATURES } from '../krl/builtin-signatures.ts';
 import type * as Ast from '../krl/syntax/ast.ts';
 import { readDocComment } from '../krl/syntax/doc-comment.ts';
 import { lex } from '../krl/syntax/lex.ts';
+import { lexLeniently, parseLeniently, parseRuleset } from '../krl/syntax/parse.ts';
 import { Id, Word } from '../krl/syntax/tokens.ts';
 import { matches } from '../krl/syntax/recovery.ts';
 import { findAll, walk } from '../krl/syntax/walk.ts';
-import { KrlFile, type Tree } from './files.ts';
+import type { KrlFile, Tree } from './files.ts';
 import { filesWith, homeOf, type Point, symbolOn } from './navigation.ts';
 import { nameOf } from './workspace.ts';
 
@@ -102,23 +103,29 @@ function isTaken({ ast }: Tree, { kind }: KrlSymbol, to: string): boolean {
 /** The line on which `word` stands in text that the parser had to skip. */
 function skippedUse(file: KrlFile, { ast, source }: Tree, word: string): number | undefined {
   const understood = new Set<number>();
+  const note = (part: unknown) => {
+    const { text, name, range } = (part ?? {}) as Partial<Ast.Name & Ast.Identifier>;
+    if (range && (text ?? name) === word) understood.add(range.start);
+  };
   walk(ast, (node) => {
-    const parts: unknown[] = [node, ...Object.values(node).flat()];
-    for (const part of parts)
-      if (part instanceof Object && 'range' in part) understood.add((part as Ast.Name).range.start);
+    note(node);
+    for (const part of Object.values(node)) {
+      if (Array.isArray(part)) part.forEach(note);
+      else note(part);
+    }
   });
-  const token = lex(source).tokens.find(({ image, startOffset }) => image === word && !understood.has(startOffset));
+  const { tokens } = lexLeniently(source);
+  const token = tokens.find(({ image, startOffset }) => image === word && !understood.has(startOffset));
   return token && file.lines.lineAt(token.startOffset);
 }
 
 function checkResult(file: KrlFile, before: Tree, edits: Edits, to: string): void {
-  const renamed = new KrlFile(file.uri, edited(before.source, edits));
-  const after = renamed.tree;
-  renamed.forget();
-  if (!after || (before.isWhole && !after.isWhole)) throw refusal(`With that name ${nameOf(file)} would not parse.`);
-  const [was, is] = [bindingsOf(before.ast).clashes, bindingsOf(after.ast).clashes];
+  const source = edited(before.source, edits);
+  const after = before.isWhole ? parseRuleset(source).ast : parseLeniently(source);
+  if (!after) throw refusal(`With that name ${nameOf(file)} would not parse.`);
+  const [was, is] = [bindingsOf(before.ast).clashes, bindingsOf(after).clashes];
   const clash = is.length > was.length ? is.find(({ name }) => name.text === to) : undefined;
-  const line = clash?.name.range.line ?? firstCapture(before.ast, after.ast);
+  const line = clash?.name.range.line ?? firstCapture(before.ast, after);
   if (line !== undefined) throw refusal(`\`${to}\` already means something else on line ${line} of ${nameOf(file)}.`);
 }
 

@@ -2,7 +2,7 @@ import type { ParsedCode } from '../krl/analysis/parsed.ts';
 import { type CheckOptions, checkRecovered, checkRuleset } from '../krl/checks/index.ts';
 import type { Diagnostic } from '../krl/diagnostics.ts';
 import type { Ruleset } from '../krl/syntax/ast.ts';
-import { parseRuleset } from '../krl/syntax/parse.ts';
+import { type ParsedRuleset, parseRuleset } from '../krl/syntax/parse.ts';
 import { byPosition } from '../krl/syntax/positions.ts';
 import { ANNOTATION_CODES, type Report } from './annotations/codes.ts';
 import { deriveSchema } from './derive/ruleset.ts';
@@ -31,13 +31,18 @@ const MOST_OF_ONE_CODE = 100;
 
 /** Parses and checks KRL source, and derives its schema. Bad source gives diagnostics, never an exception. */
 export function analyze(source: string, options: AnalyzeOptions = {}): Analysis {
-  const { ast, recovered, diagnostics: syntaxErrors } = parseRuleset(source);
+  return analyzeParsed(source, parseRuleset(source), options);
+}
+
+/** The same, for source that has been through the parser already. */
+export function analyzeParsed(source: string, parsed: ParsedRuleset, options: AnalyzeOptions = {}): Analysis {
+  const { ast, recovered, diagnostics: syntaxErrors } = parsed;
   if (ast) return analyzeTree({ source, ast }, options);
   const diagnostics = [...syntaxErrors, ...checkRecovered(recovered, source)].sort(byPosition);
   return { ast, rid: null, schema: null, diagnostics, ok: false };
 }
 
-/** The same, for source that is parsed already. */
+/** The same, for source with no syntax error. */
 export function analyzeTree({ source, ast }: ParsedCode, options: AnalyzeOptions = {}): Analysis {
   const { purpose = 'check', ...checkOptions } = options;
   const diagnostics = checkRuleset(ast, source, checkOptions);

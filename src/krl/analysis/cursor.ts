@@ -1,7 +1,7 @@
 // What kind of word belongs at the cursor. It is told from the tokens before it, so what follows may be anything.
 import type { IToken } from 'chevrotain';
 import { endOf, lex } from '../syntax/lex.ts';
-import { withoutOpenText } from '../syntax/parse.ts';
+import { lexLeniently } from '../syntax/parse.ts';
 import { META_WORDS } from '../syntax/recovery.ts';
 import * as T from '../syntax/tokens.ts';
 
@@ -155,7 +155,7 @@ export function cursorAt(source: string, offset: number, isConsole = false): Cur
   if (open.startsWith('/**')) return inDocComment(open, offset);
   if (/^"[^"\r\n]*$/.test(open)) return { ...inString(before.join(' ')), from: offset - open.length + 1 };
   // A quote that was left open on an earlier line does not make a string of everything after it.
-  const mended = open.startsWith('"') ? withoutOpenText(source) : source;
+  const mended = open.startsWith('"') ? lexLeniently(source).source : source;
   if (mended.slice(0, from) !== source.slice(0, from)) return cursorAt(mended, offset, isConsole);
   if (cutShort || open.startsWith('//') || /^\d/.test(source.slice(from, offset))) return { ...NOTHING, from };
   const rid = /\buse\s+module\s+([\w$.-]*)$/.exec(source.slice(Math.max(0, offset - 200), offset))?.[1];

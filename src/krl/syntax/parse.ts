@@ -70,11 +70,12 @@ function attempt<Tree extends Node>(
   source: string,
   emptyHint: string,
   parse: (parser: KrlParser, lexed: Lexed) => Attempt<Tree>,
+  tokenize = lex,
 ): Attempt<Tree> {
   const refused = (diagnostic: Diagnostic) => ({ value: null, diagnostics: [diagnostic] });
   if (source.length > MAX_SOURCE_CHARACTERS)
     return refused(tooLarge(source.length, MAX_SOURCE_CHARACTERS, 'characters'));
-  const lexed = lex(source);
+  const lexed = tokenize(source);
   if (lexed.tokens.length > MAX_TOKENS) return refused(tooLarge(lexed.tokens.length, MAX_TOKENS, 'tokens'));
   if (lexed.tokens.length === 0 && lexed.diagnostics.length === 0) {
     const message = source.trim() === '' ? 'The source is empty.' : 'The source is empty but for comments.';
@@ -136,23 +137,22 @@ export function parseConsole(source: string): Parsed<ConsoleInput> {
 const MAX_BLANKED_LINES = 3;
 
 /** A string or comment that is never closed would take the rest of the source with it, so its line is blanked. */
-export function withoutOpenText(source: string): string {
-  let text = source;
-  for (let round = 0; round < MAX_BLANKED_LINES && text.length <= MAX_SOURCE_CHARACTERS; round++) {
-    const { cutShort, diagnostics, lines } = lex(text);
-    const open = diagnostics.at(-1);
-    if (!cutShort || !open) break;
-    const start = lines.offsetAt(open.line, open.column);
-    text = text.slice(0, start) + text.slice(start).replace(/^[^\r\n]*/, (line) => ' '.repeat(line.length));
+export function lexLeniently(source: string): Lexed {
+  let lexed = lex(source);
+  for (let round = 0; round < MAX_BLANKED_LINES && lexed.cutShort; round++) {
+    const { source: text, diagnostics, lines } = lexed;
+    const { line = 1, column = 0 } = diagnostics.at(-1) ?? {};
+    const start = lines.offsetAt(line, column);
+    lexed = lex(text.slice(0, start) + text.slice(start).replace(/^[^\r\n]*/, (rest) => ' '.repeat(rest.length)));
   }
-  return text;
+  return lexed;
 }
 
 /** As much of a ruleset as can be made out, for editors. A missing name is empty and a missing value is `null`. */
 export function parseLeniently(source: string): Ruleset | null {
-  return attempt(withoutOpenText(source), '', (krl, input) => krl.parseRuleset(input, true)).value;
+  return attempt(source, '', (krl, input) => krl.parseRuleset(input, true), lexLeniently).value;
 }
 
 export function parseConsoleLeniently(source: string): ConsoleInput | null {
-  return attempt(withoutOpenText(source), '', (krl, input) => krl.parseConsole(input, true)).value;
+  return attempt(source, '', (krl, input) => krl.parseConsole(input, true), lexLeniently).value;
 }
