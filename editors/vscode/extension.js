@@ -1,6 +1,6 @@
 // Starts `engine lsp --stdio` for KRL files. Highlighting is the grammar's work, and needs no server.
 const { existsSync } = require('node:fs');
-const { join } = require('node:path');
+const path = require('node:path');
 const { commands, window, workspace } = require('vscode');
 const { LanguageClient } = require('vscode-languageclient/node');
 
@@ -9,7 +9,7 @@ let client;
 /** A project's own picomesh comes before a global one, so that the editor checks what its engine will run. */
 function serverOptions(settings) {
   const folders = (workspace.workspaceFolders ?? []).map(({ uri }) => uri.fsPath);
-  const local = folders.map((folder) => join(folder, 'node_modules/picomesh/dist/bin/engine.js')).find(existsSync);
+  const local = folders.map((folder) => path.join(folder, 'node_modules/picomesh/dist/bin/engine.js')).find(existsSync);
   const configured = settings.get('command');
   const [command, ...args] = configured.length > 0 ? configured : local ? ['node', local] : ['engine'];
   // On Windows, npm installs a command as a script that only a shell can run.
