@@ -21,7 +21,9 @@ async function longestWait(client: Client, neighbour: string, step: () => Promis
 }
 
 export async function compile(): Promise<void> {
-  console.log(`A neighbour's longest wait, of the step's time, with ${CHARACTERS} bytes of source (target: 200 ms)`);
+  console.log(`A neighbour's longest wait, of the step's time, with ${CHARACTERS} bytes of source`);
+  // Each engine that is started adds a listener that ends it.
+  process.setMaxListeners(0);
   const rows: Record<string, Record<string, string>> = {};
   for (const [shape, make] of Object.entries(LARGE_SOURCES)) {
     const [home, source] = [newHome(), make('big', CHARACTERS)];

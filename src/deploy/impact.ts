@@ -56,11 +56,19 @@ function brokenUsers(before: CompiledRuleset[], after: CompiledRuleset[]): strin
   });
 }
 
-function compareCode(before: CompiledRuleset[], after: CompiledRuleset[]) {
-  const schemaOf = (rulesets: CompiledRuleset[]) => mergeSchemas(rulesets.flatMap(({ schema }) => schema ?? []));
-  const [oldSchema, newSchema] = [schemaOf(before), schemaOf(after)];
-  const toolsOf = (schema: typeof oldSchema) => channelTools(schema).map(({ definition }) => definition.name);
-  const [had, has] = [toolsOf(oldSchema), toolsOf(newSchema)];
+/** A ruleset may have thousands of tools, so other picos get a turn between the steps. */
+async function compareCode(before: CompiledRuleset[], after: CompiledRuleset[]) {
+  const slice = timeSlices();
+  async function offerOf(rulesets: CompiledRuleset[]) {
+    await slice();
+    for (const ruleset of rulesets) callsOf(ruleset);
+    await slice();
+    const schema = mergeSchemas(rulesets.flatMap((each) => each.schema ?? []));
+    await slice();
+    return [schema, new Set(channelTools(schema).map(({ definition }) => definition.name))] as const;
+  }
+  const [[oldSchema, had], [newSchema, has]] = [await offerOf(before), await offerOf(after)];
+  await slice();
   const lost = new Set(lostCalls(before, after).map(describeCall));
   const call = [
     ...breakingChanges(oldSchema, newSchema).map(({ code, call, message }) =>
@@ -71,8 +79,8 @@ function compareCode(before: CompiledRuleset[], after: CompiledRuleset[]) {
     ...[...lost].map((each) => `The ${each} is gone.`),
   ];
   const tools = {
-    added: has.filter((name) => !had.includes(name)),
-    removed: had.filter((name) => !has.includes(name)),
+    added: [...has].filter((name) => !had.has(name)),
+    removed: [...had].filter((name) => !has.has(name)),
   };
   return { tools, lost, call, module: brokenUsers(before, after) };
 }
@@ -90,11 +98,15 @@ function distinct(breaks: Breakage[]): Breakage[] {
 }
 
 /** The tools that the pico gains and loses with the change, and what it breaks. */
-export function impactOf({ engine, pico }: OnPico, before: CompiledRuleset[], after: CompiledRuleset[]): Impact {
+export async function impactOf(
+  { engine, pico }: OnPico,
+  before: CompiledRuleset[],
+  after: CompiledRuleset[],
+): Promise<Impact> {
   const key = [before, after].map((code) => code.map(({ hash }) => hash).join()).join(' ');
-  const compared = comparisons.get(key) ?? compareCode(before, after);
-  comparisons.set(key, compared);
-  const { tools, lost, call, module } = compared;
+  const comparing = comparisons.get(key) ?? compareCode(before, after);
+  comparisons.set(key, comparing);
+  const { tools, lost, call, module } = await comparing;
   const channel = (lost.size > 0 ? engine.channels(pico.id) : []).flatMap((each) => {
     const idle = idleAllows(each, after);
     const wasIdle = idle.length > 0 ? idleAllows(each, before) : [];
@@ -132,7 +144,7 @@ export async function watchImpact(engine: Engine, picoIds: string[]) {
     for (const { before, ...other } of others) {
       await slice();
       if (!engine.pico(other.pico.id)) continue;
-      const impact = impactOf(other, before, withCode(before, compiled));
+      const impact = await impactOf(other, before, withCode(before, compiled));
       for (const name of impact.tools.added) added.add(name);
       for (const name of impact.tools.removed) removed.add(name);
       breaks.push(...impact.breaks.map((each) => ({ ...each, path: pathOf(engine, other.pico.id) })));

@@ -113,7 +113,7 @@ async function lostToCallers({ engine }: OnPico, changes: Plan['changes']): Prom
     const [pico] = code.picos;
     const [old, renamed] = await Promise.all([engine.compileAsync(code.source), engine.compileAsync(source)]);
     if (!pico || !old.compiled || !renamed.compiled) continue;
-    const { tools, breaks } = impactOf({ engine, pico }, [old.compiled], [renamed.compiled]);
+    const { tools, breaks } = await impactOf({ engine, pico }, [old.compiled], [renamed.compiled]);
     for (const { kind, message } of breaks)
       if (kind === 'call') warnings.add(`${message} Its callers must use the new name.`);
     for (const name of tools.removed)

@@ -71,7 +71,7 @@ async function trackingTools<T>(context: OperationContext, change: () => Promise
   const { impactOf } = await import('../deploy/impact.ts');
   const before = runningCode(context.engine, context.pico);
   const done = await change();
-  return { done, impact: impactOf(context, before, runningCode(context.engine, context.pico)) };
+  return { done, impact: await impactOf(context, before, runningCode(context.engine, context.pico)) };
 }
 
 /** New source at a URL reaches every pico of the mesh that has it from there. */
@@ -168,7 +168,7 @@ export async function previewInstall(context: OperationContext, request: Install
     rid,
     hash,
     warnings: framed(compiled.warnings, source, request.url ?? null),
-    ...impactOf(context, before, withCode(before, compiled)),
+    ...(await impactOf(context, before, withCode(before, compiled))),
     dryRun: true as const,
     ...(outsideCalls.length > 0 && { outsideCalls }),
     ...(await respond(rehearsal, context)),

@@ -37,7 +37,8 @@ test('no operation on a large source reads it on the main thread', async () => {
   const { names } = await op('krl_completions', { source: BIG, offset: BIG.indexOf('total > 3') });
   expect(names).toContainEqual(expect.objectContaining({ label: 'total' }));
   const renaming = { kind: 'function', rid: 'big', from: 'answer', to: 'reply' };
-  expect((await op('rename', renaming)).edits).toMatchObject([{ count: 2 }]);
+  await op('rename', { ...renaming, hash: (await op('rename', renaming)).hash });
+  expect(await pico.query('big', 'reply')).toBe(42);
   expect(readHere()).toBe(0);
 });
 
