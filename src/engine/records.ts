@@ -200,6 +200,7 @@ export type SubtreeImage = Pick<Archive, 'picos' | 'sources'>;
 export interface TaskInfo {
   id: string;
   picoId: string;
+  meshId: string;
   txnId: string;
   kind: string;
   title: string;

@@ -28,6 +28,7 @@ import { rulesetOperations } from './rulesets.ts';
 import { snapshotOperations } from './snapshots.ts';
 import { stateOperations } from './state.ts';
 import { statusOperations } from './status.ts';
+import { taskOperations } from './tasks.ts';
 import { testOperations } from './tests.ts';
 import { traceOperations } from './trace.ts';
 import { uiOperations } from './ui/index.ts';
@@ -59,6 +60,7 @@ const LIST = [
   ...policyOperations,
   ...accessOperations,
   ...mailboxOperations,
+  ...taskOperations,
   ...clusterOperations,
   ...modelOperations,
   ...agentOperations,

@@ -127,21 +127,15 @@ export class Tasks implements StoredQueue<Task> {
   }
 
   private describe(entry: Entry): TaskInfo {
-    const {
-      id,
-      picoId,
-      txnId,
-      kind,
-      title,
-      group,
-      createdAt,
-      attempts = 0,
-      notBefore,
-      error,
-      failed,
-    } = this.read(entry);
-    const state = failed ? 'failed' : entry.attempt ? 'running' : error ? 'retrying' : 'waiting';
-    return { id, picoId, txnId, kind, title, group, createdAt, attempts, state, nextAttemptAt: notBefore, error };
+    const task = this.read(entry);
+    const { id, picoId, txnId, kind, title, group, createdAt, attempts = 0, notBefore: nextAttemptAt, error } = task;
+    const state = task.failed ? 'failed' : entry.attempt ? 'running' : error ? 'retrying' : 'waiting';
+    const meshId = this.meshOf(task);
+    return { id, picoId, meshId, txnId, kind, title, group, createdAt, attempts, state, nextAttemptAt, error };
+  }
+
+  private meshOf({ meshId, picoId }: Task): string {
+    return meshId ?? readPico(this.basics.store, picoId)?.meshId ?? '';
   }
 
   private save({ key }: Entry, task: Task, commit = this.basics.begin()): void {
@@ -197,7 +191,7 @@ export class Tasks implements StoredQueue<Task> {
   private async run(task: Task, interrupted: boolean, signal: AbortSignal): Promise<TaskOutcome> {
     const { id, picoId, kind, input, attempts = 1, retry = false } = task;
     const runner = this.runners[kind];
-    const meshId = task.meshId ?? readPico(this.basics.store, picoId)?.meshId ?? '';
+    const meshId = this.meshOf(task);
     try {
       if (runner) return await runner.run({ id, picoId, meshId, input, attempt: attempts, interrupted, retry, signal });
       throw new PicoError('unavailable', 'outside_failed', `This engine is not set up for tasks of the kind ${kind}.`);
