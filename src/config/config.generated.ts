@@ -460,6 +460,14 @@ export interface LimitsConfig {
    */
   idempotencyMs?: number;
   /**
+   * Events of one channel that wait for approval (`@confirm`).
+   */
+  heldEvents?: number;
+  /**
+   * How long an event waits for approval, and how long its outcome is then kept.
+   */
+  heldMs?: number;
+  /**
    * The source of one ruleset.
    */
   sourceBytes?: number;

@@ -23,6 +23,8 @@ export const DEFAULT_LIMITS: Limits = {
   outboxLength: 50_000,
   deliveryMs: 86_400_000,
   idempotencyMs: 172_800_000,
+  heldEvents: 100,
+  heldMs: 86_400_000,
   sourceBytes: 1_000_000,
   bodyBytes: 5_000_000,
   archiveBytes: 100_000_000,

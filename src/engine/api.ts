@@ -10,6 +10,8 @@ import type { ChannelSchema, PicoSchema, RulesetSchema } from '../surface/index.
 import type { ImageRef, Images, ImageStream, ReadOptions, Rebuilt } from './images.ts';
 import type { Clock, EngineSettings } from './options.ts';
 import type {
+  Approval,
+  Approver,
   Consequence,
   EngineStats,
   EventReport,
@@ -35,9 +37,8 @@ export interface Caller {
   readOnly?: boolean;
   /** Recorded in the log. */
   grantId?: string;
-  /** Shown to rules by `ctx:caller`, as is who approved the call. */
+  /** Shown to rules by `ctx:caller`. */
   grant?: Grant;
-  approvedBy?: Json;
   /** A key by which a repeat of an event on this channel runs nothing and gets the first answer. */
   idempotency?: string;
   /** Aborting it withdraws a call that has not started, which then rejects with the code `cancelled`. */
@@ -154,7 +155,7 @@ export interface Calls {
   /** As `run`, but a fault rejects too. A failed install resolves, with `failure`. */
   event(event: EventCall, caller: Caller): Promise<EventReport>;
   query(query: QueryCall, caller: Caller): Promise<Json>;
-  /** Checks both calls first, then runs the query right after the event. */
+  /** Checks both calls first, then runs the query right after the event. If the event is held, it gives `{held}`. */
   eventThenQuery(event: EventCall, query: QueryCall, caller: Caller): Promise<Json>;
   /** As `run`, and then waits a few seconds for all that the event leads to in its mesh. Only for the owner. */
   follow(event: EventCall, caller: Caller): Promise<EventResult & { tree: Consequence }>;
@@ -274,7 +275,25 @@ export interface Administration {
   ): Promise<Rebuilt>;
 }
 
-export interface Engine extends Calls, Directory, Administration {
+export interface Decision {
+  approve: boolean;
+  by: Approver;
+  /** Asked just before an approved event runs. */
+  isGrantLive: (grantId: string) => boolean;
+}
+
+/** Events that are held for `@confirm`. */
+export interface Approvals {
+  approval(id: string): Approval | undefined;
+  /** Oldest first. */
+  approvals(options?: { withEnded?: boolean }): Promise<Approval[]>;
+  /** False if this event is sure not to be held now. */
+  mayHold(event: Omit<EventCall, 'attrs'>): boolean;
+  /** Resolves once the event has run or been dropped. It rejects if the event no longer waits. */
+  decide(id: string, decision: Decision): Promise<Approval>;
+}
+
+export interface Engine extends Approvals, Calls, Directory, Administration {
   readonly settings: EngineSettings;
   readonly clock: Clock;
   readonly images: Images;

@@ -125,7 +125,8 @@ export function createCalls(basics: Basics, runtime: Runtime, gate: Gate): Calls
           awaitQuery(forQuery, query, { ...caller, signal: undefined }),
         ]);
         if (result.status !== 'done') throw errorOf(result, caller);
-        return valueFor(caller, asked);
+        const { held } = result.report;
+        return held === undefined ? valueFor(caller, asked) : { held };
       }, caller),
 
     follow: (call, caller) =>

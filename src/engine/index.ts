@@ -1,5 +1,6 @@
 import { createAdministration } from './administration.ts';
 import type { Administration, Engine } from './api.ts';
+import { createApprovals } from './approvals.ts';
 import { createCalls, type Gate } from './calls.ts';
 import { createDirectory } from './directory.ts';
 import { announceStart, close, idle, recover } from './lifecycle.ts';
@@ -33,6 +34,7 @@ export function createEngine(options: EngineOptions): Engine {
   return {
     ...createDirectory(runtime),
     ...createCalls(basics, runtime, gate),
+    ...createApprovals(basics, runtime, gate),
     ...behind(gate, createAdministration(parts)),
     images: parts.subtrees.images,
     settings: runtime.settings,

@@ -9,6 +9,14 @@ export { OAUTH_RID, SUBSCRIPTION_RID, UI_RID, WRANGLER_RID };
 
 export const AGENT_RID = 'picomesh.agent';
 
+const PLATFORM_DOMAINS = ['wrangler', 'engine_ui'];
+
+/** The bundled rulesets turn events of these domains into one another. */
+export const isPlatformDomain = (domain: string): boolean => PLATFORM_DOMAINS.includes(domain);
+
+/** These send what their caller chooses, so what they send for an outsider is still that outsider's. */
+export const relaysEvents = (rid: string | undefined): boolean => rid === WRANGLER_RID || rid === SUBSCRIPTION_RID;
+
 /** What every pico is born with, in install order. */
 export const STANDARD_RULESETS: readonly { rid: string }[] = [UI_RID, WRANGLER_RID, SUBSCRIPTION_RID, PDS_RID].map(
   (rid) => ({ rid }),

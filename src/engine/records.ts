@@ -34,6 +34,55 @@ export interface Grant {
   subject: string | null;
 }
 
+/** Who decided on a held event: the owner, or the person at the caller's own client. */
+export interface Approver {
+  kind: 'owner' | 'caller';
+  /** The owner's account, which the internal token does not have, or the caller's grant. */
+  id: string | null;
+  label: string | null;
+  subject?: string | null;
+}
+
+/** An event that was held for `@confirm`, as it is shown. Times are epoch milliseconds. */
+export interface Approval {
+  id: string;
+  /** `refused`: it was approved, but its caller had lost the right to send it. */
+  status: 'pending' | 'approved' | 'rejected' | 'refused' | 'expired';
+  meshId: string;
+  picoId: string;
+  eci: string;
+  domain: string;
+  name: string;
+  /** With secrets masked. */
+  attrs: JsonMap;
+  description: string;
+  /** Who may approve it, beside the owner. */
+  confirm: 'caller' | 'owner';
+  grant?: Grant;
+  /** A secret that ties a client's answer to the question that it was asked. */
+  ticket: string;
+  createdAt: number;
+  expiresAt: number;
+  /** What a dry run did when the event was held. */
+  preview: {
+    ruleOutcomes: Pick<Outcome, 'rid' | 'rule' | 'status' | 'reason'>[];
+    changes: StateChange[];
+    sent: Pick<SentEvent, 'domain' | 'name' | 'picoId' | 'host'>[];
+    timers: { domain: string; name: string }[];
+    /** How many effects are left out. */
+    more: number;
+    /** The outside call at which it stopped. */
+    stoppedAt?: string;
+    error?: string;
+  };
+  decidedAt?: number;
+  decidedBy?: Approver;
+  /** The event's response, or its error. */
+  outcome?: JsonMap;
+  /** Why it was refused. */
+  reason?: string;
+}
+
 export interface Directive {
   type: 'directive';
   name: Json;
@@ -106,6 +155,8 @@ export interface EventReport {
   failure?: ErrorBody;
   /** It changed or sent something. After a fault, that much stands. */
   applied: boolean;
+  /** The id of its approval, if it was held for `@confirm`. No rule has run then. */
+  held?: string;
 }
 
 export type TraceStep =
@@ -263,5 +314,7 @@ export type Notice =
   | { type: 'log'; meshId: string; picoId: string; entry: LogEntry }
   /** A pico appeared, went or was renamed. */
   | { type: 'pico'; meshId: string; picoId: string; change: 'created' | 'deleted' | 'changed' }
+  /** An event was held, or decided on. */
+  | { type: 'approval'; meshId: string; picoId: string; id: string }
   | { type: 'rulesets'; meshId: string; picoId: string }
   | { type: 'channel'; meshId: string; picoId: string; eci: string; change: 'created' | 'deleted' | 'changed' };

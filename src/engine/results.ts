@@ -41,6 +41,8 @@ export class FaultAfterChange extends PicoError {
 export interface EventResponse extends Partial<ErrorBody> {
   eid: string;
   directives: Directive[];
+  /** The event waits for approval under this id, and nothing has run. */
+  held?: string;
   ruleOutcomes?: Omit<Outcome, 'annotated'>[];
   /** The distinct events raised. Only for the owner. */
   events?: (KrlEvent & { data: { attrs: JsonMap } })[];
@@ -52,6 +54,7 @@ export interface EventResponse extends Partial<ErrorBody> {
 export function eventResponse(report: EventReport, caller: Pick<Caller, 'kind'>): EventResponse {
   const isOwner = caller.kind === 'owner';
   const response: EventResponse = { ...report.failure, eid: report.eid, directives: report.directives };
+  if (report.held !== undefined) response.held = report.held;
   const outcomes = isOwner ? report.outcomes : report.outcomes.filter(({ annotated }) => annotated);
   if (outcomes.length > 0) {
     response.ruleOutcomes = outcomes.map(({ annotated: _, values, ...outcome }) =>

@@ -5,6 +5,7 @@ import { PicoError } from '../errors.ts';
 import type { JsonMap } from '../json.ts';
 import { nearest } from '../nearest.ts';
 import { accessOperations } from './access.ts';
+import { approvalOperations } from './approvals.ts';
 import { archiveOperations } from './archives.ts';
 import { browseOperations } from './browse.ts';
 import { agentOperations } from './agents.ts';
@@ -59,6 +60,7 @@ const LIST = [
   ...channelOperations,
   ...policyOperations,
   ...accessOperations,
+  ...approvalOperations,
   ...mailboxOperations,
   ...taskOperations,
   ...clusterOperations,

@@ -4,6 +4,7 @@ import { errorOf, eventResponse } from '../engine/index.ts';
 import type { JsonMap } from '../json.ts';
 import type { Call } from '../policy/index.ts';
 import { type ChannelTool, checkArguments, sortArguments, type ToolField } from '../surface/index.ts';
+import { heldOutcome } from './approvals.ts';
 import { failure, refusal, type ToolCaller, type ToolOutcome } from './toolbox.ts';
 
 const EVENT_ADVICE = 'The event itself ran in full; do not send it again to see more.';
@@ -24,6 +25,7 @@ function queryAdvice(fields: ToolField[]): string {
 async function sendEvent(engine: Engine, event: EventCall, caller: Caller): Promise<ToolOutcome> {
   const result = await engine.run(event, caller);
   if (result.status !== 'done') return failure(errorOf(result, caller).toJSON(), 'error');
+  if (result.report.held !== undefined) return heldOutcome(result.report.held);
   return { status: 'done', body: eventResponse(result.report, caller) as JsonMap };
 }
 

@@ -31,6 +31,7 @@ const ROUTE_ROWS: Record<string, readonly Caller[]> = {
   '/sky/query/:eci/:rid/:name': CHANNEL,
   '/sky/cloud/:eci/:rid/:name': CHANNEL,
   '/c/:eci/openapi.json': CHANNEL,
+  '/c/:eci/approvals/:id': CHANNEL,
   '/c/:eci/llms.txt': CHANNEL,
   '/mcp/:eci': ['token'],
   '/mcp/mesh/:eci': ['token'],
@@ -100,7 +101,7 @@ const ON_A_PICO = words(`
   find_handlers find_emitters find_references search_source get_source event_flow trace_event run_tests rename
   list_versions diff_versions revert_ruleset create_snapshot list_snapshots restore_snapshot export_pico import_pico
   move_mesh export_rulesets plan apply export_manifest rollout
-  check_model run_task list_agent_tasks list_tasks
+  check_model run_task list_agent_tasks list_tasks list_approvals decide_approval
 `);
 
 /** Operations that name none, and show an account only its own mesh. */

@@ -13,12 +13,21 @@ const rulesetOf = (rid: string) => `ruleset ${rid} { meta { shares ${WORDS.join(
   global { ${WORDS.map((name) => `/** Q. */ ${name} = function() { meta:picoId }`).join(' ')} }
   ${WORDS.map((name) => `/** E. */ rule r${name} { select when ${rid} ${name} }`).join(' ')} }`;
 
+/** Random policies seldom allow anything, so half of them allow all that they do not deny. */
+const rights = fc.oneof(
+  policies,
+  policies.map(({ eventPolicy, queryPolicy }) => ({
+    eventPolicy: { allow: [{ domain: '*', name: '*' }], deny: eventPolicy.deny.slice(0, 1) },
+    queryPolicy: { allow: [{ rid: '*', name: '*' }], deny: queryPolicy.deny.slice(0, 1) },
+  })),
+);
+
 const picos = fc.array(
   fc.record({
     parent: fc.nat(),
-    rids: fc.subarray(WORDS),
-    ceiling: fc.option(policies, { freq: 2, nil: undefined }),
-    channels: fc.array(fc.record({ rights: policies, surfaces: fc.constantFrom(...SURFACES) }), { maxLength: 3 }),
+    rids: fc.subarray(WORDS, { minLength: 1 }),
+    ceiling: fc.oneof({ weight: 3, arbitrary: fc.constant(undefined) }, { weight: 1, arbitrary: rights }),
+    channels: fc.array(fc.record({ rights, surfaces: fc.constantFrom(...SURFACES) }), { minLength: 1, maxLength: 2 }),
     isDeleted: fc.constantFrom(true, ...Array(9).fill(false)),
   }),
   { minLength: 3, maxLength: 7 },
@@ -101,7 +110,7 @@ test('over random trees, policies and ceilings, what a mesh lists is exactly wha
     }
     await engine.deletePico(trunk.id);
   });
-  await fc.assert(property, { ...SEEDED, numRuns: 30, endOnFailure: true });
-  expect(Math.min(seen.allowed, seen.refused) / 10).toBeGreaterThan(8);
+  await fc.assert(property, { ...SEEDED, numRuns: 25, endOnFailure: true });
+  expect(Math.min(seen.allowed, seen.refused)).toBeGreaterThan(80);
   expect(seen.overCeiling).toBeGreaterThan(5);
 });

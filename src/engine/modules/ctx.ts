@@ -93,7 +93,7 @@ export const ctxModule: Implementation<'ctx'> = {
     channelKind: origin.channelKind ?? null,
     raised: typeof subject === 'object' && subject !== arrived,
     ...(origin.grant && { grant: asValue(origin.grant) }),
-    ...(origin.approvedBy !== undefined && { approvedBy: origin.approvedBy }),
+    ...(origin.approvedBy !== undefined && { approvedBy: asValue(origin.approvedBy) }),
   }),
   setName: (turn, _scope, name) => rename(turn, str(name)),
   fail(_turn, _scope, code, message) {

@@ -5,7 +5,7 @@ import type { Reader } from '../../store/store.ts';
 import type { Caller } from '../api.ts';
 import type { Deletions } from '../background/deletions.ts';
 import type { EngineSettings, OtherMeshes } from '../options.ts';
-import { demandsTokens, INSTALL_CALL, relaysQueries } from '../platform.ts';
+import { demandsTokens, INSTALL_CALL, relaysEvents, relaysQueries } from '../platform.ts';
 import type { Scheduler } from '../scheduling/scheduler.ts';
 import { readChannel, unknownEci } from '../state/channels.ts';
 import type { Origin } from '../state/documents.ts';
@@ -21,6 +21,10 @@ export interface Admitted {
   eci: string;
   origin: Origin;
 }
+
+/** True for a caller from outside the engine or the mesh, a confined pico, and what wrangler passes on for them. */
+export const isOutsider = ({ kind, insideMesh, isRelayed }: Origin): boolean =>
+  kind === 'outside' || (kind === 'pico' && (!insideMesh || isRelayed === true));
 
 export class Admission {
   constructor(
@@ -46,11 +50,12 @@ export class Admission {
   admitCaller(eci: string, call: Call, caller: Caller): Admitted {
     const channel = this.requireChannel(eci);
     const { picoId, kind } = channel;
-    const { grant, grantId = grant?.id, approvedBy } = caller;
+    const { grant, grantId = grant?.id } = caller;
     const isOwner = caller.kind === 'owner';
     if (channel.familyChannelPicoID !== null) throw familyOnly();
     if (kind === 'ui' && !isOwner) throw ownerOnly();
-    const origin: Origin = { kind: caller.kind, insideMesh: isOwner, channelKind: kind, grantId, grant, approvedBy };
+    const origin: Origin = { kind: caller.kind, insideMesh: isOwner, channelKind: kind, grantId, grant };
+    if (caller.grantId !== undefined) origin.hasToken = true;
     if (kind === 'ui' && caller.anyCall) {
       this.requirePermit({ ...channel, ...PERMIT_ALL }, call);
       // KRL may not use a UI channel, so a rule that replies to `meta:eci` is given the pico's own channel instead.
@@ -100,11 +105,9 @@ export class Admission {
     }
     this.requirePermit(channel, call);
     const insideMesh = sameMesh && !isNarrower(turn.ceiling, ceilingOf(this.settings, receiver));
-    return {
-      picoId: channel.picoId,
-      eci,
-      origin: { kind: 'pico', insideMesh, channelKind: channel.kind, cause: turn.cause },
-    };
+    const origin: Origin = { kind: 'pico', insideMesh, channelKind: channel.kind, cause: turn.cause };
+    if (relaysEvents(turn.rid) && isOutsider(turn.origin)) origin.isRelayed = true;
+    return { picoId: channel.picoId, eci, origin };
   }
 
   /**

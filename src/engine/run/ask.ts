@@ -10,7 +10,7 @@ import { lengthenChain } from './chains.ts';
 import { runEvent, runQuery } from './dispatch.ts';
 import { askOtherMesh } from './other-meshes.ts';
 import { beginOutsideCall } from './outside.ts';
-import { type Body, valueOf } from './runner.ts';
+import { type Body, requireRan, valueOf } from './runner.ts';
 import { callOf, specFor } from './specs.ts';
 import { Turn } from './turn.ts';
 
@@ -50,7 +50,7 @@ export function* tellThenAsk(turn: Turn, event: EventCall, query: QueryCall): Wo
     runner.queue(spec(query), (other) => runQuery(other, query)),
   ]);
   const [told, asked] = yield* wait(both);
-  valueOf(told);
+  requireRan(told);
   return valueOf(asked);
 }
 

@@ -14,7 +14,7 @@ import type { Mail } from '../state/documents.ts';
 import type { Admitted } from './admission.ts';
 import { lengthenChain } from './chains.ts';
 import { runEvent, runQuery } from './dispatch.ts';
-import { type Runner, valueOf } from './runner.ts';
+import { type Runner, requireRan, valueOf } from './runner.ts';
 import { specFor } from './specs.ts';
 import type { Chain, Mode, TransactionSpec } from './transaction.ts';
 import type { Turn } from './turn.ts';
@@ -95,7 +95,7 @@ export class Arrivals {
         });
     if (event) {
       const [told, asked] = await Promise.all([runner.run(spec(event), (turn) => runEvent(turn, event)), ask({})]);
-      valueOf(told);
+      requireRan(told);
       return valueOf(asked);
     }
     const withdraw = new AbortController();

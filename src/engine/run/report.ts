@@ -40,6 +40,7 @@ export function reportOf(txn: Transaction, applied: boolean): EventReport {
     failure: txn.failure,
     applied,
   };
+  if (txn.held !== undefined) report.held = txn.held;
   let changes: Map<string, StateChange> | undefined;
   for (const effect of txn.effects) {
     if (effect.type === 'directive') report.directives.push(effect.directive);

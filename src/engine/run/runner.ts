@@ -13,6 +13,7 @@ import type { StallWatch } from '../scheduling/stalls.ts';
 import { cycleError, lengthenChain } from './chains.ts';
 import type { Counters } from './counters.ts';
 import { faultOf, reportFaultToRuleset } from './faults.ts';
+import { holdIfGuarded, mayBeHeld } from './holding.ts';
 import { entryFor, reportOf } from './report.ts';
 import type { Runtime } from './runtime.ts';
 import { type Chain, type Mode, Transaction, type TransactionSpec, titleOfSpec } from './transaction.ts';
@@ -29,6 +30,15 @@ export type Body<T> = (turn: Turn) => Work<T>;
 /** A fault is part of the result, since what came before it stands. */
 export type Finished<T> = { report: EventReport } & ({ value: T; fault?: undefined } | { fault: PicoError });
 
+/** For a pico that goes on only once its event has run. */
+export function requireRan(finished: Finished<void>): void {
+  valueOf(finished);
+  const { held } = finished.report;
+  if (held === undefined) return;
+  const message = `The event waits for approval as ${held}, so there is no answer. Send it with ctx:event instead.`;
+  throw new PicoError('failed', 'event_held', message, { held });
+}
+
 /** A transaction that has run, just before its commit is applied or dropped. */
 export interface Ending {
   report: EventReport;
@@ -43,10 +53,10 @@ export function valueOf<T>(finished: Finished<T>): T {
 
 const withdrawn = (): PicoError => new PicoError('conflict', 'cancelled', 'The call was cancelled before it ran.');
 
-function* withCode<T>(turn: Turn, body: Body<T>): Work<T> {
+function* withCode<T>(turn: Turn, actor: Actor, body: Body<T>): Work<T | undefined> {
   const compiling = turn.prepareCode();
   if (compiling) yield compiling;
-  return yield* body(turn);
+  return mayBeHeld(turn) && (yield* holdIfGuarded(turn, actor, body)) ? undefined : yield* body(turn);
 }
 
 export class Runner {
@@ -136,11 +146,11 @@ export class Runner {
       let fault: PicoError | undefined;
       try {
         if (this.basics.store.isRemote) {
-          value = yield* attempting(new Attempt(misses), withCode(turn, body));
+          value = yield* attempting(new Attempt(misses), withCode(turn, actor, body));
         } else {
           const compiling = turn.prepareCode();
           if (compiling) yield compiling;
-          value = yield* body(turn);
+          if (!(mayBeHeld(turn) && (yield* holdIfGuarded(turn, actor, body)))) value = yield* body(turn);
         }
       } catch (error) {
         this.basics.activity.assertRunning();

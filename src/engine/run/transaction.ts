@@ -18,6 +18,8 @@ export interface Mode {
   outside: boolean;
   commits: boolean;
   dryRun?: DryRun;
+  /** A dry run for the person who is asked to approve, so it reports values. */
+  isPreview?: boolean;
 }
 
 export const NORMAL: Mode = { writes: true, outside: true, commits: true };
@@ -89,6 +91,8 @@ export class Transaction {
   /** Something has left the engine, so running the transaction again would repeat that. */
   hasCalledOutside = false;
   hasTasks = false;
+  /** The id of its approval, if the event was held instead of being run. */
+  held: string | undefined;
   /** Changes of code whose rules are running. Until they end there is no checkpoint, so a fault undoes the change too. */
   upgrades = 0;
   private standingEffects = 0;

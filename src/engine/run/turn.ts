@@ -79,7 +79,8 @@ export class Turn implements Host {
     this.tracer = txn.tracer;
     this.mode = nestedMode ?? txn.spec.mode;
     this.nested = nestedMode !== undefined;
-    this.wantsValues = origin.kind === 'owner' || this.runtime.runner.isFollowed(txn.spec);
+    this.wantsValues =
+      origin.kind === 'owner' || this.mode.isPreview === true || this.runtime.runner.isFollowed(txn.spec);
   }
 
   get meter(): Meter {

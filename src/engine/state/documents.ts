@@ -5,7 +5,7 @@ import type { KrlEvent } from '../../krl/runtime/types.ts';
 import type { Ceiling, ChannelKind, ChannelSwitches, STANDARD_CHANNELS } from '../../policy/index.ts';
 import type { ImageRef } from '../images.ts';
 import type { TaskRequest } from '../options.ts';
-import type { Cause, EventReport, Grant, LogEntry, TimerRecord } from '../records.ts';
+import type { Approval, Approver, Cause, EventReport, Grant, LogEntry, TimerRecord } from '../records.ts';
 
 export type StandardKind = keyof typeof STANDARD_CHANNELS;
 
@@ -55,8 +55,28 @@ export interface Origin {
   channelKind?: ChannelKind;
   grantId?: string;
   grant?: Grant;
-  approvedBy?: Json;
+  /** The grant is a token's, which can be revoked, and not one that stands for an agent's task. */
+  hasToken?: true;
+  /** `approval` is the id under which the event was held. */
+  approvedBy?: Approver & { approval: string };
+  /** A bundled ruleset sent it on behalf of an outsider. */
+  isRelayed?: true;
   cause?: Cause;
+}
+
+/** An event that waits for approval. */
+export interface HeldEvent {
+  approval: Approval;
+  /** As they were sent, with their secrets. */
+  attrs: JsonMap;
+  origin: Origin;
+  /** The MCP surfaces that its channel allowed when it was held. */
+  exposed: { mcp: boolean; mesh: boolean };
+}
+
+/** One of a pico's held events, so that they can be counted. */
+export interface HeldEntry extends Pick<Approval, 'id' | 'eci' | 'expiresAt'> {
+  hasEnded?: true;
 }
 
 /** The source with `hash` gives way to the stored one with `newHash`. */

@@ -3,13 +3,15 @@ import type { JsonMap } from '../../json.ts';
 import type { Key, TableKey } from '../../store/store.ts';
 import type { ValueDocument } from '../../store/values.ts';
 import type { ImageRef } from '../images.ts';
-import type { LogEntry, RulesetVersion } from '../records.ts';
+import type { Approval, LogEntry, RulesetVersion } from '../records.ts';
 import type {
   ChannelEdit,
   ChannelRecord,
   DueTimer,
   FirstAnswer,
   GlobalReads,
+  HeldEntry,
+  HeldEvent,
   Mail,
   Pause,
   PicoRecord,
@@ -59,6 +61,7 @@ export const keys = {
   timers: (picoId: string, rid: string): TableKey<TimerJob> => `p/${picoId}/t/${rid}`,
   versions: (picoId: string, rid = ''): Key<RulesetVersion[]> => `p/${picoId}/v/${rid}`,
   globalReads: (picoId: string, rid: string): Key<GlobalReads> => `p/${picoId}/g/${rid}`,
+  heldOn: (picoId: string): Key<HeldEntry[]> => `p/${picoId}/h`,
   logHead: keepingLast<number>((picoId) => `p/${picoId}/l`),
   logSlot: (picoId: string, slot: number): Key<LogEntry> => `p/${picoId}/l/${slot}`,
 
@@ -83,6 +86,8 @@ export const keys = {
   looseImage: ({ meshId, id }: ImageRef): Key<ImageRef & { isDropped?: true }> => `loose-image/${meshId}/${id}`,
   rebuildPrefix: 'rebuild/' as Key<Rebuild>,
   rebuild: (meshId: string, topId: string): Key<Rebuild> => `rebuild/${meshId}/${topId}`,
+  held: (id = ''): Key<HeldEvent> => `held/${id}`,
+  decided: (id = ''): Key<Approval> => `decided/${id}`,
   firstAnswerPrefix: 'once/' as Key<FirstAnswer>,
   /** By day, so that old ones go without an index. */
   firstAnswer: (day: number, hash: string): Key<FirstAnswer> => `once/${ordered(day)}/${hash}`,

@@ -1,7 +1,8 @@
 // `/c/*` and `/sky/*`, on bare node:http: Express would cost more than the call itself.
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Caller, Engine, EventCall } from '../../engine/api.ts';
 import { PicoError } from '../../errors.ts';
-import type { JsonMap } from '../../json.ts';
+import type { Json, JsonMap } from '../../json.ts';
 import { CONSOLE_QUERY } from '../../policy/standard.ts';
 import { hasBody } from '../body.ts';
 import { type HttpContext, unknownRoute } from '../context.ts';
@@ -14,8 +15,8 @@ const SHAPES =
   'An event goes to /c/<eci>/event-wait/<domain>/<name> or /sky/event/<eci>/<eid>/<domain>/<name>, ' +
   'and a query to /c/<eci>/query/<rid>/<name> or /sky/query/<eci>/<rid>/<name>.';
 
-/** A channel's own documents, such as `/c/<eci>/llms.txt`, are served by Express. */
-const DOCUMENT = /^\/c\/[^/]+\/[\w-]+\.\w+(\?|$)/;
+/** A channel's own documents, such as `/c/<eci>/llms.txt`, and its approvals are served by Express. */
+const DOCUMENT = /^\/c\/[^/]+\/([\w-]+\.\w+(\?|$)|approvals\/)/;
 
 export function isChannelCall(url: string): boolean {
   return url.startsWith('/sky/') || (url.startsWith('/c/') && !DOCUMENT.test(url));
@@ -29,6 +30,13 @@ function record({ auth }: HttpContext, grantId: string, { eci, event, query }: T
 function withEid(attrs: JsonMap, eid: string | undefined): JsonMap {
   if (eid !== undefined && eid !== 'none') attrs.__eid ??= eid;
   return attrs;
+}
+
+/** Gives the event's id. One that may be held is waited for, since only then can its caller be told so. */
+async function queueEvent(engine: Engine, event: EventCall, caller: Caller): Promise<Json> {
+  if (caller.kind === 'owner' || !engine.mayHold(event)) return engine.post(event, caller);
+  const { eid, held } = (await engine.run(event, caller)).report;
+  return held === undefined ? eid : { held };
 }
 
 /** Answers every request, and never rejects. */
@@ -68,7 +76,7 @@ export async function serveChannel(context: HttpContext, request: IncomingMessag
         : engine.query(queryCall, caller));
       answerQuery(context, request, response, query, value);
     } else if (eventCall && event.mode === 'queue') {
-      answerJson(response, await engine.post(eventCall, caller));
+      answerJson(response, await queueEvent(engine, eventCall, caller));
     } else if (eventCall) {
       answerEvent(context, response, await engine.run(eventCall, caller), caller, event.mode === 'sky');
     }

@@ -1,6 +1,8 @@
 // One `tools/call`: run the tool, record it, and say what happened in the protocol's terms.
 import {
   type CallToolResult,
+  type InputRequiredResult,
+  isInputRequiredResult,
   ProtocolError,
   ProtocolErrorCode,
   type ServerContext,
@@ -15,6 +17,7 @@ import { type ToolOutcome, toolResult } from '../../tools/index.ts';
 import { refusal, type Tool } from '../../tools/toolbox.ts';
 import { type Client, type ClientRequest, callerOf, requestOf } from './client.ts';
 import type { Connections } from './connections.ts';
+import { type AskedCall, Questions } from './questions.ts';
 import { whileEntitled } from './waits.ts';
 
 export interface ToolCount {
@@ -44,28 +47,42 @@ function refusalOf({ access, inexactNumber }: ClientRequest, tool: Tool): PicoEr
 
 export class ToolCalls {
   readonly counts = new Map<string, ToolCount>();
+  private readonly questions: Questions;
 
   constructor(
     private readonly engine: Engine,
     private readonly auth: Auth,
     private readonly connections: Connections,
-  ) {}
+  ) {
+    this.questions = new Questions(engine, auth);
+  }
 
-  async call(context: ServerContext, name: string, args: JsonMap): Promise<CallToolResult> {
+  async call(context: ServerContext, name: string, args: JsonMap): Promise<CallToolResult | InputRequiredResult> {
     const request = requestOf(context);
     const { toolbox } = request;
     const tool = (await toolbox.catalogue()).tools.get(name);
     const refused = tool && refusalOf(request, tool);
-    const run = (signal: AbortSignal) => toolbox.call(name, args, callerOf(request, signal));
-    const { signal } = context.mcpReq;
-    let outcome: ToolOutcome;
-    if (refused) outcome = refusal(refused);
-    else outcome = await (tool?.waits ? whileEntitled(this.connections, request, signal, run) : run(signal));
+    const outcome = refused ? refusal(refused) : await this.outcomeOf({ context, name, args }, tool);
+    if (isInputRequiredResult(outcome)) return outcome;
     const error = outcome.status === 'failed' ? outcome.code : undefined;
     this.record(request, name, error, outcome.target?.call ?? tool?.call, outcome.target?.eci);
     if (!tool && outcome.status === 'failed' && error === 'unknown_tool')
       throw new ProtocolError(ProtocolErrorCode.InvalidParams, outcome.body.error, { code: error });
     return toolResult(outcome, this.engine.settings.limits.mcpResultSize);
+  }
+
+  /** A 2026 call that asks its user a question comes twice, and is recorded when it has an outcome. */
+  private async outcomeOf(call: AskedCall, tool: Tool | undefined): Promise<ToolOutcome | InputRequiredResult> {
+    const { context, name, args } = call;
+    const request = requestOf(context);
+    const resumed = await this.questions.resume(call);
+    if (resumed) return resumed;
+    const run = (signal: AbortSignal) => request.toolbox.call(name, args, callerOf(request, signal));
+    const { signal } = context.mcpReq;
+    const outcome = await (tool?.waits ? whileEntitled(this.connections, request, signal, run) : run(signal));
+    if (outcome.status !== 'held') return outcome;
+    const answered = await this.questions.ask(call, outcome.id);
+    return isInputRequiredResult(answered) ? answered : { ...outcome, ...answered };
   }
 
   /** A tool that stands for no one event or query is recorded as a query of its own name. */

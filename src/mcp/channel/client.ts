@@ -20,6 +20,8 @@ export interface ClientRequest extends Client {
   stopping: AbortSignal;
   /** A number in the body that parsing changed, as it was written. */
   inexactNumber?: string;
+  /** In a 2025 session, whether the client can put a question to its user. A 2026 request says so itself. */
+  sessionElicits?: boolean;
 }
 
 const requests = new WeakMap<AuthInfo, ClientRequest>();

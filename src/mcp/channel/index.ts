@@ -14,8 +14,9 @@ import { authInfoFor, type Client, type ClientRequest } from './client.ts';
 import { Connections } from './connections.ts';
 import { Guard } from './guard.ts';
 import { listen } from './listen.ts';
-import { sendRpcError } from './replies.ts';
+import { accepts, sendRpcError } from './replies.ts';
 import { createServer } from './server.ts';
+import { readSessionId } from './session-id.ts';
 import { Sessions } from './sessions.ts';
 import { SavedSubscriptions } from './subscriptions.ts';
 import { refuseHeaders } from './transport.ts';
@@ -81,6 +82,7 @@ export function createChannelMcp({ engine, auth, store }: { engine: Engine; auth
   async function serveSession(client: ClientRequest, response: ServerResponse, body: Json): Promise<void> {
     if (refuseHeaders(response)) return;
     const session = sessions.for(client, response, body);
+    client.sessionElicits = readSessionId(session.id, client).elicits && accepts(response.req, 'text/event-stream');
     if (response.req.method === 'DELETE') {
       await sessions.delete(session);
       return void response.end();

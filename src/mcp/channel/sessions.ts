@@ -6,18 +6,13 @@ import { PicoError } from '../../errors.ts';
 import { isJsonMap, type Json } from '../../json.ts';
 import type { Client } from './client.ts';
 import type { Connections } from './connections.ts';
+import { elicitsForms } from './questions.ts';
 import { Session } from './session.ts';
 import { newSessionId, readSessionId, type SessionTerms, unknownSession } from './session-id.ts';
 import type { SavedSubscriptions } from './subscriptions.ts';
 
 /** How many deleted sessions are remembered. One that is forgotten could be taken up again, which harms nobody. */
 const MAX_DELETED = 10_000;
-
-/** An empty `elicitation` means forms, as it did before there were other modes. */
-export function elicitsForms(capabilities: Json | undefined): boolean {
-  const elicitation = isJsonMap(capabilities) ? capabilities.elicitation : undefined;
-  return isJsonMap(elicitation) && ('form' in elicitation || !('url' in elicitation));
-}
 
 function termsOf(params: Json | undefined): SessionTerms {
   const { protocolVersion: asked, capabilities } = isJsonMap(params) ? params : {};
