@@ -82,7 +82,7 @@ test.each([1, 2])('a storm among %i pauses them with the reason in health, and k
 test('a fault is counted in health only when no caller heard it', async () => {
   const host = await start({});
   const pico = await host.pico('ruleset broken { rule fail { select when a b pre { x = event:attr("f")() } } }');
-  await expect(pico.event('a:b')).rejects.toMatchObject({ status: 500 });
+  await expect(pico.event('a:b')).rejects.toMatchObject({ status: 422 });
   expect(await health(host)).toMatchObject({ unheardFaults: 0 });
   const txnId = await pico.post('a:b');
   await host.idle();

@@ -27,7 +27,7 @@ test('an event that faults after a change is no refusal on any route, and says w
     () => host.op('raise_event', { eci: pico.eci, domain: 'tally', name: 'add' }),
   ];
   for (const call of calls) {
-    await expect(call()).rejects.toMatchObject({ status: 500, body: { applied: true, rule: 'tell' } });
+    await expect(call()).rejects.toMatchObject({ status: 422, body: { applied: true, rule: 'tell' } });
   }
   expect(host.engine.entity(pico.id, 'tally', 'total')).toBe(calls.length);
   const refusal = await closed.event('a:b').catch((error) => error);

@@ -1,6 +1,6 @@
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
+import { fileURLToPath, pathToFileURL } from 'node:url';
 import { beforeAll, expect, test } from 'vitest';
 import { callTool } from '../../src/mcp/dev/calls.ts';
 import { OperationClient } from '../../src/ops/client/index.ts';
@@ -158,4 +158,22 @@ test('only the operator may name a file', async () => {
     await expect(asStranger(name, input)).rejects.toMatchObject({ code: 'operator_only' });
   await asStranger('install_ruleset', { source: COUNTER });
   expect((await asStranger('export_rulesets')).files).toMatchObject([{ file: 'counter.krl', source: COUNTER }]);
+});
+
+// Never edit that file: it is what the release wrote.
+test('an archive of the first release opens whole', async () => {
+  const { op, engine } = await startLive({ clock: new FakeClock('2099-12-31T23:59:00Z') });
+  const file = fileURLToPath(new URL('cases/archive-1.json', import.meta.url));
+  const { eci, picos } = await op('import_pico', { file });
+  await op('raise_event', { eci, domain: 'keep', name: 'second' });
+  await engine.advance(120_000);
+  const ask = async (rid: string, name: string) => (await op('query', { eci, rid, name })).result;
+  expect(picos).toBe(2);
+  expect(await ask('keeper', 'state')).toEqual({
+    entries: 300,
+    last: 'k1',
+    heard: ['paired', 'due'],
+    config: { unit: 'C' },
+  });
+  expect(await ask('io.picolabs.subscription', 'established')).toMatchObject([{ Id: 'pair' }]);
 });

@@ -31,11 +31,11 @@ interface Growth {
 
 /**
  * Marks the mail of a transaction that sends several events, which `fanOuts` such transactions led to.
- * One event to the pico itself is a loop, not a fan. Gives whether the transaction multiplies events.
+ * One event to the pico itself only goes on with a loop, so it keeps its count. Gives whether the transaction multiplies events.
  */
 export function markFanOut(picoId: string, fanOuts: number | undefined, mail: Mail[]): boolean {
   const toSelf = mail.reduce((count, each) => count + Number(each.picoId === picoId), 0);
-  const multiplies = mail.length - Number(toSelf === 1) > 1;
+  const multiplies = mail.length > 1;
   if (!multiplies && fanOuts === undefined) return false;
   for (const each of mail) {
     const isLoop = toSelf === 1 && each.picoId === picoId;

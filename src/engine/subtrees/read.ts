@@ -9,7 +9,8 @@ import type { ChannelImage, PicoImage, RulesetImage } from '../export.generated.
 import { Queue } from '../scheduling/queue.ts';
 import { channelsOf } from '../state/channels.ts';
 import type { InstallRecord, PicoRecord } from '../state/documents.ts';
-import { entityNames, storedEntity } from '../state/entities.ts';
+import { readEntityInSteps } from '../state/entities-in-steps.ts';
+import { entityNames } from '../state/entities.ts';
 import { keys } from '../state/keys.ts';
 import { ceilingOf, requirePico } from '../state/picos.ts';
 import { timersOf } from '../state/timers.ts';
@@ -106,7 +107,7 @@ function* rulesetImage(
   const { rid, hash = null, config = {}, installedAt = createdAt } = record;
   const entities: [string, JsonMap[string]][] = [];
   for (const name of entityNames(reader, id, rid)) {
-    entities.push([name, storedEntity(reader, id, rid, name)]);
+    entities.push([name, yield* readEntityInSteps(reader, id, rid, name)]);
     yield;
   }
   const timers: RulesetImage['timers'] = [];

@@ -5,7 +5,7 @@ import type { Commit } from '../commit/commit.ts';
 import type { PicoImage, RulesetImage } from '../export.generated.ts';
 import { storeChannel } from '../state/channels.ts';
 import type { PicoRecord, Rebuild } from '../state/documents.ts';
-import { storeEntity } from '../state/entities.ts';
+import { storeEntityInSteps } from '../state/entities-in-steps.ts';
 import { linkToParent } from '../state/family.ts';
 import { keys } from '../state/keys.ts';
 import { bareEntry } from '../state/log.ts';
@@ -116,10 +116,8 @@ export class PicoWriter {
 
   private *putState(picoId: string, { rid, entities, selectors, timers }: RulesetImage): Generator<void, void> {
     const { clock } = this.parts;
-    for (const [name, value] of Object.entries(entities)) {
-      storeEntity(this.commit, picoId, rid, name, value);
-      yield;
-    }
+    for (const [name, value] of Object.entries(entities))
+      yield* storeEntityInSteps(() => this.commit, picoId, rid, name, value);
     if (Object.keys(selectors).length > 0)
       new WritableTable(this.commit, keys.selectors(picoId, rid)).assign(selectors);
     for (const record of timers) {
