@@ -8,6 +8,8 @@ interface Tab {
   title: string;
   badge?: ComponentChildren;
   View: FunctionComponent;
+  /** The view scrolls its own parts, as a list beside what was picked does. */
+  fills?: boolean;
 }
 
 /** A page about the whole mesh, whose tabs are the second part of the address. */
@@ -25,9 +27,13 @@ export function TabbedPage({ title, tabs }: { title: string; tabs: [Tab, ...Tab[
         current={open.name}
         tabs={tabs.map(({ name, title, badge }) => ({ name, href: href([page, name]), text: [title, badge] }))}
       />
-      <div class="page" tabIndex={0}>
+      {open.fills ? (
         <open.View />
-      </div>
+      ) : (
+        <div class="page" tabIndex={0}>
+          <open.View />
+        </div>
+      )}
     </>
   );
 }

@@ -12,6 +12,7 @@ import { errorBody, request } from '../lib/http.ts';
 import { op } from '../lib/ops.ts';
 import { picoHref } from '../lib/router.ts';
 import { Grants } from '../pico/channels/grants.tsx';
+import { Cluster } from './cluster.tsx';
 import { eventRates, latencyBoundMs, type Stats } from './metrics.ts';
 
 const POLL_MS = 1500;
@@ -225,6 +226,7 @@ export function EnginePage() {
                   <Grants />
                   <Passkeys />
                   <Invites />
+                  <Cluster />
                 </div>
               </div>
             </div>
