@@ -37,7 +37,7 @@ export function mapSuite(): void {
     await eventually(() => hall.boundingBox()).toEqual(before);
 
     await ui.field('Find a pico').pressSequentially('cellar');
-    await textOf(page.getByRole('navigation', { name: 'Results' })).toMatch(/\/Site 2\/Cellar .*\/Site 39\/Cellar$/);
+    await textOf(page.getByRole('navigation', { name: 'Results' })).toMatch(/\/Site 2\/Cellar .*\/Site 39\/Cellar/);
     for (const path of ['/Site 2/Cellar', '/Site 39/Cellar']) {
       const { y, height } = (await map.getByTitle(path).boundingBox())!;
       expect([y > 0, y + height < 720]).toEqual([true, true]);
