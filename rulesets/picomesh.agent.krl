@@ -22,7 +22,8 @@ ruleset picomesh.agent {
     // Whether the caller could do anything here anyway. Others reach only the tasks that their own channel started.
     is_trusted = function() {
       caller = ctx:caller;
-      caller{"kind"} != "outside" || caller{"raised"} || ctx:allowsEvent(meta:eci, "wrangler", "install_ruleset_request")
+      caller{"kind"} != "outside" && caller{"insideMesh"} || caller{"raised"}
+        || ctx:allowsEvent(meta:eci, "wrangler", "install_ruleset_request")
     }
 
     // An agent that could start or steer a task could leave its channel that way.
@@ -313,6 +314,7 @@ ruleset picomesh.agent {
    * @attr tool String "the developer tool"
    * @attr arguments Map "what it is to be called with"
    * @attr id String "the builder's task"
+   * @internal
    * @confirm owner
    */
   rule permit {

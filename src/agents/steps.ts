@@ -1,14 +1,15 @@
 // The work behind each step of `picomesh.agent`. What each function gives becomes the attributes of `agent:worked`.
 import type { Engine } from '../engine/api.ts';
-import type { TaskAttempt } from '../engine/options.ts';
+import type { TaskAttempt, TaskOutcome } from '../engine/options.ts';
 import { foreignCode, PicoError } from '../errors.ts';
 import type { JsonMap } from '../json.ts';
+import { approvalOutcome, awaitApproval, withdrawApproval } from '../tools/approvals.ts';
 import { refusal } from '../tools/toolbox.ts';
 import { type ToolCaller, type ToolOutcome, toolResult } from '../tools/index.ts';
 import { type Access, channelTools, lentTools, type TaskTools } from './access.ts';
 import type { Agents } from './index.ts';
 import { isTransient } from './models/failures.ts';
-import { askOwner, awaitApproval } from './permits.ts';
+import { askOwner } from './permits.ts';
 import { callOutside, textOf } from './outside-calls.ts';
 import { fitMessages, type Message, sizeOfMessages, type ToolRequest } from './transcript.ts';
 
@@ -105,7 +106,10 @@ export async function toolStep(agents: Agents, attempt: TaskAttempt, step: ToolS
 
   const tools = await toolsOf(agents, attempt, step.access);
   if (!step.permitted && (await tools.needsPermit?.(name, args)))
-    return shown(agents.services.engine, await askOwner(agents, attempt, step));
+    return shown(
+      agents.services.engine,
+      await askOwner(agents.services.engine, attempt.picoId, step, callerOf(attempt, step)),
+    );
   if (attempt.interrupted && tools.isUnrepeatable?.(name)) {
     return {
       text: 'The engine stopped during this call. Look whether it took effect before you repeat it.',
@@ -120,10 +124,17 @@ export async function toolStep(agents: Agents, attempt: TaskAttempt, step: ToolS
   return shown(agents.services.engine, outcome);
 }
 
-/** What a builder was held for is only the owner's word; the call itself is made next. */
-export async function approvalStep(agents: Agents, attempt: TaskAttempt, step: ToolStep): Promise<JsonMap> {
-  const outcome = await awaitApproval(agents, step.held!, attempt.signal);
-  return step.access.builder !== undefined && outcome.status === 'done'
-    ? { permitted: true }
-    : shown(agents.services.engine, outcome);
+/** While nobody has decided it gives a promise to park on. */
+export function approvalStep({ services: { engine }, stopping }: Agents, { held, access }: ToolStep): TaskOutcome {
+  const outcome = approvalOutcome(engine, held!);
+  if (!outcome) return { status: 'parked', until: awaitApproval(engine, held!, stopping) };
+  // What a builder was held for is only the owner's word. The call itself is made next.
+  const isPermit = access.builder !== undefined && outcome.status === 'done';
+  return { status: 'done', result: isPermit ? { permitted: true } : shown(engine, outcome) };
+}
+
+/** Nobody should be asked about the call of a task that has ended. */
+export async function withdrawStep({ services }: Agents, _attempt: TaskAttempt, { held }: ToolStep): Promise<JsonMap> {
+  await withdrawApproval(services.engine, held!);
+  return {};
 }

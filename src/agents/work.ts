@@ -6,8 +6,7 @@ import type { Json, JsonMap } from '../json.ts';
 import type { Agents } from './index.ts';
 import { isTransient } from './models/failures.ts';
 import { callOutside, type OutsideCall, textOf } from './outside-calls.ts';
-import { withdrawApproval } from './permits.ts';
-import { approvalStep, modelStep, toolStep } from './steps.ts';
+import { approvalStep, modelStep, type ToolStep, toolStep, withdrawStep } from './steps.ts';
 
 /** The waits between attempts double from half a second, so these last about 15 seconds and 3 minutes. */
 const TRIES = { unavailable: 6, busy: 10 };
@@ -42,12 +41,12 @@ const WORK = {
   'mcp:call': callServer,
   'agent:model': modelStep,
   'agent:tool': toolStep,
-  'agent:approval': approvalStep,
-  'agent:withdraw': withdrawApproval,
+  'agent:withdraw': withdrawStep,
 };
 
 /** The answering event carries any failure, so a task that gives up is done, and leaves nothing for the owner to clear. */
 export async function runWork(agents: Agents, kind: WorkKind, attempt: TaskAttempt): Promise<TaskOutcome> {
+  if (kind === 'agent:approval') return approvalStep(agents, attempt.input as ToolStep);
   try {
     // Only the engine's modules and the bundled ruleset write these inputs.
     return { status: 'done', result: await WORK[kind](agents, attempt, attempt.input as never) };

@@ -1,9 +1,9 @@
 // A configured model as the partner in a conversation. The conversation is one task of `picomesh.agent`, shown as it goes.
 import type { Owner } from '../../auth/api.ts';
 import type { PicoInfo } from '../../engine/records.ts';
+import { previewLines } from '../../tools/approvals.ts';
 import type { Agents } from '../index.ts';
 import type { Draft } from '../models/call.ts';
-import { decideApproval, describeApproval } from '../permits.ts';
 import { type AgentTask, isOver, type TaskRequest } from '../tasks.ts';
 import type { ChatPartner, Conversation } from './conversation.ts';
 import type { ChatContent } from './items.ts';
@@ -12,6 +12,9 @@ const OPTIONS = [
   { id: 'allow', name: 'Allow', allows: true },
   { id: 'reject', name: 'Reject', allows: false },
 ];
+
+const approverOf = (owner: Owner) =>
+  ({ kind: 'owner', id: owner.kind === 'account' ? owner.accountId : null, label: 'owner' }) as const;
 
 export class ModelPartner implements ChatPartner {
   private taskId: string | undefined;
@@ -102,21 +105,19 @@ export class ModelPartner implements ChatPartner {
   }
 
   /** The same question stands in the owner's inbox, and whichever is answered first counts. */
-  private ask({ held, calls: [call] }: AgentTask): void {
+  private ask({ held, access, calls: [call] }: AgentTask): void {
     this.question?.withdraw.abort();
     this.question = held && call ? { held, withdraw: new AbortController() } : undefined;
     if (!held || !call) return;
-    const about = {
-      title: call.name,
-      input: JSON.stringify(call.args, null, 2),
-      output: describeApproval(this.agents, held),
-      diffs: [],
-    };
+    const { engine, auth } = this.agents.services;
+    const preview = access.builder === undefined ? engine.approval(held)?.preview : undefined;
+    const output = preview && ['In a dry run it:', ...previewLines(preview)].join('\n');
+    const about = { title: call.name, input: JSON.stringify(call.args, null, 2), output, diffs: [] };
+    const decide = (approve: boolean) =>
+      engine.decide(held, { approve, by: approverOf(this.owner), isGrantLive: (id) => auth.isLive(id) });
     void this.conversation
       .ask(about, OPTIONS, this.question?.withdraw.signal)
-      .then((answer) =>
-        answer === null ? undefined : decideApproval(this.agents, this.owner, held, answer === 'allow'),
-      )
+      .then((answer) => (answer === null ? undefined : decide(answer === 'allow')))
       .catch((error: Error) => this.conversation.put({ kind: 'notice', tone: 'bad', text: error.message }));
   }
 }

@@ -50,7 +50,7 @@ export async function ask(goal: string, flags: AskFlags): Promise<void> {
     if (task.approval && process.stdin.isTTY && !json) {
       const approve = await agrees(flags, task.approval);
       // Someone may have decided it elsewhere meanwhile.
-      await client.call('decide_approval' as 'get_task', { id: task.approval.id, ...{ approve } }).catch(() => {});
+      await client.call('decide_approval', { id: task.approval.id, approve }).catch(() => {});
       while ((await client.call('get_task', { id })).approval?.id === task.approval.id) await setTimeout(50);
       continue;
     }
