@@ -1,4 +1,5 @@
 // npm run bench -- [speed] [scale] [faults] [agents] [mcp] [map] [compile] [lsp] [growth] [neighbours] [crashes]
+//   [cluster] [takeover]
 //   [--peer URL] [--workerd PATH] [--only TEXT] [--quick] [--picos N] [--times N] [--kills N] [--home FOLDER]
 // With no name it runs `speed`, or only the comparisons that are asked for. docs/performance.md explains the method.
 import { parseArgs } from 'node:util';
@@ -27,6 +28,8 @@ const benchmarks: Record<string, () => Promise<unknown>> = {
   scale: () => scale(rounds, Number(values.picos ?? 100_000), values.home),
   growth: async () => (await import('./growth.ts')).growth(),
   faults,
+  cluster: async () => (await import('./cluster.ts')).cluster(rounds),
+  takeover: async () => (await import('./cluster.ts')).takeover(Number(values.picos ?? 100_000)),
   neighbours: async () => (await import('./neighbours.ts')).neighbours(Number(values.times ?? 1), values.only),
   crashes: async () => (await import('./crashes.ts')).crashes(Number(values.kills ?? 1_000)),
   agents: async () => (await import('./agents.ts')).agents(rounds),

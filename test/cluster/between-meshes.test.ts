@@ -1,6 +1,16 @@
 import { beforeAll, expect, test, vi } from 'vitest';
 import type { TestEngine } from '../support/engine.ts';
-import { describeOnPostgres, equip, idOf, meshOn, OPEN, SOON, spawnMember, startCluster, startRelay } from './support.ts';
+import {
+  describeOnPostgres,
+  equip,
+  idOf,
+  meshOn,
+  OPEN,
+  SOON,
+  spawnMember,
+  startCluster,
+  startRelay,
+} from './support.ts';
 
 const PEER = `ruleset peer {
   meta { shares heard, ask, last, size }
@@ -31,8 +41,10 @@ const PEER = `ruleset peer {
 }`;
 
 type Posting = Pick<TestEngine, 'post'>;
-const event = (engine: Posting, eci: string, name: string, attrs = {}) => engine.post(`/c/${eci}/event-wait/peer/${name}`, attrs);
-const query = (engine: Posting, eci: string, name: string, args = {}) => engine.post(`/c/${eci}/query/peer/${name}`, args);
+const event = (engine: Posting, eci: string, name: string, attrs = {}) =>
+  engine.post(`/c/${eci}/event-wait/peer/${name}`, attrs);
+const query = (engine: Posting, eci: string, name: string, args = {}) =>
+  engine.post(`/c/${eci}/query/peer/${name}`, args);
 
 describeOnPostgres('between meshes', (postgres) => {
   let a: TestEngine;
@@ -47,7 +59,8 @@ describeOnPostgres('between meshes', (postgres) => {
     const moved = (async () => {
       for (const engine of [a, b]) await a.op('move_mesh', { eci: to.eci, engine: await idOf(engine) });
     })();
-    for (let at = 0; at < words.length; at += 3) await event(b, from.eci, 'tell', { eci: to.eci, words: words.slice(at, at + 3) });
+    for (let at = 0; at < words.length; at += 3)
+      await event(b, from.eci, 'tell', { eci: to.eci, words: words.slice(at, at + 3) });
     expect(await query(a, from.eci, 'ask', { path: [to.eci] })).toEqual(words);
     await moved;
     await event(a, from.eci, 'tell_and_wait', { eci: to.eci });
@@ -57,7 +70,9 @@ describeOnPostgres('between meshes', (postgres) => {
   test("the receiver's channel decides, when the call is made", async () => {
     const [from, to] = [await meshOn(a, PEER), await meshOn(b, PEER)];
     const tell = (eci: string) => event(a, from.eci, 'tell', { eci, words: ['x'] });
-    const closed = await equip(b, to.root, PEER, { eventPolicy: { allow: [{ domain: 'other', name: '*' }], deny: [] } });
+    const closed = await equip(b, to.root, PEER, {
+      eventPolicy: { allow: [{ domain: 'other', name: '*' }], deny: [] },
+    });
     await expect(tell(closed)).rejects.toThrow('Not allowed by channel policy');
     await expect(tell(await equip(b, to.root, PEER, { requireToken: true }))).rejects.toThrow('token required');
     await expect(tell(to.root)).rejects.toThrow('UI channel');
@@ -77,8 +92,10 @@ describeOnPostgres('between meshes', (postgres) => {
 
   test('two meshes subscribe, and no mesh can take the id of a channel in another', async () => {
     const [x, y] = [await meshOn(a, PEER), await meshOn(b, PEER)];
-    const ask = async (eci: string, name: string) => (await a.op('query', { eci, rid: 'io.picolabs.subscription', name })).result;
-    const raise = (eci: string, name: string, attrs: object) => a.op('raise_event', { eci, domain: 'wrangler', name, attrs });
+    const ask = async (eci: string, name: string) =>
+      (await a.op('query', { eci, rid: 'io.picolabs.subscription', name })).result;
+    const raise = (eci: string, name: string, attrs: object) =>
+      a.op('raise_event', { eci, domain: 'wrangler', name, attrs });
     await raise(x.root, 'subscription', { wellKnown_Tx: (await ask(y.root, 'wellKnown_Rx')).id, Id: 'pair' });
     await vi.waitFor(async () => expect(await ask(y.root, 'inbound')).toHaveLength(1), SOON);
     await raise(y.root, 'pending_subscription_approval', { Id: 'pair' });
@@ -97,7 +114,7 @@ describeOnPostgres('between meshes', (postgres) => {
     const relay = await startRelay(store);
     const gates = new Map<string, () => void>();
     // The small pico is held when it is fetched whole, and the large one in the middle of its query.
-    const marks = [`p/${small.id}/`, `p/${large.id}/e/peer/big`];
+    const marks = [`p/${small.id}/`, `p/${large.id}/d/`];
     relay.hold = (sent) => {
       const mark = marks.find((each) => sent.includes(each) && !gates.has(each));
       return mark === undefined ? undefined : new Promise<void>((resolve) => gates.set(mark, resolve));

@@ -40,7 +40,9 @@ const ACCOUNT = `ruleset account {
 }`;
 
 describeOnPostgres('chaos', (postgres) => {
-  test(`the sum holds, and nothing acknowledged is lost or doubled (seed ${SEED})`, { timeout: 300_000 * ROUNDS }, async () => {
+  test(`the sum holds, and nothing acknowledged is lost or doubled (seed ${SEED})`, {
+    timeout: 300_000 * ROUNDS,
+  }, async () => {
     const store = await postgres().database();
     const relays = await Promise.all([0, 1, 2].map(() => startRelay(store)));
     const spawn = (n: number) => spawnMember(relays[n]!.url, { leaseMs: LEASE_MS });
@@ -136,16 +138,21 @@ describeOnPostgres('chaos', (postgres) => {
       await clients;
     }
 
-    await vi.waitFor(async () => {
-      const books = await Promise.all(accounts.map((eci, n) => engines[n % 3]!.post(`/c/${eci}/query/account/books`)));
-      const entries = (side: string) => books.flatMap((each) => Object.entries(each[side]));
-      const paid = Object.fromEntries(entries('paid'));
-      expect(acknowledged.filter((id) => paid[id] !== 1)).toEqual([]);
-      expect(entries('paid').filter(([, times]) => times !== 1)).toEqual([]);
-      expect(Object.fromEntries(entries('received'))).toEqual(paid);
-      expect(entries('received')).toHaveLength(entries('paid').length);
-      expect(books.reduce((sum, { balance }) => sum + balance, 0)).toBe(0);
-    }, { ...SOON, interval: 250 });
+    await vi.waitFor(
+      async () => {
+        const books = await Promise.all(
+          accounts.map((eci, n) => engines[n % 3]!.post(`/c/${eci}/query/account/books`)),
+        );
+        const entries = (side: string) => books.flatMap((each) => Object.entries(each[side]));
+        const paid = Object.fromEntries(entries('paid'));
+        expect(acknowledged.filter((id) => paid[id] !== 1)).toEqual([]);
+        expect(entries('paid').filter(([, times]) => times !== 1)).toEqual([]);
+        expect(Object.fromEntries(entries('received'))).toEqual(paid);
+        expect(entries('received')).toHaveLength(entries('paid').length);
+        expect(books.reduce((sum, { balance }) => sum + balance, 0)).toBe(0);
+      },
+      { ...SOON, interval: 250 },
+    );
     expect(unexpected).toEqual([]);
   });
 });

@@ -73,7 +73,9 @@ describeOnPostgres('commands', (postgres) => {
     const engine = await spawnMember(await postgres().database(), {}, '--workers', '2');
     const headers = { 'x-pico-internal': readFileSync(join(engine.home, 'internal-token'), 'utf8') };
     const onNewConnection = (path: string): Promise<any> =>
-      new Promise((resolve) => request(engine.url + path, { method: 'POST', headers, agent: false }, (answer) => resolve(json(answer))).end());
+      new Promise((resolve) =>
+        request(engine.url + path, { method: 'POST', headers, agent: false }, (answer) => resolve(json(answer))).end(),
+      );
     const eci = await equip(engine, (await engine.op('create_mesh', { name: 'second' })).eci, COUNTER);
     const answered = new Set();
     let added = 0;

@@ -8,7 +8,18 @@ import { bearer, CodeFlow, openMcp, signedIn, Visitor } from '../auth/support.ts
 import { WEB } from '../http/support.ts';
 import { tempFolder } from '../support/cleanup.ts';
 import type { TestEngine } from '../support/engine.ts';
-import { add, BASE_URL, COUNTER, count, describeOnPostgres, equip, idOf, meshOn, SOON, startCluster } from './support.ts';
+import {
+  add,
+  BASE_URL,
+  COUNTER,
+  count,
+  describeOnPostgres,
+  equip,
+  idOf,
+  meshOn,
+  SOON,
+  startCluster,
+} from './support.ts';
 
 describeOnPostgres('any engine answers anything', (postgres) => {
   let engines: TestEngine[];
@@ -38,13 +49,15 @@ describeOnPostgres('any engine answers anything', (postgres) => {
     expect(await count(balanced, eci)).toBe(9);
   });
 
-  test("each engine takes only its own internal token, and nobody can pass for an engine", async () => {
+  test('each engine takes only its own internal token, and nobody can pass for an engine', async () => {
     const [a, b] = engines as [TestEngine, TestEngine];
     const { root, eci } = await meshOn(b, WEB);
     const box = `/c/${root}/query/io.picolabs.pico-engine-ui/box`;
     expect((await a.fetch(box, { headers: a.ownerHeaders })).status).toBe(200);
     expect((await a.fetch(box, { headers: b.ownerHeaders })).status).toBe(401);
-    const forged = { 'x-pico-peer': `${Buffer.from(`{"isInternal":true,"at":${Date.now()}}`).toString('base64url')}.AA` };
+    const forged = {
+      'x-pico-peer': `${Buffer.from(`{"isInternal":true,"at":${Date.now()}}`).toString('base64url')}.AA`,
+    };
     await expect(b.post(box, {}, forged)).rejects.toMatchObject({ code: 'not_a_peer' });
     await expect(b.post('/cluster/call', {}, b.ownerHeaders)).rejects.toMatchObject({ code: 'not_a_peer' });
     const seen = await a.post(`/c/${eci}/query/web/headers`, {}, { 'x-mine': '1' });
@@ -131,6 +144,9 @@ describeOnPostgres('any engine answers anything', (postgres) => {
     grantsOf(engines[1]!).revoke(grantId, 'owner');
     grantsOf(engines[0]!).save({ ...grantsOf(engines[0]!).get(grantId), clientName: 'renewed' });
     const merged = { clientName: 'renewed', revokedAt: expect.any(Number) };
-    await vi.waitFor(() => engines.forEach((engine) => expect(grantsOf(engine).get(grantId)).toMatchObject(merged)), SOON);
+    await vi.waitFor(
+      () => engines.forEach((engine) => expect(grantsOf(engine).get(grantId)).toMatchObject(merged)),
+      SOON,
+    );
   });
 });

@@ -3,7 +3,20 @@ import { signIn } from '../http/support.ts';
 import { tempFolder } from '../support/cleanup.ts';
 import { startTestEngine, type TestEngine } from '../support/engine.ts';
 import { sql } from '../support/postgres.ts';
-import { add, COUNTER, count, describeOnPostgres, equip, idOf, meshOn, SOON, spawnMember, startCluster, startRelay, statusOf } from './support.ts';
+import {
+  add,
+  COUNTER,
+  count,
+  describeOnPostgres,
+  equip,
+  idOf,
+  meshOn,
+  SOON,
+  spawnMember,
+  startCluster,
+  startRelay,
+  statusOf,
+} from './support.ts';
 
 const loads = async (engine: TestEngine): Promise<number[]> => {
   const { engines, meshes } = await engine.op('cluster_status');
@@ -14,7 +27,10 @@ test('on the embedded store, meshes are made and listed, and only by the operato
   const engine = await startTestEngine();
   const { eci } = await engine.op('create_mesh', { name: 'Acme' });
   const status = await engine.op('cluster_status');
-  expect(status.meshes).toMatchObject([{ eci: engine.root.uiEci }, { eci, name: 'Acme', engine: status.engines[0].id }]);
+  expect(status.meshes).toMatchObject([
+    { eci: engine.root.uiEci },
+    { eci, name: 'Acme', engine: status.engines[0].id },
+  ]);
   expect(await engine.op('move_mesh', { eci, engine: status.self })).toEqual({ eci, engine: status.self });
   await expect(engine.op('move_mesh', { eci, engine: 'other' })).rejects.toMatchObject({ code: 'unknown_engine' });
   const tenant = await signIn(engine, engine.engine.roots()[1]!.id);
@@ -25,7 +41,10 @@ test('on the embedded store, meshes are made and listed, and only by the operato
 describeOnPostgres('placement', (postgres) => {
   test('engines that start at once make one first mesh, and meshes spread over them', async () => {
     const store = await postgres().database();
-    const [a, b] = (await Promise.all([startCluster(store, 1), startCluster(store, 1)])).flat() as [TestEngine, TestEngine];
+    const [a, b] = (await Promise.all([startCluster(store, 1), startCluster(store, 1)])).flat() as [
+      TestEngine,
+      TestEngine,
+    ];
     expect(await (await a.fetch('/oauth/jwks')).json()).toEqual(await (await b.fetch('/oauth/jwks')).json());
     for (let n = 0; n < 5; n++) await [a, b][n % 2]!.op('create_mesh', { name: `mesh ${n}` });
     expect(await loads(a)).toEqual([3, 3]);
@@ -65,7 +84,9 @@ describeOnPostgres('placement', (postgres) => {
     const unwritten = statusOf(add(a, eci));
     await vi.waitFor(async () => expect(await loads(b)).toEqual([2]), SOON);
     await add(b, eci);
-    expect([await unwritten, await statusOf(count(a, eci)), (await fetch(`${a.url}/api/health`)).status]).toEqual([503, 503, 503]);
+    expect([await unwritten, await statusOf(count(a, eci)), (await fetch(`${a.url}/api/health`)).status]).toEqual([
+      503, 503, 503,
+    ]);
     relay.isClosed = false;
     await vi.waitFor(async () => expect(await count(a, eci)).toBe(2), SOON);
   });
@@ -97,7 +118,8 @@ describeOnPostgres('placement', (postgres) => {
   test('a start is refused with its cause: no database, another baseUrl, a home in use, a newer schema', async () => {
     const store = await postgres().database();
     const [a] = (await startCluster(store, 1)) as [TestEngine];
-    const refusalOf = (options: object) => startTestEngine({ store, home: tempFolder(), ...options }).catch((error) => error);
+    const refusalOf = (options: object) =>
+      startTestEngine({ store, home: tempFolder(), ...options }).catch((error) => error);
     const missing = await refusalOf({ store: `${store.replace('test@', 'test:hunter2@')}_missing` });
     expect(missing).toMatchObject({ code: 'database_unavailable', message: expect.stringContaining('does not exist') });
     expect(missing.message).not.toContain('hunter2');
