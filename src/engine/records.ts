@@ -224,6 +224,10 @@ export interface LogEntry {
   attrs?: JsonMap;
   caller: 'owner' | 'outside' | 'pico' | 'engine';
   grantId?: string;
+  /** The id of its approval, if it was held for `@confirm`. No rule has run then. */
+  held?: string;
+  /** The id of the approval that let it run. */
+  approval?: string;
   cause?: Cause;
   outcomes?: Outcome[];
   directives?: { name: Json; options: Json }[];

@@ -35,6 +35,7 @@ const listApprovals = defineOperation({
       .enum(['pending', 'all'])
       .default('pending')
       .describe('`all` adds those that have ended, and lists the newest first.'),
+    id: text('Only the one with this id, whatever its status.').optional(),
     ...paging(50, 1_000),
   },
   output: z.object({
@@ -51,10 +52,14 @@ const listApprovals = defineOperation({
       ]),
       ...showNext(next),
     ].join('\n') || 'No event waits for approval.',
-  async run({ eci, status, ...range }, { engine, owner, pico }) {
-    const all = (await engine.approvals({ withEnded: status === 'all' })).filter(
-      ({ meshId, picoId }) => ownsMesh(owner, meshId) && (eci === undefined || isUnder(engine, picoId, pico.id)),
-    );
+  async run({ eci, status, id, ...range }, { engine, owner, pico }) {
+    const found =
+      id === undefined ? await engine.approvals({ withEnded: status === 'all' }) : [engine.approval(id) ?? []];
+    const all = found
+      .flat()
+      .filter(
+        ({ meshId, picoId }) => ownsMesh(owner, meshId) && (eci === undefined || isUnder(engine, picoId, pico.id)),
+      );
     const { items, ...position } = page(status === 'all' ? all.reverse() : all, range);
     return { approvals: items.map((approval) => rowOf(engine, approval)), ...position };
   },

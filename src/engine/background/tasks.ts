@@ -216,7 +216,7 @@ export class Tasks implements StoredQueue<Task> {
       counts.retry++;
       const backOffMs = Math.min(FIRST_RETRY_MS * 2 ** (task.attempts - 1), MAX_RETRY_MS);
       const delayMs = Math.max(backOffMs, Math.min(outcome.afterMs ?? 0, timeLeftMs));
-      if (!task.error) this.complain(commit, task, outcome.error, 'It will be tried again.');
+      if (!task.error) this.complain(commit, task, outcome.error, true);
       this.save(entry, { ...task, notBefore: now + delayMs, error: outcome.error }, commit);
       return delayMs;
     }
@@ -227,7 +227,7 @@ export class Tasks implements StoredQueue<Task> {
       const attrs = { ...event.attrs, ...(error as JsonMap | undefined), ...outcome.result };
       commit.send({ ...task.reply, event: { ...event, attrs }, time: now });
     }
-    if (error && (task.retry || !task.reply)) this.complain(commit, task, error, 'It was given up.');
+    if (error && (task.retry || !task.reply)) this.complain(commit, task, error, false);
     commit.write(entry.key, error && task.retry ? { ...task, error, failed: true } : undefined);
     if (error && task.retry) this.keepFailed(commit, entry);
     commit.apply();
@@ -240,8 +240,9 @@ export class Tasks implements StoredQueue<Task> {
     if (this.failed.size > MAX_FAILED) this.drop(commit, this.failed.keys().next().value as string);
   }
 
-  private complain(commit: Commit, { picoId, txnId, title }: Task, { error }: ErrorBody, outlook: string): void {
-    const problem = { error: `${error} ${outlook}`, code: 'delivery_failed' };
+  private complain(commit: Commit, { picoId, txnId, title }: Task, { error }: ErrorBody, retried: boolean): void {
+    const outlook = retried ? 'It will be tried again.' : 'It was given up.';
+    const problem = { error: `${error} ${outlook}`, code: 'delivery_failed', retried };
     logProblem(this.basics, commit, picoId, { title, error: problem, cause: { picoId, txnId } });
   }
 }
