@@ -70,6 +70,7 @@ class Group {
 export class GroupCommitStore implements Store {
   readonly failure: Promise<Error>;
   readonly isRemote: boolean;
+  loadingMs = 0;
   private reportFailure!: (error: Error) => void;
   private refusal: PicoError | undefined;
   private failed: PicoError | undefined;
@@ -98,11 +99,14 @@ export class GroupCommitStore implements Store {
   read<T>(key: string): T | undefined {
     const cached = this.cache.get(key);
     if (cached !== undefined) return cached as T;
+    const start = performance.now();
     const text = this.text(key);
     try {
       return readThrough(this.cache, key, text) as T | undefined;
     } catch (damage) {
       throw this.fail(damage);
+    } finally {
+      if (text !== undefined) this.loadingMs += performance.now() - start;
     }
   }
 

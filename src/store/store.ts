@@ -78,6 +78,8 @@ export interface Store extends Reader {
   readonly isRemote?: boolean;
   /** On a store that other engines also write: tells of each change of theirs under the prefix. */
   watch?<T>(prefix: Key<T>, tell: (key: string, document: T | undefined) => void): void;
+  /** All the time so far that `read` has spent on documents that were not in memory. */
+  readonly loadingMs?: number;
   /** Characters committed but not yet on disk. */
   readonly backlog: number;
   /** Resolves with the error of the first failed write, or of the first damage met. The store takes nothing afterwards. */

@@ -26,6 +26,27 @@ test('every reply to a broadcast arrives, though they are many times what a mail
   expect(await health(host)).toMatchObject({ status: 'ok', unheardFaults: 0, queued: 0 });
 });
 
+test('reading picos that are not in memory does not count as computing', async () => {
+  const data = new Map<string, string>();
+  const host = await startTestEngine({ backend: memoryBackend(data) });
+  const hub = await host.pico(HUB);
+  await hub.event('hub:grow', { count: 400 });
+  const slow = memoryBackend(data);
+  function get(key: string) {
+    const text = slow.get(key);
+    for (const end = performance.now() + 1; text !== undefined && isSlow && performance.now() < end; );
+    return text;
+  }
+  let isSlow = false;
+  await host.restart({ backend: { ...slow, get }, limits: { computeMs: 300 } });
+  await hub.query('hub', 'replies');
+  isSlow = true;
+  await hub.event('hub:broadcast');
+  isSlow = false;
+  await host.idle();
+  expect(await hub.query('hub', 'replies')).toBe(4_000);
+});
+
 const FLOOD = `ruleset flood {
   meta { shares heard }
   global { heard = function() { ent:heard } }

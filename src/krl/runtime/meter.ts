@@ -77,7 +77,9 @@ export class Meter {
     this.usageAtStart = usageAbout(this.sliceStart);
   }
 
-  suspend(): void {
-    this.spentMs += computedSince(this.sliceStart, this.usageAtStart);
+  /** `loadingMs` of the run went to the store. That does not count, so a limit holds the same whatever is in memory. */
+  suspend(loadingMs = 0): void {
+    const share = loadingMs > 0 ? Math.max(0, 1 - loadingMs / (performance.now() - this.sliceStart)) : 1;
+    this.spentMs += share * computedSince(this.sliceStart, this.usageAtStart);
   }
 }
