@@ -1,5 +1,6 @@
 // Calls that run side by side each notice an expired token, and each refresh. For a moment that is not taken for theft.
-import { digest, seal, unseal } from './secrets.ts';
+import { seal, unseal } from '../encryption.ts';
+import { digest } from './secrets.ts';
 
 export const REFRESH_GRACE_MS = 30_000;
 const MAX_ROTATIONS = 100;

@@ -7,6 +7,7 @@ import { packagePath } from '../package.ts';
 import { parseCeiling, parseEventPolicy, parseQueryPolicy } from '../policy/index.ts';
 import { parseRange } from './addresses.ts';
 import type { ConfigFile } from './config.generated.ts';
+import { HOST_FORM, parseHost, SECRET_NAME, SECRET_NAME_FORM } from './secret-hosts.ts';
 
 /** The keywords that the config's schema uses. */
 export interface KeySchema {
@@ -62,6 +63,8 @@ const FORMATS: Record<string, Format> = {
   'models.*.apiKeyEnv': variable,
   'mcpServers.*.url': endpoint,
   'mcpServers.*.apiKeyEnv': variable,
+  'secrets.*.env': variable,
+  'secrets.*.hosts': (text) => (parseHost(text) ? undefined : HOST_FORM),
   host: hostName,
   baseUrl: url,
   store: (text) => (/^postgres(ql)?:\/\//.test(text) ? undefined : 'a URL like "postgres://user@host/database"'),
@@ -125,6 +128,9 @@ const COMBINATIONS: Record<string, (entry: JsonMap) => string | false> = {
     provider === 'openai-compatible' &&
     baseUrl === undefined &&
     'needs a "baseUrl", such as "http://localhost:8080/v1"',
+  'secrets.*': ({ env, file, hosts }) =>
+    ((env === undefined) === (file === undefined) && 'needs either "env" or "file"') ||
+    (Array.isArray(hosts) && hosts.length === 0 && 'needs at least one of "hosts"'),
   'mcpServers.*': ({ url, command }) =>
     (url === undefined) === (command === undefined) && 'needs either a "url" or a "command"',
 };
@@ -135,11 +141,16 @@ function* problemsIn(value: unknown, schema: KeySchema, path: string, pattern = 
   const entry = entryOf(schema);
   if (expected) {
     // A key that was pasted in place of its variable's name must not reach a log.
-    const given = FORMATS[pattern] === variable ? 'a key' : (JSON.stringify(value) ?? typeof value).slice(0, 80);
+    const given =
+      FORMATS[pattern] === variable || (pattern === 'secrets.*' && typeof value === 'string')
+        ? 'a key'
+        : (JSON.stringify(value) ?? typeof value).slice(0, 80);
     yield `${path ? `"${path}"` : 'the configuration'} must be ${expected}, not ${given}.`;
   } else if (Array.isArray(value) && schema.items) {
     for (const [index, item] of value.entries()) yield* problemsIn(item, schema.items, `${path}[${index}]`, pattern);
   } else if (isJsonMap(value) && entry) {
+    for (const name of pattern === 'secrets' ? Object.keys(value) : [])
+      if (!SECRET_NAME.test(name)) yield `the name "${path}.${name}" must be ${SECRET_NAME_FORM}.`;
     for (const [name, inner] of Object.entries(value))
       yield* problemsIn(inner, entry, `${path}.${name}`, `${pattern}.*`);
   } else if (isJsonMap(value) && schema.properties) {

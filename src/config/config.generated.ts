@@ -130,6 +130,12 @@ export interface ConfigFile {
     [k: string]: ModelConfig;
   };
   /**
+   * [Secrets](../deploy.md#secrets) by name, whose values come from the environment or a file. Each has `env` or `file`.
+   */
+  secrets?: {
+    [k: string]: SecretConfig;
+  };
+  /**
    * Outside MCP servers by name, which KRL may call and lend to an agent. Each has a `url` or a `command`.
    */
   mcpServers?: {
@@ -288,6 +294,24 @@ export interface ModelConfig {
     input: number;
     output: number;
   };
+}
+export interface SecretConfig {
+  /**
+   * The environment variable that holds its value.
+   */
+  env?: string;
+  /**
+   * The file that holds its value. It is read at each use.
+   */
+  file?: string;
+  /**
+   * Where it may be sent, such as `api.example.com`, `*.example.com` or `https://example.com:8443`.
+   */
+  hosts: string[];
+  /**
+   * The meshes that may use it: ids of root picos, `operator` for the first mesh, or `*` for all. Default: `["operator"]`.
+   */
+  meshes?: string[];
 }
 export interface McpServerConfig {
   /**

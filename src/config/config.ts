@@ -52,6 +52,7 @@ export const DEFAULTS: Omit<Config, 'resolved' | 'logFile'> = {
   logLevel: 'info',
   logMirror: true,
   models: {},
+  secrets: {},
   mcpServers: {},
   chatAgents: {},
   limits: DEFAULT_LIMITS,
@@ -98,6 +99,12 @@ export function resolveConfig(options: ConfigOptions = {}): Config {
     pagesUrl: pages?.origin,
     logFile: expandPath(config.logFile ?? homePaths(home).log),
     rulesetRoots: config.rulesetRoots.map(expandPath),
+    secrets: Object.fromEntries(
+      Object.entries(config.secrets).map(([name, each]) => [
+        name,
+        { ...each, file: each.file && expandPath(each.file) },
+      ]),
+    ),
     allowedHosts: config.allowedHosts.map((name) => name.toLowerCase()),
     allowedOrigins: config.allowedOrigins.map((origin) => new URL(origin).origin),
   };

@@ -6,6 +6,7 @@ export function homePaths(home: string) {
   return {
     store: join(home, 'store'),
     internalToken: join(home, 'internal-token'),
+    secretKey: join(home, 'secret-key'),
     runFile: join(home, 'engine.json'),
     log: join(home, existsSync(join(home, 'db')) ? 'picomesh.log' : 'pico-engine.log'),
   };

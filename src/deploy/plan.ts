@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { basename } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { InstalledRuleset } from '../engine/api.ts';
+import { secretsIn } from '../engine/net/placeholders.ts';
 import { STANDARD_RULESETS } from '../engine/platform.ts';
 import type { PicoInfo } from '../engine/records.ts';
 import { PicoError } from '../errors.ts';
@@ -71,11 +72,6 @@ export const relationshipId = (from: PicoInfo, to: PicoInfo, { role, peerRole }:
     .update(JSON.stringify([from.id, to.id, role, peerRole]))
     .digest('hex')
     .slice(0, 24);
-
-function secretsIn(value: Json | undefined): string[] {
-  if (isJsonMap(value) && typeof value.$secret === 'string') return [value.$secret];
-  return typeof value === 'object' && value !== null ? Object.values(value).flatMap(secretsIn) : [];
-}
 
 function modulesFirst(steps: RulesetStep[]): RulesetStep[] {
   const seen = new Set<RulesetStep>();

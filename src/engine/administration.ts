@@ -15,7 +15,7 @@ import { FaultAfterChange } from './results.ts';
 import { flush } from './rulesets/flush.ts';
 import { installAndTell } from './rulesets/install.ts';
 import { uninstall } from './rulesets/placement.ts';
-import { fetchSource, normalizeUrl } from './rulesets/sources.ts';
+import { fetchSource, loginIn, normalizeUrl } from './rulesets/sources.ts';
 import { swapEverywhere } from './rulesets/swap.ts';
 import { announceFailure, runAgenda, runConsole, runEvent } from './run/dispatch.ts';
 import { InstallFailure } from './run/install-failure.ts';
@@ -32,7 +32,7 @@ import { usersOfUrl } from './state/urls.ts';
 
 export function createAdministration({ basics, runtime, mailboxes, subtrees }: Parts): Administration {
   const { store, begin, clock } = basics;
-  const { settings, runner, admission, deletions, tasks, network } = runtime;
+  const { settings, runner, admission, deletions, tasks, network, secrets } = runtime;
 
   function run<T>(picoId: string, name: string, attrs: JsonMap, body: Body<T>, mode?: Mode) {
     deletions.requireLiving(picoId);
@@ -139,9 +139,17 @@ export function createAdministration({ basics, runtime, mailboxes, subtrees }: P
       return { url: value.url, ruleset: value.compiled, report };
     },
 
-    async fetchSource(given, meshId) {
+    async fetchSource(given, meshId, logins) {
       const url = normalizeUrl(network, given);
-      return { url, source: await fetchSource(runtime, url, meshId) };
+      const login = loginIn(given, url);
+      const source = await fetchSource(
+        runtime,
+        url,
+        meshId,
+        login ?? (logins ? secrets.loginAt(logins.meshId, url) : undefined),
+      );
+      if (login && logins?.keeps) await secrets.keepLogin(logins.meshId, login);
+      return { url, source };
     },
 
     async uninstall(picoId, rid) {

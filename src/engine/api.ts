@@ -5,8 +5,9 @@ import type { Outline } from '../krl/analysis/outline.ts';
 import type { Diagnostic } from '../krl/diagnostics.ts';
 import type { KrlEvent, Program } from '../krl/runtime/types.ts';
 import type { Ruleset } from '../krl/syntax/ast.ts';
-import type { Channel } from '../policy/index.ts';
+import type { Call, Channel } from '../policy/index.ts';
 import type { ChannelSchema, PicoSchema, RulesetSchema } from '../surface/index.ts';
+import type { Secrets } from './background/secrets.ts';
 import type { ImageRef, Images, ImageStream, ReadOptions, Rebuilt } from './images.ts';
 import type { Clock, EngineSettings } from './options.ts';
 import type {
@@ -135,6 +136,12 @@ export interface InstallRequest {
   reverts?: boolean;
 }
 
+/** Whose passwords a fetch of source may use, and whether one that is in the URL is kept for later fetches. */
+export interface LoginUse {
+  meshId: string;
+  keeps: boolean;
+}
+
 /** Unchecked input. In an update, what is left out stays as it is. */
 export interface ChannelRequest {
   tags?: unknown;
@@ -192,6 +199,8 @@ export interface Directory {
   timers(picoId: string): TimerInfo[];
   /** `timers`, read as they are asked for. */
   eachTimer(picoId: string): Iterable<TimerInfo>;
+  /** The attributes or arguments of a call to this pico as they may be recorded, with secrets masked. */
+  masked(picoId: string, call: Call, attrs: JsonMap): JsonMap;
   /** Newest first; `before` is a `seq`. */
   log(picoId: string, page?: { limit?: number; before?: number }): LogEntry[];
   /** Newest first. They outlive an uninstall. */
@@ -233,7 +242,7 @@ export interface Administration {
   /** Fetches the URL again for every pico of this mesh that uses it. Rejects with code `flush_failed`. */
   flush(picoId: string, url: string): Promise<{ url: string; ruleset: CompiledRuleset; report: EventReport }>;
   /** Reads source as an install by that mesh's owner would; without a mesh, as the operator's. */
-  fetchSource(url: string, meshId?: string): Promise<{ url: string; source: string }>;
+  fetchSource(url: string, meshId?: string, logins?: LoginUse): Promise<{ url: string; source: string }>;
   uninstall(picoId: string, rid: string): Promise<EventReport>;
   createChannel(picoId: string, request: ChannelRequest): Promise<{ channel: Channel; report: EventReport }>;
   updateChannel(eci: string, request: ChannelRequest): Promise<{ channel: Channel; report: EventReport }>;
@@ -297,6 +306,7 @@ export interface Engine extends Approvals, Calls, Directory, Administration {
   readonly settings: EngineSettings;
   readonly clock: Clock;
   readonly images: Images;
+  readonly secrets: Pick<Secrets, 'list' | 'has' | 'set' | 'delete'>;
   /** Resumes stored work (mailboxes, deletions, deliveries, timers) and sends each root `engine:started`. */
   start(): Promise<void>;
   /** Gives a function that ends the subscription. */

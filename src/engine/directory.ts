@@ -1,6 +1,7 @@
 /** Committed state, read without waiting for any pico. */
 import { bundledSources } from '../bundled-modules.ts';
 import { asJson, getKey } from '../krl/values/index.ts';
+import { Masker } from '../masking.ts';
 import type { Channel } from '../policy/index.ts';
 import { Table } from '../store/table.ts';
 import { type ChannelSchema, filterSchema, type PicoSchema } from '../surface/index.ts';
@@ -75,6 +76,13 @@ export function createDirectory({ store, settings, limits, registry, admission, 
     },
     timers: (picoId) => [...eachTimer(picoId)],
     eachTimer,
+    masked(picoId, call, attrs) {
+      const pico = deletions.findLiving(picoId);
+      return new Masker()
+        .declare(pico && registry.codeOf(store, pico).secretNames(call))
+        .learn(attrs)
+        .map(attrs);
+    },
     log: (picoId, page) => readLog(store, limits.logEntries, picoId, page?.limit ?? limits.logEntries, page?.before),
     versions: (picoId, rid) => readVersions(store, picoId, rid),
     source: (hash) => store.read(keys.source(hash)),

@@ -5,6 +5,7 @@ import type { Overlay } from '../store/overlay.ts';
 import type { Basics } from './background/basics.ts';
 import { bodyOfMail, specOfMail } from './mail-handling.ts';
 import type { Consequence, SentEvent } from './records.ts';
+import { maskedEvent } from './run/masks.ts';
 import type { Ending } from './run/runner.ts';
 import type { Runtime } from './run/runtime.ts';
 import type { Mode, TransactionSpec } from './run/transaction.ts';
@@ -73,9 +74,10 @@ export class Follower {
     this.runtime.runner.followers.set(txnId, follower);
   }
 
-  private record(node: Consequence, depth: number, { report, fault, commit }: Ending): void {
+  private record(node: Consequence, depth: number, { report, fault, commit, masker }: Ending): void {
     const error = fault?.toJSON() ?? report.failure;
     Object.assign(node, { status: error ? 'faulted' : 'done', report, error });
+    if (node.event) node.event = maskedEvent(masker, node.event);
     this.awaited.delete(node);
     this.lastEndAt = performance.now();
     for (const [key, document] of this.world ? commit.changes : []) this.world?.changes.set(key, document);
@@ -85,6 +87,7 @@ export class Follower {
     for (const mail of commit.mail) {
       if (!hasRoom()) continue;
       const child = this.nodeOf(mail, readPico(commit, mail.picoId)?.meshId === this.meshId, depth + 1);
+      if (child.event) child.event = maskedEvent(masker, child.event);
       if (child.status === 'pending') this.awaited.set(child, mail);
       node.children.push(child);
     }

@@ -37,6 +37,7 @@ export function createEngine(options: EngineOptions): Engine {
     ...createApprovals(basics, runtime, gate),
     ...behind(gate, createAdministration(parts)),
     images: parts.subtrees.images,
+    secrets: runtime.secrets,
     settings: runtime.settings,
     clock: basics.clock,
     start: () => recovery.then(() => announceStart(parts)),

@@ -1,4 +1,5 @@
 /** What the engine is given: its settings, and the world in the form of a store, a clock and a network. */
+import type { SecretConfig } from '../config/config.generated.ts';
 import type { Limits } from '../config/limits.ts';
 import type { ErrorBody } from '../errors.ts';
 import type { Json, JsonMap } from '../json.ts';
@@ -47,7 +48,13 @@ export interface OutsideResponse {
 /** Makes a guarded HTTP request. Any status is a result; anything else is a `PicoError` naming the target and the cause. */
 export type Fetcher = (
   request: OutsideRequest,
-  options?: { signal?: AbortSignal; maxBytes?: number; timeoutMs?: number },
+  options?: {
+    signal?: AbortSignal;
+    maxBytes?: number;
+    timeoutMs?: number;
+    /** Sees the request that a redirect asks for, and gives the one to make. It may refuse by throwing. */
+    onRedirect?: (next: OutsideRequest) => OutsideRequest;
+  },
 ) => Promise<OutsideResponse>;
 
 export interface Logger {
@@ -141,6 +148,15 @@ export interface OtherMeshes {
   connect(arrivals: { collectMail(): Promise<void>; answer(question: object): Promise<Json> }): void;
 }
 
+export interface SecretSettings {
+  /** Those that the config names. */
+  configured: Record<string, SecretConfig>;
+  /** The keys under which stored ones may be. */
+  keys(): string[];
+  /** The key for a new one. It throws if there can be none. */
+  keyToSeal(): string;
+}
+
 export interface EngineOptions {
   settings: EngineSettings;
   store: Store;
@@ -148,6 +164,8 @@ export interface EngineOptions {
   clock?: Clock;
   logger?: Logger;
   modules?: CustomModules;
+  /** Without it, as in a test, requests keep their placeholders. */
+  secrets?: SecretSettings;
   otherMeshes?: OtherMeshes;
   /** By kind of task. */
   taskRunners?: Record<string, TaskRunner>;

@@ -6,6 +6,7 @@ import { Deletions } from './background/deletions.ts';
 import { httpRunners } from './background/http-tasks.ts';
 import { Mailboxes } from './background/mailboxes.ts';
 import { Pressure } from './background/pressure.ts';
+import { Secrets } from './background/secrets.ts';
 import { Tasks } from './background/tasks.ts';
 import { Timers } from './background/timers.ts';
 import { systemClock } from './clock.ts';
@@ -52,7 +53,6 @@ export function createParts(options: EngineOptions): Parts {
   const memory = new MemoryWatch(limits.heapPercent);
   const scheduler = new Scheduler(store, memory, limits);
   const notices = new Notices(store, activity);
-  const network = new KrlNetwork(settings, fetcher, activity.stopped);
 
   const reserved = new Map<string, object>();
   const basics: Basics = {
@@ -65,6 +65,8 @@ export function createParts(options: EngineOptions): Parts {
     logger,
     limits,
   };
+  const secrets = new Secrets(basics, settings, options.secrets);
+  const network = new KrlNetwork(settings, fetcher, activity.stopped, options.secrets && secrets);
   const mailboxes = new Mailboxes(basics, (actor, key, mail) => handleMail(runner, actor, key, mail));
   const tasks = new Tasks(basics, { ...options.taskRunners, ...httpRunners(network, clock) });
   const { announce } = notices;
@@ -87,6 +89,7 @@ export function createParts(options: EngineOptions): Parts {
     otherMeshes,
     runner,
     network,
+    secrets,
     deletions,
     timers: new Timers(basics, deletions),
     tasks,

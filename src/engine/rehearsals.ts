@@ -9,6 +9,7 @@ import type { Rehearsal } from './records.ts';
 import { install, installAndTell } from './rulesets/install.ts';
 import { runAgenda, runEvent, runQuery } from './run/dispatch.ts';
 import { DryRun } from './run/dry-run.ts';
+import { maskedStep } from './run/masks.ts';
 import type { Body } from './run/runner.ts';
 import type { Runtime } from './run/runtime.ts';
 import { type Mode, TRIAL, type TransactionSpec } from './run/transaction.ts';
@@ -25,12 +26,17 @@ export async function rehearse(
   const spec = specIn({ ...TRIAL, dryRun });
   const follower = options.follow ? new Follower(basics, runtime, spec) : undefined;
   const finished = await runtime.runner.run(spec, body).finally(() => follower?.finish());
+  const { masker, outsideCalls, steps, stepsCut } = dryRun;
   return {
     ...finished.report,
-    outsideCalls: dryRun.outsideCalls,
+    outsideCalls: outsideCalls.map(({ url, args, ...call }) => ({
+      ...call,
+      url: url && masker.text(url),
+      args: masker.map(args),
+    })),
     error: finished.fault?.toJSON(),
     ...(!finished.fault && finished.value !== undefined && { result: finished.value }),
-    ...(options.trace && { steps: dryRun.steps, stepsCut: dryRun.stepsCut }),
+    ...(options.trace && { steps: steps.map((step) => maskedStep(masker, step)), stepsCut }),
     ...(follower && { tree: follower.tree }),
   };
 }

@@ -22,8 +22,6 @@ export interface Services {
   rollouts: Rollouts;
   /** Only in a cluster, and only in the services that are not those of one mesh. */
   cluster?: Cluster;
-  /** Whether a mesh has a secret of this name. */
-  hasSecret?: (meshId: string, name: string) => boolean;
   /** Calls of channel tools since the start. */
   mcpCalls?: () => { meshId: string; tool: string; calls: number; errors: number }[];
 }
@@ -97,6 +95,6 @@ export function contextOn(context: OperationContext, picoId: string, signal?: Ab
 /** The path of the operation's pico. */
 export const pathIn = ({ engine, pico }: OperationContext): string => pathOf(engine, pico.id);
 
-/** Source at a URL, read with the rights of the owner who asks. */
-export const fetchAsOwner = ({ engine, owner }: OperationContext, url: string) =>
-  engine.fetchSource(url, owner.kind === 'internal' ? undefined : owner.meshId);
+/** Source at a URL, read with the rights of the owner who asks. A change `keeps` a password that is in the URL. */
+export const fetchAsOwner = ({ engine, owner, pico }: OperationContext, url: string, { keeps = false } = {}) =>
+  engine.fetchSource(url, owner.kind === 'internal' ? undefined : owner.meshId, { meshId: pico.meshId, keeps });

@@ -26,6 +26,7 @@ import { policyOperations } from './policy.ts';
 import { renameOperations } from './rename.ts';
 import { rolloutOperations } from './rollouts.ts';
 import { rulesetOperations } from './rulesets.ts';
+import { secretOperations } from './secrets.ts';
 import { snapshotOperations } from './snapshots.ts';
 import { stateOperations } from './state.ts';
 import { statusOperations } from './status.ts';
@@ -47,6 +48,7 @@ const LIST = [
   ...rulesetOperations,
   ...manifestOperations,
   ...rolloutOperations,
+  ...secretOperations,
   ...callOperations,
   ...logOperations,
   ...stateOperations,

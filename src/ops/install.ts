@@ -4,6 +4,7 @@ import type { InstallRequest } from '../engine/api.ts';
 import type { EventReport, OutsideCall } from '../engine/records.ts';
 import { runJob } from '../worker/index.ts';
 import { foreignCode, PicoError } from '../errors.ts';
+import { maskUrls } from '../masking.ts';
 import { fetchAsOwner, type OperationContext } from './context.ts';
 import { defineOperation } from './define.ts';
 import { diagnostics, framed, showDiagnostics } from './diagnostics.ts';
@@ -65,6 +66,8 @@ const breakages = z
   .describe(
     "What the new version breaks: calls and tools that vanish or change, modules' users, channel policies and timers.",
   );
+
+const nameOf = ({ url }: InstallRequest) => (url === undefined ? null : maskUrls(url));
 
 /** Runs a change, and tells which tools it added to the pico, which it took away and what it broke. */
 async function trackingTools<T>(context: OperationContext, change: () => Promise<T>) {
@@ -131,7 +134,7 @@ export async function installAndReport(context: OperationContext, request: Insta
   const { rid, hash, report } = done;
   requireNoFailure(rid, report);
   const compiled = runningCode(engine, pico).find((each) => each.rid === rid);
-  const warnings = framed(done.warnings, compiled?.source ?? '', request.url ?? null);
+  const warnings = framed(done.warnings, compiled?.source ?? '', nameOf(request));
   return {
     rid,
     hash,
@@ -167,7 +170,7 @@ export async function previewInstall(context: OperationContext, request: Install
   return {
     rid,
     hash,
-    warnings: framed(compiled.warnings, source, request.url ?? null),
+    warnings: framed(compiled.warnings, source, nameOf(request)),
     ...(await impactOf(context, before, withCode(before, compiled))),
     dryRun: true as const,
     ...(outsideCalls.length > 0 && { outsideCalls }),
@@ -176,8 +179,8 @@ export async function previewInstall(context: OperationContext, request: Install
 }
 
 /** The code that `url` or `source` stands for, read once, and the request that installs exactly that. */
-export async function candidateOf(context: OperationContext, operation: string, given: InstallRequest) {
-  const request = await fetchedOnce(context, checked(given, operation));
+export async function candidateOf(context: OperationContext, operation: string, given: InstallRequest, dryRun = false) {
+  const request = await fetchedOnce(context, checked(given, operation), dryRun);
   const source = request.source ?? (await sourceAt(context, request.url ?? ''));
   const { compiled, diagnostics } = await context.engine.compileAsync(source);
   if (compiled) return { compiled, request: { url: request.url, source } };
@@ -274,16 +277,20 @@ const uninstallRuleset = defineOperation({
 });
 
 /** Every selected pico gets the same source, and no other pico does. */
-async function fetchedOnce(context: OperationContext, { url, source }: InstallRequest): Promise<InstallRequest> {
+async function fetchedOnce(
+  context: OperationContext,
+  { url, source }: InstallRequest,
+  dryRun = false,
+): Promise<InstallRequest> {
   const isFetched = url !== undefined && source === undefined && !/^(inline|bundled):/.test(url);
-  return isFetched ? fetchAsOwner(context, url) : { url, source };
+  return isFetched ? fetchAsOwner(context, url, { keeps: !dryRun }) : { url, source };
 }
 
 export const installOperations = [
   validateKrl,
   selectable(installRuleset, {
     async prepare({ url, source, config, dryRun }, context) {
-      const request = { ...(await fetchedOnce(context, checked({ url, source }))), config };
+      const request = { ...(await fetchedOnce(context, checked({ url, source }), dryRun)), config };
       return { call: (on) => (dryRun ? previewInstall : installAndReport)(on, request) };
     },
   }),

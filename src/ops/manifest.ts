@@ -73,8 +73,8 @@ async function planOf(name: string, given: Input, context: OperationContext) {
     top,
     file: given.file,
     text: await manifestText(name, given, context),
-    fetch: (url) => fetchAsOwner(context, url),
-    isSecretSet: (secret) => context.hasSecret?.(top.meshId, secret) ?? false,
+    fetch: (url) => fetchAsOwner(context, url, { keeps: name === 'apply' }),
+    isSecretSet: (secret) => engine.secrets.has(top.meshId, secret),
   });
   await new deploy.Applier(plan).rehearse();
   const { removals, kept } = await deploy.findLeftovers(plan);

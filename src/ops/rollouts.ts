@@ -90,7 +90,7 @@ const rollOut = defineOperation({
   show,
   async run({ select = {}, config, canary, waveSize, soakMs, dryRun, answers, background, ...given }, context) {
     const { engine, rollouts } = context;
-    const { compiled, request: code } = await candidateOf(context, 'rollout', given);
+    const { compiled, request: code } = await candidateOf(context, 'rollout', given, dryRun);
     const { rid, hash } = compiled;
     const wanted = { rid, hash, request: { ...code, config } };
     const selected = await picosSelected(context, (select.rid ?? select.name) ? select : { ...select, rid });

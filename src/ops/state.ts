@@ -127,7 +127,12 @@ const listTimers = defineOperation({
       await pause();
     }
     trim();
-    return { timers: soonest.slice(offset), total, ...(end < total && { next: end }) };
+    const masked = ({ record, ...timer }: TimerInfo): TimerInfo => {
+      const { domain, name, data } = record.event;
+      const attrs = engine.masked(pico.id, { kind: 'event', domain, name }, data.attrs);
+      return { ...timer, record: { ...record, event: { ...record.event, data: { attrs } } } };
+    };
+    return { timers: soonest.slice(offset).map(masked), total, ...(end < total && { next: end }) };
   },
 });
 

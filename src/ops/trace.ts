@@ -6,6 +6,7 @@ import type { LogEntry, OutsideCall } from '../engine/records.ts';
 import { PicoError } from '../errors.ts';
 import { briefJson, type JsonMap } from '../json.ts';
 import type { StackFrame } from '../krl/runtime/faults.ts';
+import { MASK } from '../masking.ts';
 import { decide } from '../policy/index.ts';
 import { answers, showStep, traceSteps } from './calls.ts';
 import { contextOn, type OperationContext, pathIn } from './context.ts';
@@ -83,11 +84,26 @@ function replay({ engine, pico }: OperationContext, txnId: string, attrs: JsonMa
     facts.attrsCut &&
       !attrs &&
       'Its attributes were cut from the log (limits.logEntrySize), so the trace ran with none. Give attrs.',
+    !attrs &&
+      JSON.stringify(entry.attrs ?? {}).includes(MASK) &&
+      'The log has its secret attributes masked, and so had the trace. Give attrs to run it with their values.',
     !isUsable &&
       entry.eci !== pico.id &&
       'Its channel is gone, narrowed or for family only, so the trace used the UI channel.',
   ].filter((note) => note !== false);
   return { call: callWith(isUsable ? channel.id : pico.uiEci, call, attrs ?? entry.attrs ?? {}), ...facts, notes };
+}
+
+function shownCall(
+  { engine, pico }: OperationContext,
+  call: EventCall | QueryCall,
+): Omit<EventCall, 'eci'> | Omit<QueryCall, 'eci'> {
+  const { name } = call;
+  if ('domain' in call) {
+    const { domain } = call;
+    return { domain, name, attrs: engine.masked(pico.id, { kind: 'event', domain, name }, call.attrs) };
+  }
+  return { rid: call.rid, name, args: engine.masked(pico.id, { kind: 'query', rid: call.rid, name }, call.args) };
 }
 
 const showFrame = ({ rid, rule, function: name, line, locals = {} }: StackFrame) =>
@@ -160,7 +176,7 @@ const traceEvent = defineOperation({
         ? { call: callWith(context.channel.id, { domain, rid, name }, attrs ?? {}), notes: [] }
         : replay(context, txnId, attrs);
     const rehearsal = await context.engine.rehearse(call, context.caller, { source, answers, follow, trace: true });
-    const { eci: _, ...ran } = call;
+    const ran = shownCall(context, call);
     const { steps = [], stepsCut, outsideCalls, error = rehearsal.failure } = rehearsal;
     const { items, ...position } = page(steps, input);
     const { hint } = source === undefined && 'domain' in call ? hintFor(context, call) : {};

@@ -20,11 +20,11 @@ export function makePrivateFolder(path: string): void {
 }
 
 /** Readers never see half the file, and it does not inherit an older one's permissions. */
-export function writePrivateFile(path: string, text: string): void {
+export function writePrivateFile(path: string, text: string, { flush = false } = {}): void {
   inHome(() => {
     const partial = `${path}.new`;
     rmSync(partial, { force: true });
-    writeFileSync(partial, text, { mode: 0o600, flag: 'wx' });
+    writeFileSync(partial, text, { mode: 0o600, flag: 'wx', flush });
     renameSync(partial, path);
   });
 }

@@ -10,6 +10,7 @@ import type { EngineOptions, EngineSettings, Fetcher, Logger } from '../engine/o
 import type { HttpServices } from '../http/context.ts';
 import type { ChannelMcp } from '../mcp/channel/index.ts';
 import type { Store } from '../store/index.ts';
+import { secretSettings } from './secret-key.ts';
 import type { Undo } from './undo.ts';
 import { logTroubledPicos, mirrorKrlLog } from './watch.ts';
 
@@ -36,7 +37,19 @@ export function makeEngine(host: Host, store: Store, auth: () => Promise<AuthSer
   const modules = { ...host.modules, ...oauthModules(auth) };
   const { runners: taskRunners, serve } = agentRunners();
   const settings = { ...settingsOf(config), operatorMeshId };
-  const engine = createEngine({ settings, store, fetcher, clock, logger, modules, taskRunners, tracer, otherMeshes });
+  const secrets = secretSettings(config);
+  const engine = createEngine({
+    settings,
+    secrets,
+    store,
+    fetcher,
+    clock,
+    logger,
+    modules,
+    taskRunners,
+    tracer,
+    otherMeshes,
+  });
   serveAgents.set(engine, serve);
   return engine;
 }

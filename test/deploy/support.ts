@@ -1,7 +1,9 @@
 import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { packagePath } from '../../src/package.ts';
+import { scanAll } from '../../src/store/scan.ts';
 import { tempFolder } from '../support/cleanup.ts';
+import type { TestEngine } from '../support/engine.ts';
 
 /** A folder of files. Writing again replaces them. */
 export function project(files: Record<string, string> = {}) {
@@ -35,3 +37,10 @@ export const counter = (version = '1', extra = '') => `ruleset counter {
 
 export const brief = (changes: any[]) =>
   changes.map(({ action, kind, path, name }) => [action, kind, path, name].filter(Boolean).join(' '));
+
+/** Every document of the store, as one text. */
+export async function storedText({ store }: TestEngine): Promise<string> {
+  const documents: string[] = [];
+  for await (const entry of scanAll(store, '')) documents.push(JSON.stringify(entry));
+  return documents.join('\n');
+}

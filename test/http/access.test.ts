@@ -100,7 +100,7 @@ const ON_A_PICO = words(`
   resume_pico clear_mailbox krl_completions ruleset_page show
   find_handlers find_emitters find_references search_source get_source event_flow trace_event run_tests rename
   list_versions diff_versions revert_ruleset create_snapshot list_snapshots restore_snapshot export_pico import_pico
-  move_mesh export_rulesets plan apply export_manifest rollout
+  move_mesh export_rulesets plan apply export_manifest rollout set_secret list_secrets delete_secret
   check_model run_task list_agent_tasks list_tasks list_approvals decide_approval
 `);
 

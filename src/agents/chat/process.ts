@@ -52,7 +52,8 @@ export class AgentProcess {
 
   constructor({ command, args = [], env }: ChatAgentConfig, folder: string) {
     // In a group of its own, so that what it starts ends with it.
-    const options = { cwd: folder, env: { ...process.env, ...env }, detached: !IS_WINDOWS, windowsHide: true };
+    const { PICO_ENGINE_SECRET_KEY: _, ...inherited } = process.env;
+    const options = { cwd: folder, env: { ...inherited, ...env }, detached: !IS_WINDOWS, windowsHide: true };
     const child = (this.child = spawn(command, args, options));
     let stderr = '';
     child.stderr.setEncoding('utf8').on('data', (text: string) => (stderr = (stderr + text).slice(-STDERR_KEPT)));

@@ -33,6 +33,9 @@ export async function parseJson(name: string, text: string): Promise<Json> {
 /** Text from the command line as the type that the argument has. What does not fit is left for the operation to name. */
 async function valueOf(name: string, text: string, { type }: PropertySchema): Promise<Json> {
   if (name === 'source' && /^(-$|@)/.test(text)) return readText(text.replace(/^@/, ''));
+  // So that a secret need not be in the shell's history.
+  if (name === 'value' && type === 'string' && /^(-$|@)/.test(text))
+    return (await readText(text.replace(/^@/, ''))).replace(/\r?\n$/, '');
   if (type === 'string') return text;
   if (type === 'number' || type === 'integer')
     return text.trim() === '' || Number.isNaN(Number(text)) ? text : Number(text);

@@ -1,5 +1,6 @@
 /** Stored mail waits here for its pico's turn. */
 import { PicoError } from '../../errors.ts';
+import { MASK } from '../../masking.ts';
 import type { Work } from '../../krl/runtime/types.ts';
 import { scanAll } from '../../store/scan.ts';
 import type { Key } from '../../store/store.ts';
@@ -136,7 +137,9 @@ export class Mailboxes implements StoredQueue<Mail> {
     const commit = this.basics.begin();
     commit.removeMail(key, mail);
     commit.write(keys.setAside(mail.txnId), mail);
-    logProblem(this.basics, commit, mail.picoId, { title: `${domain}:${name}`, attrs: withoutHeaders(attrs), error });
+    // The pico's code is not at hand to say which attributes are secret, so the log has only their names.
+    const names = Object.fromEntries(Object.keys(withoutHeaders(attrs)).map((key) => [key, MASK]));
+    logProblem(this.basics, commit, mail.picoId, { title: `${domain}:${name}`, attrs: names, error });
     commit.apply();
     this.setAside++;
   }

@@ -1,6 +1,8 @@
 import { PicoError } from '../../errors.ts';
 import type { Instance } from '../../krl/runtime/types.ts';
-import { mergeSchemas, type PicoSchema } from '../../surface/index.ts';
+import type { Call } from '../../policy/index.ts';
+import { mergeSchemas, type PicoSchema, type RulesetSchema } from '../../surface/index.ts';
+import type { Entry } from '../../surface/ruleset.generated.ts';
 import type { CompiledRuleset } from '../api.ts';
 
 const MAX_REMEMBERED_EVENTS = 500;
@@ -19,6 +21,7 @@ export class PicoCode {
   private readonly byRid: Map<string, Slot>;
   private readonly listenersByEvent = new Map<string, string[]>();
   private selects: Map<string, string> | undefined;
+  private withSecrets: { rid: string; schema: RulesetSchema }[] | undefined;
   private merged: PicoSchema | undefined;
 
   constructor(readonly slots: readonly Slot[]) {
@@ -69,6 +72,24 @@ export class PicoCode {
       ),
     );
     return this.selects.get(`${rid} ${rule}`);
+  }
+
+  /** The attributes or arguments of this call that are tagged `@secret`. */
+  secretNames(call: Call): string[] | undefined {
+    this.withSecrets ??= this.slots.flatMap(({ rid, compiled }) => {
+      const schema = compiled?.schema;
+      return schema && [...schema.operations, ...schema.queries].some(({ secrets }) => secrets) ? { rid, schema } : [];
+    });
+    if (this.withSecrets.length === 0) return undefined;
+    return this.withSecrets.flatMap(({ rid, schema }) => {
+      if (call.kind === 'query')
+        return (rid === call.rid && schema.queries.find(({ name }) => name === call.name)?.secrets) || [];
+      if (!this.listeners(call.domain, call.name).includes(rid)) return [];
+      // An entry without a name is a sequence, of which any event that the ruleset selects may be a part.
+      const isEntry = ({ domain, name }: Entry) =>
+        (domain ?? call.domain) === call.domain && (name ?? call.name) === call.name;
+      return schema.operations.flatMap(({ entry, secrets = [] }) => (entry.some(isEntry) ? secrets : []));
+    });
   }
 
   /** The ruleset and every module it reaches. A missing module or a cycle is an error. */

@@ -3,6 +3,7 @@ import { PicoError } from '../../errors.ts';
 import { attributeOf, attributesOf } from '../../krl/runtime/attributes.ts';
 import type { KrlEvent, Scope, Value } from '../../krl/runtime/types.ts';
 import { describe, getKey, isMap, str, valueError } from '../../krl/values/index.ts';
+import { withPlaceholders } from '../net/placeholders.ts';
 import { send } from '../run/send.ts';
 import { clearTimers, removeTimer, timersOf } from '../state/timers.ts';
 import type { InstallRecord } from '../state/documents.ts';
@@ -87,7 +88,7 @@ export const metaModule: Implementation<'meta'> = {
   ruleName: ofEvent((_event, turn) => turn.rule),
   rulesetURI: (turn, scope) => urlOf(recordOf(turn, scope)),
   rid_url: (turn, scope) => urlOf(recordOf(turn, scope)),
-  rulesetConfig: (turn, scope) => recordOf(turn, scope).config ?? {},
+  rulesetConfig: (turn, scope) => withPlaceholders(turn.pico.meshId, recordOf(turn, scope).config ?? {}),
   schema: (turn, scope) => asValue(turn.code.find(scope.rid)?.compiled?.schema),
 };
 

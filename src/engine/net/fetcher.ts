@@ -91,7 +91,7 @@ export function createFetcher(options: FetcherOptions): Fetcher & { close(): voi
 
   const fetcher: Fetcher = async (
     request,
-    { signal, maxBytes = limits.outsideBytes, timeoutMs = limits.outsideMs } = {},
+    { signal, maxBytes = limits.outsideBytes, timeoutMs = limits.outsideMs, onRedirect } = {},
   ) => {
     let hop = firstHop(request);
     const stop = new AbortController();
@@ -113,6 +113,7 @@ export function createFetcher(options: FetcherOptions): Fetcher & { close(): voi
         if (redirects === limits.redirects)
           throw limitError('redirects', redirects, `${shown(hop.url)} keeps redirecting`);
         hop = redirected(hop, status, headers.location);
+        if (onRedirect) hop = { ...onRedirect({ ...hop, url: hop.url.href, followRedirects: true }), url: hop.url };
       }
     } catch (thrown) {
       const error: unknown = stop.signal.aborted ? stop.signal.reason : thrown;

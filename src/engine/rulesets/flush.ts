@@ -15,7 +15,7 @@ import { storeSource } from '../state/sources.ts';
 import { isFetchable, usersOfUrl } from '../state/urls.ts';
 import { type Installed, obtain, recordFetch } from './obtain.ts';
 import { place } from './placement.ts';
-import { normalizeUrl } from './sources.ts';
+import { normalizeUrl, useLogin } from './sources.ts';
 
 const recordAt = (pico: PicoRecord, url: string): InstallRecord | undefined =>
   pico.rulesets.find((record) => urlOf(record) === url);
@@ -25,6 +25,7 @@ export function* flush(turn: Turn, given: string): Work<Installed> {
   let url = given;
   try {
     url = normalizeUrl(turn.runtime.network, given);
+    useLogin(turn, given, url);
     const compiled = yield* obtain(turn, 'flush', url);
     if (compiled.bundled) return { url, compiled };
     yield* replace(turn, url, compiled);

@@ -1,4 +1,5 @@
 import type { Work } from '../../krl/runtime/types.ts';
+import { maskUrls } from '../../masking.ts';
 import type { InstallRequest } from '../api.ts';
 import { platformEvents } from '../platform.ts';
 import { InstallFailure } from '../run/install-failure.ts';
@@ -7,13 +8,14 @@ import { isFetchable } from '../state/urls.ts';
 import { spread } from './flush.ts';
 import { type Installed, obtain, recordFetch } from './obtain.ts';
 import { place } from './placement.ts';
-import { normalizeUrl, trustFolderOf } from './sources.ts';
+import { normalizeUrl, trustFolderOf, useLogin } from './sources.ts';
 
 /** Every failure is an `InstallFailure`; the caller undoes the pass. */
 export function* install(turn: Turn, request: InstallRequest): Work<Installed & { spreads: boolean }> {
-  let url = request.url ?? 'the source';
+  let url = maskUrls(request.url ?? 'the source');
   try {
     if (request.url !== undefined) url = normalizeUrl(turn.runtime.network, request.url);
+    useLogin(turn, request.url ?? '', url);
     const compiled = yield* obtain(turn, 'install', url, request.source);
     if (request.url === undefined) url = `inline:${compiled.rid}`;
     yield* place(turn, 'install', url, compiled, request);

@@ -1,6 +1,7 @@
 /** Ruleset URLs, and reading source from them. */
 import { readFile, realpath, stat } from 'node:fs/promises';
 import { dirname, isAbsolute, relative, resolve, sep } from 'node:path';
+import { unescape } from 'node:querystring';
 import { fileURLToPath } from 'node:url';
 import type { Limits } from '../../config/limits.ts';
 import { bundledSources } from '../../bundled-modules.ts';
@@ -8,6 +9,7 @@ import { PicoError } from '../../errors.ts';
 import type { Work } from '../../krl/runtime/types.ts';
 import { decodeSource } from '../../krl/syntax/decode.ts';
 import { Table, WritableTable } from '../../store/table.ts';
+import type { Login } from '../background/secrets.ts';
 import type { KrlNetwork } from '../net/krl-network.ts';
 import type { OutsideRequest, OutsideResponse } from '../options.ts';
 import { awaitFetch, beginOutsideCall } from '../run/outside.ts';
@@ -44,6 +46,23 @@ export function normalizeUrl(network: KrlNetwork, given: string): string {
   return rid !== undefined && bundledSources().has(rid) ? `bundled:${rid}` : href;
 }
 
+/** The user name and password in a URL, for the folder of its normalised form. */
+export function loginIn(given: string, url: string): Login | undefined {
+  const [, user] = /^\s*https?:\/\/([^/?#]+)@/i.exec(given) ?? [];
+  if (user === undefined || !/^https?:/.test(url)) return undefined;
+  return { folder: new URL('.', url).href, value: unescape(user.includes(':') ? user : `${user}:`) };
+}
+
+/** Has the transaction fetch with the password in the URL, if there is one, and keep it as a secret when it commits. */
+export function useLogin({ txn, commit, runtime, pico, mode }: Turn, given: string, url: string): void {
+  const login = loginIn(given, url);
+  if (!login) return;
+  txn.login = login;
+  if (!mode.commits) return;
+  const write = runtime.secrets.loginWrite(pico.meshId, login);
+  commit.atApply(() => write(commit));
+}
+
 export function checkSourceSize({ sourceBytes }: Limits, bytes: number): void {
   if (bytes <= sourceBytes) return;
   const message = `The source has ${bytes} bytes, and limits.sourceBytes is ${sourceBytes}. Split it into modules, or raise the limit.`;
@@ -53,11 +72,12 @@ export function checkSourceSize({ sourceBytes }: Limits, bytes: number): void {
 /** Reads a `file:` or `http(s):` URL for a transaction. */
 export function* readSource(turn: Turn, url: string): Work<string> {
   const { txn } = turn;
-  const { store, limits, settings, network } = turn.runtime;
+  const { store, limits, settings, network, secrets } = turn.runtime;
   if (!url.startsWith('file:')) {
     const canned = yield* beginOutsideCall(turn, 'ctx:install', { url }, url);
     if (canned) return typeof canned.result === 'string' ? canned.result : '';
-    return sourceIn(url, yield* awaitFetch(turn, requestFor(url), limits.sourceBytes));
+    const login = txn.login && url.startsWith(txn.login.folder) ? txn.login : secrets.loginAt(turn.pico.meshId, url);
+    return sourceIn(url, yield* awaitFetch(turn, requestFor(url, login), { isSource: true }));
   }
   // The files are the operator's. Other accounts get only what the config offers everyone.
   const isOperator = isOperatorMesh(settings, store, turn.pico.meshId);
@@ -93,13 +113,17 @@ export async function fetchSource(
   { store, settings, limits, network }: Pick<Runtime, 'store' | 'settings' | 'limits' | 'network'>,
   url: string,
   meshId: string | undefined,
+  login: Login | undefined,
 ): Promise<string> {
   if (url.startsWith('file:')) {
     const isOperator = meshId === undefined || isOperatorMesh(settings, store, meshId);
     return (await readFileSource(limits, url, isOperator ? undefined : settings.rulesetRoots)).source;
   }
   if (isFetchable(url))
-    return sourceIn(url, await network.fetch(requestFor(url), { meshId, maxBytes: limits.sourceBytes }));
+    return sourceIn(
+      url,
+      await network.fetch(requestFor(url, login), { meshId: undefined, maxBytes: limits.sourceBytes }),
+    );
   const source = bundledSources().get(url.replace(/^bundled:/, ''));
   if (source === undefined) throw badUrl(`There is no source to fetch at ${url}.`);
   return source;
@@ -109,11 +133,20 @@ function namesUrl(network: KrlNetwork, given: unknown, url: string): boolean {
   return typeof given === 'string' && given.trim().startsWith('file:') && normalizeUrl(network, given) === url;
 }
 
-const requestFor = (url: string): OutsideRequest => ({ method: 'GET', url, headers: {}, followRedirects: true });
+function requestFor(url: string, login: Login | undefined): OutsideRequest {
+  const headers: Record<string, string> = login
+    ? { authorization: `Basic ${Buffer.from(login.value).toString('base64')}` }
+    : {};
+  return { method: 'GET', url, headers, followRedirects: true };
+}
 
 function sourceIn(url: string, { status, statusText, body }: OutsideResponse): string {
   if (status >= 200 && status < 300) return decodeSource(body);
-  throw new PicoError('invalid', 'fetch_failed', `${url} answered ${status} ${statusText}. Check the URL.`);
+  const advice =
+    status === 401
+      ? 'Give a user name and password that it accepts, as in https://me:password@host/app.krl.'
+      : 'Check the URL.';
+  throw new PicoError('invalid', 'fetch_failed', `${url} answered ${status} ${statusText}. ${advice}`);
 }
 
 /** With `allowed`, the file must lie under one of those folders once links are resolved. */

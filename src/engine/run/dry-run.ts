@@ -1,6 +1,7 @@
 import { PicoError } from '../../errors.ts';
 import type { Json, JsonMap } from '../../json.ts';
 import type { Tracer } from '../../krl/runtime/types.ts';
+import { Masker } from '../../masking.ts';
 import type { Overlay } from '../../store/overlay.ts';
 import type { RehearseOptions } from '../api.ts';
 import { findAnswer } from '../net/canned.ts';
@@ -14,6 +15,8 @@ export class DryRun {
   readonly outsideCalls: OutsideCall[] = [];
   readonly steps: TraceStep[] = [];
   readonly tracer: Tracer | undefined;
+  /** Shared by all its transactions, as its steps are. */
+  readonly masker = new Masker();
   stepsCut = false;
   private muted = 0;
 

@@ -3,7 +3,7 @@
  * This happens as its transaction starts, so it holds on every way in, and for a guard installed while the event was queued.
  */
 import { PicoError } from '../../errors.ts';
-import type { Json, JsonMap } from '../../json.ts';
+import type { JsonMap } from '../../json.ts';
 import { brief } from '../../krl/runtime/brief.ts';
 import type { Work } from '../../krl/runtime/types.ts';
 import { exposesToMcp, exposesToMesh } from '../../policy/index.ts';
@@ -23,9 +23,6 @@ import type { Turn } from './turn.ts';
 /** In characters of JSON. A person has to read it. */
 const MAX_HELD_SIZE = 100_000;
 const PREVIEWED = 20;
-const MASK = '[hidden]';
-/** Shorter than this, a secret would also match unrelated text. */
-const SHORTEST_TRACED = 4;
 
 function guardsFor({ txn, origin, code }: Turn): GuardedRule[] {
   const { call } = txn.spec;
@@ -42,20 +39,6 @@ function reached(guards: GuardedRule[], { report, fault }: Finished<unknown>): G
     const status = report.outcomes.find((each) => each.rid === rid && each.rule === rule)?.status;
     return status === undefined ? fault !== undefined : status !== 'not_selected';
   });
-}
-
-/** Hides the attributes that are tagged `@secret`, and their values wherever else they stand. */
-function maskerFor({ code }: Turn, attrs: JsonMap): <T>(shown: T) => T {
-  const operations = code.slots.flatMap(({ compiled }) => compiled?.schema?.operations ?? []);
-  const names = new Set(operations.flatMap(({ secrets = [] }) => secrets));
-  const values = [...names].map((name) => attrs[name] ?? null).filter((value) => value !== null);
-  const texts = values.map((value) => (typeof value === 'string' ? value : JSON.stringify(value)));
-  const traced = texts.filter((text) => text.length >= SHORTEST_TRACED);
-  const hide = (key: string, value: Json): Json => {
-    if (names.has(key) || texts.includes(typeof value === 'string' ? value : JSON.stringify(value))) return MASK;
-    return typeof value === 'string' ? traced.reduce((text, secret) => text.replaceAll(secret, MASK), value) : value;
-  };
-  return (shown) => (values.length === 0 ? shown : (JSON.parse(JSON.stringify(shown), hide) as typeof shown));
 }
 
 function previewOf(report: EventReport, fault: PicoError | undefined, dryRun: DryRun): Approval['preview'] {
@@ -104,7 +87,6 @@ export function* holdIfGuarded(turn: Turn, actor: Actor, body: Body<unknown>): W
 
   const { attrs = {}, id } = spec;
   requireRoomToHold(turn, eci, attrs);
-  const mask = maskerFor(turn, attrs);
   const [createdAt, channel] = [turn.now(), readChannel(turn.commit, eci)];
   const approval: Approval = {
     id,
@@ -114,14 +96,14 @@ export function* holdIfGuarded(turn: Turn, actor: Actor, body: Body<unknown>): W
     eci,
     domain,
     name,
-    attrs: mask(withoutHeaders(attrs)),
+    attrs: dryRun.masker.map(withoutHeaders(attrs)),
     description: guards.find((guard) => guard.description !== '')?.description ?? '',
     confirm,
     grant: origin.grant,
     ticket: newId(),
     createdAt,
     expiresAt: createdAt + runtime.limits.heldMs,
-    preview: mask(previewOf(trial.report, trial.fault, dryRun)),
+    preview: previewOf(trial.report, trial.fault, dryRun),
   };
   const exposed = {
     mcp: channel !== undefined && exposesToMcp(channel),

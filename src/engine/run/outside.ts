@@ -43,13 +43,15 @@ export function requireOutside(turn: Turn, call: string): void {
 export function* awaitFetch(
   { runtime, txn, mode, pico }: Turn,
   request: OutsideRequest,
-  maxBytes?: number,
+  { isSource = false } = {},
 ): Work<OutsideResponse> {
   const { runner, network } = runtime;
   const callId = newId();
   runner.ownCalls.set(callId, { chain: txn.chain, mode });
   try {
-    return yield* wait(network.fetch(request, { meshId: pico.meshId, callId, maxBytes }));
+    // Masking a secret in a ruleset's source would change its code.
+    const use = isSource ? { meshId: undefined, maxBytes: runtime.limits.sourceBytes } : { meshId: pico.meshId };
+    return yield* wait(network.fetch(request, { ...use, callId }));
   } finally {
     runner.ownCalls.delete(callId);
     txn.chain.holder.waitingOn = undefined;

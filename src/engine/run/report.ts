@@ -68,13 +68,15 @@ export function entryFor(txn: Transaction, report: EventReport, error: ErrorBody
   const entry: LogEntry = { seq: 0, txnId: id, time, durationMs, kind: call.kind, title, eci, caller: origin.kind };
   if (call.kind !== 'operation') entry.call = call;
   if (attrs && (largeTextLength(attrs) ?? 0) > txn.runtime.limits.logEntrySize) entry.cut = ['attrs'];
-  else if (attrs) entry.attrs = withoutHeaders(attrs);
+  else if (attrs) entry.attrs = txn.masker.map(withoutHeaders(attrs));
   if (origin.grantId) entry.grantId = origin.grantId;
   if (origin.cause) entry.cause = origin.cause;
   const { outcomes, directives, raised, sent, lines } = report;
   if (outcomes.length > 0) entry.outcomes = outcomes;
   if (directives.length > 0) {
-    entry.directives = directives.slice(0, MAX_LISTED).map(({ name, options }) => ({ name, options: brief(options) }));
+    entry.directives = directives
+      .slice(0, MAX_LISTED)
+      .map(({ name, options }) => ({ name, options: txn.masker.json(brief(options)) }));
   }
   if (raised.length > 0) entry.raised = raised.slice(0, MAX_LISTED).map(({ domain, name }) => `${domain}:${name}`);
   if (sent.length > 0) entry.sent = sent.slice(0, MAX_LISTED).map(({ attrs: _, ...event }) => event);

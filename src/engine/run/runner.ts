@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PicoError } from '../../errors.ts';
 import type { Work } from '../../krl/runtime/types.ts';
+import type { Masker } from '../../masking.ts';
 import { Attempt, attempting, NotLoaded } from '../../store/loading.ts';
 import type { Basics } from '../background/basics.ts';
 import { markFanOut, type Pressure } from '../background/pressure.ts';
@@ -14,6 +15,7 @@ import { cycleError, lengthenChain } from './chains.ts';
 import type { Counters } from './counters.ts';
 import { faultOf, reportFaultToRuleset } from './faults.ts';
 import { holdIfGuarded, mayBeHeld } from './holding.ts';
+import { learnSecrets, markSecrets, maskedFault, maskReport } from './masks.ts';
 import { entryFor, reportOf } from './report.ts';
 import type { Runtime } from './runtime.ts';
 import { type Chain, type Mode, Transaction, type TransactionSpec, titleOfSpec } from './transaction.ts';
@@ -44,6 +46,7 @@ export interface Ending {
   report: EventReport;
   fault: PicoError | undefined;
   commit: Commit;
+  masker: Masker;
 }
 
 export function valueOf<T>(finished: Finished<T>): T {
@@ -171,7 +174,11 @@ export class Runner {
       }
       const report = reportOf(txn, !txn.commit.isEmpty);
       if (fault) reportFaultToRuleset(turn, fault);
-      if (this.isFollowed(spec)) this.followers.get(spec.id)?.({ report, fault, commit: txn.commit });
+      const masker = learnSecrets(txn);
+      maskReport(masker, report, turn.wantsValues);
+      fault &&= maskedFault(masker, fault);
+      if (masker.knowsValues) for (const mail of txn.commit.mail) markSecrets(masker, mail);
+      if (this.isFollowed(spec)) this.followers.get(spec.id)?.({ report, fault, commit: txn.commit, masker });
       if (spec.mode.commits) this.commit(actor, txn, report, fault);
       else txn.commit.close();
       return fault ? { report, fault } : { report, value: value as T };
@@ -225,7 +232,7 @@ export class Runner {
     const isQuietQuery = spec.call.kind === 'query' && !fault && txn.lines.length === 0 && !spec.origin.grantId;
     if (isQuietQuery && txn.effects.length === 0 && commit.isEmpty) return commit.close();
     spec.beforeCommit?.(commit, report, fault);
-    commit.log(picoId, entryFor(txn, report, fault?.toJSON() ?? txn.failure));
+    commit.log(picoId, entryFor(txn, report, fault?.toJSON() ?? report.failure));
     const { mail } = commit;
     const multiplies = markFanOut(picoId, spec.fanOuts, mail);
     commit.apply();

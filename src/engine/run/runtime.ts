@@ -2,6 +2,7 @@ import type { Limits } from '../../config/limits.ts';
 import type { Tracer } from '../../krl/runtime/types.ts';
 import type { Store } from '../../store/store.ts';
 import type { Deletions } from '../background/deletions.ts';
+import type { Secrets } from '../background/secrets.ts';
 import type { Tasks } from '../background/tasks.ts';
 import type { Timers } from '../background/timers.ts';
 import type { Registry } from '../code/registry.ts';
@@ -26,6 +27,7 @@ export interface Runtime {
   otherMeshes?: OtherMeshes;
   runner: Runner;
   network: KrlNetwork;
+  secrets: Secrets;
   deletions: Deletions;
   timers: Timers;
   tasks: Tasks;

@@ -3,7 +3,9 @@ import type { Json, JsonMap } from '../../json.ts';
 import { limitError } from '../../krl/runtime/limits.ts';
 import { Meter } from '../../krl/runtime/meter.ts';
 import type { Instance, KrlEvent, Tracer } from '../../krl/runtime/types.ts';
+import { Masker } from '../../masking.ts';
 import type { Call } from '../../policy/index.ts';
+import type { Login } from '../background/secrets.ts';
 import type { Commit } from '../commit/commit.ts';
 import type { Directive, EventReport, LogLine, Outcome, SentEvent, TimerRecord } from '../records.ts';
 import type { Actor } from '../scheduling/actor.ts';
@@ -79,6 +81,7 @@ export class Transaction {
   readonly outcomes = new Map<string, Outcome>();
   readonly startedAt = performance.now();
   readonly tracer: Tracer | undefined;
+  readonly masker: Masker;
   meter: Meter;
   /** A failed install or flush. */
   failure: ErrorBody | undefined;
@@ -88,6 +91,8 @@ export class Transaction {
   instances: Map<string, Instance> | undefined;
   /** Folders that the owner installed from in this transaction. */
   trustedFolders: string[] | undefined;
+  /** The password in the URL that this transaction is installing from. */
+  login: Login | undefined;
   /** Something has left the engine, so running the transaction again would repeat that. */
   hasCalledOutside = false;
   hasTasks = false;
@@ -110,6 +115,7 @@ export class Transaction {
     const { askedBy, picoId } = spec;
     this.meter = new Meter(runtime.limits);
     this.tracer = spec.mode.dryRun?.tracer ?? runtime.tracer;
+    this.masker = spec.mode.dryRun?.masker ?? new Masker();
     this.chain = {
       holder: askedBy && spec.detached ? askedBy.holder : actor,
       picoIds: askedBy ? [...askedBy.picoIds, picoId] : [picoId],

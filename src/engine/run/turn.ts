@@ -14,6 +14,7 @@ import type {
   Work,
 } from '../../krl/runtime/types.ts';
 import { jsonSize, str, toJson, toSizedJson } from '../../krl/values/index.ts';
+import { isSecretName } from '../../masking.ts';
 import type { Ceiling } from '../../policy/index.ts';
 import type { Key } from '../../store/store.ts';
 import { Table, WritableTable } from '../../store/table.ts';
@@ -177,12 +178,21 @@ export class Turn implements Host {
 
   entity(scope: Scope, name: string): Value {
     if (this.reads) return this.reads.value(() => entities.read(this, scope.rid, name));
-    return entities.read(this, scope.rid, name);
+    return this.noted(name, entities.read(this, scope.rid, name));
   }
 
   entityAt(scope: Scope, name: string, path: Value): Value {
     if (this.reads) return this.reads.value(() => entities.readAt(this, scope.rid, name, path));
-    return entities.readAt(this, scope.rid, name, path);
+    return this.noted(
+      typeof path === 'string' && isSecretName(path) ? path : name,
+      entities.readAt(this, scope.rid, name, path),
+    );
+  }
+
+  /** What a rule reads from `ent:password` is kept out of the log as an attribute of that name would be. */
+  private noted(name: string, value: Value): Value {
+    if (typeof value === 'string' && isSecretName(name)) this.txn.masker.learnValue(value);
+    return value;
   }
 
   entityHas(scope: Scope, name: string, key: Value): boolean {

@@ -52,6 +52,8 @@ export interface Origin {
   kind: LogEntry['caller'];
   /** From the owner, the engine, or a pico of this mesh whose ceiling is no narrower than the receiver's. */
   insideMesh: boolean;
+  /** The attributes in which the sender passed on a secret. */
+  secrets?: string[];
   channelKind?: ChannelKind;
   grantId?: string;
   grant?: Grant;
@@ -126,6 +128,15 @@ export interface Task extends Omit<TaskRequest, 'reply'> {
   error?: ErrorBody;
   /** It was given up, and is kept for the owner to see. */
   failed?: boolean;
+}
+
+export interface StoredSecret {
+  /** The value, encrypted under a key that is not in the store. */
+  sealed: string;
+  hosts: string[];
+  updatedAt: number;
+  /** For a password that came in a ruleset's URL: the folder whose rulesets are fetched with it. */
+  loginFor?: string;
 }
 
 export interface TimerJob {

@@ -16,6 +16,7 @@ import type {
   Pause,
   PicoRecord,
   Rebuild,
+  StoredSecret,
   Task,
   TimerJob,
   Tombstone,
@@ -69,6 +70,8 @@ export const keys = {
   urlSource: (meshId: string, urlHash: string): Key<string> => `url/${meshId}/${urlHash}`,
   /** The ids of the picos of a mesh that have a ruleset from a URL. */
   urlUsers: (meshId: string, urlHash: string, picoId = ''): Key<string> => `u/${meshId}/${urlHash}/${picoId}`,
+
+  secrets: (meshId: string): Key<[name: string, secret: StoredSecret][]> => `secrets/${meshId}`,
 
   mailPrefix: 'mail/' as Key<Mail>,
   mail: (seq: number, picoId: string): Key<Mail> => `mail/${ordered(seq)}/${picoId}`,
