@@ -19,7 +19,7 @@ export interface Runtime {
   limits: Limits;
   clock: Clock;
   /** Committed state. A transaction writes only through its own commit. */
-  store: Pick<Store, 'read' | 'scan' | 'durable'>;
+  store: Pick<Store, 'read' | 'scan' | 'durable' | 'loadingMs'>;
   registry: Registry;
   globals: Globals;
   members: { find(module: string, name: string): Builtin };

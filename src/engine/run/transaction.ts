@@ -113,7 +113,7 @@ export class Transaction {
     actor: Actor,
   ) {
     const { askedBy, picoId } = spec;
-    this.meter = new Meter(runtime.limits);
+    this.meter = new Meter(runtime.limits, runtime.store);
     this.tracer = spec.mode.dryRun?.tracer ?? runtime.tracer;
     this.masker = spec.mode.dryRun?.masker ?? new Masker();
     this.chain = {
@@ -168,7 +168,7 @@ export class Transaction {
 
   /** A fresh allowance, so that one ruleset's runaway clean-up does not cost the others theirs. */
   renewLimits(): void {
-    this.meter = new Meter(this.runtime.limits);
+    this.meter = new Meter(this.runtime.limits, this.runtime.store);
     this.counted = this.raised = this.size = 0;
     const { running } = this.chain.holder;
     if (running && !this.spec.detached) running.meter = this.meter;

@@ -40,7 +40,7 @@ export class Scheduler {
   private idleWaiters: (() => void)[] = [];
 
   constructor(
-    private readonly store: Pick<Store, 'backlog' | 'durable' | 'isRemote' | 'loadingMs' | 'read'>,
+    private readonly store: Pick<Store, 'backlog' | 'durable' | 'isRemote' | 'read'>,
     private readonly memory: MemoryWatch,
     private readonly limits: Limits,
   ) {}
@@ -225,12 +225,11 @@ export class Scheduler {
     const { input, throws, work } = running;
     running.input = undefined;
     running.throws = false;
-    const loadedBefore = this.store.loadingMs ?? 0;
     try {
       running.meter?.resume();
       const result = isStopped ? work.throw(stoppingError()) : throws ? work.throw(input) : work.next(input);
       if (result.done) return undefined;
-      running.meter?.suspend((this.store.loadingMs ?? 0) - loadedBefore);
+      running.meter?.suspend();
       return result.value;
     } catch (error) {
       running.job.fail(error);

@@ -38,8 +38,14 @@ export class Meter {
   private lowestHeap = Number.POSITIVE_INFINITY;
   private sliceStart = performance.now();
   private usageAtStart = usageAbout(this.sliceStart);
+  private loadingAtStart: number;
 
-  constructor(readonly limits: KrlLimits) {}
+  constructor(
+    readonly limits: KrlLimits,
+    private readonly store: { readonly loadingMs?: number } = {},
+  ) {
+    this.loadingAtStart = store.loadingMs ?? 0;
+  }
 
   /** Throws past a limit. True when this turn is used up and other picos should run. */
   refuel(): boolean {
@@ -48,7 +54,7 @@ export class Meter {
     this.fuel = STEPS_PER_CHECK;
     if (this.steps > steps) throw limitError('steps', steps, 'the transaction took too many steps');
     const sliceMs = computedSince(this.sliceStart, this.usageAtStart);
-    if (this.spentMs + sliceMs > computeMs)
+    if (this.spentMs + this.withoutLoading(sliceMs) > computeMs)
       throw limitError('computeMs', computeMs, 'the transaction computed too long');
     if (sliceMs <= SLICE_MS) return false;
     this.checkHeap();
@@ -75,11 +81,16 @@ export class Meter {
   resume(): void {
     this.sliceStart = performance.now();
     this.usageAtStart = usageAbout(this.sliceStart);
+    this.loadingAtStart = this.store.loadingMs ?? 0;
   }
 
-  /** `loadingMs` of the run went to the store. That does not count, so a limit holds the same whatever is in memory. */
-  suspend(loadingMs = 0): void {
-    const share = loadingMs > 0 ? Math.max(0, 1 - loadingMs / (performance.now() - this.sliceStart)) : 1;
-    this.spentMs += share * computedSince(this.sliceStart, this.usageAtStart);
+  suspend(): void {
+    this.spentMs += this.withoutLoading(computedSince(this.sliceStart, this.usageAtStart));
+  }
+
+  /** Reading from the disk does not count, so that a limit holds the same whatever is in memory. */
+  private withoutLoading(sliceMs: number): number {
+    const loadingMs = (this.store.loadingMs ?? 0) - this.loadingAtStart;
+    return loadingMs > 0 ? sliceMs * Math.max(0, 1 - loadingMs / (performance.now() - this.sliceStart)) : sliceMs;
   }
 }
