@@ -8,7 +8,7 @@ import { layOut, NODE } from '../../src/ui/mesh/layout.ts';
 import { sidesOf } from '../../src/ui/pico/change.ts';
 import { policyText, readPolicies, withCall } from '../../src/ui/pico/channels/policy-text.ts';
 import { type FieldSpec, fill, readField, readForm, withExtras } from '../../src/ui/pico/testing/fields.ts';
-import { asCurl, asExample, maskedJson, maskSecrets } from '../../src/ui/pico/testing/requests.ts';
+import { asCurl, asExample, maskExchange } from '../../src/ui/pico/testing/requests.ts';
 
 const SEEDED = { seed: 6, numRuns: 200 };
 
@@ -53,12 +53,27 @@ describe('requests as text', () => {
   const payload: JsonMap = { user: 'ada', login: { Password: 'hunter2' }, keys: [{ api_key: 'k-"123"' }] };
 
   test('secrets are masked at any depth, and where a result echoes them', () => {
-    expect(maskSecrets(payload)).toEqual({ user: 'ada', login: { Password: '••••••' }, keys: [{ api_key: '••••••' }] });
-    expect(maskedJson({ said: 'ada: hunter2, k-"123"' }, payload)).toBe('{"said":"ada: ••••••, ••••••"}');
+    const request = { kind: 'event', rid: 'r', label: 'a:b', payload: { ...payload, pin: 4711 } } as const;
+    expect(maskExchange(request, { result: { said: 'ada: hunter2, k-"123", 4711' } }, ['pin'])).toEqual({
+      label: 'a:b',
+      payload: { user: 'ada', login: { Password: '••••••' }, keys: [{ api_key: '••••••' }], pin: '••••••' },
+      result: '{"said":"ada: ••••••, ••••••, ••••••"}',
+    });
+  });
+
+  test.each([
+    ['ent:password', '"••••••"'],
+    ['ent:login{"api-key"}.uc()', '"••••••"'],
+    ['ent:pin', '"••••••"'],
+    ['ent:max_tokens', '"abc"'],
+  ])('the history keeps the value of %s as %s', (label, result) => {
+    expect(maskExchange({ kind: 'console', rid: 'r', label }, { result: 'abc' }, ['pin']).result).toBe(result);
   });
 
   test('an @example drops secrets and cannot end its comment', () => {
-    expect(asExample('a', { glob: '*/x', token: 't' })).toBe(String.raw` * @example "a" {"glob":"*\/x"}`);
+    expect(asExample('a', { glob: '*/x', token: 't', pin: 1 }, ['pin'])).toBe(
+      String.raw` * @example "a" {"glob":"*\/x"}`,
+    );
   });
 
   test('a shell passes the curl command its arguments unchanged', () => {

@@ -70,6 +70,8 @@ export function entryFor(txn: Transaction, report: EventReport, error: ErrorBody
   if (attrs && (largeTextLength(attrs) ?? 0) > txn.runtime.limits.logEntrySize) entry.cut = ['attrs'];
   else if (attrs) entry.attrs = txn.masker.map(withoutHeaders(attrs));
   if (origin.grantId) entry.grantId = origin.grantId;
+  if (report.held !== undefined) entry.held = report.held;
+  if (origin.approvedBy) entry.approval = origin.approvedBy.approval;
   if (origin.cause) entry.cause = origin.cause;
   const { outcomes, directives, raised, sent, lines } = report;
   if (outcomes.length > 0) entry.outcomes = outcomes;

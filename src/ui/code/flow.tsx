@@ -1,4 +1,5 @@
 import { CopyButton } from '../kit/button.tsx';
+import type { Edge } from '../kit/graph-layout.ts';
 import { Graph } from '../kit/graph.tsx';
 import { KindIcon, Rows, Section, Segments } from '../kit/parts.tsx';
 import { Await } from '../kit/states.tsx';
@@ -27,6 +28,21 @@ function ruleHref({ rid = '', name }: FlowNode, handlers: Handler[]): string {
   return href(['code'], { q: `rule ${name}`, bundled: param('bundled') });
 }
 
+/** A `?` stands for a part of an event's name that the rule computes. */
+const isComputed = ({ kind, name }: FlowNode) => kind === 'event' && name.split(':').includes('?');
+
+/** From each event with a computed name to the events of its domain that rules select. */
+function guesses({ nodes, edges }: FlowGraph): Edge[] {
+  const selected = new Set(edges.map(({ from }) => from));
+  const events = nodes.filter(({ id, kind }) => kind === 'event' && selected.has(id));
+  return nodes.filter(isComputed).flatMap(({ id, name }) => {
+    const domain = name.replace(/\?$/, '');
+    return events
+      .filter((event) => event.name.startsWith(domain))
+      .map((to) => ({ from: id, to: to.id, label: 'maybe' }));
+  });
+}
+
 function Picture({ nodes, edges, handlers }: Props) {
   return (
     <Graph
@@ -38,11 +54,15 @@ function Picture({ nodes, edges, handlers }: Props) {
               title: node.name,
               tone: 'warn',
               icon: <KindIcon kind="event" />,
-              href: href(['code'], { q: node.name }),
+              note: isComputed(node) ? 'a computed name' : undefined,
+              href: isComputed(node) ? undefined : href(['code'], { q: node.name }),
             }
           : { id: node.id, title: node.name, note: node.rid, href: ruleHref(node, handlers) },
       )}
-      edges={edges.map(({ from, to, via }) => ({ from, to, label: via === 'select' ? undefined : via }))}
+      edges={[
+        ...edges.map(({ from, to, via }) => ({ from, to, label: via === 'select' ? undefined : via })),
+        ...guesses({ nodes, edges }),
+      ]}
     />
   );
 }

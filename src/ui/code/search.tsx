@@ -2,7 +2,7 @@ import { Krl } from '../editor/code.tsx';
 import { Badge, Part, Rows } from '../kit/parts.tsx';
 import { Await } from '../kit/states.tsx';
 import { type Output, op } from '../lib/ops.ts';
-import { useWholeMesh } from '../mesh/store.ts';
+import { findPicos, nameOfPath, useWholeMesh } from '../mesh/store.ts';
 import { sourceHref } from '../pico/tabs.ts';
 
 type Place = Output<'search_source'>['matches'][number] & { note?: string };
@@ -36,7 +36,7 @@ function Found({
                     <code class="soft">{rule ? `rule ${rule}` : global}</code>
                     {note && <Badge>{note}</Badge>}
                     <span class="faint push">
-                      on {pico?.name}
+                      on {pico && nameOfPath(findPicos(pico.eci)[0]?.path ?? pico.name)}
                       {picoCount > 1 && ` and ${(picoCount - 1).toLocaleString()} more`}
                     </span>
                   </div>

@@ -51,22 +51,45 @@ interface TextProps extends ValueProps {
   mono?: boolean;
   multiline?: boolean;
   required?: boolean;
+  /** Never given to an agent that reads the screen. */
+  secret?: boolean;
+  /** Shown as dots too. */
+  concealed?: boolean;
 }
 
-export function TextField({ value, onInput, placeholder, mono, multiline, required, ...field }: TextProps) {
+export function TextField({
+  value,
+  onInput,
+  placeholder,
+  mono,
+  multiline,
+  required,
+  secret,
+  concealed,
+  ...field
+}: TextProps) {
   const shared = {
     value,
     placeholder,
     class: mono ? 'mono' : undefined,
     spellcheck: false,
-    autocomplete: 'off',
+    autocomplete: concealed ? 'new-password' : 'off',
     autocapitalize: 'off' as const,
     'aria-required': required,
+    'data-secret': secret || undefined,
     onInput: (event: { currentTarget: { value: string } }) => onInput(event.currentTarget.value),
   };
   return (
     <Field {...field}>
-      {(control) => (multiline ? <textarea {...control} {...shared} /> : <input {...control} {...shared} />)}
+      {(control) =>
+        multiline ? (
+          <textarea {...control} {...shared} />
+        ) : concealed ? (
+          <input {...control} {...shared} type="password" />
+        ) : (
+          <input {...control} {...shared} />
+        )
+      }
     </Field>
   );
 }

@@ -2,7 +2,7 @@ import { ChevronRight } from 'lucide-preact';
 import { Fragment } from 'preact';
 import { useState } from 'preact/hooks';
 import { plural } from '../lib/format.ts';
-import { isSecret } from '../lib/secrets.ts';
+import { namesSecret } from '../lib/secrets.ts';
 
 const PAGE = 50;
 const LONG_TEXT = 400;
@@ -23,7 +23,7 @@ function Text({ text }: { text: string }) {
 }
 
 /** Marks a value for read_screen to mask. */
-const secretIf = (name = '') => ({ 'data-secret': isSecret(name) || undefined });
+const secretIf = (name = '') => ({ 'data-secret': namesSecret(name) || undefined });
 
 function Inline({ value }: { value: unknown }) {
   if (typeof value === 'string') return <Text text={value} />;

@@ -22,8 +22,8 @@ export interface Camera {
   follow(from: Point, to: Point): void;
   /** The part of the world that is in sight. */
   sight(): Box;
-  /** Pans just far enough to show the pico at this place. */
-  reveal(place: Point): void;
+  /** Pans just far enough to show the box, or its top left if it is too large. */
+  reveal(box: Box): void;
   readonly position: Position;
 }
 
@@ -65,11 +65,11 @@ export function attachCamera(viewport: HTMLElement, world: HTMLElement, onMove: 
       const { x, y, k } = camera.position;
       return { x: -x / k, y: -y / k, width: viewport.clientWidth / k, height: viewport.clientHeight / k };
     },
-    reveal(place) {
+    reveal(box) {
       const { x, y, width, height } = camera.sight();
       const shift = (start: number, length: number, from: number, room: number) =>
-        Math.max(from + MARGIN - start, 0) + Math.min(from + room - MARGIN - start - length, 0);
-      behavior.translateBy(target, shift(place.x, NODE.width, x, width), shift(place.y, NODE.height, y, height));
+        Math.max(from + MARGIN - start, Math.min(from + room - MARGIN - start - length, 0));
+      behavior.translateBy(target, shift(box.x, box.width, x, width), shift(box.y, box.height, y, height));
     },
   };
   return camera;

@@ -1,12 +1,12 @@
 import { cluster, hierarchy } from 'd3-hierarchy';
 
 export const NODE = { width: 196, height: 52 };
-const GAP = { x: 72, y: 16 };
+const GAP = { x: 60, y: 16 };
 /** More childless siblings than this are packed in a grid, since one column of a thousand could not be read. */
 const LONGEST_COLUMN = 8;
 /** A grid grows only downwards from here, so that it always fits the window's width. */
-const MAX_COLUMNS = 4;
-const GRID_GAP = 12;
+const MAX_COLUMNS = 3;
+const GRID_GAP = 14;
 
 export interface Point {
   x: number;
@@ -31,6 +31,13 @@ export interface Layout {
 /** Whether any of the pico at this place is inside the box. */
 export function touches({ x, y }: Point, box: Box): boolean {
   return x + NODE.width >= box.x && y + NODE.height >= box.y && x <= box.x + box.width && y <= box.y + box.height;
+}
+
+/** The smallest box that holds the picos at these places. */
+export function boxAround(places: Point[]): Box {
+  const [xs, ys] = [places.map(({ x }) => x), places.map(({ y }) => y)];
+  const [x, y] = [Math.min(...xs), Math.min(...ys)];
+  return { x, y, width: Math.max(...xs) + NODE.width - x, height: Math.max(...ys) + NODE.height - y };
 }
 
 /** A pico, or a grid of childless siblings. */

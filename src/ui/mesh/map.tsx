@@ -102,7 +102,8 @@ export function MeshMap({ mesh, load, filter }: Props) {
     const shown = outline.get(picoId)?.length ?? 0;
     /** Shows so many children, and puts `anchorId` where this box is, so that the eye keeps its place. */
     const show = (count: number, anchorId: string) => {
-      view.anchor(anchorId, place);
+      const revealed = anchorId === picoId ? idsOf(childrenOf(picoId).slice(0, count)) : [];
+      view.anchor({ id: anchorId, from: place, revealed });
       refold({ ...folds, [picoId]: count });
     };
     if (id !== picoId) {
@@ -128,7 +129,7 @@ export function MeshMap({ mesh, load, filter }: Props) {
   const followFocus = ({ target }: FocusEvent) => {
     if (!(target instanceof HTMLElement) || !target.matches(':focus-visible')) return;
     const place = layout.places.get(target.closest('li')?.dataset.id ?? '');
-    if (place) camera.current?.reveal(place);
+    if (place) camera.current?.reveal({ ...place, ...NODE });
   };
 
   return (

@@ -1,7 +1,7 @@
 // Which picos the map draws. A mesh may hold thousands and a screen about thirty, so the rest are folded away.
 
-/** How many children an unfolded pico shows at first. With the box for the rest they fill a grid of 4 by 7. */
-export const FAMILY_SHOWN = 27;
+/** How many children an unfolded pico shows at first. With the box for the rest they fill a grid of 3 by 9. */
+export const FAMILY_SHOWN = 26;
 /** Levels unfold by themselves, from the root down, while they fit in so many boxes. */
 const MAX_BOXES = 34;
 

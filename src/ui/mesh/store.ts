@@ -61,7 +61,7 @@ export const reloadMesh = coalesce(async () => {
 
 /** Whether a pico came, went, or changed its box, its rulesets or its relationships. */
 export function reshapesMesh(notice: Notice): boolean {
-  if (notice.type !== 'log') return notice.type !== 'channel';
+  if (notice.type !== 'log') return notice.type === 'pico' || notice.type === 'rulesets';
   const { call, wrote = [] } = notice.entry;
   return (
     (call?.kind === 'event' && call.domain === 'engine_ui' && call.name === 'box') ||
@@ -101,24 +101,31 @@ export function pathOf(id: string): string {
   return mesh.value?.picos.get(id)?.path ?? '';
 }
 
+/** A path for people. A lone `/` is easily missed, so the root goes by its name. */
+export function nameOfPath(path: string): string {
+  return path === '/' ? (mesh.value?.root?.name ?? path) : path;
+}
+
+const wordsOf = (text: string) => text.split(/[\s/]+/).filter(Boolean);
+
 /**
  * Picos by id, or by words in their path, of which the last must be in the pico's own name: `north temp` finds
- * `/North/Room 1/Temperature` and not the rest of `/North`. An exact name or ending of the path comes first.
+ * `/North/Room 1/Temperature` and not the rest of `/North`. An exact name or ending of the path comes first,
+ * then whole words (`site 3` before `Site 31`), then names that hold every word.
  */
 export function findPicos(search: string): MeshPico[] {
   const wanted = search.trim();
-  const words = wanted
-    .toLowerCase()
-    .split(/[\s/]+/)
-    .filter(Boolean);
+  const words = wordsOf(wanted.toLowerCase());
   const ending = `/${wanted.toLowerCase().replace(/^\//, '')}`;
-  const [exact, others]: [MeshPico[], MeshPico[]] = [[], []];
+  const [exact, whole, named, others]: [MeshPico[], MeshPico[], MeshPico[], MeshPico[]] = [[], [], [], []];
+  const allIn = (text: string | string[]) => words.every((word) => text.includes(word));
   for (const pico of mesh.value?.picos.values() ?? []) {
     if (wanted === pico.eci || wanted === pico.id) return [pico];
-    if (!pico.name.toLowerCase().includes(words.at(-1) ?? '')) continue;
-    const path = (pico.parentId === null ? `/${pico.name}` : pico.path).toLowerCase();
+    const name = pico.name.toLowerCase();
+    if (!name.includes(words.at(-1) ?? '')) continue;
+    const path = pico.parentId === null ? `/${name}` : pico.path.toLowerCase();
     if (path.endsWith(ending)) exact.push(pico);
-    else if (words.every((word) => path.includes(word))) others.push(pico);
+    else if (allIn(path)) (allIn(wordsOf(path)) ? whole : allIn(name) ? named : others).push(pico);
   }
-  return [...exact, ...others];
+  return [...exact, ...whole, ...named, ...others];
 }

@@ -1,12 +1,19 @@
 // Ties the camera to the map: what it frames, what it remembers, and which part of the world needs drawing.
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { attachCamera, type Camera } from './camera.ts';
-import { type Box, type Layout, type Point, touches } from './layout.ts';
+import { type Box, boxAround, type Layout, type Point, touches } from './layout.ts';
 import { recallView, rememberView } from './view.ts';
 
 /** Boxes are drawn this far beyond the edges, so that most moves draw nothing. */
 const BEYOND = 400;
 const SAVE_MS = 200;
+
+/** At the next layout the pico `id` appears where `from` is now, unless that would leave `revealed` out of sight. */
+interface Anchor {
+  id: string;
+  from: Point;
+  revealed: string[];
+}
 
 const grown = ({ x, y, width, height }: Box): Box => ({
   x: x - BEYOND,
@@ -26,11 +33,12 @@ export function useCamera(rootId: string, layout: Layout, filter: string | undef
   const [drawn, setDrawn] = useState<Box>({ x: 0, y: 0, width: 0, height: 0 });
   const state = useRef({
     filter,
+    layout,
     moved: false,
     saving: 0,
-    anchor: undefined as { id: string; from: Point } | undefined,
+    anchor: undefined as Anchor | undefined,
   }).current;
-  state.filter = filter;
+  Object.assign(state, { filter, layout });
 
   function cover(): void {
     const sight = camera.current?.sight();
@@ -45,7 +53,8 @@ export function useCamera(rootId: string, layout: Layout, filter: string | undef
   }
   function frame(): void {
     state.moved = false;
-    camera.current?.frame(layout.bounds, layout.places.get(rootId) ?? layout.bounds);
+    const { bounds, places } = state.layout;
+    camera.current?.frame(bounds, places.get(rootId) ?? bounds);
   }
 
   useLayoutEffect(() => {
@@ -54,7 +63,7 @@ export function useCamera(rootId: string, layout: Layout, filter: string | undef
       if (byUser) noteMove();
       cover();
     });
-    const observer = new ResizeObserver(cover);
+    const observer = new ResizeObserver(() => (state.moved ? cover() : frame()));
     observer.observe(viewport.current);
     return () => observer.disconnect();
   }, []);
@@ -72,6 +81,7 @@ export function useCamera(rootId: string, layout: Layout, filter: string | undef
     state.anchor = undefined;
     if (anchor && to) {
       camera.current?.follow(anchor.from, to);
+      camera.current?.reveal(boxAround([to, ...anchor.revealed.flatMap((id) => layout.places.get(id) ?? [])]));
       noteMove();
     } else if (!state.moved) frame();
   }, [layout]);
@@ -92,9 +102,8 @@ export function useCamera(rootId: string, layout: Layout, filter: string | undef
       if (filter === undefined) rememberView(rootId, { position: undefined });
       frame();
     },
-    /** At the next layout, this pico appears on the screen where `from` is now. */
-    anchor(id: string, from: Point) {
-      state.anchor = { id, from };
+    anchor(anchor: Anchor) {
+      state.anchor = anchor;
     },
   };
 }

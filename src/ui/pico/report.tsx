@@ -12,7 +12,7 @@ import { Badge, Part } from '../kit/parts.tsx';
 import { Callout, Problem } from '../kit/states.tsx';
 import { plural } from '../lib/format.ts';
 import type { RuleOutcome } from '../lib/ops.ts';
-import { picoHref } from '../lib/router.ts';
+import { href, picoHref } from '../lib/router.ts';
 import { mayDiffer, sidesOf } from './change.ts';
 import { sourceHref } from './tabs.ts';
 
@@ -147,6 +147,17 @@ export function Undelivered({ reasons }: { reasons: string[] }) {
       {[...new Set(reasons)].slice(0, MAX_REASONS).map((reason) => (
         <p key={reason}>{reason}</p>
       ))}
+    </Callout>
+  );
+}
+
+/** Stands in place of the outcomes of an event that `@confirm` held. */
+export function Held({ id }: { id: string }) {
+  return (
+    <Callout tone="warn">
+      <p>
+        No rule ran: it was held for approval. <a href={href(['inbox', id])}>See it in the inbox</a>.
+      </p>
     </Callout>
   );
 }

@@ -1,5 +1,6 @@
 // The page as indented text for an agent: what a screen reader would say, without the secrets.
-import { isSecret, MASK, maskAssignments, maskValues } from '../lib/secrets.ts';
+import { MASK, Masker } from '../../masking.ts';
+import { maskAssignments, namesSecret } from '../lib/secrets.ts';
 
 const MAX_CHARACTERS = 30_000;
 const GROUPS = 'dialog, nav, form[aria-label], section[aria-label], [role="group"], [role="alert"], [role="log"]';
@@ -25,7 +26,7 @@ class Outline {
     const label = field.ariaLabel ?? field.labels?.[0]?.textContent ?? '';
     if (field instanceof HTMLInputElement && field.type === 'checkbox') return `[${field.checked ? 'x' : ' '}] `;
     const value = field instanceof HTMLSelectElement ? (field.selectedOptions[0]?.text ?? '') : field.value;
-    const hidden = field.type === 'password' || isSecret(label) || field.closest('[data-secret]') !== null;
+    const hidden = field.type === 'password' || namesSecret(label) || field.closest('[data-secret]') !== null;
     return ` [field ${label}: ${hidden ? this.mask(value) : value.replaceAll('\n', ' ⏎ ')}] `;
   }
 
@@ -92,6 +93,8 @@ class Outline {
 export function outlineScreen(parts: Element[]): string {
   const outline = new Outline();
   for (const part of parts) outline.add(part, 0);
-  const text = maskValues(maskAssignments(outline.lines.join('\n')), outline.secrets);
+  const masker = new Masker();
+  for (const secret of outline.secrets) masker.learnValue(secret);
+  const text = masker.text(maskAssignments(outline.lines.join('\n')));
   return text.length > MAX_CHARACTERS ? `${text.slice(0, MAX_CHARACTERS)}\n… (cut short)` : text;
 }

@@ -1,5 +1,5 @@
 import { BookOpen, ChevronRight, KeyRound, LogOut, Moon, Search, Sun } from 'lucide-preact';
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect, useRef, useState } from 'preact/hooks';
 import { AddPasskey } from '../account/passkeys.tsx';
 import { context, signOut } from '../account/session.ts';
 import { ChatToggle } from '../chat/outlet.tsx';
@@ -27,12 +27,17 @@ function Branch({ pico, trail }: { pico: MeshPico; trail: string[] }) {
   const onTrail = trail.includes(pico.id);
   const [open, setOpen] = useState(pico.parentId === null);
   useEffect(() => setOpen((was) => was || onTrail), [onTrail]);
+  const isCurrent = trail.at(-1) === pico.id;
+  const link = useRef<HTMLAnchorElement>(null);
+  useEffect(() => {
+    if (isCurrent) link.current?.scrollIntoView({ block: 'nearest' });
+  }, [isCurrent]);
   const children = childrenOf(pico.id);
   const listed = children.filter((child, index) => index < MOST_SIBLINGS || trail.includes(child.id));
   return (
     <li>
       <div class="branch">
-        <a class="item" href={sameTabHref(pico.eci)} aria-current={trail.at(-1) === pico.id ? 'true' : undefined}>
+        <a ref={link} class="item" href={sameTabHref(pico.eci)} aria-current={isCurrent ? 'true' : undefined}>
           <Dot pico={pico} />
           <span class="clip">{pico.name}</span>
         </a>
@@ -78,9 +83,9 @@ export function Sidebar() {
         Jump to… <kbd class="push">{MODIFIER} K</kbd>
       </button>
       <ul>
-        {PAGES.map(({ name, title, Icon }) => (
+        {PAGES.map(({ name, title, Icon, Note }) => (
           <ListLink key={name} href={href([name])} current={section === name}>
-            <Icon /> {title}
+            <Icon /> <span class="grow">{title}</span> {Note && <Note />}
           </ListLink>
         ))}
         <ChatToggle />

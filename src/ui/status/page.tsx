@@ -11,6 +11,7 @@ import { useLoad, usePolling, useTitle } from '../lib/hooks.ts';
 import { errorBody, request } from '../lib/http.ts';
 import { op } from '../lib/ops.ts';
 import { picoHref } from '../lib/router.ts';
+import { nameOfPath } from '../mesh/store.ts';
 import { Grants } from '../pico/channels/grants.tsx';
 import { Cluster } from './cluster.tsx';
 import { eventRates, latencyBoundMs, type Stats } from './metrics.ts';
@@ -97,7 +98,7 @@ function Queues({ busy }: { busy: Stats['busy'] }) {
       {busy.map(({ eci, name, path, queued, paused, reason, running, runningMs = 0, waitingOn }) => (
         <tr key={eci}>
           <td>
-            <a href={picoHref(eci, ['logs'])}>{path}</a>
+            <a href={picoHref(eci, ['logs'])}>{nameOfPath(path)}</a>
           </td>
           <td>{queued.toLocaleString()}</td>
           <td>
@@ -126,7 +127,7 @@ function Busiest({ load }: { load: Stats['load'] }) {
       {load.slice(0, MAX_RANKED).map(({ eci, path, busyMs, events, queries, faults }) => (
         <tr key={eci}>
           <td>
-            <a href={picoHref(eci, ['logs'])}>{path}</a>
+            <a href={picoHref(eci, ['logs'])}>{nameOfPath(path)}</a>
           </td>
           <td class="nowrap">{duration(busyMs)}</td>
           <td>{events.toLocaleString()}</td>
@@ -145,7 +146,7 @@ function Unheard({ faults }: { faults: Stats['unheard'] }) {
       <Rows items={faults.slice(0, MAX_RANKED)}>
         {({ eci, path, txnId, time, title }) => (
           <div class="row">
-            <a href={picoHref(eci, ['logs'], { txn: txnId })}>{path}</a>
+            <a href={picoHref(eci, ['logs'], { txn: txnId })}>{nameOfPath(path)}</a>
             <code class="grow">{title}</code>
             <span class="faint">{when(time)}</span>
           </div>

@@ -8,6 +8,7 @@ import { when } from '../lib/format.ts';
 import { useOnce } from '../lib/hooks.ts';
 import { op } from '../lib/ops.ts';
 import { href, route } from '../lib/router.ts';
+import { nameOfPath } from '../mesh/store.ts';
 import { type ListedTask, TaskStatus } from './status.tsx';
 
 /** The code that shows Markdown loads with the first transcript. */
@@ -25,11 +26,11 @@ export function AgentTasks() {
       {({ tasks }) =>
         id === undefined ? (
           <Empty icon={Bot} title="No agent has had a task yet">
-            A rule hands a goal to a model with <code>agent:task</code>, and you can with <code>engine ask</code>.{' '}
-            <a href="docs/agents">The manual</a> has both.
+            A rule hands a goal to a model with <code>agent:task</code>, as <a href="docs/agents">the manual</a> shows.
+            Conversations with a model in the chat panel are kept here too.
           </Empty>
         ) : (
-          <div class="browser agent-tasks">
+          <div class="browser wide-list">
             <nav class="browser-list" aria-label="Agents' tasks">
               <ol>
                 {tasks.map((task) => (
@@ -37,7 +38,7 @@ export function AgentTasks() {
                     <span class="item-text">
                       <span class="clip">{task.goal}</span>
                       <span class="clip faint">
-                        {when(task.createdAt)} · {task.path}
+                        {when(task.createdAt)} · {nameOfPath(task.path)}
                       </span>
                     </span>
                     <TaskStatus status={task.status} />

@@ -8,6 +8,7 @@ import { Await } from '../kit/states.tsx';
 import { plural, when } from '../lib/format.ts';
 import { type Output, op } from '../lib/ops.ts';
 import { param, picoHref, setParams } from '../lib/router.ts';
+import { nameOfPath } from '../mesh/store.ts';
 
 type Task = Output<'list_tasks'>['tasks'][number];
 
@@ -46,7 +47,7 @@ function Row({ task }: { task: Task }) {
           </code>
         </div>
         <p class="faint">
-          {eci ? <a href={picoHref(eci, ['logs'], { txn: txnId })}>{path}</a> : 'A deleted pico'} ·{' '}
+          {eci ? <a href={picoHref(eci, ['logs'], { txn: txnId })}>{nameOfPath(path)}</a> : 'A deleted pico'} ·{' '}
           {facts.filter(Boolean).join(' · ')}
         </p>
         {error && <p class="field-problem">{error.error}</p>}

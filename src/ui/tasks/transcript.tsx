@@ -12,6 +12,7 @@ import { plural } from '../lib/format.ts';
 import { useAction, useDraft, useLoad } from '../lib/hooks.ts';
 import { type Output, op } from '../lib/ops.ts';
 import { href, picoHref } from '../lib/router.ts';
+import { nameOfPath } from '../mesh/store.ts';
 import { type ListedTask, TaskStatus } from './status.tsx';
 
 type Standing = Output<'get_task'>;
@@ -89,7 +90,7 @@ function Heading({ task, listed }: { task: Standing; listed: ListedTask | undefi
   return (
     <div class="row">
       <TaskStatus status={status} />
-      {listed && <a href={picoHref(listed.eci, ['logs'])}>{listed.path}</a>}
+      {listed && <a href={picoHref(listed.eci, ['logs'])}>{nameOfPath(listed.path)}</a>}
       <span class="faint grow">{facts.filter(Boolean).join(' · ')}</span>
       {isOpen(task) && (
         <Button kind="danger" small onClick={stop}>
@@ -116,7 +117,7 @@ export function Task({ id, listed }: { id: string; listed: ListedTask | undefine
             <Callout tone="warn">
               <p>
                 It waits for your approval to call <code>{task.approval.tool}</code>.{' '}
-                <a href={href(['inbox'])}>Decide in the inbox</a>.
+                <a href={href(['inbox', task.approval.id])}>Decide in the inbox</a>.
               </p>
             </Callout>
           )}

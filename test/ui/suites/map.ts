@@ -18,7 +18,7 @@ export function mapSuite(): void {
     await under(sites[5]!, ['a', 'b', 'c', 'd', 'e', 'f']);
     await ui.signIn();
     const map = page.getByRole('list', { name: 'Picos' });
-    await textOf(map).toMatch(/Site 26 .*13 more 17 picos in all/);
+    await textOf(map).toMatch(/Site 25 .*14 more 18 picos in all/);
     expect((await ui.link(/^Site 0/, map).boundingBox())!.width).toBeGreaterThan(150);
 
     await ui.button('Unfold Site 2: 4 picos').click();
@@ -45,7 +45,7 @@ export function mapSuite(): void {
     await ui.button('Show the whole map').click();
     await eventually(() => hall.boundingBox()).toEqual(before);
     await ui.button('Back to the overview').click();
-    await ui.button(/^13 more/).click();
+    await ui.button(/^14 more/).click();
     await textOf(map).toContain('Site 39');
   });
 }

@@ -1,5 +1,6 @@
 import { useLoad } from '../../lib/hooks.ts';
 import { type Output, op } from '../../lib/ops.ts';
+import { mesh } from '../../mesh/store.ts';
 import { noticesOf, type Pico } from '../tabs.ts';
 
 const MOST_CHANNELS = 5000;
@@ -14,6 +15,10 @@ export function useChannels(pico: Pico) {
   return useLoad(() => loadChannels(pico), [pico.eci], noticesOf(pico, 'channel', 'rulesets'));
 }
 
-export function channelName({ tags }: { tags: string[] }): string {
+/** A parent has a channel for each child, all with the same tags, so those go by the child's name. */
+export function channelName({ tags, kind, familyChannelPicoID }: ListedChannel): string {
+  const isFromChild = kind === 'parent' || kind === 'confinedParent';
+  const child = isFromChild ? mesh.value?.picos.get(familyChannelPicoID ?? '') : undefined;
+  if (child) return `from ${child.name}`;
   return tags.join(', ') || 'untagged';
 }

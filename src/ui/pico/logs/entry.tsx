@@ -7,11 +7,11 @@ import { duration, when } from '../../lib/format.ts';
 import { useOnce } from '../../lib/hooks.ts';
 import { useNotices } from '../../lib/live.ts';
 import { op } from '../../lib/ops.ts';
-import { picoHref } from '../../lib/router.ts';
+import { href, picoHref } from '../../lib/router.ts';
 import { PicoLink } from '../../mesh/pico-link.tsx';
 import { currentPicoId, mesh, pathOf } from '../../mesh/store.ts';
 import { Followed, withDescendants } from '../followed.tsx';
-import { Fault, Lines, Listed, Named, Outcomes, Undelivered } from '../report.tsx';
+import { Fault, Held, Lines, Listed, Named, Outcomes, Undelivered } from '../report.tsx';
 import { MOST_STEPS, Steps } from '../steps.tsx';
 import { type Found, findEntry, historyOf } from './history.ts';
 
@@ -61,7 +61,8 @@ function Effects({ eci, entry, top }: { eci: string; entry: Found; top?: boolean
     <>
       <Fault eci={eci} error={error} />
       <Undelivered reasons={entry.undelivered} />
-      {(outcomes.length > 0 || (kind === 'event' && !error && !entry.cut)) && (
+      {entry.held && <Held id={entry.held} />}
+      {(outcomes.length > 0 || (kind === 'event' && !error && !entry.cut && !entry.held)) && (
         <Outcomes eci={eci} outcomes={outcomes} />
       )}
       <Listed title="Directives" items={directives}>
@@ -135,7 +136,8 @@ function Details({ eci, entry }: { eci: string; entry: Found }) {
       <p class="soft">
         From {cause ? <PicoLink id={cause.picoId} tab="logs" params={{ txn: cause.txnId }} /> : CALLERS[caller]}
         {grantId && ', with a grant'}
-        {entry.eci && [', on ', <a href={picoHref(eci, ['channels', entry.eci])}>this channel</a>]}.
+        {entry.eci && [', on ', <a href={picoHref(eci, ['channels', entry.eci])}>this channel</a>]}
+        {entry.approval && [', after ', <a href={href(['inbox', entry.approval])}>an approval</a>]}.
       </p>
       {cut && <Callout tone="plain">Too large for the log, so left out: {cut.join(', ')}.</Callout>}
       {Object.keys(attrs).length > 0 && (

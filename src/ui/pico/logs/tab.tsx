@@ -7,7 +7,7 @@ import { Badge, KindIcon, ListLink } from '../../kit/parts.tsx';
 import { Await, Empty } from '../../kit/states.tsx';
 import { when } from '../../lib/format.ts';
 import { useLoad, useSettled } from '../../lib/hooks.ts';
-import { isBookkeeping, undelivered } from '../../lib/log.ts';
+import { isBookkeeping, isRetried, undelivered } from '../../lib/log.ts';
 import { op } from '../../lib/ops.ts';
 import { type Params, picoHref, route, setParams } from '../../lib/router.ts';
 import type { TabProps } from '../tabs.ts';
@@ -17,7 +17,8 @@ const PAGE = 150;
 
 function Summary({ entry, others }: { entry: LogEntry; others: LogEntry[] }) {
   const { error, outcomes = [], sent = [] } = entry;
-  if (error) return <Badge tone="bad">failed</Badge>;
+  if (error) return isRetried(entry) ? <Badge tone="warn">retried</Badge> : <Badge tone="bad">failed</Badge>;
+  if (entry.held) return <Badge tone="warn">held</Badge>;
   if (undelivered(entry, others).length > 0) return <Badge tone="bad">not delivered</Badge>;
   const fired = outcomes.filter(({ status }) => status === 'fired').length;
   const parts = [

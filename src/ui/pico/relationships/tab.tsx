@@ -1,6 +1,7 @@
 import { Handshake, Plus } from 'lucide-preact';
 import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
+import type { LogEntry } from '../../../engine/records.ts';
 import type { Json } from '../../../json.ts';
 import { Button } from '../../kit/button.tsx';
 import { confirmFirst, openDialog } from '../../kit/dialog.tsx';
@@ -22,12 +23,13 @@ type Bus = { Id: Json } & Partial<Record<'Rx' | 'Tx' | 'wellKnown_Tx' | 'Rx_role
 
 const textOf = (value: Json | undefined) => (typeof value === 'string' ? value : value ? JSON.stringify(value) : '');
 
-/** For each well-known ECI whose latest request did not arrive, why not. Only the log knows. */
+/** For each well-known ECI whose latest request has not arrived, why not. The log and the outside tasks know. */
 async function failedRequests(eci: string): Promise<Map<Json | undefined, string | undefined>> {
   const { result } = await op('tail_events', { eci, filter: 'wrangler:new_subscription_request', limit: 200 });
-  return new Map(
-    result.toReversed().flatMap((entry) => (entry.sent ?? []).map((to) => [to.eci, undelivered(entry, result).at(-1)])),
-  );
+  const { tasks } = await op('list_tasks', { eci, kind: 'send', limit: 1000 });
+  const retrying = new Map(tasks.map(({ txnId, error }) => [txnId, error && `${error.error} It is tried again.`]));
+  const reasonFor = (entry: LogEntry) => undelivered(entry, result).at(-1) ?? retrying.get(entry.txnId);
+  return new Map(result.toReversed().flatMap((entry) => (entry.sent ?? []).map((to) => [to.eci, reasonFor(entry)])));
 }
 
 async function load(eci: string) {

@@ -5,15 +5,7 @@ import { newId } from '../../lib/format.ts';
 import { useLoad } from '../../lib/hooks.ts';
 import { isBookkeeping } from '../../lib/log.ts';
 import { ask, op } from '../../lib/ops.ts';
-import {
-  dropSecrets,
-  type HistoryEntry,
-  maskEchoes,
-  maskedJson,
-  maskSecrets,
-  type Request,
-  type SavedRequest,
-} from './requests.ts';
+import { dropSecrets, type HistoryEntry, maskExchange, type Request, type SavedRequest } from './requests.ts';
 import type { Run } from './run.ts';
 
 const UI_RID = 'io.picolabs.pico-engine-ui';
@@ -26,6 +18,12 @@ function newestFirst<Entry extends Request>(
   return Object.entries(byRid ?? {})
     .flatMap(([rid, entries]) => entries.map((entry) => ({ ...entry, rid })))
     .sort((a, b) => new Date(time(b)).getTime() - new Date(time(a)).getTime());
+}
+
+/** The names that any of the pico's rulesets tags `@secret`. */
+async function declaredSecrets(eci: string): Promise<string[]> {
+  const { events, queries } = await op('pico_schema', { eci });
+  return [...events, ...queries].flatMap(({ secrets = [] }) => secrets);
 }
 
 export function useMemory(pico: { id: string; eci: string }) {
@@ -48,28 +46,29 @@ export function useMemory(pico: { id: string; eci: string }) {
     await op('raise_event', { eci: pico.eci, domain: 'engine_ui', name: `testing_${name}`, attrs: attrs as JsonMap });
   }
 
+  async function record(request: Request, { eci, value, response, error }: Run): Promise<void> {
+    const result = response ? (response.directives?.map(({ name, options }) => ({ name, options })) ?? []) : value;
+    const masked = maskExchange(request, { result, error: error?.error }, await declaredSecrets(pico.eci));
+    const entry: HistoryEntry = {
+      ...request,
+      ...masked,
+      eci,
+      eid: response?.eid,
+      id: newId(),
+      time: new Date().toISOString(),
+      ok: error === undefined,
+      result: masked.result?.slice(0, LONGEST_RESULT),
+      // The values behind an outcome may be secrets under any name.
+      ruleOutcomes: response?.ruleOutcomes?.map((outcome) => ({ ...outcome, values: undefined })),
+    };
+    await tell('history_record', { rid: request.rid, entry });
+  }
+
   return {
     loaded,
-    record(request: Request, { eci, value, response, error }: Run): void {
-      const result = response ? (response.directives?.map(({ name, options }) => ({ name, options })) ?? []) : value;
-      const payload = request.payload ?? {};
-      const entry: HistoryEntry = {
-        ...request,
-        eci,
-        eid: response?.eid,
-        id: newId(),
-        time: new Date().toISOString(),
-        ok: error === undefined,
-        payload: request.payload && maskSecrets(payload),
-        error: error && maskEchoes(error.error, payload),
-        result: result === undefined ? undefined : maskedJson(result, payload).slice(0, LONGEST_RESULT),
-        // The values behind an outcome may be secrets under any name.
-        ruleOutcomes: response?.ruleOutcomes?.map((outcome) => ({ ...outcome, values: undefined })),
-      };
-      tell('history_record', { rid: request.rid, entry }).catch(toastFailure);
-    },
+    record: (request: Request, run: Run) => void record(request, run).catch(toastFailure),
     /** Replaces a request saved under the same name for the same message. */
-    save(request: Request, name: string): Promise<void> {
+    async save(request: Request, name: string): Promise<void> {
       const namesake = loaded.data?.saved.find(
         (other) => other.name === name && other.rid === request.rid && other.label === request.label,
       );
@@ -78,7 +77,7 @@ export function useMemory(pico: { id: string; eci: string }) {
         id: namesake?.id ?? newId(),
         name,
         savedAt: new Date().toISOString(),
-        payload: request.payload && dropSecrets(request.payload),
+        payload: request.payload && dropSecrets(request.payload, await declaredSecrets(pico.eci)),
       };
       return tell('saved_upsert', { rid: request.rid, entry });
     },

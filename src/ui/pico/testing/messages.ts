@@ -19,6 +19,8 @@ export interface Message {
   presets: { name: string; rule?: string; payload: JsonMap }[];
   /** The annotated rules that it reaches. */
   rules: Operation[];
+  /** The fields that are tagged `@secret`. */
+  secrets: string[];
   returns?: string;
   deprecated?: string;
 }
@@ -48,7 +50,7 @@ export function findMessage(messages: Message[], { rule, event, query }: Params)
 
 export function bareMessage(rid: string, domain: string | undefined, name: string, fields: FieldSpec[] = []): Message {
   const kind = domain === undefined ? 'query' : 'event';
-  return { kind, rid, domain, name, description: '', fields, constants: {}, presets: [], rules: [] };
+  return { kind, rid, domain, name, description: '', fields, constants: {}, presets: [], rules: [], secrets: [] };
 }
 
 export function requestOf(message: Message, payload: JsonMap, exampleName?: string): Request {
@@ -117,6 +119,7 @@ function eventMessages({ rid, operations }: RulesetSchema, events: Message[]): M
       byKey.set(key, message);
       if (message.rules.includes(operation)) continue;
       message.rules.push(operation);
+      message.secrets.push(...(operation.secrets ?? []));
       message.presets.push(...examples.map(({ name, attrs }) => ({ name, rule, payload: attrs })));
       for (const attr of attrs) {
         const demand = constraints.find((each) => each.attr === attr.name);
@@ -134,13 +137,16 @@ function eventMessages({ rid, operations }: RulesetSchema, events: Message[]): M
   }));
 }
 
-function queryMessage(rid: string, { name, description, args, returns, deprecated, examples = [] }: Query): Message {
+function queryMessage(
+  rid: string,
+  { name, description, args, returns, deprecated, examples = [], secrets = [] }: Query,
+): Message {
   const fields = args.map((arg) => ({
     ...arg,
     fallback: arg.default === undefined ? arg.defaultExpr : JSON.stringify(arg.default),
   }));
   const presets = examples.map(({ name, args }) => ({ name, payload: args }));
-  return { ...bareMessage(rid, undefined, name, fields), description, returns, deprecated, presets };
+  return { ...bareMessage(rid, undefined, name, fields), description, returns, deprecated, presets, secrets };
 }
 
 const listOf = (value: Json | undefined) => (Array.isArray(value) ? value : []);

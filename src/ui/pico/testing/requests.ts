@@ -1,8 +1,9 @@
 // Requests as the pico stores them, and as text to paste elsewhere.
 import type { Json, JsonMap } from '../../../json.ts';
+import { isSecretName, MASK, Masker } from '../../../masking.ts';
 import { shellQuote } from '../../lib/format.ts';
 import type { RuleOutcome } from '../../lib/ops.ts';
-import { isSecret, MASK, maskValues } from '../../lib/secrets.ts';
+import { maskAssignments, namesSecret } from '../../lib/secrets.ts';
 
 export interface Request {
   kind: 'event' | 'query' | 'console';
@@ -34,36 +35,38 @@ export interface SavedRequest extends Request {
   savedAt: string | number;
 }
 
-function scrubMap(map: JsonMap, mode: 'mask' | 'drop'): JsonMap {
-  const kept = Object.entries(map).filter(([key]) => mode === 'mask' || !isSecret(key));
-  return Object.fromEntries(kept.map(([key, value]) => [key, isSecret(key) ? MASK : scrub(value, mode)]));
+/** Leaves out the attributes with a well-known secret name or one of `declared`, at any depth. */
+export function dropSecrets(payload: JsonMap, declared: string[] = []): JsonMap {
+  const without = (value: Json): Json => {
+    if (Array.isArray(value)) return value.map(without);
+    return typeof value === 'object' && value !== null ? dropSecrets(value, declared) : value;
+  };
+  const kept = Object.entries(payload).filter(([key]) => !isSecretName(key) && !declared.includes(key));
+  return Object.fromEntries(kept.map(([key, value]) => [key, without(value)]));
 }
 
-function scrub(value: Json, mode: 'mask' | 'drop'): Json {
-  if (Array.isArray(value)) return value.map((item) => scrub(item, mode));
-  return typeof value === 'object' && value !== null ? scrubMap(value, mode) : value;
+type Exchange = Pick<HistoryEntry, 'label' | 'payload' | 'error' | 'result'>;
+
+/** What the history keeps of a request and its answer, in which a ruleset may have echoed a secret under any name. */
+export function maskExchange(
+  { kind, label, payload }: Request,
+  { result, error }: { result?: Json; error?: string },
+  declared: string[] = [],
+): Exchange {
+  const masker = new Masker().declare(declared).learn(payload);
+  const givesSecret = kind !== 'event' && namesSecret(label, kind === 'console' ? declared : []);
+  return {
+    label: masker.text(maskAssignments(label)),
+    payload: payload && masker.map(payload),
+    error: error && masker.text(error),
+    result: result === undefined ? undefined : JSON.stringify(givesSecret ? MASK : masker.json(result)),
+  };
 }
 
-export const maskSecrets = (payload: JsonMap) => scrubMap(payload, 'mask');
-export const dropSecrets = (payload: JsonMap) => scrubMap(payload, 'drop');
-
-function secretsIn(value: Json, inside = false): string[] {
-  if (typeof value !== 'object') return inside && value !== '' ? [String(value)] : [];
-  return Object.entries(value ?? {}).flatMap(([key, item]) => secretsIn(item, inside || isSecret(key)));
-}
-
-/** Masks text made from a request, in which a ruleset may have echoed its secrets under any name. */
-export function maskEchoes(text: string, payload: JsonMap): string {
-  return maskValues(text, secretsIn(payload));
-}
-
-export function maskedJson(value: Json, payload: JsonMap): string {
-  return maskEchoes(JSON.stringify(scrub(value, 'mask')), payload);
-}
-
-export function asExample(name: string, payload: JsonMap): string {
+export function asExample(name: string, payload: JsonMap, declared?: string[]): string {
+  const example = `${JSON.stringify(name)} ${JSON.stringify(dropSecrets(payload, declared))}`;
   // `*/` would end the doc comment; JSON may escape the slash, and so may an example's name.
-  return ` * @example ${`${JSON.stringify(name)} ${JSON.stringify(dropSecrets(payload))}`.replaceAll('*/', '*\\/')}`;
+  return ` * @example ${example.replaceAll('*/', '*\\/')}`;
 }
 
 interface Destination {

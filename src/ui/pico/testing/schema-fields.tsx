@@ -38,11 +38,12 @@ interface Props {
   readings: Map<string, Reading>;
   /** Problems show once the user has tried to send, not while a first value is half typed. */
   showProblems: boolean;
+  secrets: string[];
   noun: 'attribute' | 'argument';
   onChange: (values: Values) => void;
 }
 
-export function SchemaFields({ specs, values, readings, showProblems, noun, onChange }: Props) {
+export function SchemaFields({ specs, values, readings, showProblems, secrets, noun, onChange }: Props) {
   const set = (name: string, text: string) => onChange(new Map(values).set(name, { text }));
   return (
     <>
@@ -64,6 +65,7 @@ export function SchemaFields({ specs, values, readings, showProblems, noun, onCh
             {...field}
             mono
             required={required}
+            secret={secrets.includes(name)}
             multiline={type === 'Map' || type === 'Array' || text.includes('\n')}
             placeholder={fallback === undefined ? SHAPES[type] : `default: ${fallback}`}
           />

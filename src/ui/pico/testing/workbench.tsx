@@ -80,7 +80,7 @@ function Bench({ pico, memory, message, stored, params, draftKey }: Props & { dr
   });
   const presetsNamed = message.presets.filter(({ name }) => name === params.example);
   const asked = presetsNamed.find(({ rule }) => rule === params.rule) ?? presetsNamed[0];
-  const [draft, setDraft] = useDraft(draftKey, () => filled(dropSecrets(stored?.payload ?? {})));
+  const [draft, setDraft] = useDraft(draftKey, () => filled(dropSecrets(stored?.payload ?? {}, message.secrets)));
   const [last, setLast] = useDraft<Run | undefined>(`${draftKey} result`, () =>
     stored && 'ok' in stored ? replay(stored) : undefined,
   );
@@ -152,6 +152,7 @@ function Bench({ pico, memory, message, stored, params, draftKey }: Props & { dr
           specs={specs}
           values={draft.values}
           readings={readings}
+          secrets={message.secrets}
           showProblems={tried !== undefined}
           noun={message.kind === 'event' ? 'attribute' : 'argument'}
           onChange={(values) => change({ values })}
@@ -191,7 +192,7 @@ function Bench({ pico, memory, message, stored, params, draftKey }: Props & { dr
           </Button>
           <CopyButton
             label="Copy as @example"
-            text={() => (ready() ? asExample(draft.example ?? 'example', payload) : undefined)}
+            text={() => (ready() ? asExample(draft.example ?? 'example', payload, message.secrets) : undefined)}
           >
             @example
           </CopyButton>
