@@ -62,7 +62,6 @@ export class Bearer {
       throw this.invalid(target, baseUrl);
     }
     const { id, clientId, clientName: label, subject = null } = grant;
-    this.pacing.noteAccepted(id);
     const { scopes, expiresAt } = claims;
     const access = { grantId: id, grant: { id, label, subject }, clientId, scopes, expiresAt, baseUrl };
     return { access, opens: this.opens(grant, channel, surface) };
@@ -94,6 +93,7 @@ export class Bearer {
   }
 
   requireScope(access: Access, scope: Scope, channel: Channel, surface: Surface): void {
+    this.pacing.noteCall(access.grantId);
     this.rateLimiter.count('grant', access.grantId);
     if (access.scopes.includes(scope)) return;
     // A client that asks again takes the challenge's scopes, so they include those it has.

@@ -7,15 +7,15 @@ import { ShortLived } from './short-lived.ts';
 import { MINUTE_MS } from './time.ts';
 
 const QUIET_MS = 150;
-const MAX_GAP_MS = 250;
-const MAX_WAIT_MS = 3000;
+const MAX_GAP_MS = 400;
+const MAX_WAIT_MS = 5000;
 const POLL_MS = 10;
 const MAX_GRANTS = 2000;
 
 /** Times are `performance.now()`, not the engine's clock, since they pace the network. */
 interface Burst {
   quietAt: number;
-  /** The last answer counts as saved once a call is accepted, or else at this time. */
+  /** The last answer counts as saved once a call comes, or else at this time. */
   savedAt: number;
 }
 
@@ -32,9 +32,10 @@ export class RefreshPacing {
     burst.quietAt = performance.now() + QUIET_MS;
   }
 
-  noteAccepted(grantId: string): void {
+  /** Each answer is followed by the call that waited for it. A stream that reconnects is no such sign. */
+  noteCall(grantId: string): void {
     const burst = this.bursts.get(grantId);
-    if (burst) burst.savedAt = 0;
+    if (burst) burst.savedAt = Math.min(burst.savedAt, performance.now() + POLL_MS);
   }
 
   /** Resolves once the refusals have stopped and the answer before was saved. With no refusal before it, at once. */
