@@ -11,7 +11,9 @@ ruleset cold.company {
 
     /**
      * The open alarms by freezer, such as North/f1, each with `celsius`, `since` and `silenced`.
+     * One that was silenced has `askedBy` and `approvedBy` too.
      * @returns Map
+     * @watch
      * @example "all is cold" {}
      * @expect result == {}
      */
@@ -49,6 +51,7 @@ ruleset cold.company {
    * Silence an alarm, so that nobody is paged about it. It stays open until the freezer is cold again.
    * @attr freezer String "the freezer, as in alarms(), such as North/f1"
    * @idempotent
+   * @confirm
    * @example "one that is not open" {"freezer": "North/f1"}
    * @expect not fired
    */
@@ -57,7 +60,9 @@ ruleset cold.company {
     pre { freezer = event:attrs{"freezer"} }
     if ent:alarms >< freezer then noop()
     fired {
-      ent:alarms{[freezer, "silenced"]} := true
+      ent:alarms{[freezer, "silenced"]} := true;
+      ent:alarms{[freezer, "askedBy"]} := ctx:caller{"grant"};
+      ent:alarms{[freezer, "approvedBy"]} := ctx:caller{"approvedBy"}
     }
   }
 

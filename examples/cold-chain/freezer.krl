@@ -15,6 +15,7 @@ ruleset cold.freezer {
     /**
      * The latest temperature, the limit, and whether the alarm is on.
      * @returns Map
+     * @watch
      * @example "before any reading" {}
      * @expect result{"celsius"}.isnull() && not result{"warm"}
      */

@@ -11,6 +11,7 @@ ruleset cold.site {
     /**
      * The freezers whose alarm is on, by name, each with the temperature that set it off.
      * @returns Map
+     * @watch
      * @example "all is cold" {}
      * @expect result == {}
      */

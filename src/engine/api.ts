@@ -40,6 +40,8 @@ export interface Caller {
   grantId?: string;
   /** Shown to rules by `ctx:caller`. */
   grant?: Grant;
+  /** For a watch: it gains the id of each pico that the query reads, and the query is not logged. */
+  readPicos?: Set<string>;
   /** A key by which a repeat of an event on this channel runs nothing and gets the first answer. */
   idempotency?: string;
   /** Aborting it withdraws a call that has not started, which then rejects with the code `cancelled`. */

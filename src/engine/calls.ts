@@ -75,7 +75,12 @@ export function createCalls(basics: Basics, runtime: Runtime, gate: Gate): Calls
 
   function awaitQuery(admitted: Admitted, call: QueryCall, caller: Caller): Promise<Finished<Json>> {
     const mode = call.name === CONSOLE_QUERY ? CONSOLE : isReadOnly(caller) ? READ_ONLY : NORMAL;
-    return runner.run(spec(admitted, call, caller, mode), (turn) => runQuery(turn, call));
+    const wanted = spec(admitted, call, caller, mode);
+    if (caller.readPicos) {
+      wanted.readPicos = caller.readPicos;
+      wanted.origin.grantId = undefined;
+    }
+    return runner.run(wanted, (turn) => runQuery(turn, call));
   }
 
   function valueFor(caller: Caller, finished: Finished<Json>): Json {

@@ -118,7 +118,12 @@ export function watchQuery(
     const asked = new Set(own === undefined ? [] : [own]);
     try {
       check?.();
-      return await engine.query(query, { ...outside(caller), grantId: undefined, readOnly: true });
+      return await engine.query(query, {
+        ...outside(caller),
+        readOnly: true,
+        readPicos: asked,
+        signal: stopped.signal,
+      });
     } catch (error) {
       if (!(error instanceof PicoError) || error.kind !== 'busy') throw error;
       engine.clock.after(BUSY_RETRY_MS, watch.refresh);

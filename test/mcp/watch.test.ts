@@ -134,7 +134,7 @@ test('an idle watch runs nothing, and a watch leaves no trace in the log', async
   expect(own.engine.log(pico.id).filter(({ kind }) => kind === 'query')).toEqual([]);
 });
 
-test.todo('a watch follows the picos that its query asks', async () => {
+test('a watch follows the picos that its query asks', async () => {
   const source = await probe();
   const pico = await engine.pico(`ruleset relay { meta { shares far } global {
     /** The other pico's level.

@@ -37,6 +37,8 @@ export interface Chain {
   picoIds: readonly string[];
   /** Shared along the chain, so that fanning out does not multiply it. */
   spent: { outsideCalls: number; queries: number };
+  /** Gains each pico that the chain enters, for a watch. */
+  readPicos?: Set<string>;
 }
 
 export interface TransactionSpec {
@@ -52,6 +54,7 @@ export interface TransactionSpec {
   attrs?: JsonMap;
   /** The chain of the transaction that waits for this one. */
   askedBy?: Chain;
+  readPicos?: Chain['readPicos'];
   /** It reads committed state without entering the pico's mailbox. */
   detached?: boolean;
   /** Aborting it withdraws the transaction, unless that has begun. */
@@ -120,7 +123,9 @@ export class Transaction {
       holder: askedBy && spec.detached ? askedBy.holder : actor,
       picoIds: askedBy ? [...askedBy.picoIds, picoId] : [picoId],
       spent: askedBy?.spent ?? { outsideCalls: 0, queries: 0 },
+      readPicos: askedBy?.readPicos ?? spec.readPicos,
     };
+    this.chain.readPicos?.add(picoId);
   }
 
   checkpoint(): void {
