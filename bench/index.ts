@@ -1,4 +1,4 @@
-// npm run bench -- [speed] [scale] [faults] [agents] [mcp] [map] [compile] [lsp] [growth] [neighbours] [crashes]
+// npm run bench -- [speed] [scale] [faults] [agents] [mcp] [map] [compile] [lsp] [import] [growth] [neighbours] [crashes]
 //   [cluster] [takeover]
 //   [--peer URL] [--workerd PATH] [--only TEXT] [--quick] [--picos N] [--times N] [--kills N] [--home FOLDER]
 // With no name it runs `speed`, or only the comparisons that are asked for. docs/performance.md explains the method.
@@ -35,6 +35,7 @@ const benchmarks: Record<string, () => Promise<unknown>> = {
   agents: async () => (await import('./agents.ts')).agents(rounds),
   compile: async () => (await import('./compile.ts')).compile(),
   lsp: async () => (await import('./lsp.ts')).lsp(),
+  import: async () => (await import('./import.ts')).importHome(Number(values.picos ?? 10_000)),
   mcp: () => import('./mcp.ts'),
   map: async () => (await import('./map.ts')).map(),
 };

@@ -8,11 +8,13 @@ import { Table } from './table.ts';
 
 const RESERVED_TAGS = ['system', 'wellknown_rx', 'tx_rx', 'subscription'];
 
-interface ChannelSecret {
+export interface ChannelSecret {
   picoId: string;
   /** Absent in a secret from store format 1. */
   meshId?: string;
   digest: string;
+  /** pico-engine put this before the secret that it digested. */
+  salt?: string;
   createdAt: number;
 }
 
@@ -78,7 +80,8 @@ export class ChannelSecrets {
   }
 
   authenticate(eci: string, secret: string | undefined): Channel {
-    const channel = matchesDigest(secret ?? '', this.secrets.get(eci)?.digest)
+    const stored = this.secrets.get(eci);
+    const channel = matchesDigest((stored?.salt ?? '') + (secret ?? ''), stored?.digest)
       ? this.context.engine.channel(eci)
       : undefined;
     if (!channel)

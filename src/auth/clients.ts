@@ -23,6 +23,8 @@ export interface Client {
   redirectUris: string[];
   /** Absent for a public client. */
   secretDigest?: string;
+  /** pico-engine put this before the secret that it digested. */
+  secretSalt?: string;
   /** For `private_key_jwt`. With `signs` the client must use it; otherwise it may. */
   keys?: ClientKeys;
   signs?: boolean;
@@ -70,8 +72,8 @@ export class Clients {
    * `grant` is the one that the request is about. Keys are fetched only for a client that an owner has let in.
    */
   async authenticate(clientId: string, params: Params, grant: Grant | undefined): Promise<boolean> {
-    const expected = isDocumentUrl(clientId) ? undefined : this.registered(clientId).secretDigest;
-    if (expected && !matchesDigest(optionalText(params, 'client_secret') ?? '', expected)) {
+    const { secretDigest: expected, secretSalt = '' } = isDocumentUrl(clientId) ? {} : this.registered(clientId);
+    if (expected && !matchesDigest(secretSalt + (optionalText(params, 'client_secret') ?? ''), expected)) {
       throw oauthError('invalid_client', 'The client secret is missing or wrong.');
     }
     if (grant?.clientId === clientId && (grant.signs || params.client_assertion)) {

@@ -171,4 +171,6 @@ export interface EngineOptions {
   taskRunners?: Record<string, TaskRunner>;
   /** Traces every transaction, for coverage. */
   tracer?: Tracer;
+  /** Timers are stored and never fire. For an engine that only fills a store. */
+  holdsTimers?: boolean;
 }

@@ -91,7 +91,7 @@ export function createParts(options: EngineOptions): Parts {
     network,
     secrets,
     deletions,
-    timers: new Timers(basics, deletions),
+    timers: new Timers(basics, deletions, options.holdsTimers),
     tasks,
     tracer,
   };

@@ -11,7 +11,7 @@ import { configOf, type GlobalFlags, runningEngine } from './settings.ts';
 const PATIENCE_MS = 60_000;
 
 /** What `engine start` tells the process that spawned it. */
-export type StartReport = { failure?: ErrorBody };
+export type StartReport = { failure?: ErrorBody; note?: string };
 
 function spawnEngine(flags: GlobalFlags & { workers?: number }, home: string, anyPort: boolean): Promise<StartReport> {
   const { config, port, host, store, clusterUrl, workers } = flags;
@@ -47,13 +47,17 @@ function spawnEngine(flags: GlobalFlags & { workers?: number }, home: string, an
 }
 
 /** Attaches to the home's engine or starts it. The store's lock settles a race, so there is never a second. */
-export async function ensureEngine(flags: GlobalFlags, { anyPort = true } = {}): Promise<Connection> {
+export async function ensureEngine(
+  flags: GlobalFlags,
+  { anyPort = true, onNote }: { anyPort?: boolean; onNote?: (note: string) => void } = {},
+): Promise<Connection> {
   const { home } = configOf(flags);
   const deadline = Date.now() + PATIENCE_MS;
   for (;;) {
     const found = await runningEngine(flags);
     if (found) return found;
-    const { failure } = await spawnEngine(flags, home, anyPort);
+    const { failure, note } = await spawnEngine(flags, home, anyPort);
+    if (note) onNote?.(note);
     if (failure && failure.code !== 'home_in_use')
       throw new PicoError('unavailable', foreignCode(failure.code), failure.error);
     if (Date.now() > deadline) {

@@ -13,7 +13,7 @@ import { isUnused } from '../../store/level/folder.ts';
 import { print } from './output.ts';
 import { configOf, type GlobalFlags, runningEngine } from './settings.ts';
 
-const timestamp = () => new Date().toISOString().replace(/[-:]|\.\d+/g, '');
+export const timestamp = () => new Date().toISOString().replace(/[-:]|\.\d+/g, '');
 
 async function* backupOf(flags: GlobalFlags): AsyncGenerator<Uint8Array> {
   const { home, store: url } = configOf(flags);

@@ -98,6 +98,11 @@ function addCommands(program: Command): void {
     .argument('<file>')
     .option('--force', 'if the home holds data, move that aside first')
     .action(async (file: string, own: object) => (await import('./backup.ts')).restore(file, flags(own)));
+  command('import_home', "Fill a new home with a pico-engine home's picos, ECIs, rulesets, state and timers.")
+    .argument('<folder>', "pico-engine's home, which is copied and never changed")
+    .option('--dry-run', 'only report what would be imported, and what would not')
+    .option('--force', 'if the new home holds data, move that aside first')
+    .action(async (folder: string, own: object) => (await import('./import-home.ts')).importHome(folder, flags(own)));
   command('verify', "Check that the home's store, or a backup, is whole. Exits 1 if it is damaged.")
     .argument('[path]', 'a backup file or a home (default: the home)')
     .action(async (path?: string) => (await import('./backup.ts')).verify(path, flags()));

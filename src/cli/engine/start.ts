@@ -1,4 +1,6 @@
 // Running the engine in this process.
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Config } from '../../config/index.ts';
 import { PicoError } from '../../errors.ts';
 import { errorBody, post } from '../../ops/client/connection.ts';
@@ -56,13 +58,27 @@ function stopCommand(flags: GlobalFlags): string {
   return isChosen ? `engine stop --home ${quoted(configOf(flags).home)}` : 'engine stop';
 }
 
+/** Someone who comes from pico-engine, and finds none of their picos, is told where those are. */
+async function importNote(flags: GlobalFlags, running: RunningEngine): Promise<string | undefined> {
+  const { home, store } = running.config;
+  if (store !== undefined || !existsSync(join(home, 'db'))) return undefined;
+  if (!(await import('../../archive/home/blank.ts')).isBlank(running.store)) return undefined;
+  const command = `engine import_home ${quoted(home)}${flags.home === undefined ? '' : ` --home ${quoted(home)}`}`;
+  return `This engine is empty, and its home has pico-engine's data. To bring that over, stop it and run \`${command}\`.`;
+}
+
 async function startInBackground(flags: GlobalFlags, anyPort: boolean): Promise<void> {
   const { ensureEngine } = await import('./background.ts');
   const already = await runningEngine(flags);
-  const connection = already ?? (await ensureEngine(flags, { anyPort }));
+  let note: string | undefined;
+  const connection = already ?? (await ensureEngine(flags, { anyPort, onNote: (given) => (note = given) }));
   const baseUrl = (await post(connection, 'engine_status', {})).baseUrl as string;
-  const note = already ? 'It was already running.' : `\`${stopCommand(flags)}\` ends it.`;
-  print(flags, { baseUrl, pid: connection.pid, started: !already }, `Listening at ${baseUrl}\n${note}`);
+  const state = already ? 'It was already running.' : `\`${stopCommand(flags)}\` ends it.`;
+  print(
+    flags,
+    { baseUrl, pid: connection.pid, started: !already, note },
+    `Listening at ${baseUrl}\n${state}\n${note ?? ''}`,
+  );
 }
 
 /** One of `--workers`. Its supervisor speaks for it. */
@@ -85,11 +101,13 @@ export async function start(
   const report = (message: object) =>
     flags.report && process.send?.(message, () => process.connected && process.disconnect?.());
   try {
-    const { baseUrl } = await (workers > 1
+    const started = await (workers > 1
       ? (await import('./workers.ts')).superviseWorkers(configOf(flags), workers)
       : serve(flags, (port = flags.port) => configOf({ ...flags, port }), anyPort));
-    print(flags, { baseUrl, pid: process.pid, started: true }, `Listening at ${baseUrl}`);
-    report({});
+    const { baseUrl } = started;
+    const note = 'config' in started ? await importNote(flags, started as RunningEngine) : undefined;
+    print(flags, { baseUrl, pid: process.pid, started: true, note }, `Listening at ${baseUrl}\n${note ?? ''}`);
+    report({ note });
   } catch (error) {
     report({ failure: errorBody(error) });
     throw error;

@@ -26,6 +26,7 @@ export class Timers {
   constructor(
     private readonly basics: Basics,
     private readonly deletions: Deletions,
+    private readonly isHeld = false,
   ) {}
 
   add(commit: Commit, picoId: string, rid: string, job: TimerJob): void {
@@ -36,7 +37,7 @@ export class Timers {
   /** Makes sure that the index is looked at no later than this. */
   expect(dueAt: number): void {
     const { clock, activity } = this.basics;
-    if (dueAt >= this.wakeAt || activity.closing) return;
+    if (dueAt >= this.wakeAt || activity.closing || this.isHeld) return;
     this.cancel?.();
     const now = clock.now();
     this.wakeAt = Math.min(dueAt, now + MAX_SLEEP_MS);

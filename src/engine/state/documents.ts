@@ -169,6 +169,8 @@ export interface Rebuild {
   /** Restore only this ruleset of the top pico. */
   rid?: string;
   keepSubscriptions?: boolean;
+  /** Takes a ruleset that does not compile or lacks a module, for the sake of its state. */
+  keepUnavailable?: boolean;
   /** How many of the image's picos are done. */
   written?: number;
   isTopNew?: boolean;

@@ -34,11 +34,11 @@ export class Subtrees {
     };
     this.administration = {
       exportSubtree: (picoId, options = {}) => readSubtree(parts, picoId, options, wholeOf),
-      importSubtree: async (parentId, given, { keepSubscriptions } = {}) => {
+      importSubtree: async (parentId, given, options = {}) => {
         const image = 'sources' in given ? streamOf(given) : given;
         const topId = (await topOf(image))?.id ?? '';
         const meshId = parentId === null ? topId : deletions.requireLiving(parentId).meshId;
-        const rebuilt = await this.rebuildFrom(image, { kind: 'import', meshId, parentId, keepSubscriptions });
+        const rebuilt = await this.rebuildFrom(image, { ...options, kind: 'import', meshId, parentId });
         return { ...picoInfo(settings, requirePico(store, topId)), ...rebuilt };
       },
       restoreSubtree: (image, place) =>

@@ -10,10 +10,9 @@ import {
   trimToCeiling,
 } from '../../policy/index.ts';
 import type { Key, Reader } from '../../store/store.ts';
-import type { CompiledRuleset } from '../api.ts';
 import type { ImageStream } from '../images.ts';
 import type { ChannelImage, PicoImage, RulesetImage } from '../export.generated.ts';
-import { newId } from '../ids.ts';
+import { newId, sha256 } from '../ids.ts';
 import { demandsTokens, keepsStateOnRestore } from '../platform.ts';
 import { checkSourceSize } from '../rulesets/sources.ts';
 import { standardRecord, switchesOf, underCeiling } from '../state/channels.ts';
@@ -89,6 +88,8 @@ export class Planner {
       for (const timer of timespecs.values()) naming(`A timer of ${rid}`, () => nextDue(timer, clock.now()));
       if (!this.checked.has(`${rid} ${hash}`)) await this.checkSource(ruleset);
     }
+    // A whole pico comes back as it was, even if some ruleset could not run then.
+    if (this.rebuild.keepUnavailable || (kind === 'restore' && this.rebuild.rid === undefined)) return;
     await registry.prepareFor(this.sources, record);
     const code = registry.codeOf(this.sources, record);
     for (const { rid, compiled } of code.slots)
@@ -97,16 +98,16 @@ export class Planner {
 
   private async checkSource({ rid, hash }: RulesetImage): Promise<void> {
     const { registry, limits } = this.parts;
-    let compiled: CompiledRuleset | undefined;
     if (hash === null) {
       if (!registry.bundled(rid)) throw damaged(`${rid} is not a bundled ruleset of this engine`);
     } else {
       const source = this.image.source(hash) ?? '';
       checkSourceSize(limits, Buffer.byteLength(source));
+      if (sha256(source) !== hash) throw damaged(`the source of ${rid} is missing or altered`);
       await registry.prepare(source);
-      compiled = registry.compile(source).compiled;
-      if (compiled?.hash !== hash || compiled.rid !== rid)
-        throw damaged(`the source of ${rid} is missing, altered or does not compile`);
+      const mustRun = this.rebuild.kind === 'import' && !this.rebuild.keepUnavailable;
+      if (mustRun && registry.compile(source).compiled?.rid !== rid)
+        throw damaged(`the source of ${rid} does not compile`);
     }
     this.checked.add(`${rid} ${hash}`);
   }

@@ -11,7 +11,7 @@ export function storeDamaged(folder: string, what: string): PicoError {
   const message =
     `The store in ${folder} is damaged: ${what}. Its files are kept as they are. ` +
     'Run `engine restore <backup> --force`, which moves them aside and fills the home from a backup.';
-  return new PicoError('unavailable', 'store_damaged', message);
+  return new PicoError('unavailable', 'store_damaged', message, { damage: what });
 }
 
 export const fileName = (number: number, ending: 'log' | 'ldb'): string =>
