@@ -7,6 +7,9 @@ import { createFetcher, type Resolver } from './engine/net/index.ts';
 import type { EngineOptions } from './engine/options.ts';
 import { PicoError } from './errors.ts';
 import { listen } from './http/server.ts';
+import { MqttCounters } from './mqtt/counters.ts';
+import { credentialsOf } from './mqtt/credentials.ts';
+import { listenForMqtt } from './mqtt/listener.ts';
 import type { OperationName, Operations } from './ops/index.ts';
 import { lockHome, makePrivateFolder, newInternalToken, writeRunFile } from './start/home.ts';
 import { openLog } from './start/log.ts';
@@ -31,6 +34,8 @@ export interface RunningEngine {
   baseUrl: string;
   /** Where the process itself listens. */
   localUrl: string;
+  /** Where the embedded MQTT broker listens, if the config has `mqtt.port`. */
+  mqttUrl?: string;
   /** The owner's credential over HTTP, as `X-Pico-Internal`. */
   internalToken: string;
   config: RunningConfig;
@@ -72,6 +77,10 @@ async function assemble(given: Config, injected: Injected, undo: Undo) {
   // The other engines must be able to reach this worker, and not whichever takes the next connection.
   const own = workerToken ? await listen(given.host, 0, true) : undefined;
   undo.push(() => own?.close());
+  for (const [name, broker] of Object.entries(given.mqtt.brokers ?? {})) credentialsOf(name, broker);
+  const mqttCounters = new MqttCounters(logger);
+  const mqtt = given.mqtt.port === undefined ? undefined : await listenForMqtt(given, mqttCounters, logger);
+  undo.push(() => mqtt?.close());
   const config = runningConfig(given, server.address.address, server.address.port);
   const { baseUrl, localUrl } = config;
   const internalToken = workerToken ?? newInternalToken(config.home);
@@ -84,7 +93,7 @@ async function assemble(given: Config, injected: Injected, undo: Undo) {
   undo.push(() => clientNetwork.close());
   const settings = { ...config, internalToken };
   const authOptions = { fetcher, clientFetcher: injected.fetcher ?? clientNetwork, logger, settings };
-  const host: Process = { ...injected, config, logger, fetcher, authOptions };
+  const host: Process = { ...injected, config, logger, fetcher, authOptions, mqttCounters };
   let serving: Serving;
   if (store) {
     serving = await serveAlone(host, store, undo);
@@ -98,9 +107,10 @@ async function assemble(given: Config, injected: Injected, undo: Undo) {
     );
   }
   for (const each of [server, own]) each?.serve(serving, baseUrl, logger);
+  mqtt?.serve(serving.acceptMqtt);
   if (!workerToken) removeRunFile = writeRunFile(config.home, config);
-  logger.info({ baseUrl, localUrl, home: config.home }, 'listening');
-  return { serving, config, logger, internalToken };
+  logger.info({ baseUrl, localUrl, mqttUrl: mqtt?.url, home: config.home }, 'listening');
+  return { serving, config, logger, internalToken, mqttUrl: mqtt?.url };
 }
 
 function configOf(options: Config | (ConfigOptions & { configFile?: string })): Config {
@@ -118,7 +128,7 @@ export async function startEngine(options: StartOptions = {}): Promise<RunningEn
     await unwind(undo);
     throw error;
   });
-  const { serving, config, logger, internalToken } = started;
+  const { serving, config, logger, internalToken, mqttUrl } = started;
 
   let failure: PicoError | undefined;
   let closing: Promise<void> | undefined;
@@ -143,6 +153,7 @@ export async function startEngine(options: StartOptions = {}): Promise<RunningEn
   return {
     baseUrl: config.baseUrl,
     localUrl: config.localUrl,
+    mqttUrl,
     internalToken,
     config,
     get engine() {

@@ -41,7 +41,9 @@ function row([key, schema]: [string, KeySchema]): string {
 }
 
 export default function generate(): Record<string, string> {
-  const keys = [...CONFIG_KEYS].filter(([key, schema]) => key !== '$schema' && !schema.properties);
+  const keys = [...CONFIG_KEYS].filter(
+    ([key, schema]) => key !== '$schema' && schema.description && !schema.properties,
+  );
   const rows = keys.filter(([key]) => !key.startsWith('limits.')).map(row);
   const limits = `The \`limits.*\` keys are in [Limits](../limits.md). \`${VARIABLES['limits.logEntries']}\` sets \`limits.logEntries\`.`;
   const page = [INTRODUCTION, '## Keys', '', '| Key | Default | Meaning |', '|---|---|---|', ...rows, '', limits, ''];

@@ -1,12 +1,13 @@
-// Which meshes may use a model or an outside MCP server. The operator says so in the config.
+// Which meshes may use a model, an outside MCP server or an MQTT broker. The operator says so in the config.
 import type { Engine } from '../engine/api.ts';
 import { PicoError } from '../errors.ts';
 
 type Directory = Pick<Engine, 'roots' | 'settings'>;
 
 const KINDS = {
-  models: { noun: 'model', unknown: 'unknown_model', refused: 'model_not_allowed' },
-  mcpServers: { noun: 'MCP server', unknown: 'unknown_mcp_server', refused: 'mcp_server_not_allowed' },
+  models: { noun: 'model', unknown: 'unknown_model', refused: 'model_not_allowed', page: 'agents' },
+  mcpServers: { noun: 'MCP server', unknown: 'unknown_mcp_server', refused: 'mcp_server_not_allowed', page: 'agents' },
+  'mqtt.brokers': { noun: 'broker', unknown: 'unknown_broker', refused: 'broker_not_allowed', page: 'devices' },
 } as const;
 
 export const isOperatorMesh = (engine: Directory, meshId: string): boolean =>
@@ -33,7 +34,7 @@ export class Permitted<Entry extends { meshes?: string[] }> {
   }
 
   get(meshId: string, name: string): Entry {
-    const { noun, unknown, refused } = KINDS[this.key];
+    const { noun, unknown, refused, page } = KINDS[this.key];
     const entry = Object.hasOwn(this.entries, name) ? this.entries[name] : undefined;
     if (entry && this.allows(entry, meshId)) return entry;
     if (entry) {
@@ -42,7 +43,7 @@ export class Permitted<Entry extends { meshes?: string[] }> {
     }
     const names = this.names(meshId);
     const others = names.length > 0 ? ` This mesh may use: ${names.join(', ')}.` : '';
-    const message = `No ${noun} named "${name}" is configured.${others} Add one under "${this.key}" in the config file, which \`engine config path\` finds; docs/agents.md shows how.`;
+    const message = `No ${noun} named "${name}" is configured.${others} Add one under "${this.key}" in the config file, which \`engine config path\` finds; docs/${page}.md shows how.`;
     throw new PicoError('notFound', unknown, message);
   }
 }

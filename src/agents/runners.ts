@@ -1,4 +1,5 @@
 // What the engine is given to run agents' work with. The code behind it loads with the first such task.
+import { lateRunner } from '../engine/late-runner.ts';
 import { AGENT_WORK, type WorkKind } from '../engine/modules/agent-work.ts';
 import type { TaskAttempt, TaskOutcome, TaskRunner } from '../engine/options.ts';
 import type { Agents } from './index.ts';
@@ -17,18 +18,10 @@ export function runnersOf(
   );
 }
 
-/** The engine resumes its stored tasks before the `Agents` that need it can exist. Until `serve`, those are parked. */
 export function agentRunners(): { runners: Record<string, TaskRunner>; serve(agents: Agents): void } {
-  let agents: Agents | undefined;
-  let onReady: () => void;
-  const until = new Promise<void>((resolve) => (onReady = resolve));
-  return {
-    runners: runnersOf(async (kind, attempt) =>
-      agents ? (await import('./work.ts')).runWork(agents, kind, attempt) : { status: 'parked', until },
-    ),
-    serve(ready) {
-      agents = ready;
-      onReady();
-    },
-  };
+  const { run, serve } = lateRunner<Agents>();
+  const runners = runnersOf((kind, attempt) =>
+    run(async (agents) => (await import('./work.ts')).runWork(agents, kind, attempt)),
+  );
+  return { runners, serve };
 }

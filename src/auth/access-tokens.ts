@@ -101,6 +101,14 @@ export class AccessTokens {
         'expiresIn must be a number of seconds up to ten years, or 0 for no end.',
       );
     }
+    const isForMetrics = surface === 'metrics';
+    if (isForMetrics && (pico.parentId !== null || !wanted.includes('mesh:read'))) {
+      throw new PicoError(
+        'invalid',
+        'invalid_scope',
+        'A token for /metrics reads a whole mesh. Give the root, /, and no scopes.',
+      );
+    }
     const grant = this.grants.create({
       kind: 'token',
       meshId: pico.meshId,
@@ -110,14 +118,14 @@ export class AccessTokens {
       clientId: 'owner',
       clientName: displayText(request.label) ?? 'Token',
       subject: nameOf(owner),
-      scopes: SCOPES.filter((scope) => wanted.includes(scope)),
+      scopes: isForMetrics ? ['mesh:read'] : SCOPES.filter((scope) => wanted.includes(scope)),
       expiresAt: expiresIn === 0 ? null : clock.now() + expiresIn * 1000,
     });
     const { answer, tokenDigest } = await this.sign(grant, grant.scopes, expiresIn || undefined);
     // Read again, since its channel may have been deleted during the wait.
     this.grants.save({ ...(this.grants.get(grant.id) ?? grant), tokenDigest });
     await store.durable();
-    const warnings = isOpenByEci(engine, channel) ? [OPEN_BY_ECI] : [];
+    const warnings = !isForMetrics && isOpenByEci(engine, channel) ? [OPEN_BY_ECI] : [];
     return { ...answer, url: site.resource({ eci, surface }), grantId: grant.id, warnings };
   }
 }

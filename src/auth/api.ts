@@ -61,8 +61,8 @@ export function ownsMesh(owner: Owner, meshId: string): boolean {
 export const SCOPES = ['mesh:read', 'mesh:act'] as const;
 export type Scope = (typeof SCOPES)[number];
 
-/** Where a token is presented: `/mcp/<eci>`, both `/sky` and `/c`, or `/mcp/mesh/<eci>`. */
-export const SURFACES = ['mcp', 'sky', 'mesh'] as const;
+/** Where a token is presented: `/mcp/<eci>`, both `/sky` and `/c`, `/mcp/mesh/<eci>`, or `/metrics`. */
+export const SURFACES = ['mcp', 'sky', 'mesh', 'metrics'] as const;
 export type Surface = (typeof SURFACES)[number];
 
 /** What a valid bearer token may do on the channel it was checked for. */
@@ -82,7 +82,7 @@ export interface Access {
 export class BearerError extends PicoError {
   constructor(
     kind: 'unauthenticated' | 'forbidden',
-    code: 'token_required' | 'invalid_token' | 'insufficient_scope',
+    code: 'owner_required' | 'token_required' | 'invalid_token' | 'insufficient_scope',
     message: string,
     readonly challenge: string,
     details?: Record<string, unknown>,

@@ -86,6 +86,29 @@ export class Bearer {
     return grant;
   }
 
+  /** The grant behind a token for `/metrics`. No client signs in for one, so the challenge names no metadata. */
+  async checkMetrics(headers: RequestHeaders): Promise<Grant> {
+    const token = tokenIn(headers);
+    const grant = token === undefined ? undefined : await this.find(token);
+    if (grant?.surfaces.includes('metrics')) return grant;
+    const hint =
+      'Make one with `engine create_token / --surface metrics`, and send it as "Authorization: Bearer <token>".';
+    if (token)
+      throw new BearerError(
+        'unauthenticated',
+        'invalid_token',
+        'Invalid or expired token',
+        'Bearer error="invalid_token"',
+        { hint },
+      );
+    throw new BearerError(
+      'unauthenticated',
+      'owner_required',
+      `/metrics needs the owner or a token. ${hint}`,
+      'Bearer',
+    );
+  }
+
   /** The live grant behind one of this engine's own tokens. */
   async find(token: string): Promise<Grant | undefined> {
     const claims = await this.verify(token);

@@ -47,7 +47,7 @@ export const otherMesh = (what: string): PicoError =>
 /** Refuses a channel on which a token could never be used, so that the mistake shows now and not in the client. */
 export function requireReachable(channel: Channel, surface: Surface): void {
   // In a mesh URL the channel only names the pico, and its own policy plays no part.
-  if (surface === 'mesh') return;
+  if (surface === 'mesh' || surface === 'metrics') return;
   if (channel.kind === 'ui' || channel.familyChannelPicoID !== null) {
     const message =
       'A UI or family channel takes no tokens. Create a channel with the policy the client needs, and use its ECI.';

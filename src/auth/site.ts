@@ -144,7 +144,7 @@ export class Site {
 }
 
 const pathOf = ({ eci, surface }: Target): string =>
-  ({ mcp: `/mcp/${eci}`, mesh: `/mcp/mesh/${eci}`, sky: '/sky' })[surface];
+  ({ mcp: `/mcp/${eci}`, mesh: `/mcp/mesh/${eci}`, sky: '/sky', metrics: '/metrics' })[surface];
 
 const portOf = ({ port, protocol }: URL): string => port || (protocol === 'https:' ? '443' : '80');
 

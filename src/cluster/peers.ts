@@ -89,6 +89,10 @@ export class Peers {
         if (isMisdirected) answer.resume();
         resolve(isMisdirected ? NOT_TAKEN : answer);
       });
+      outgoing.on('connect', (answer, socket, head) => {
+        socket.unshift(head);
+        resolve(answer);
+      });
       outgoing.end(body);
     });
   }

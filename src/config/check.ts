@@ -7,6 +7,7 @@ import { packagePath } from '../package.ts';
 import { parseCeiling, parseEventPolicy, parseQueryPolicy } from '../policy/index.ts';
 import { parseRange } from './addresses.ts';
 import type { ConfigFile } from './config.generated.ts';
+import { brokerProblem, MQTT_FORMATS, routeProblem } from './mqtt.ts';
 import { HOST_FORM, parseHost, SECRET_NAME, SECRET_NAME_FORM } from './secret-hosts.ts';
 
 /** The keywords that the config's schema uses. */
@@ -28,14 +29,16 @@ const SCHEMA = JSON.parse(readFileSync(packagePath('schema/config.schema.json'),
 
 const entryOf = (schema: KeySchema) => schema.additionalProperties || undefined;
 
+function keysIn(schema: KeySchema, prefix: string): [string, KeySchema][] {
+  return Object.entries(schema.properties ?? {}).flatMap(([name, child]): [string, KeySchema][] => [
+    [prefix + name, child],
+    ...keysIn(child.items ?? child, `${prefix}${name}.`),
+    ...keysIn(entryOf(child) ?? {}, `${prefix}${name}.*.`),
+  ]);
+}
+
 /** Every key by its dotted path, groups included. `*` stands for any name in a map. */
-export const CONFIG_KEYS = new Map<string, KeySchema>(
-  Object.entries(SCHEMA.properties ?? {}).flatMap(([key, schema]) => [
-    [key, schema] as const,
-    ...Object.entries(schema.properties ?? {}).map(([inner, child]) => [`${key}.${inner}`, child] as const),
-    ...Object.entries(entryOf(schema)?.properties ?? {}).map(([inner, child]) => [`${key}.*.${inner}`, child] as const),
-  ]),
-);
+export const CONFIG_KEYS = new Map(keysIn(SCHEMA, ''));
 
 export const invalidConfig = (message: string) => new PicoError('invalid', 'invalid_config', message);
 
@@ -65,6 +68,8 @@ const FORMATS: Record<string, Format> = {
   'mcpServers.*.apiKeyEnv': variable,
   'secrets.*.env': variable,
   'secrets.*.hosts': (text) => (parseHost(text) ? undefined : HOST_FORM),
+  ...MQTT_FORMATS,
+  'mqtt.brokers.*.passwordEnv': variable,
   host: hostName,
   baseUrl: url,
   store: (text) => (/^postgres(ql)?:\/\//.test(text) ? undefined : 'a URL like "postgres://user@host/database"'),
@@ -131,6 +136,9 @@ const COMBINATIONS: Record<string, (entry: JsonMap) => string | false> = {
   'secrets.*': ({ env, file, hosts }) =>
     ((env === undefined) === (file === undefined) && 'needs either "env" or "file"') ||
     (Array.isArray(hosts) && hosts.length === 0 && 'needs at least one of "hosts"'),
+  mqtt: ({ port, tls }) => tls !== undefined && port === undefined && 'has "tls", so it needs a "port"',
+  'mqtt.brokers.*': brokerProblem,
+  'mqtt.brokers.*.routes': routeProblem,
   'mcpServers.*': ({ url, command }) =>
     (url === undefined) === (command === undefined) && 'needs either a "url" or a "command"',
 };

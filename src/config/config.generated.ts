@@ -135,6 +135,7 @@ export interface ConfigFile {
   secrets?: {
     [k: string]: SecretConfig;
   };
+  mqtt?: MqttConfig;
   /**
    * Outside MCP servers by name, which KRL may call and lend to an agent. Each has a `url` or a `command`.
    */
@@ -312,6 +313,115 @@ export interface SecretConfig {
    * The meshes that may use it: ids of root picos, `operator` for the first mesh, or `*` for all. Default: `["operator"]`.
    */
   meshes?: string[];
+}
+/**
+ * MQTT: a broker of the engine's own, and outside brokers.
+ */
+export interface MqttConfig {
+  /**
+   * With a port the engine is an MQTT broker, on `host`. 0 picks a free one.
+   */
+  port?: number;
+  /**
+   * With this, the port speaks only TLS.
+   */
+  tls?: {
+    /**
+     * A file with the certificate and its chain, in PEM. With `mqtt.tls` the port speaks only TLS.
+     */
+    cert: string;
+    /**
+     * A file with the certificate's key, in PEM.
+     */
+    key: string;
+  };
+  /**
+   * Outside brokers by name, which routes subscribe to and `mqtt:publish` sends to.
+   */
+  brokers?: {
+    [k: string]: MqttBrokerConfig;
+  };
+}
+export interface MqttBrokerConfig {
+  /**
+   * Its address, starting with `mqtt://`, `mqtts://`, `ws://` or `wss://`.
+   */
+  url: string;
+  /**
+   * The engine's user name there.
+   */
+  username?: string;
+  /**
+   * The environment variable that holds its password.
+   */
+  passwordEnv?: string;
+  /**
+   * Files for TLS, in PEM.
+   */
+  tls?: {
+    /**
+     * A file with the certificates to trust, in place of the system's.
+     */
+    ca?: string;
+    /**
+     * A file with the engine's own certificate.
+     */
+    cert?: string;
+    /**
+     * A file with its key.
+     */
+    key?: string;
+  };
+  /**
+   * The name of the engine's session. Default: one that is made up once and kept in the store.
+   */
+  clientId?: string;
+  /**
+   * 5, or 4 for MQTT 3.1.1. Default: 5.
+   */
+  protocolVersion?: number;
+  /**
+   * How often a silent connection is tested. Default: 30.
+   */
+  keepaliveSeconds?: number;
+  /**
+   * The topics to subscribe to, and where their messages go.
+   */
+  routes?: MqttRouteConfig[];
+  /**
+   * A filter for the response topics to which the engine may answer. Default: `#`.
+   */
+  responseTopics?: string;
+  /**
+   * Where each message that is refused is published, with the reason.
+   */
+  errorTopic?: string;
+  /**
+   * The meshes that may publish to it: ids of root picos, `operator` for the first mesh, or `*` for all. Default: `["operator"]`.
+   */
+  meshes?: string[];
+}
+export interface MqttRouteConfig {
+  /**
+   * A topic filter. A wildcard with a name, as in `cold/+site/#rest`, becomes an attribute, and `{site}` stands for it in `pico`, `event` and `query`.
+   */
+  topic: string;
+  /**
+   * The channel's ECI, or with `pico` its tag.
+   */
+  channel: string;
+  /**
+   * The pico's path in the first mesh, such as `/Acme/{site}`.
+   */
+  pico?: string;
+  /**
+   * The event, such as `freezer:reading`. Default: the topic ends in `<domain>/<name>` or `query/<rid>/<name>`.
+   */
+  event?: string;
+  /**
+   * A query instead, such as `cold.freezer/status`.
+   */
+  query?: string;
 }
 export interface McpServerConfig {
   /**
@@ -555,6 +665,22 @@ export interface LimitsConfig {
    * How long an engine of a cluster may be out of touch with the database before its meshes go to others.
    */
   leaseMs?: number;
+  /**
+   * Connections to the embedded MQTT broker, and persistent sessions on one channel.
+   */
+  mqttClients?: number;
+  /**
+   * One MQTT message, in or out.
+   */
+  mqttPacketBytes?: number;
+  /**
+   * Messages that wait for one persistent MQTT session, after which the oldest is dropped; and retained topics on one channel.
+   */
+  mqttMessages?: number;
+  /**
+   * How long a persistent MQTT session is kept while its client is away.
+   */
+  mqttSessionMs?: number;
   /**
    * How long a stopping engine waits for requests in progress.
    */

@@ -53,6 +53,7 @@ export const DEFAULTS: Omit<Config, 'resolved' | 'logFile'> = {
   logMirror: true,
   models: {},
   secrets: {},
+  mqtt: {},
   mcpServers: {},
   chatAgents: {},
   limits: DEFAULT_LIMITS,

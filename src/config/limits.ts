@@ -41,5 +41,9 @@ export const DEFAULT_LIMITS: Limits = {
   liveStreams: 100,
   liveBufferBytes: 2_000_000,
   leaseMs: 5_000,
+  mqttClients: 20_000,
+  mqttPacketBytes: 1_000_000,
+  mqttMessages: 1_000,
+  mqttSessionMs: 2_592_000_000,
   drainMs: 10_000,
 };

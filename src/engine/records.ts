@@ -278,6 +278,16 @@ export interface PicoLoad {
   busyMs: number;
 }
 
+/** What one ruleset has done in one mesh since the start. An event counts if one of its rules was selected. */
+export interface RulesetCounts {
+  meshId: string;
+  rid: string;
+  events: number;
+  rulesFired: number;
+  queries: number;
+  faults: number;
+}
+
 export interface EngineStats {
   /** Picos with work now, busiest first. `runningMs` is the age of the transaction in progress. */
   busy: {
@@ -297,6 +307,9 @@ export interface EngineStats {
   failedTasks: number;
   /** Attempts at tasks since the start, by kind and by how they ended. */
   taskAttempts: Record<string, { done: number; retry: number; failed: number }>;
+  /** The tasks of each kind now. `oldestAt` is when the oldest that waits or runs was made. */
+  taskKinds: { kind: string; waiting: number; failed: number; oldestAt?: number }[];
+  rulesets: RulesetCounts[];
   /** Mailbox entries set aside because the engine kept dying on them. */
   setAside: number;
   storeBacklog: number;

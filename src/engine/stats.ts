@@ -28,6 +28,8 @@ export function engineStats({ basics, runtime, mailboxes, counters }: Parts): En
     outbox: runtime.tasks.length,
     failedTasks: runtime.tasks.failures,
     taskAttempts: structuredClone(Object.fromEntries(runtime.tasks.attempts)),
+    taskKinds: runtime.tasks.byKind(),
+    rulesets: counters.rulesets.all(),
     setAside: mailboxes.setAside,
     storeBacklog: store.backlog,
     events,

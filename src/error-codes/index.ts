@@ -5,6 +5,7 @@ import type { DeployErrorCode } from './deploy.ts';
 import type { EngineErrorCode } from './engine.ts';
 import type { HttpErrorCode } from './http.ts';
 import type { KrlErrorCode } from './krl.ts';
+import type { MqttErrorCode } from './mqtt.ts';
 import type { OperationErrorCode } from './operations.ts';
 import type { StoreErrorCode } from './store.ts';
 import type { ToolErrorCode } from './tools.ts';
@@ -22,4 +23,5 @@ export type ErrorCode =
   | ClusterErrorCode
   | OperationErrorCode
   | UiErrorCode
+  | MqttErrorCode
   | HttpErrorCode;

@@ -1,5 +1,6 @@
 // Everything but channel calls. It is loaded at the first such request, which keeps Express out of the start-up.
 import express, { type ErrorRequestHandler, type Express, type RequestHandler } from 'express';
+import { isOperatorMesh } from '../agents/permission.ts';
 import type { Owner } from '../auth/api.ts';
 import { addressMatcher } from '../config/index.ts';
 import { PicoError } from '../errors.ts';
@@ -49,7 +50,15 @@ function guardOrigin({ sites, config }: HttpContext, { credential }: Route): Req
   };
 }
 
-function authenticate({ auth, sites }: HttpContext, { credential }: Route, request: Exchange['request']) {
+/** A token of the operator's mesh sees what the internal token sees, and any other what its account sees. */
+async function scraper({ auth, engine }: HttpContext, { headers }: Exchange['request']): Promise<Owner> {
+  const { id, meshId } = await auth.bearer.checkMetrics(headers);
+  return isOperatorMesh(engine, meshId) ? INTERNAL : { kind: 'account', accountId: id, meshId };
+}
+
+function authenticate(context: HttpContext, { credential }: Route, request: Exchange['request']) {
+  const { auth, sites } = context;
+  if (credential === 'ownerOrMetrics') return ownerOf(auth, request) ?? scraper(context, request);
   if (credential === 'local') {
     if (sites.isLocal(request) || ownerOf(auth, request)?.kind === 'internal') return INTERNAL;
     const message =
@@ -72,7 +81,8 @@ function serve(context: HttpContext, route: Route): RequestHandler<Record<string
       const error = new PicoError('invalid', 'method_not_allowed', `This route takes ${allowed.join(' or ')}.`);
       return sendError(response, error, { status: 405, headers: { allow: allowed.join(', ') } });
     }
-    const answer = await route.handle(context, { request, response, owner: authenticate(context, route, request) });
+    const owner = await authenticate(context, route, request);
+    const answer = await route.handle(context, { request, response, owner });
     if (answer === undefined) return;
     if (typeof route.gives !== 'string') await sendLargeJson(response, response.statusCode, answer);
     else sendText(response, 200, `${route.gives}; charset=utf-8`, answer as string);

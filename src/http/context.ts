@@ -9,6 +9,18 @@ import type { Services } from '../ops/index.ts';
 import type { BodyReader } from './body.ts';
 import type { Sites } from './sites.ts';
 
+/** Counts since the start, for the engine's own broker or an outside one. */
+export interface MqttStats {
+  broker: string;
+  /** Open now: its clients', or the engine's to it. */
+  connections: number;
+  taken: number;
+  refused: number;
+  sent: number;
+  /** From the full queue of a client that is away. */
+  dropped: number;
+}
+
 /** The parts of a running engine that HTTP serves. */
 export interface HttpServices extends Services {
   auth: AuthService;
@@ -16,6 +28,7 @@ export interface HttpServices extends Services {
   logger: Logger;
   /** Loaded at its first use. */
   mcp(): Promise<ChannelMcp>;
+  mqttStats?(): MqttStats[];
 }
 
 export interface HttpContext extends HttpServices {

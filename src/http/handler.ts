@@ -1,6 +1,7 @@
 // Serves the requests for one set of services, and knows which of them are in progress.
 import { setMaxListeners } from 'node:events';
 import type { IncomingMessage, RequestListener } from 'node:http';
+import type { Socket } from 'node:net';
 import { setTimeout as pause } from 'node:timers/promises';
 import { PicoError } from '../errors.ts';
 import { BodyReader } from './body.ts';
@@ -12,6 +13,8 @@ import { Sites } from './sites.ts';
 export interface Handler {
   context: HttpContext;
   listener: RequestListener;
+  /** Takes a CONNECT request. Only the engines of a cluster make them. */
+  tunnel?: (request: IncomingMessage, socket: Socket) => void;
   /** Refuses new requests, ends live streams, and waits for the requests in progress. */
   drain(timeoutMs: number): Promise<void>;
 }

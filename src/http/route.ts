@@ -2,11 +2,13 @@ import type { Request, Response } from 'express';
 import type { Owner } from '../auth/api.ts';
 import type { HttpContext } from './context.ts';
 
-/** What a route demands. The app checks the first five; a channel's routes and the auth router check their own. */
+/** What a route demands. The app checks the first six; a channel's routes and the auth router check their own. */
 export type Credential =
   | 'none'
   | 'owner'
   | 'ownerOrLocal'
+  /** The owner, or a bearer token for the surface `metrics`. */
+  | 'ownerOrMetrics'
   | 'local'
   | 'internal'
   /** The ECI, with a token where the channel demands one. */

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type RequestListener } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import type { AddressInfo, Socket } from 'node:net';
 import type { Logger } from '../engine/options.ts';
 import { messageOf, PicoError } from '../errors.ts';
 import type { Handler } from './handler.ts';
@@ -8,7 +8,7 @@ import type { Handler } from './handler.ts';
 export interface HttpServer {
   address: AddressInfo;
   /** Requests wait until this is called. */
-  serve(handler: Pick<Handler, 'listener' | 'drain'>, baseUrl: string, logger: Logger): void;
+  serve(handler: Pick<Handler, 'listener' | 'drain' | 'tunnel'>, baseUrl: string, logger: Logger): void;
   close(): Promise<void>;
 }
 
@@ -29,12 +29,12 @@ function prefixRemover(baseUrl: string): ((request: IncomingMessage) => void) | 
   };
 }
 
-function listenError(error: unknown, host: string, port: number): PicoError {
+export function listenError(error: unknown, host: string, port: number, setting = '--port'): PicoError {
   if ((error as NodeJS.ErrnoException).code === 'EADDRINUSE') {
-    const message = `Port ${port} is in use on ${host}. Stop what listens there, or choose another with --port.`;
+    const message = `Port ${port} is in use on ${host}. Stop what listens there, or choose another with ${setting}.`;
     return new PicoError('conflict', 'port_in_use', message);
   }
-  const message = `Cannot listen on ${host}, port ${port} (${messageOf(error)}). Check --host and --port.`;
+  const message = `Cannot listen on ${host}, port ${port} (${messageOf(error)}). Check --host and ${setting}.`;
   return new PicoError('unavailable', 'listen_failed', message);
 }
 
@@ -45,6 +45,7 @@ function listenError(error: unknown, host: string, port: number): PicoError {
 export async function listen(host: string, port: number, exclusive = false): Promise<HttpServer> {
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS, requestTimeout: REQUEST_MS });
   let served: Pick<Handler, 'drain'> | undefined;
+  const tunnels = new Set<Socket>();
   const early: Parameters<RequestListener>[] = [];
   server.on('request', (...exchange) => early.push(exchange));
 
@@ -65,12 +66,18 @@ export async function listen(host: string, port: number, exclusive = false): Pro
       };
       server.on('error', (error) => logger.error({ err: error }, 'could not accept a connection'));
       server.removeAllListeners('request').on('request', listener);
+      server.on('connect', (request, socket: Socket) => {
+        tunnels.add(socket.once('close', () => tunnels.delete(socket)));
+        if (handler.tunnel) handler.tunnel(request, socket);
+        else socket.destroy();
+      });
       for (const [request, response] of early.splice(0)) if (!response.destroyed) listener(request, response);
     },
     async close() {
       const closed = new Promise((resolve) => server.close(resolve));
       await served?.drain(LAST_ANSWERS_MS);
       server.closeIdleConnections();
+      for (const socket of tunnels) socket.destroy();
       const cutOff = setTimeout(() => server.closeAllConnections(), LAST_ANSWERS_MS);
       await closed;
       clearTimeout(cutOff);

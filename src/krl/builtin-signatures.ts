@@ -77,6 +77,7 @@ export const BUILTIN_SIGNATURES = {
   http: { get: httpRead, head: httpRead, post: httpAction, put: httpAction, patch: httpAction, delete: httpAction },
   model: { ask: waitingAction('outside', 'prompt schema model label') },
   mcp: { call: waitingAction('outside', 'server tool args label') },
+  mqtt: { publish: action('outside', 'topic payload broker channel qos retain autosend') },
   schedule: {
     list: waitingFn('read'),
     get: fn('read', 'id'),

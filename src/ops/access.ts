@@ -40,7 +40,9 @@ const createToken = defineOperation({
     surface: z
       .enum(SURFACES)
       .optional()
-      .describe("sky: for /sky and /c instead. mesh: for the MCP URL of the pico's whole subtree."),
+      .describe(
+        "sky: for /sky and /c instead. mesh: for the MCP URL of the pico's whole subtree. metrics: for /metrics.",
+      ),
   },
   positional: ['eci'],
   output: z.object({

@@ -89,7 +89,8 @@ const engineStats = defineOperation({
   }),
   run(_, context) {
     const { engine, owner, mcpCalls } = context;
-    const stats = engine.stats();
+    // These have rows for other accounts' meshes, and /metrics is the place for them.
+    const { rulesets: _rulesets, ...stats } = engine.stats();
     const listed = <Row extends { picoId: string }>(rows: Row[]): Addressed<Row>[] =>
       ownRows(context, rows)
         .slice(0, 50)

@@ -103,6 +103,8 @@ export async function joinCluster(host: Process, joining: Joining, undo: Undo): 
         headers: { 'retry-after': '1', 'access-control-allow-origin': '*' },
       });
     },
+    acceptMqtt: (socket, eci) => membership.mqtt.accept(socket, eci),
+    tunnel: (request, socket) => membership.mqtt.acceptFromPeer(request, socket),
     drain: (timeoutMs) => membership.router.drain(timeoutMs),
     failure: new Promise(() => {}),
   };

@@ -18,6 +18,7 @@ import { Router } from '../http/cluster.ts';
 import type { HttpServices } from '../http/context.ts';
 import { createHandler, type Handler } from '../http/handler.ts';
 import { isJsonMap, type JsonMap } from '../json.ts';
+import { MqttRouter } from '../mqtt/cluster.ts';
 import { Cache, CacheRoom } from '../store/cache.ts';
 import { memoryBackend, openStore } from '../store/index.ts';
 import { type LocalMesh, type Neighbourhood, startMesh } from './mesh.ts';
@@ -51,6 +52,7 @@ export class Membership implements Cluster, Neighbourhood {
   auth!: AuthService;
   front!: Handler;
   router!: Router;
+  readonly mqtt: MqttRouter;
   private readonly shared: SharedStore;
   private readonly peers: Peers;
   private readonly undo: Undo = [];
@@ -79,6 +81,7 @@ export class Membership implements Cluster, Neighbourhood {
         this.notices.follow(engines.filter(({ id }) => id !== identity.id));
       },
     });
+    this.mqtt = new MqttRouter({ member: this.member, peers: this.peers, view: this.view, shared: this.shared });
   }
 
   static async begin(host: Process, identity: Identity): Promise<Membership> {

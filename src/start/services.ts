@@ -6,9 +6,12 @@ import type { RunningConfig } from '../config/index.ts';
 import { Rollouts } from '../deploy/rollouts.ts';
 import type { Engine } from '../engine/api.ts';
 import { createEngine } from '../engine/index.ts';
-import type { EngineOptions, EngineSettings, Fetcher, Logger } from '../engine/options.ts';
+import { lateRunner } from '../engine/late-runner.ts';
+import type { EngineOptions, EngineSettings, Fetcher, Logger, TaskRunner } from '../engine/options.ts';
 import type { HttpServices } from '../http/context.ts';
 import type { ChannelMcp } from '../mcp/channel/index.ts';
+import type { MqttCounters } from '../mqtt/counters.ts';
+import { Mqtt } from '../mqtt/index.ts';
 import type { Store } from '../store/index.ts';
 import { secretSettings } from './secret-key.ts';
 import type { Undo } from './undo.ts';
@@ -20,6 +23,11 @@ export interface Host extends Pick<EngineOptions, 'modules' | 'clock' | 'tracer'
   config: RunningConfig;
   logger: Logger;
   fetcher: Fetcher;
+  mqttCounters: MqttCounters;
+}
+
+export interface StartedServices extends HttpServices {
+  mqtt: Mqtt;
 }
 
 function settingsOf(config: RunningConfig): EngineSettings {
@@ -28,14 +36,16 @@ function settingsOf(config: RunningConfig): EngineSettings {
   return { baseUrl, localUrl, limits, globalDeny, defaultRootPolicyCeiling, wildcardSkyRequireBearer, rulesetRoots };
 }
 
-/** How each engine's runners are handed the `Agents` that are made after it. */
-const serveAgents = new WeakMap<Engine, (agents: Agents) => void>();
+/** How each engine's runners are handed the parts that are made after it. */
+const serveRunners = new WeakMap<Engine, (services: StartedServices) => void>();
 
 /** Auth needs the engine, and the engine's `oauth` modules need auth, so they are given a way to get it later. */
 export function makeEngine(host: Host, store: Store, auth: () => Promise<AuthService>): Engine {
   const { config, fetcher, clock, logger, tracer, otherMeshes, operatorMeshId } = host;
   const modules = { ...host.modules, ...oauthModules(auth) };
-  const { runners: taskRunners, serve } = agentRunners();
+  const [agents, mqtt] = [agentRunners(), lateRunner<Mqtt>()];
+  const publishing: TaskRunner = { run: (task) => mqtt.run((part) => part.publish(task)) };
+  const taskRunners = { ...agents.runners, mqtt: publishing };
   const settings = { ...settingsOf(config), operatorMeshId };
   const secrets = secretSettings(config);
   const engine = createEngine({
@@ -50,16 +60,19 @@ export function makeEngine(host: Host, store: Store, auth: () => Promise<AuthSer
     tracer,
     otherMeshes,
   });
-  serveAgents.set(engine, serve);
+  serveRunners.set(engine, (services) => {
+    agents.serve(services.agents);
+    mqtt.serve(services.mqtt);
+  });
   return engine;
 }
 
 /** Starts the engine, and everything that works on it. */
 export async function startServices(
-  { config, logger }: Host,
+  { config, logger, mqttCounters: counters }: Host,
   { engine, auth, store }: { engine: Engine; auth: AuthService; store: Store },
   undo: Undo,
-): Promise<HttpServices> {
+): Promise<StartedServices> {
   if (config.logMirror) undo.push(mirrorKrlLog(engine, logger));
   const agents: Agents = new Agents({
     config,
@@ -78,7 +91,9 @@ export async function startServices(
 
   let mcp: ChannelMcp | undefined;
   undo.push(() => mcp?.close());
-  const services: HttpServices = {
+  const mqtt = new Mqtt({ config, engine, auth, store, logger, counters });
+  undo.push(() => mqtt.close());
+  const services: StartedServices = {
     config,
     engine,
     auth,
@@ -86,6 +101,8 @@ export async function startServices(
     rollouts,
     store,
     logger,
+    mqtt,
+    mqttStats: () => counters.all(),
     mcpCalls: () => mcp?.stats().calls ?? [],
     async mcp() {
       if (mcp) return mcp;
@@ -93,6 +110,6 @@ export async function startServices(
       return (mcp ??= createChannelMcp({ engine, auth, store }));
     },
   };
-  serveAgents.get(engine)?.(agents);
+  serveRunners.get(engine)?.(services);
   return services;
 }

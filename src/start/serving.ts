@@ -3,6 +3,7 @@ import { type AuthOptions, type AuthService, createAuth, type Owner } from '../a
 import type { HttpServices } from '../http/context.ts';
 import { createHandler, type Handler } from '../http/handler.ts';
 import type { JsonMap } from '../json.ts';
+import type { Accept } from '../mqtt/listener.ts';
 import type { Store } from '../store/index.ts';
 import { type Host, makeEngine, startServices } from './services.ts';
 import type { Undo } from './undo.ts';
@@ -11,7 +12,8 @@ export interface Process extends Host {
   authOptions: Omit<AuthOptions, 'engine' | 'store'>;
 }
 
-export interface Serving extends Pick<Handler, 'listener' | 'drain'> {
+export interface Serving extends Pick<Handler, 'listener' | 'drain' | 'tunnel'> {
+  acceptMqtt: Accept;
   services(): HttpServices;
   runOperation(owner: Owner, name: string, input: unknown): Promise<JsonMap>;
   /** Resolves if the engine cannot go on. */
@@ -25,8 +27,10 @@ export async function serveAlone(host: Process, store: Store, undo: Undo): Promi
   const auth = await authReady;
   undo.push(() => auth.close());
   const services = await startServices(host, { engine, auth, store }, undo);
+  await services.mqtt.startRoutes();
   return {
     ...createHandler(services),
+    acceptMqtt: (socket) => services.mqtt.accept(socket),
     services: () => services,
     runOperation: async (...call) => (await import('../ops/index.ts')).runOperation(services, ...call),
     failure: store.failure,

@@ -6,7 +6,7 @@ import { DEFAULTS } from '../config/config.ts';
 import type { CannedAnswer, Engine } from '../engine/api.ts';
 import { createEngine } from '../engine/index.ts';
 import { cannedResponse, findAnswer } from '../engine/net/canned.ts';
-import type { Clock, EngineSettings, Fetcher } from '../engine/options.ts';
+import type { Clock, EngineSettings, Fetcher, TaskRunner } from '../engine/options.ts';
 import type { PicoInfo } from '../engine/records.ts';
 import { PicoError } from '../errors.ts';
 import type { JsonMap } from '../json.ts';
@@ -62,6 +62,15 @@ function cannedFetcher(sandbox: () => Sandbox, unanswered: string[]): Fetcher {
   };
 }
 
+/** A message is only noted, since nothing waits for a broker's answer. */
+const recordingMqtt = (sandbox: () => Sandbox): TaskRunner => ({
+  async run({ input }) {
+    const { topic, payload, ...rest } = input as JsonMap;
+    sandbox().outsideCalls.push({ call: 'mqtt:publish', url: topic ?? null, body: payload ?? null, ...rest });
+    return { status: 'done' };
+  },
+});
+
 async function settle(engine: Engine): Promise<void> {
   const done = new AbortController();
   const isStuck = await Promise.race([engine.idle(), sleep(SETTLE_MS, true, { signal: done.signal })]).finally(() =>
@@ -85,7 +94,7 @@ export async function openSandbox(options: SandboxOptions, tracer: Tracer): Prom
     rulesetRoots,
   };
   const modules = oauthModules(() => auth);
-  const taskRunners = cannedRunners(() => sandbox, trouble.unanswered);
+  const taskRunners = { ...cannedRunners(() => sandbox, trouble.unanswered), mqtt: recordingMqtt(() => sandbox) };
   const engine = createEngine({ settings, store, fetcher, clock, logger, tracer, modules, taskRunners });
   const authSettings = { internalToken: randomUUID(), allowSelfSignup: false, rateLimits: DEFAULTS.rateLimits };
   const auth: AuthService = await createAuth({ engine, store, fetcher, logger, settings: authSettings });

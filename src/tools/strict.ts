@@ -5,10 +5,11 @@ import type { JsonMap } from '../json.ts';
 import { type Call, type Channel, describeCall } from '../policy/index.ts';
 import { groupBy } from '../surface/collections.ts';
 import type { ChannelSchema } from '../surface/index.ts';
-import { fitArguments, type Signature } from '../surface/tool-arguments.ts';
+import { type ArgumentProblem, fitArguments, type Signature, sortArguments } from '../surface/tool-arguments.ts';
 import { eventFields, queryFields } from '../surface/tools.ts';
 
 const SHOWN_PROBLEMS = 10;
+const COMPARED_NAMES = 20;
 
 const signatures = new WeakMap<ChannelSchema, Map<string, Signature>>();
 
@@ -25,16 +26,34 @@ function signaturesOf(schema: ChannelSchema): Map<string, Signature> {
   return found;
 }
 
+/** A device may send more than is declared. Only a name that is close to one that it left out is a mistake. */
+function misspellings({ fields }: Signature, given: JsonMap): ArgumentProblem[] {
+  const absent = fields.filter(({ name }) => !Object.hasOwn(given, name));
+  if (absent.length === 0) return [];
+  const extras = Object.keys(given).filter((key) => !key.startsWith('_') && !fields.some(({ name }) => name === key));
+  return extras
+    .slice(0, COMPARED_NAMES)
+    .flatMap((argument) =>
+      sortArguments(absent, { [argument]: null }).problems.map((problem) => ({ argument, problem })),
+    );
+}
+
 /**
  * The attributes or arguments with each declared one converted to its type. Names that the schema lacks pass as they
- * are, and so does a call that it lacks. Throws `invalid_arguments`, with the names at fault in `problems`.
+ * are, unless they look like a misspelling, and so does a call that it lacks.
+ * Throws `invalid_arguments`, with the names at fault in `problems`.
  */
 export function checkAgainstSchema(engine: Engine, channel: Channel, call: Call, given: JsonMap): JsonMap {
   const signature = signaturesOf(engine.channelSchema(channel)).get(describeCall(call));
   if (!signature) return given;
   const { values, problems } = fitArguments(signature, given, engine.settings.limits);
+  problems.push(...misspellings(signature, given));
   if (problems.length === 0) return { ...given, ...values };
   const shown = problems.slice(0, SHOWN_PROBLEMS);
   const message = `The ${describeCall(call)} did not run: ${shown.map(({ problem }) => problem).join('; ')}.`;
   throw new PicoError('invalid', 'invalid_arguments', message, { problems: shown });
 }
+
+/** Await `engine.prepareCode` first, or a large ruleset is compiled on this thread. */
+export const checkIfStrict = (engine: Engine, channel: Channel | undefined, call: Call, given: JsonMap): JsonMap =>
+  channel?.strict ? checkAgainstSchema(engine, channel, call, given) : given;

@@ -25,6 +25,7 @@ const NONE = [] as const;
 const ROUTE_ROWS: Record<string, readonly Caller[]> = {
   '/c/:eci/event/:domain/:name': CHANNEL,
   '/c/:eci/event-wait/:domain/:name': CHANNEL,
+  '/c/:eci/events': CHANNEL,
   '/c/:eci/query/:rid/:name': CHANNEL,
   '/c/:eci/event/:domain/:name/query/:rid/:query': CHANNEL,
   '/sky/event/:eci/:eid/:domain/:name': CHANNEL,

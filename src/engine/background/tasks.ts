@@ -5,7 +5,7 @@ import { scanAll } from '../../store/scan.ts';
 import type { Key } from '../../store/store.ts';
 import type { Commit, StoredQueue } from '../commit/commit.ts';
 import type { TaskOutcome, TaskRunner } from '../options.ts';
-import type { TaskInfo } from '../records.ts';
+import type { EngineStats, TaskInfo } from '../records.ts';
 import type { Task } from '../state/documents.ts';
 import { keys, numberIn } from '../state/keys.ts';
 import { readPico } from '../state/picos.ts';
@@ -31,6 +31,7 @@ interface Entry {
   kind: string;
   lane: string;
   group: string;
+  createdAt: number;
   concurrency: number | undefined;
   /** Ends the attempt in progress. */
   attempt?: AbortController;
@@ -63,6 +64,19 @@ export class Tasks implements StoredQueue<Task> {
 
   waitingFor(picoId: string): number {
     return this.waitingByPico.get(picoId) ?? 0;
+  }
+
+  byKind(): EngineStats['taskKinds'] {
+    const rows = new Map<string, EngineStats['taskKinds'][number]>();
+    const rowOf = (kind: string) => rows.get(kind) ?? rows.set(kind, { kind, waiting: 0, failed: 0 }).get(kind)!;
+    for (const kind of this.attempts.keys()) rowOf(kind);
+    for (const { kind } of this.failed.values()) rowOf(kind).failed++;
+    for (const { kind, createdAt } of this.waiting.values()) {
+      const row = rowOf(kind);
+      row.waiting++;
+      row.oldestAt = Math.min(row.oldestAt ?? createdAt, createdAt);
+    }
+    return [...rows.values()];
   }
 
   keyFor({ picoId }: Task): Key<Task> {
@@ -118,8 +132,9 @@ export class Tasks implements StoredQueue<Task> {
     });
   }
 
-  private entryFor(key: Key<Task>, { id, picoId, kind, lane = id, group = '' }: Task): Entry {
-    return { key, id, picoId, kind, lane, group: `${kind} ${group}`, concurrency: this.runners[kind]?.concurrency };
+  private entryFor(key: Key<Task>, { id, picoId, kind, lane = id, group = '', createdAt }: Task): Entry {
+    const concurrency = this.runners[kind]?.concurrency;
+    return { key, id, picoId, kind, lane, group: `${kind} ${group}`, createdAt, concurrency };
   }
 
   private read({ key }: Entry): Task {

@@ -72,7 +72,7 @@ function sendLater(turn: Turn, call: string, request: OutsideRequest, args: Json
   return retry ? id : null;
 }
 
-function replyFor(turn: Turn, autosend: Value): Mail {
+export function replyFor(turn: Turn, autosend: Value): Mail {
   const field = (...path: string[]): Value => getPath(autosend, path);
   const event = {
     domain: text(field('domain'), "autosend's domain"),

@@ -12,11 +12,12 @@ import { ctxModule } from './ctx.ts';
 import { customBuiltin } from './custom.ts';
 import { didsUnsupported, eventModule, metaModule, scheduleModule } from './event.ts';
 import { httpModule } from './http.ts';
+import { mqttModule } from './mqtt.ts';
 
 type Run = Builtin['run'];
 
 /** Programs written for earlier releases were free to give these names to modules of their own, which then win. */
-const REPLACEABLE = ['model', 'mcp'];
+const REPLACEABLE = ['model', 'mcp', 'mqtt'];
 
 function withoutScope(module: Record<string, (host: Host, ...args: Value[]) => Value>): Record<string, Run> {
   return Object.fromEntries(
@@ -36,6 +37,7 @@ export class Modules {
       http: httpModule,
       model: modelModule,
       mcp: mcpModule,
+      mqtt: mqttModule,
       time: withoutScope(timeModule),
       math: withoutScope(mathModule),
       random: withoutScope(randomModule),

@@ -2,6 +2,7 @@
 import type { PicoError } from '../../errors.ts';
 import type { Clock } from '../options.ts';
 import type { EngineStats, PicoLoad } from '../records.ts';
+import { RulesetCounters } from './ruleset-counters.ts';
 import { type Transaction, titleOfSpec } from './transaction.ts';
 
 const BUCKETS_MS = [0.25, 1, 2.5, 10, 25, 100, 250, 1_000, 2_500, 10_000];
@@ -22,6 +23,7 @@ export class Counters {
   readonly unheard: EngineStats['unheard'] = [];
   sumMs = 0;
   readonly buckets = BUCKETS_MS.map((upToMs) => ({ upToMs, count: 0 }));
+  readonly rulesets = new RulesetCounters();
   private period = 0;
   private present = new Map<string, PicoLoad>();
   private previous = new Map<string, PicoLoad>();
@@ -29,7 +31,9 @@ export class Counters {
   constructor(private readonly clock: Clock) {}
 
   /** `isUnheard`: nobody waits for the transaction. */
-  count({ spec, startedAt, failure }: Transaction, fault: PicoError | undefined, isUnheard: boolean): void {
+  count(txn: Transaction, fault: PicoError | undefined, isUnheard: boolean): void {
+    const { spec, startedAt, failure } = txn;
+    this.rulesets.count(txn, fault);
     const { picoId, call } = spec;
     const now = performance.now();
     const load = this.loadOf(picoId, now);

@@ -10,7 +10,7 @@ import { isCredentialError } from './admit.ts';
 import { isEngineCookie } from './attributes.ts';
 import type { Target } from './target.ts';
 
-const ALLOWED_HEADERS = 'Origin, X-Requested-With, Content-Type, Accept, Authorization';
+const ALLOWED_HEADERS = 'Origin, X-Requested-With, Content-Type, Accept, Authorization, Idempotency-Key';
 
 /** Any page may call a channel. A browser never adds the session to such a call, because credentials are not allowed. */
 const OPEN = {
@@ -43,8 +43,10 @@ export function answerPreflight(response: ServerResponse): void {
 }
 
 export function answerError({ config, logger }: HttpContext, response: ServerResponse, error: unknown): void {
-  // A sender that was told 200 would not try again, so a full mailbox keeps its status too.
-  const keepsStatus = error instanceof PicoError && (error.kind === 'busy' || isCredentialError(error));
+  // A sender that was told 200 would not try again, so a full mailbox and a stopping engine keep their status too.
+  const keepsStatus =
+    error instanceof PicoError &&
+    (error.kind === 'busy' || error.code === 'engine_stopping' || isCredentialError(error));
   const status = config.legacyErrorStatus && !keepsStatus ? 200 : undefined;
   sendError(response, error, { logger, status, headers: ERROR_HEADERS });
 }

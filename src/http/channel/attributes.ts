@@ -48,7 +48,7 @@ export function isEngineCookie(auth: Auth, cookie: string): boolean {
   return auth.isEngineCookie(/^[\s=]*([^=;]*)/.exec(cookie)![1]!.trim());
 }
 
-function headersForKrl(auth: Auth, headers: IncomingHttpHeaders): JsonMap {
+export function headersForKrl(auth: Auth, headers: IncomingHttpHeaders): JsonMap {
   const shown: JsonMap = {};
   for (const name in headers) {
     switch (name) {

@@ -1,19 +1,23 @@
 // `/c/*` and `/sky/*`, on bare node:http: Express would cost more than the call itself.
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Access } from '../../auth/api.ts';
 import type { Caller, Engine, EventCall } from '../../engine/api.ts';
+import { callOf } from '../../engine/run/specs.ts';
 import { PicoError } from '../../errors.ts';
 import type { Json, JsonMap } from '../../json.ts';
 import { CONSOLE_QUERY } from '../../policy/standard.ts';
+import { checkIfStrict } from '../../tools/strict.ts';
 import { hasBody } from '../body.ts';
 import { type HttpContext, unknownRoute } from '../context.ts';
 import { admit, bringsToken, channelOf, tokenCaller } from './admit.ts';
 import { answerError, answerEvent, answerJson, answerPreflight, answerQuery } from './answer.ts';
 import { attributesOf, bodyKind } from './attributes.ts';
+import { runBatch } from './batch.ts';
 import { parseTarget, type Target } from './target.ts';
 
 const SHAPES =
   'An event goes to /c/<eci>/event-wait/<domain>/<name> or /sky/event/<eci>/<eid>/<domain>/<name>, ' +
-  'and a query to /c/<eci>/query/<rid>/<name> or /sky/query/<eci>/<rid>/<name>.';
+  'many to /c/<eci>/events, and a query to /c/<eci>/query/<rid>/<name> or /sky/query/<eci>/<rid>/<name>.';
 
 /** A channel's own documents, such as `/c/<eci>/llms.txt`, and its approvals are served by Express. */
 const DOCUMENT = /^\/c\/[^/]+\/([\w-]+\.\w+(\?|$)|approvals\/)/;
@@ -51,26 +55,36 @@ export async function serveChannel(context: HttpContext, request: IncomingMessag
   try {
     target = parseTarget(mark < 0 ? url : url.slice(0, mark));
     if (!target) throw unknownRoute('channel', SHAPES);
-    const { eci, event, query } = target;
+    const { eci, event, query, isBatch } = target;
 
     // The body comes first, so that a slow upload cannot outlast a revocation.
     const body = hasBody(request) && bodyKind(headers['content-type']) ? await bodies.text(request) : '';
     const channel = channelOf(context, eci);
     let caller = admit(context, request, channel, query?.name === CONSOLE_QUERY);
+    let access: Access | undefined;
     if (!caller || bringsToken(context, request, channel)) {
       const presented = await auth.bearer.identify(headers, channel, 'sky');
-      const { access } = presented;
+      ({ access } = presented);
       grantId = access.grantId;
       caller = tokenCaller(context, request, channel, presented, caller);
-      if (event) auth.requireScope(access, 'mesh:act', channel, 'sky');
+      if (event || isBatch) auth.requireScope(access, 'mesh:act', channel, 'sky');
       if (query) auth.requireScope(access, 'mesh:read', channel, 'sky');
+    }
+    const idempotency = headers['idempotency-key'] as string | undefined;
+    if (idempotency !== undefined) caller = { ...caller, idempotency };
+    if (isBatch) {
+      const admitOne = () => access && auth.requireScope(access, 'mesh:act', channel, 'sky');
+      return answerJson(response, await runBatch(context, request, { channel, caller, body, admit: admitOne }));
     }
     const parsed = attributesOf(context, headers, mark < 0 ? '' : url.slice(mark + 1), body);
     const attrs = parsed instanceof Promise ? await parsed : parsed;
+    if (channel.strict) await engine.prepareCode(channel.picoId);
 
     const eventCall = event && { eci, domain: event.domain, name: event.name, attrs: withEid(attrs, event.eid) };
+    if (eventCall && channel.strict) eventCall.attrs = checkIfStrict(engine, channel, callOf(eventCall), attrs);
     if (query) {
       const queryCall = { eci, rid: query.rid, name: query.name, args: attrs };
+      if (channel.strict) queryCall.args = checkIfStrict(engine, channel, callOf(queryCall), attrs);
       const value = await (eventCall
         ? engine.eventThenQuery(eventCall, queryCall, caller)
         : engine.query(queryCall, caller));

@@ -6,6 +6,8 @@ export interface Target {
   eci: string;
   /** `queue` answers at once, `wait` when the event has run, and `sky` also honours `_cookie` and `_redirect`. */
   event?: { domain: string; name: string; mode: 'queue' | 'wait' | 'sky'; eid?: string };
+  /** The events are in the body. */
+  isBatch?: true;
   query?: { rid: string; name: string; suffix?: string };
 }
 
@@ -53,6 +55,7 @@ function targetOf(path: string): Target | undefined {
   const eci = parts[1]!;
   const kind = parts[2];
   if (kind === 'query' && length === 5) return { eci, query: queryOf(parts[3]!, parts[4]!) };
+  if (kind === 'events' && length === 3) return { eci, isBatch: true };
   if (kind !== 'event' && kind !== 'event-wait') return undefined;
   const event = { domain: parts[3]!, name: parts[4]!, mode: kind === 'event' ? 'queue' : 'wait' } as const;
   if (length === 5) return { eci, event };

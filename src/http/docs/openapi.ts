@@ -14,6 +14,7 @@ const SECURITY: Record<Credential, object[]> = {
   none: [],
   owner: OWNER,
   ownerOrLocal: OWNER,
+  ownerOrMetrics: [...OWNER, { bearer: [] }],
   local: [{ internalToken: [] }],
   internal: [{ internalToken: [] }],
   channel: [{}, { bearer: [] }, ...OWNER],

@@ -29,6 +29,11 @@ const channel = (path: string, summary: string, gives: object): RouteInfo => ({
 export const CHANNEL_ROUTES: readonly RouteInfo[] = [
   channel('/c/:eci/event/:domain/:name', 'Queues an event, and gives its id once it is on disk.', { type: 'string' }),
   channel('/c/:eci/event-wait/:domain/:name', 'Runs an event.', eventResponse),
+  {
+    ...channel('/c/:eci/events', 'Runs events in order, and answers for each with its `status`.', listOf(anObject)),
+    methods: ['post'],
+    takes: listOf(shape({ domain: 'string', name: 'string', 'attrs?': anObject, 'key?': 'string' })),
+  },
   channel('/c/:eci/query/:rid/:name', 'Calls a shared function.', value),
   channel('/c/:eci/event/:domain/:name/query/:rid/:query', 'Runs an event and then a query.', value),
   channel('/sky/event/:eci/:eid/:domain/:name', 'Runs an event, honouring `_cookie` and `_redirect`.', eventResponse),

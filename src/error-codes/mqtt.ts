@@ -1,0 +1,1 @@
+export type MqttErrorCode = 'broker_not_allowed' | 'invalid_topic' | 'mqtt_refused' | 'unknown_broker';
