@@ -38,8 +38,8 @@ async function prompt({ params, client }) {
     }
     for (const piece of TOUR.match(/[^]{1,7}/gu)) await say(piece);
   } else if (verb === 'edit') {
-    const content = [{ type: 'diff', path: 'fridge.krl', oldText: 'limit = 8\n', newText: 'limit = 5\n' }];
-    await update('tool_call', { toolCallId: 'edit', title: 'Edit fridge.krl', content });
+    const content = [{ type: 'diff', path: 'fridge.krl', oldText: 'limit = 8', newText: 'limit = 5' }];
+    await update('tool_call', { toolCallId: 'edit', kind: 'edit', title: 'fridge.krl', content });
     const { outcome } = await client.request('session/request_permission', {
       sessionId,
       toolCall: { toolCallId: 'edit' },

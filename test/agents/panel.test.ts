@@ -53,7 +53,7 @@ describeInBrowser('the chat panel', () => {
     await say(ui, 'edit');
     await textOf(ui.group('Permission')).toContain('-limit = 8 +limit = 5');
     await page.reload();
-    await textOf(ui.group('Permission')).toContain('Edit fridge.krl');
+    await textOf(ui.group('Permission')).toContain('edit fridge.krl');
     expect(await ui.violations()).toEqual([]);
     await ui.button('Allow').dblclick();
     await textOf(log).toMatch(/You answered “Allow”.*Outcome: yes/);

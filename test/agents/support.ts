@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { packagePath } from '../../src/package.ts';
-import { startTestEngine, type TestEngineOptions } from '../support/engine.ts';
+import { startTestEngine, type TestEngine, type TestEngineOptions } from '../support/engine.ts';
 import { startModelServer } from '../support/model-server.ts';
 
 export const AGENT = 'bundled:picomesh.agent';
@@ -64,4 +64,13 @@ export async function startAgent(
     run: (request: object = {}) => engine.op('run_task', { goal: 'Keep notes.', channel, ...request }),
     notes: () => pico.query('test.freezer', 'notes'),
   };
+}
+
+/** Agrees to whatever the task asks, and gives how it ended. */
+export async function approveUntilOver(engine: Pick<TestEngine, 'op'>, id: string) {
+  for (;;) {
+    const task = await engine.op('get_task', { id, wait: true });
+    if (task.status !== 'running' && task.status !== 'waiting') return task;
+    if (task.approval) await engine.op('decide_approval', { id: task.approval.id, approve: true });
+  }
 }

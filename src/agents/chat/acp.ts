@@ -47,18 +47,21 @@ function textOf(block: acp.ContentBlock): string {
 }
 
 function diffOf({ path, oldText, newText }: acp.Diff): ChatDiff {
-  const patch = createTwoFilesPatch(path, path, oldText ?? '', newText, '', '', { timeout: DIFF_MS });
+  // Some agents give only the piece that changes, where a missing last newline means nothing.
+  const end = oldText && !oldText.endsWith('\n') && !newText.endsWith('\n') ? '\n' : '';
+  const patch = createTwoFilesPatch(path, path, (oldText ?? '') + end, newText + end, '', '', { timeout: DIFF_MS });
   const whole = () => `--- ${path}\n+++ ${path}\n@@ the whole new text @@\n${newText.replace(/^/gm, '+')}`;
   return { path, diff: clip(patch?.slice(patch.search(/^--- /m)) ?? whole(), MAX_DIFF) };
 }
 
 /** An update names only what has changed. */
-function updated(before: ChatToolCall | undefined, { title, content, rawInput, rawOutput }: acp.ToolCallUpdate) {
+function updated(before: ChatToolCall | undefined, { title, kind, content, rawInput, rawOutput }: acp.ToolCallUpdate) {
   const texts = content?.flatMap((part) => (part.type === 'content' ? textOf(part.content) : [])).join('\n');
   const [input, output] = [asJson(rawInput), texts || asJson(rawOutput)];
   const diffs = content?.flatMap((part) => (part.type === 'diff' ? diffOf(part) : [])) ?? [];
   return {
     title: title ?? before?.title ?? 'A tool',
+    action: kind && kind !== 'other' ? kind.replace('_', ' ') : before?.action,
     input: input === undefined ? before?.input : clip(input, MAX_DIFF),
     output: output === undefined ? before?.output : clip(output),
     diffs: diffs.length > 0 ? diffs : (before?.diffs ?? []),

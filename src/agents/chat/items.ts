@@ -8,6 +8,8 @@ export interface ChatDiff {
 
 export interface ChatToolCall {
   title: string;
+  /** Such as `edit` or `delete`. Some agents give only a file's path as the title. */
+  action?: string;
   /** The arguments, as JSON. */
   input?: string;
   output?: string;

@@ -28,6 +28,9 @@ function Text({ label, text }: { label: string; text: string | undefined }) {
   );
 }
 
+const titleOf = ({ title, action = '' }: ChatToolCall) =>
+  title.toLowerCase().startsWith(action) ? title : `${action} ${title}`;
+
 function Details({ call: { input, output, diffs } }: { call: ChatToolCall }) {
   return (
     <>
@@ -52,14 +55,14 @@ function Permission({ item, onAnswer }: { item: Question; onAnswer: OnAnswer }) 
     const chosen = item.options.find(({ id }) => id === item.answer);
     return (
       <p class="faint">
-        {chosen ? `You answered “${chosen.name}”` : 'Not answered here'}: {item.title}
+        {chosen ? `You answered “${chosen.name}”` : 'Not answered here'}: {titleOf(item)}
       </p>
     );
   }
   return (
     <div class="card padded stack tight chat-question" role="group" aria-label="Permission">
       <p role="alert">
-        <ShieldQuestion /> The agent asks for permission: <strong>{item.title}</strong>
+        <ShieldQuestion /> The agent asks for permission: <strong>{titleOf(item)}</strong>
       </p>
       <Details call={item} />
       <div class="row">
@@ -110,7 +113,7 @@ export function Item({ item, onAnswer }: { item: ChatItem; onAnswer: OnAnswer })
     case 'tool': {
       const summary = (
         <span class="chat-line">
-          <Status status={item.status} /> <span class="mono clip">{item.title}</span>
+          <Status status={item.status} /> <span class="mono clip">{titleOf(item)}</span>
         </span>
       );
       return (
