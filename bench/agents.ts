@@ -73,7 +73,8 @@ export async function agents(rounds: Rounds): Promise<void> {
   const [cpuAtRelease, start] = [cpuMs(busy.pid), performance.now()];
   release();
   for (const id of ids) {
-    const { status } = await op('get_task', { id, wait: true });
+    let status = 'running';
+    while (status === 'running') ({ status } = await op('get_task', { id, wait: true }));
     if (status !== 'done') throw new Error(`A task is ${status}.`);
   }
   const [seconds, finishCpu] = [(performance.now() - start) / 1000, cpuMs(busy.pid) - cpuAtRelease];

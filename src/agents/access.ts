@@ -21,11 +21,10 @@ export interface TaskTools {
   /** What the model is told before the goal. */
   instructions: string;
   list(): Promise<ToolSpec[]>;
+  /** A repeat with the same `caller.idempotency` changes nothing more. */
   call(name: string, args: JsonMap, caller: ToolCaller): Promise<ToolOutcome>;
   /** Whether the owner must agree to this call first, beside what `@confirm` holds by itself. */
   needsPermit?(name: string, args: JsonMap): Promise<boolean>;
-  /** Whether running the call a second time could do more than running it once. */
-  isUnrepeatable?(name: string): boolean;
 }
 
 export interface LentTool {

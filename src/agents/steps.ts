@@ -110,16 +110,16 @@ export async function toolStep(agents: Agents, attempt: TaskAttempt, step: ToolS
       agents.services.engine,
       await askOwner(agents.services.engine, attempt.picoId, step, callerOf(attempt, step)),
     );
-  if (attempt.interrupted && tools.isUnrepeatable?.(name)) {
-    return {
-      text: 'The engine stopped during this call. Look whether it took effect before you repeat it.',
-      isError: true,
-    };
-  }
   const outcome = await tools.call(name, args, callerOf(attempt, step));
   // The model cannot mend these, and the call's key makes it safe to try again.
   if (outcome.status === 'failed' && NOT_NOW.includes(outcome.code) && attempt.attempt < TOOL_TRIES) {
     throw new PicoError('busy', foreignCode(outcome.code), outcome.body.error);
+  }
+  if (outcome.status === 'failed' && attempt.interrupted && step.permitted) {
+    return {
+      text: `The engine stopped during this call, which may have done it. A repeat said: ${outcome.body.error}`,
+      isError: true,
+    };
   }
   return shown(agents.services.engine, outcome);
 }

@@ -5,6 +5,7 @@ import type { Caller, Engine } from '../engine/api.ts';
 import type { PicoInfo } from '../engine/records.ts';
 import { PicoError } from '../errors.ts';
 import type { JsonMap } from '../json.ts';
+import { Masker } from '../masking.ts';
 import { type Access, channelTools, lentTools } from './access.ts';
 import type { Agents } from './index.ts';
 import type { Draft } from './models/call.ts';
@@ -85,6 +86,15 @@ export class AgentTasks {
 
   transcript(id: string): Message[] {
     return (this.stored('transcripts', id) ?? []) as Message[];
+  }
+
+  /** For a person to read. The secrets among its calls' arguments are hidden wherever they stand. */
+  masked({ id, access }: AgentTask, shown: Message[]): Message[] {
+    const picoId = this.engine.channel(access.channel ?? '')?.picoId;
+    const { events = [], queries = [] } = picoId === undefined ? {} : this.engine.picoSchema(picoId);
+    const masker = new Masker().declare([...events, ...queries].flatMap(({ secrets = [] }) => secrets));
+    for (const message of this.transcript(id)) if (message.role === 'assistant') masker.learn(message.calls);
+    return shown.map((message) => ({ ...masker.map(message), role: message.role }) as Message);
   }
 
   onPico(picoId: string): AgentTask[] {

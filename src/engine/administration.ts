@@ -5,6 +5,7 @@ import type { Channel } from '../policy/index.ts';
 import { WritableTable } from '../store/table.ts';
 import type { Administration } from './api.ts';
 import { pause, resume } from './background/pauses.ts';
+import { FirstAnswers, type Remember } from './idempotency.ts';
 import type { Parts } from './parts.ts';
 import { createChannel, deleteChannel, updateChannel } from './picos/channels.ts';
 import { deleteChild } from './picos/family.ts';
@@ -21,7 +22,7 @@ import { announceFailure, runAgenda, runConsole, runEvent } from './run/dispatch
 import { InstallFailure } from './run/install-failure.ts';
 import { type Body, valueOf } from './run/runner.ts';
 import { operationSpec } from './run/specs.ts';
-import { CONSOLE, type Mode } from './run/transaction.ts';
+import { CONSOLE, type Mode, NORMAL } from './run/transaction.ts';
 import type { Turn } from './run/turn.ts';
 import { channelValue, readChannel } from './state/channels.ts';
 import { writeNewPico } from './state/family.ts';
@@ -34,9 +35,18 @@ export function createAdministration({ basics, runtime, mailboxes, subtrees }: P
   const { store, begin, clock } = basics;
   const { settings, runner, admission, deletions, tasks, network, secrets } = runtime;
 
-  function run<T>(picoId: string, name: string, attrs: JsonMap, body: Body<T>, mode?: Mode) {
+  const firstAnswers = new FirstAnswers(basics);
+
+  function run<T>(picoId: string, name: string, attrs: JsonMap, body: Body<T>, mode?: Mode, key?: string) {
     deletions.requireLiving(picoId);
-    return runner.run(operationSpec(clock.now(), picoId, name, attrs, mode), body);
+    const spec = operationSpec(clock.now(), picoId, name, attrs, mode);
+    if (key === undefined) return runner.run(spec, body);
+    const first = (remember: Remember) =>
+      runner.run({ ...spec, beforeCommit: (commit) => remember(commit, { picoId, txnId: spec.id }) }, body);
+    return firstAnswers.once({ eci: picoId, domain: 'operation', name, attrs: {} }, { key, waits: true }, first, () => {
+      const message = 'This call has run already, but its answer was lost. Do not repeat it; look at what it did.';
+      throw new PicoError('conflict', 'already_run', message);
+    });
   }
 
   /** Makes the change, then lets rules hear of it. The change stands even if one of those rules fails. */
@@ -45,9 +55,10 @@ export function createAdministration({ basics, runtime, mailboxes, subtrees }: P
     name: string,
     attrs: JsonMap,
     make: Body<T>,
+    key?: string,
   ): Promise<{ value: T; report: EventReport }> {
     let made: { value: T } | InstallFailure | undefined;
-    const { report, fault } = await run(picoId, name, attrs, function* (turn) {
+    const body: Body<void> = function* (turn) {
       made = undefined;
       try {
         made = { value: yield* make(turn) };
@@ -59,18 +70,25 @@ export function createAdministration({ basics, runtime, mailboxes, subtrees }: P
       }
       turn.checkpoint();
       yield* runAgenda(turn);
-    });
+    };
+    const { report, fault } = await run(picoId, name, attrs, body, NORMAL, key);
     if (!made || made instanceof InstallFailure) throw made ?? fault;
     if (fault) throw new FaultAfterChange(name, fault);
     return { value: made.value, report };
   }
 
-  async function changeChannel(picoId: string, done: 'created' | 'updated', make: (turn: Turn) => Channel) {
-    const { value, report } = await change(picoId, `channel ${done}`, {}, function* (turn) {
+  async function changeChannel(
+    picoId: string,
+    done: 'created' | 'updated',
+    make: (turn: Turn) => Channel,
+    key?: string,
+  ) {
+    const body: Body<Channel> = function* (turn) {
       const channel = make(turn);
       turn.raise(platformEvents.channelChanged(done, channelValue(channel)));
       return channel;
-    });
+    };
+    const { value, report } = await change(picoId, `channel ${done}`, {}, body, key);
     return { channel: value, report };
   }
 
@@ -90,11 +108,10 @@ export function createAdministration({ basics, runtime, mailboxes, subtrees }: P
       return picoInfo(settings, root);
     },
 
-    async createPico(parentId, request) {
+    async createPico(parentId, request, key) {
       const attrs = JSON.parse(JSON.stringify(request)) as JsonMap;
-      const finished = await run(parentId, 'create pico', attrs, (turn) =>
-        runEvent(turn, platformEvents.childRequest(attrs)),
-      );
+      const body = (turn: Turn) => runEvent(turn, platformEvents.childRequest(attrs));
+      const finished = await run(parentId, 'create pico', attrs, body, NORMAL, key);
       valueOf(finished);
       const eci = newChildEci(finished.report.raised);
       const channel = typeof eci === 'string' ? readChannel(store, eci) : undefined;
@@ -114,9 +131,9 @@ export function createAdministration({ basics, runtime, mailboxes, subtrees }: P
       return report;
     },
 
-    async install(picoId, request) {
+    async install(picoId, request, key) {
       const attrs = { url: request.url ?? null };
-      const { value, report } = await change(picoId, 'install', attrs, (turn) => installAndTell(turn, request));
+      const { value, report } = await change(picoId, 'install', attrs, (turn) => installAndTell(turn, request), key);
       const { rid, hash, warnings } = value.compiled;
       return { rid, hash, warnings, spreads: value.spreads, report };
     },
@@ -161,7 +178,8 @@ export function createAdministration({ basics, runtime, mailboxes, subtrees }: P
       return report;
     },
 
-    createChannel: (picoId, request) => changeChannel(picoId, 'created', (turn) => createChannel(turn, request)),
+    createChannel: (picoId, request, key) =>
+      changeChannel(picoId, 'created', (turn) => createChannel(turn, request), key),
     updateChannel: async (eci, request) =>
       changeChannel(ownerOf(eci), 'updated', (turn) => updateChannel(turn, eci, request)),
     async deleteChannel(eci) {

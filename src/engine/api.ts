@@ -230,12 +230,15 @@ export interface Administration {
   createPico(
     parentId: string,
     request: { name: string; backgroundColor?: string; policyCeiling?: unknown },
+    /** Here and below: a repeat with this idempotency key runs nothing, and rejects with the code `already_run`. */
+    key?: string,
   ): Promise<{ pico: PicoInfo; report: EventReport }>;
   deletePico(picoId: string): Promise<EventReport>;
   /** Rejects with code `install_failed` and `errors` in the details. `spreads`: the URL's other users get it too. */
   install(
     picoId: string,
     request: InstallRequest,
+    key?: string,
   ): Promise<{ rid: string; hash: string; warnings: Diagnostic[]; spreads: boolean; report: EventReport }>;
   /** A dry run of the installs, one after another, with the rules that hear of them. */
   rehearseInstall(picoId: string, requests: InstallRequest[], options?: RehearseOptions): Promise<Rehearsal>;
@@ -246,7 +249,11 @@ export interface Administration {
   /** Reads source as an install by that mesh's owner would; without a mesh, as the operator's. */
   fetchSource(url: string, meshId?: string, logins?: LoginUse): Promise<{ url: string; source: string }>;
   uninstall(picoId: string, rid: string): Promise<EventReport>;
-  createChannel(picoId: string, request: ChannelRequest): Promise<{ channel: Channel; report: EventReport }>;
+  createChannel(
+    picoId: string,
+    request: ChannelRequest,
+    key?: string,
+  ): Promise<{ channel: Channel; report: EventReport }>;
   updateChannel(eci: string, request: ChannelRequest): Promise<{ channel: Channel; report: EventReport }>;
   deleteChannel(eci: string): Promise<EventReport>;
   /** The console: it may neither write nor call outside. `names` are extra bindings. */

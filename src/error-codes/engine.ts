@@ -5,6 +5,7 @@ export type EngineErrorCode =
   | 'archive_damaged'
   | 'archive_version'
   | 'bad_channel_id'
+  | 'already_run'
   | 'bad_idempotency_key'
   | 'bad_name'
   | 'bad_url'

@@ -135,7 +135,7 @@ const getTask = defineOperation({
     const task = await settle(context, taskOf(context, id).id, (now) => !wait || isSettled(now) || hasNews(now));
     if (!transcript) return standingOf(task);
     const { items, next } = page(tasks.transcript(id), range);
-    return { ...standingOf(tasks.get(id)), transcript: items, next };
+    return { ...standingOf(tasks.get(id)), transcript: tasks.masked(task, items), next };
   },
 });
 

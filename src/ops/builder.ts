@@ -22,8 +22,8 @@ const NAMES = `
   list_entities get_entity list_timers list_channels create_channel update_channel delete_channel
 `;
 
-/** These would read a file or a URL with the owner's rights, or choose picos by themselves. */
-const WITHHELD = ['url', 'file', 'folder', 'select', 'where', 'orderBy', 'descending'];
+/** These would read a file or a URL with the owner's rights, choose picos by themselves, or ignore the call's key. */
+const WITHHELD = ['url', 'file', 'folder', 'select', 'where', 'orderBy', 'descending', 'follow'];
 
 /** Events by which the owner changes a pico itself. */
 const PLATFORM_DOMAINS = ['wrangler', 'engine_ui', 'engine'];
@@ -103,10 +103,10 @@ function builderTools(services: Services, topId: string): TaskTools {
     return { operation, eci, input: 'eci' in operation.input ? { ...input, eci } : input };
   }
 
-  async function run(name: string, args: JsonMap, { idempotency, ...caller }: ToolCaller): Promise<ToolOutcome> {
+  async function run(name: string, args: JsonMap, caller: ToolCaller): Promise<ToolOutcome> {
     const { operation, eci, input } = await prepare(name, args);
     const context = await createContext(services, { kind: 'account', accountId: '', meshId }, eci);
-    context.caller = { ...context.caller, ...caller, ...(name === 'raise_event' && { idempotency }) };
+    context.caller = { ...context.caller, ...caller };
     const body = (await ('run' in operation ? operation.run(input, context) : operation.runAlone(input))) as JsonMap;
     if (!operation.failed?.(body)) return { status: 'done', body };
     return failure({ error: `${name} did not pass.`, code: 'tool_failed', ...body }, 'error');
@@ -122,10 +122,6 @@ function builderTools(services: Services, topId: string): TaskTools {
       if (!call) return false;
       if (name === 'raise_event') return isDangerous(engine, call.eci, call.input as JsonMap);
       return call.operation.effect === 'destroy' || name === 'update_channel';
-    },
-    isUnrepeatable(name) {
-      const { effect = 'read', idempotent } = OFFERED.get(name) ?? {};
-      return effect !== 'read' && !idempotent && name !== 'raise_event';
     },
   };
 }

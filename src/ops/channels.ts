@@ -171,7 +171,7 @@ const createChannel = defineOperation({
   output: changed,
   show: showChange,
   run: async ({ eci: _, ...request }, context) =>
-    describeChange(context, await context.engine.createChannel(context.pico.id, request)),
+    describeChange(context, await context.engine.createChannel(context.pico.id, request, context.caller.idempotency)),
 });
 
 const updateChannel = defineOperation({

@@ -130,7 +130,9 @@ export async function installAndReport(context: OperationContext, request: Insta
   const { engine, pico } = context;
   const isRefetch = request.source === undefined && engine.rulesets(pico.id).some(({ url }) => url === request.url);
   const { addImpact } = await watchUsers(context, isRefetch ? request.url : undefined);
-  const { done, impact } = await trackingTools(context, () => engine.install(pico.id, request));
+  const { done, impact } = await trackingTools(context, () =>
+    engine.install(pico.id, request, context.caller.idempotency),
+  );
   const { rid, hash, report } = done;
   requireNoFailure(rid, report);
   const compiled = runningCode(engine, pico).find((each) => each.rid === rid);

@@ -207,7 +207,8 @@ const createPico = defineOperation({
   output: box.pick({ eci: true, id: true, name: true, path: true }).extend(responseFields),
   show: ({ name, path, eci }) => `Created the pico "${name}" at ${path}. Its UI channel is ${eci}`,
   async run({ name, backgroundColor, policyCeiling }, context) {
-    const { pico, report } = await context.engine.createPico(context.pico.id, { name, backgroundColor, policyCeiling });
+    const request = { name, backgroundColor, policyCeiling };
+    const { pico, report } = await context.engine.createPico(context.pico.id, request, context.caller.idempotency);
     const path = pathOf(context.engine, pico.id);
     return { eci: pico.uiEci, id: pico.id, name: pico.name, path, ...(await respond(report, context)) };
   },

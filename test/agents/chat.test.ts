@@ -44,7 +44,8 @@ test('a question waits for its answer and takes one; Stop withdraws it; an agent
   await chat.post({ text: 'edit' });
   const question = await chat.item(({ kind }) => kind === 'permission');
   expect(question).toMatchObject({
-    title: 'Edit fridge.krl',
+    action: 'edit',
+    title: 'fridge.krl',
     diffs: [{ diff: expect.stringContaining('+limit = 5') }],
   });
   await expect(chat.post({ text: 'hurry' })).rejects.toMatchObject({ code: 'chat_busy' });

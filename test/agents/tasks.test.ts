@@ -212,6 +212,26 @@ test('a task can be cancelled, and takes further messages while it runs and afte
   await expect(engine.op('get_task', { id: 'none' })).rejects.toMatchObject({ status: 404, code: 'unknown_task' });
 });
 
+test('a transcript is shown without the secrets among its arguments, while the model and the rule get them', async () => {
+  const { run, model, engine, pico } = await startAgent([
+    { calls: [['lock_set', { pin: '481516', password: 'hunter22' }]] },
+    'Set.',
+  ]);
+  await pico.install(`ruleset test.lock {
+    /**
+     * @attr pin String
+     * @attr password String
+     * @secret pin
+     */
+    rule set { select when lock set  send_directive("set", {"echo": event:attrs{"pin"}}) }
+  }`);
+  const { id } = await run({ channel: pico.eci, goal: 'Set the pin to 481516.' });
+  expect(model.asks[1]!.results[0]).toContain('481516');
+  const { transcript } = await engine.op('get_task', { id, transcript: true });
+  expect(transcript[0].text).toBe('Set the pin to ••••••.');
+  expect(JSON.stringify(transcript)).not.toMatch(/481516|hunter22/);
+});
+
 test('without a model run_task says how to get one, and changes nothing', async () => {
   const { engine, run } = await startAgent([], { models: {} });
   await engine.pico(FREEZER);
