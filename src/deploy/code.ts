@@ -3,6 +3,7 @@ import type { CompiledRuleset, Engine } from '../engine/api.ts';
 import type { PicoInfo } from '../engine/records.ts';
 import { PicoError } from '../errors.ts';
 import { timeSlices } from '../time-slices.ts';
+import { PicoTree } from '../tools/pico-tree.ts';
 import { LineMap } from '../krl/syntax/positions.ts';
 
 const LINE_SHOWN = 200;
@@ -27,9 +28,11 @@ export async function* subtree(engine: Engine, tops: PicoInfo[]): AsyncGenerator
   }
 }
 
+/** Their paths are then at hand. */
 export async function listSubtree(engine: Engine, tops: PicoInfo[]): Promise<PicoInfo[]> {
   const picos: PicoInfo[] = [];
   for await (const pico of subtree(engine, tops)) picos.push(pico);
+  await PicoTree.of(engine).loadPaths(picos.map(({ id }) => id));
   return picos;
 }
 

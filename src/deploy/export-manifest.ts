@@ -61,8 +61,7 @@ export async function liveManifest(engine: Engine, top: PicoInfo, carrySources: 
   const base = [top.parentId ?? top.id];
   const topNode = tree.node(top.id);
   const kept = new Set<string>();
-  for (const node of tree.walk(topNode ? [topNode] : [])) {
-    await slice();
+  for await (const node of tree.walk(topNode ? [topNode] : [])) {
     if (node !== topNode && !kept.has(node.parent?.id ?? '')) continue;
     const isNameable = node.name.trim() !== '' && !node.name.includes('{n}') && !tree.hasNamesake(node);
     if (isNameable || node === topNode) kept.add(node.id);

@@ -2,7 +2,6 @@
 import type { PicoInfo } from '../engine/records.ts';
 import { pathOf } from '../tools/paths.ts';
 import { PicoTree, type TreeNode } from '../tools/pico-tree.ts';
-import { timeSlices } from '../time-slices.ts';
 import type { Made } from './ledger.ts';
 import type { PicoPlan, Plan } from './plan.ts';
 import { tagOfName } from './plan-channels.ts';
@@ -68,7 +67,6 @@ export async function findLeftovers(plan: Plan): Promise<Leftovers> {
   const tree = PicoTree.of(engine);
   const plans = new Map(plan.picos.flatMap((each) => (each.live ? [[each.live.id, each]] : [])));
   const isOwn = ({ id, name, parent }: TreeNode) => ledger.owns({ id, name, parentId: parent?.id ?? null });
-  const slice = timeSlices();
 
   /** Manifests without a name share a ledger. Each keeps to the top-level picos that it names or its file made. */
   function isInReach(node: TreeNode): boolean {
@@ -82,8 +80,7 @@ export async function findLeftovers(plan: Plan): Promise<Leftovers> {
   const deletions: Removal[] = [];
   const deleted = new Set<TreeNode>();
   const topNode = tree.node(top.id);
-  for (const node of tree.walk(topNode && ledger.entries.size > 0 ? [topNode] : [])) {
-    await slice();
+  for await (const node of tree.walk(topNode && ledger.entries.size > 0 ? [topNode] : [])) {
     if (node.parent && deleted.has(node.parent)) deleted.add(node);
     const isSpare = !plans.has(node.id) && isOwn(node);
     const isKnown = (isSpare || ledger.entries.has(node.id)) && !deleted.has(node) && isInReach(node);
@@ -95,7 +92,8 @@ export async function findLeftovers(plan: Plan): Promise<Leftovers> {
       result.kept.push(...kept);
       continue;
     }
-    const below = [...tree.walk([node])];
+    const below: TreeNode[] = [];
+    for await (const each of tree.walk([node])) below.push(each);
     const other = below.find((each) => !isOwn(each));
     const path = pathOf(engine, node.id);
     if (other) {

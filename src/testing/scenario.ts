@@ -85,12 +85,12 @@ class ScenarioRun {
   }
 
   /** The mesh's own rulesets. Branches are counted by rid, so one that runs in two versions cannot be measured. */
-  rulesets(): CompiledRuleset[] {
+  async rulesets(): Promise<CompiledRuleset[]> {
     const { engine, root } = this.sandbox;
     const tree = PicoTree.of(engine);
     const top = tree.node(root.id);
     const found = new Map<string, CompiledRuleset>();
-    for (const { id } of tree.walk(top ? [top] : []))
+    for await (const { id } of tree.walk(top ? [top] : []))
       for (const { compiled } of engine.rulesets(id))
         if (compiled && !compiled.bundled) found.set(compiled.hash, compiled);
     const all = [...found.values()];
@@ -171,7 +171,7 @@ export async function runScenario(options: ScenarioOptions): Promise<ScenarioRes
       if (problems.length === 0) steps++;
     }
     const own = new CoverageSum();
-    for (const compiled of run.rulesets())
+    for (const compiled of await run.rulesets())
       for (const sum of [own, options.coverage]) sum.add(compiled, tracer.takenIn(compiled.rid));
     const { percent } = own.total();
     if (problems.length === 0 && percent < (scenario.coverage ?? 0)) {

@@ -50,11 +50,16 @@ function pinned(tree: PicoTree, part: string): TreeNode[] {
   return node?.name === unescapeName(part.slice(0, mark)) ? [node] : [];
 }
 
-function descend(tree: PicoTree, from: TreeNode[], parts: string[]): TreeNode[] {
+function childrenMeant(tree: PicoTree, parents: TreeNode[], part: string): TreeNode[] {
+  const named = parents.flatMap((node) => tree.childrenNamed(node, unescapeName(part)));
+  return named.length > 0 ? named : pinned(tree, part).filter(({ parent }) => parent && parents.includes(parent));
+}
+
+async function descend(tree: PicoTree, from: TreeNode[], parts: string[]): Promise<TreeNode[]> {
   let found = from;
   for (const part of parts) {
-    const named = found.flatMap((node) => tree.childrenNamed(node, unescapeName(part)));
-    found = named.length > 0 ? named : pinned(tree, part).filter(({ parent }) => parent && found.includes(parent));
+    for (const node of found) await tree.loadFamily(node);
+    found = childrenMeant(tree, found, part);
   }
   return found;
 }
@@ -78,7 +83,7 @@ async function matches({ engine, tops: topIds, shows = () => true }: MeshView, g
   if (given.startsWith('/')) {
     // The operator owns every mesh, and means the first when nothing says otherwise.
     for (const starts of [tops.slice(0, 1), tops.slice(1)]) {
-      const found = descend(tree, starts, parts).filter(isShown);
+      const found = (await descend(tree, starts, parts)).filter(isShown);
       if (found.length > 0) return found;
     }
   }
@@ -86,7 +91,7 @@ async function matches({ engine, tops: topIds, shows = () => true }: MeshView, g
   const [first, ...rest] = parts;
   if (whole.length > 0 || first === undefined || given.startsWith('/')) return whole;
   const starts = [...(await named(unescapeName(first))), ...pinned(tree, first)];
-  return descend(tree, starts.filter(isInside), rest).filter(isShown);
+  return (await descend(tree, starts.filter(isInside), rest)).filter(isShown);
 }
 
 /** Says how far a path from the top leads, and what is there. */
@@ -95,7 +100,7 @@ function adviceFor({ engine, tops, shows = () => true }: MeshView, given: string
   let node = given.startsWith('/') ? tree.node(tops[0] ?? '') : undefined;
   for (const part of partsOf(given)) {
     if (!node) break;
-    const next = descend(tree, [node], [part]).find(shows);
+    const next = childrenMeant(tree, [node], part).find(shows);
     if (!next) {
       const names = tree.children(node).flatMap((child) => (shows(child) ? escapeName(child.name) : []));
       const meant = nearest(part, names.slice(0, COMPARED));

@@ -112,11 +112,14 @@ export class PicoTree {
     return mesh?.byName.get(name) ?? [];
   }
 
-  /** The picos and their descendants, depth first. */
-  *walk(tops: readonly TreeNode[]): Generator<TreeNode> {
+  /** The picos and their descendants, depth first. Other work gets its turns meanwhile. */
+  async *walk(tops: readonly TreeNode[]): AsyncGenerator<TreeNode> {
     const pending = tops.toReversed();
+    const slice = timeSlices();
     for (let node = pending.pop(); node; node = pending.pop()) {
       yield node;
+      if (this.isUnread(node)) await inSlices(this.reading(node), slice);
+      await slice();
       for (const child of this.children(node).reverse()) pending.push(child);
     }
   }
@@ -127,7 +130,23 @@ export class PicoTree {
     for (let pico = this.engine.pico(picoId); pico; pico = this.engine.pico(pico.parentId ?? '')) line.unshift(pico.id);
     for (const id of line) {
       const node = this.node(id);
-      if (node && this.isUnread(node)) await inSlices(this.reading(node));
+      if (node) await this.loadFamily(node);
+    }
+  }
+
+  async loadFamily(node: TreeNode): Promise<void> {
+    if (this.isUnread(node)) await inSlices(this.reading(node));
+  }
+
+  /** Await it before asking for the paths of picos that came from elsewhere. */
+  async loadPaths(picoIds: Iterable<string>): Promise<void> {
+    const slice = timeSlices();
+    for (const id of picoIds) {
+      await slice();
+      const known = this.nodes.get(id);
+      if (known && !(known.parent && this.isUnread(known.parent))) continue;
+      const parentId = this.engine.pico(id)?.parentId;
+      if (parentId) await this.load(parentId);
     }
   }
 

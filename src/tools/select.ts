@@ -1,7 +1,6 @@
 // Choosing picos by their place, their rulesets and their names.
 import { findPico, type MeshView } from './paths.ts';
 import { PicoTree } from './pico-tree.ts';
-import { timeSlices } from '../time-slices.ts';
 
 export interface Selection {
   /** A path. That pico and its descendants. */
@@ -30,13 +29,13 @@ function fitsPattern(pattern: string, name: string): boolean {
 /** The ids of the chosen picos, depth first. Without `under` it looks under the view's first top. */
 export async function selectPicos(view: MeshView, { under, rid, name }: Selection): Promise<string[]> {
   const tree = PicoTree.of(view.engine);
-  const top = tree.node(under === undefined ? (view.tops[0] ?? '') : (await findPico(view, under)).id);
-  const slice = timeSlices();
+  const topId = under === undefined ? (view.tops[0] ?? '') : (await findPico(view, under)).id;
+  await tree.loadPaths([topId]);
+  const top = tree.node(topId);
   const ids: string[] = [];
-  for (const node of tree.walk(top ? [top] : [])) {
+  for await (const node of tree.walk(top ? [top] : [])) {
     const fits = (rid === undefined || node.rids.includes(rid)) && (name === undefined || fitsPattern(name, node.name));
     if (fits && (view.shows?.(node) ?? true)) ids.push(node.id);
-    await slice();
   }
   return ids;
 }

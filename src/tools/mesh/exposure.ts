@@ -97,7 +97,7 @@ export class Exposure {
       const top = done.has(id) && !isWhole ? undefined : this.engine.pico(id) && tree.node(id);
       const known = this.picos.get(id);
       if (known && !done.has(id) && (isWhole || !top)) await this.dropDeleted(known, slice);
-      for (const node of !top ? [] : isWhole ? tree.walk([top]) : [top]) {
+      for await (const node of !top ? [] : isWhole ? tree.walk([top]) : [top]) {
         if (!done.has(node.id)) {
           const compiling = this.read(node);
           if (compiling) await compiling;
