@@ -36,8 +36,19 @@ export function canonicalJson(value: unknown): string {
   return `{${keysOf(value).sort().map(member).join()}}`;
 }
 
+function* stringPieces(text: string): Generator<string> {
+  yield '"';
+  for (let start = 0, end = 0; start < text.length; start = end) {
+    // The two halves of one character stay together, since each alone would be escaped.
+    end = start + PIECE + Number((text.codePointAt(start + PIECE - 1) ?? 0) > 0xffff);
+    yield JSON.stringify(text.slice(start, end)).slice(1, -1);
+  }
+  yield '"';
+}
+
 /** The value's text, in pieces to be joined. */
 export function* jsonPieces(value: unknown, form: 'plain' | 'canonical' = 'plain'): Generator<string> {
+  if (typeof value === 'string' && value.length > PIECE) return yield* stringPieces(value);
   if (typeof value !== 'object' || value === null || fitsIn(value, PIECE)) {
     yield form === 'plain' ? (JSON.stringify(value) ?? 'null') : canonicalJson(value);
     return;

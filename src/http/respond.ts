@@ -1,5 +1,6 @@
 // How answers and errors are written. It takes a bare response, so it serves Express routes too.
 import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
+import { pipeline } from 'node:stream/promises';
 import { BearerError } from '../auth/api.ts';
 import type { Logger } from '../engine/options.ts';
 import { type ErrorKind, PicoError } from '../errors.ts';
@@ -35,19 +36,31 @@ export function sendJson(response: ServerResponse, status: number, body: unknown
   sendText(response, status, JSON_TYPE, JSON.stringify(body ?? null), headers);
 }
 
-/** An answer of any size. Other work goes on while a large one is written. */
-export async function sendLargeJson(response: ServerResponse, status: number, body: unknown): Promise<void> {
-  if (fitsIn(body, 8 * PIECE)) return sendJson(response, status, body);
+export const isLargeAnswer = (body: unknown): boolean => !fitsIn(body, 8 * PIECE);
+
+async function* textOf(body: unknown): AsyncGenerator<string> {
   const pause = timeSlices();
   let pending = '';
-  response.writeHead(status, { 'content-type': JSON_TYPE });
   for (const piece of jsonPieces(body)) {
     if ((pending += piece).length < PIECE) continue;
-    response.write(pending);
+    yield pending;
     pending = '';
     await pause();
   }
-  response.end(pending);
+  yield pending;
+}
+
+/** An answer of any size. A large one is made only as fast as its reader takes it, and other work goes on meanwhile. */
+export async function sendLargeJson(
+  response: ServerResponse,
+  status: number,
+  body: unknown,
+  headers?: OutgoingHttpHeaders,
+): Promise<void> {
+  if (!isLargeAnswer(body)) return sendJson(response, status, body, headers);
+  response.writeHead(status, { 'content-type': JSON_TYPE, ...headers });
+  // It fails only when the reader has gone.
+  await pipeline(textOf(body), response).catch(() => {});
 }
 
 /** Express and its body parsers mark a caller's mistake with a 4xx `status`. */

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { canonicalJson, JsonText, jsonPieces, PIECE } from '../../src/large-json.ts';
 import { inSlices } from '../../src/time-slices.ts';
+import { startTestEngine } from '../support/engine.ts';
 
 const parse = (text: string) => inSlices(new JsonText(Buffer.from(text)).value());
 
@@ -34,3 +35,22 @@ test.each([`[${LONG},]`, `[,${LONG}]`, `[${LONG}}`, `{"a":${LONG}`, `{${LONG}}`,
     await expect(parse(text)).rejects.toThrow(SyntaxError);
   },
 );
+
+test.each(['', 'a', '\ud83d'])('a long string is cut only between characters (%#)', (start) => {
+  const text = start + '😀'.repeat(PIECE);
+  const pieces = [...jsonPieces(text)];
+  expect(pieces.length).toBeGreaterThan(3);
+  expect(pieces.join('') === JSON.stringify(text)).toBe(true);
+});
+
+test('a large answer of a channel arrives whole, and a reader who leaves early harms nothing', async () => {
+  const host = await startTestEngine();
+  const pico = await host.pico(
+    'ruleset large { meta { shares text } global { text = [1.range(21).reduce(function(t, n) { t + t }, "é😀")] } }',
+  );
+  const path = `/c/${pico.eci}/query/large/text`;
+  await (await host.fetch(path)).body!.cancel();
+  const response = await host.fetch(path);
+  expect(response.headers.get('access-control-allow-origin')).toBe('*');
+  expect((await response.json())[0] === 'é😀'.repeat(2 ** 21)).toBe(true);
+});

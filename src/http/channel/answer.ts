@@ -5,7 +5,7 @@ import type { EventReport } from '../../engine/records.ts';
 import { PicoError } from '../../errors.ts';
 import { isJsonMap, type Json } from '../../json.ts';
 import type { HttpContext } from '../context.ts';
-import { JSON_TYPE, sendError, sendText } from '../respond.ts';
+import { isLargeAnswer, JSON_TYPE, sendError, sendLargeJson, sendText } from '../respond.ts';
 import { isCredentialError } from './admit.ts';
 import { isEngineCookie } from './attributes.ts';
 import type { Target } from './target.ts';
@@ -32,6 +32,7 @@ const SANDBOXED = {
 const JSON_HEADERS = [...Object.entries(OPEN).flat(), 'content-type', JSON_TYPE, 'content-length'];
 
 export function answerJson(response: ServerResponse, value: unknown): void {
+  if (isLargeAnswer(value)) return void sendLargeJson(response, 200, value, OPEN);
   const text = JSON.stringify(value ?? null);
   response.writeHead(200, [...JSON_HEADERS, String(Buffer.byteLength(text))]);
   response.end(text);
