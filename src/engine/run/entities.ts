@@ -10,6 +10,7 @@ import {
   getPath,
   hasPath,
   isMap,
+  paidKey,
   setPath,
   toPath,
 } from '../../krl/values/index.ts';
@@ -37,7 +38,7 @@ export function read(turn: Turn, rid: string, name: string): Value {
 }
 
 export function readAt(turn: Turn, rid: string, name: string, path: Value): Value {
-  return kept(turn, getPath(current(turn, rid, name), path));
+  return kept(turn, getPath(current(turn, rid, name), paidKey(turn.meter, path)));
 }
 
 export function has(turn: Turn, rid: string, name: string, key: Value): boolean {

@@ -158,7 +158,8 @@ export function lookUp(
     const name = literal(key.value);
     return operands(cx, [() => unwatched(cx, object)], ([map]) => `${map}?.[${name}]??largeEntry(${map},${name})`);
   }
-  return `${isPath ? 'getPath' : 'getKey'}(${unwatched(cx, object)},${expression(cx, key)})`;
+  const [from, wanted] = [unwatched(cx, object), expression(cx, key)];
+  return `${isPath ? 'getPath' : 'getKey'}(${from},${isScalar(key) ? wanted : `paidKey(h.meter,${wanted})`})`;
 }
 
 const HOST_SHAPES: object[] = [

@@ -1,7 +1,7 @@
 import { getHeapStatistics } from 'node:v8';
 import { type KrlLimits, limitError } from './limits.ts';
 
-const STEPS_PER_CHECK = 10_000;
+const STEPS_PER_CHECK = 2_000;
 const SLICE_MS = 5;
 /** A slice that seems longer than this is checked against the processor time that the process used. */
 const SUSPECT_MS = 10;

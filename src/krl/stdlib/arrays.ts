@@ -1,6 +1,7 @@
 import { type Host, PAUSE, type Value } from '../runtime/types.ts';
 import {
   type AnyArray,
+  checkValueSize,
   chunksOf,
   indexOf,
   isArray,
@@ -14,11 +15,12 @@ import {
   replaceItems,
   reserveArray,
   reserveText,
+  runsOf,
   sizeOf,
   str,
   TREE_CHANGE_COST,
 } from '../values/index.ts';
-import { needArray, type Operator, sizedArray, type WaitingOperator, wrapped } from './define.ts';
+import { needArray, type Operator, type WaitingOperator, wrapped } from './define.ts';
 import { visibleLength } from './strings.ts';
 
 function lengthOf(host: Host, value: Value): number {
@@ -98,13 +100,16 @@ export const waitingArrayOperators = {
   *join({ meter }, value, separator) {
     if (!isArray(value)) return str(value);
     const between = isNull(separator) ? ',' : str(separator);
-    const texts = sizedArray<string>(value.length);
+    const runs: string[] = [];
     let size = between.length * Math.max(0, value.length - 1);
-    for (let i = 0; i < value.length; i++) {
-      size += (texts[i] = str(itemAt(value, i))).length;
-      if (--meter.fuel < 0 && meter.refuel()) yield PAUSE;
+    for (const { values } of runsOf(meter, value)) {
+      const texts = values.map(str);
+      for (const text of texts) size += text.length;
+      checkValueSize(meter, size);
+      runs.push(texts.join(between));
+      if ((meter.fuel -= texts.length) < 0 && meter.refuel()) yield PAUSE;
     }
     reserveText(meter, size);
-    return texts.join(between);
+    return runs.join(between);
   },
 } satisfies Record<string, WaitingOperator>;

@@ -24,6 +24,16 @@ export function textOf(host: Host, value: Value): string {
   return text;
 }
 
+/**
+ * `str`, for an operator that reads only a part. It pays little, so that walking a long text piece by piece stays
+ * linear, yet enough that joining up many freshly concatenated texts is noticed.
+ */
+export function flatText(host: Host, value: Value): string {
+  const text = str(value);
+  host.meter.spend(1 + (text.length >>> 14));
+  return text;
+}
+
 /** An array to be filled by index, which is several times quicker than growing one. */
 export function sizedArray<T = Value>(length: number): T[] {
   // oxlint-disable-next-line unicorn/no-new-array

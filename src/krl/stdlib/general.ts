@@ -1,12 +1,18 @@
 /** Operators for any value, and the two standard actions. */
 import type { Host, Value } from '../runtime/types.ts';
 import { describe, isNull, meteredNum, str, toRegExp, truthy, typeOf, valueError } from '../values/index.ts';
-import type { Operator } from './define.ts';
+import { flatText, type Operator, textOf } from './define.ts';
+
+/** Telling Hex from String reads all of a text that starts like a number. */
+function paidType(host: Host, value: Value): string {
+  if (typeof value === 'string' && flatText(host, value).startsWith('0')) textOf(host, value);
+  return typeOf(value);
+}
 
 export const generalOperators = {
   as: (host, value, ...type) =>
-    type.length === 0 || type[0] === typeOf(value) ? value : convert(host, value, type[0]),
-  typeof: (_host, value) => typeOf(value),
+    type.length === 0 || type[0] === paidType(host, value) ? value : convert(host, value, type[0]),
+  typeof: paidType,
   isnull: (_host, value) => isNull(value),
 
   defaultsTo(host, value, fallback, message) {

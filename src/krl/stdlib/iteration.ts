@@ -27,6 +27,7 @@ import {
   LargeArray,
   LargeMap,
   loadItems,
+  paidKey,
   replaceItems,
   setOwn,
   str,
@@ -247,6 +248,7 @@ export const iterationOperators = {
     for (const { values } of chunksIn(entries)) {
       for (const value of values) {
         const name = str(results[at++]);
+        paidKey(host.meter, name);
         if (Object.hasOwn(groups, name)) groups[name]?.push(value);
         else {
           checkMapSize(host.meter, ++size);

@@ -9,6 +9,7 @@ import {
   isCollection,
   isMap,
   LargeMap,
+  paidKey,
   putPath,
   replaceItems,
   runsOf,
@@ -23,8 +24,8 @@ import { type Operator, sizedArray, type WaitingOperator } from './define.ts';
 /** A plain Map that gains more keys than this in one merge goes on as a large one. */
 const MAX_PLAIN_MERGES = 1_000;
 
-function collectionAt(value: Value, path: Value): Collection {
-  const found = truthy(path) ? getPath(value, path) : value;
+function collectionAt({ meter }: Host, value: Value, path: Value): Collection {
+  const found = truthy(path) ? getPath(value, paidKey(meter, path)) : value;
   return isCollection(found) ? found : [];
 }
 
@@ -60,7 +61,7 @@ export const put: WaitingOperator = function* (host, value, ...args) {
 };
 
 export const keys: WaitingOperator = function* (host, value, path) {
-  const collection = collectionAt(value, path);
+  const collection = collectionAt(host, value, path);
   if (collection instanceof LargeMap) return collection.keys();
   if (!isArray(collection)) return keysOf(host, collection);
   const indexes = sizedArray(collection.length);
@@ -73,12 +74,12 @@ export const keys: WaitingOperator = function* (host, value, path) {
 
 export const mapOperators = {
   values(host, value, path) {
-    const collection = collectionAt(value, path);
+    const collection = collectionAt(host, value, path);
     if (collection instanceof LargeMap) return collection.values();
     return isArray(collection) ? collection : keysOf(host, collection).map((key) => collection[key]);
   },
 
-  get: (_host, value, path) => getPath(value, path),
+  get: ({ meter }, value, path) => getPath(value, paidKey(meter, path)),
   set: setPath,
   delete: deletePath,
 } satisfies Record<string, Operator>;

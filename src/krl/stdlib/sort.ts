@@ -1,5 +1,5 @@
 import { type Callable, type Host, PAUSE, type Value, type Work } from '../runtime/types.ts';
-import { compare, compareText, isArray, isFunction, loadItems, num, reserveArray } from '../values/index.ts';
+import { compare, compareText, isArray, isFunction, loadItems, meteredNum, reserveArray } from '../values/index.ts';
 import type { WaitingOperator } from './define.ts';
 
 type Order = Callable | (((host: Host, a: Value, b: Value) => number) & { waits?: false });
@@ -34,7 +34,7 @@ function* mergeSort(host: Host, values: readonly Value[], order: Order): Work<Va
         const verdict = order.waits
           ? yield* order(host, from[left], from[right])
           : order(host, from[left], from[right]);
-        to[next++] = (num(verdict) ?? 0) > 0 ? from[right++] : from[left++];
+        to[next++] = (meteredNum(meter, verdict) ?? 0) > 0 ? from[right++] : from[left++];
         if (--meter.fuel < 0 && meter.refuel()) yield PAUSE;
       }
       while (left < middle) to[next++] = from[left++];

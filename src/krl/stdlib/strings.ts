@@ -1,7 +1,7 @@
 /** Text operators. Each starts from `str` of its receiver, and indexes count UTF-16 units. */
 import type { Host, Value } from '../runtime/types.ts';
-import { checkValueSize, meteredNum, searchFor, str } from '../values/index.ts';
-import { type Operator, textOf } from './define.ts';
+import { checkValueSize, meteredNum, searchFor } from '../values/index.ts';
+import { flatText, type Operator, textOf } from './define.ts';
 
 /** Changing case can lengthen text, as from ß to SS. */
 function recased(host: Host, text: string): string {
@@ -39,16 +39,6 @@ export const stringOperators = {
     return text.substring(from, count > 0 ? from + count : text.length + count);
   },
 } satisfies Record<string, Operator>;
-
-/**
- * `str`, for an operator that reads only a part. It pays little, so that walking a long text piece by piece stays
- * linear, yet enough that joining up many freshly concatenated texts is noticed.
- */
-function flatText(host: Host, value: Value): string {
-  const text = str(value);
-  host.meter.spend(1 + (text.length >>> 14));
-  return text;
-}
 
 const ZERO_WIDTH_JOINER = 0x200d;
 

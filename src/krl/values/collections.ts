@@ -91,18 +91,25 @@ export function replaceItems(meter: Meter, array: AnyArray, from: number, to: nu
   return new LargeArray(tree.slice(0, from).concat(middle).concat(tree.slice(to, tree.count)));
 }
 
+/** One plain Map, such as a global or an attribute, may be changed many times over. */
+const enlarged = new WeakMap<Collection, LargeMap>();
+
 /** The collection as a Map to be changed: a large one, or a plain copy. An Array's keys are its indexes. */
 export function changeableMap(meter: Meter, source: Collection): LargeMap | Record<string, Value> {
   if (source instanceof LargeMap) return source;
+  const known = enlarged.get(source);
+  if (known) return known;
   if (isArray(source)) checkMapSize(meter, source.length);
   const plain = (source instanceof LargeArray ? itemsOf(source) : source) as KrlMap;
   const keys = Object.keys(plain);
   if (keys.length >= LARGE_MAP) {
     meter.spend(8 * keys.length);
-    return LargeMap.of(
+    const large = LargeMap.of(
       keys,
       keys.map((key) => plain[key]),
     );
+    enlarged.set(source, large);
+    return large;
   }
   meter.spend(1 + keys.length);
   const copy: Record<string, Value> = {};

@@ -3,7 +3,7 @@ import type { Host, Value, Work } from '../runtime/types.ts';
 import { chargeText, checkValueSize, meteredNum, needNumber } from './bounds.ts';
 import { equal } from './equality.ts';
 import { type AnyArray, isArray, isMap, isPlainArray, str } from './kinds.ts';
-import { hasKey, hasPath } from './paths.ts';
+import { hasKey, hasPath, paidKey } from './paths.ts';
 import { firstMatch, toRegExp } from './regex.ts';
 
 /** Joining copies nothing, but the first use of the result does, and that use may be one that pays nothing. */
@@ -69,7 +69,7 @@ export function compareText(host: Host, a: Value, b: Value): number {
 export function contains(host: Host, a: Value, b: Value): boolean {
   if (isArray(a)) return indexOf(host, a, b) >= 0;
   if (!isMap(a)) return false;
-  if (isArray(b)) return hasPath(a, b);
+  if (isArray(b)) return hasPath(a, paidKey(host.meter, b) as AnyArray);
   const key = str(b);
   chargeText(host.meter, key.length);
   return hasKey(a, key) || (key.includes('.') && hasPath(a, key.split('.', host.meter.limits.valueDepth + 1)));

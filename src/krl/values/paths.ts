@@ -1,15 +1,33 @@
 /** Reading and changing nested values. Only own keys count, and a change makes anew each collection on its path. */
 import type { Meter } from '../runtime/meter.ts';
 import type { Host, KrlMap, Value } from '../runtime/types.ts';
-import { checkDepth, reserveArray } from './bounds.ts';
+import { chargeText, checkDepth, reserveArray } from './bounds.ts';
 import { changeableMap, itemAt, itemsOf, replaceItems, TREE_CHANGE_COST, withKey } from './collections.ts';
 import { type AnyArray, type AnyMap, type Collection, isArray, isCollection, isPlainArray, str } from './kinds.ts';
 import { Large, LargeMap } from './large/collections.ts';
 
+/** Looking up a key or a path no longer than this costs about one step. */
+const SHORT_KEY = 256;
+
+/** Gives back a key or a path, after paying for looking it up. */
+export function paidKey(meter: Meter, key: Value): Value {
+  if (typeof key === 'string') {
+    if (key.length > SHORT_KEY) chargeText(meter, key.length);
+  } else if (isArray(key)) {
+    if (key.length > SHORT_KEY) meter.spend(key.length);
+    for (let i = 0; i < key.length; i++) {
+      const step = itemAt(key, i);
+      if (typeof step === 'string') paidKey(meter, step);
+    }
+  }
+  return key;
+}
+
 /** An Array is a list of keys; any other value is one key. */
 export function toPath(meter: Meter, path: Value): string[] {
-  if (!isArray(path)) return [str(path)];
+  if (!isArray(path)) return [str(paidKey(meter, path))];
   checkDepth(meter, path.length);
+  paidKey(meter, path);
   return itemsOf(path).map(str);
 }
 
