@@ -27,7 +27,10 @@ import type { Key, Reader } from './store.ts';
 
 const RECENT_NODES = 32;
 
-/** Where `refers` is present, `{"$": links}` stands for a large value, and any other key that starts with `$` has one more. */
+/**
+ * Where `refers` is present, `{"$": links}` stands for a large value, and any other key that starts with `$` has one
+ * more. An Array's last elements may stand beside the links, as plain JSON under `recent`.
+ */
 interface Referring {
   /** The nodes that this document links to, once for each link. */
   refers?: number[];
@@ -105,7 +108,7 @@ function decoded(json: Json, source: NodeSource): Value {
   if (Array.isArray(json)) return json.map((item) => decoded(item, source));
   if (Object.hasOwn(json, '$')) {
     const [items, index] = json.$ as unknown as [Link, Link?];
-    if (!index) return new LargeArray(new Tree(items, false, source));
+    if (!index) return new LargeArray(new Tree(items, false, source), json.recent as Json[] | undefined);
     return new LargeMap(new Tree(items, true, source), new Tree(index, true, source));
   }
   const map: Record<string, Value> = {};
@@ -162,7 +165,8 @@ class NodeWriter {
       const trees = value instanceof LargeMap ? [value.entries, value.index] : [value.tree];
       const links = trees.map(({ root }) => this.linked(root));
       for (const [id] of links) refers.push(id as number);
-      return { $: links as unknown as Json };
+      const saved = { $: links as unknown as Json };
+      return value instanceof LargeArray && value.recent.length > 0 ? { ...saved, recent: value.recent as Json } : saved;
     }
     const map: JsonMap = {};
     for (const [key, item] of Object.entries(value))

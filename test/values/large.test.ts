@@ -65,7 +65,10 @@ test('a large Map lists its keys as a plain one does', () => {
 /** The same value with every Array and Map in it large, however short. */
 function enlarged(value: any): any {
   if (typeof value !== 'object' || value === null) return value;
-  if (Array.isArray(value)) return new LargeArray(Tree.of(value.map(enlarged)));
+  if (Array.isArray(value)) {
+    const items = value.map(enlarged);
+    return new LargeArray(Tree.of(items.slice(0, 2)), items.slice(2));
+  }
   return LargeMap.of(Object.keys(value), Object.values(value).map(enlarged));
 }
 

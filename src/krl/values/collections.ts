@@ -61,11 +61,11 @@ export function plainMap(map: AnyMap): KrlMap {
   return plain;
 }
 
-/** The elements as a tree. Only a large Array has one already. */
-export function treeOf(meter: Meter, array: AnyArray): Tree {
-  if (array instanceof LargeArray && array.column === undefined) return array.tree;
+/** The Array as a large one with a tree of its own, which the keys or the values of a Map are not. */
+export function largeArray(meter: Meter, array: AnyArray): LargeArray {
+  if (array instanceof LargeArray && array.column === undefined) return array;
   reserveArray(meter, array.length);
-  return Tree.of(itemsOf(array));
+  return new LargeArray(Tree.of(itemsOf(array)));
 }
 
 // The brand keeps a long plain Array from being ruled out where this is false.
@@ -81,14 +81,12 @@ export function replaceItems(meter: Meter, array: AnyArray, from: number, to: nu
     return from === array.length ? array.concat(items) : array.slice(0, from).concat(items, array.slice(to));
   }
   meter.spend(TREE_CHANGE_COST);
-  if (isShort(items)) return new LargeArray(treeOf(meter, array).replace(from, to, items));
-  const middle = treeOf(meter, items);
+  if (isShort(items)) return largeArray(meter, array).replace(from, to, items);
+  const middle = largeArray(meter, items);
   if (isShort(array))
-    return new LargeArray(
-      middle.replace(middle.count, middle.count, array.slice(to)).replace(0, 0, array.slice(0, from)),
-    );
-  const tree = treeOf(meter, array);
-  return new LargeArray(tree.slice(0, from).concat(middle).concat(tree.slice(to, tree.count)));
+    return middle.replace(middle.length, middle.length, array.slice(to)).replace(0, 0, array.slice(0, from));
+  const tree = largeArray(meter, array).whole();
+  return new LargeArray(tree.slice(0, from).concat(middle.whole()).concat(tree.slice(to, tree.count)));
 }
 
 /** One plain Map, such as a global or an attribute, may be changed many times over. */

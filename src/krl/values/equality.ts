@@ -18,13 +18,8 @@ function scalarsEqual(meter: Meter, a: Value, b: Value): boolean {
   return a === b;
 }
 
-/** True if the two have one root, as two reads of one variable have. */
-function shareAll(a: Large, b: Value): boolean {
-  if (a instanceof LargeMap) return b instanceof LargeMap && a.entries.root[0] === b.entries.root[0];
-  return (
-    a instanceof LargeArray && b instanceof LargeArray && a.tree.root[0] === b.tree.root[0] && a.column === b.column
-  );
-}
+/** Two reads of one variable have one root, and so do a variable and its copy. */
+const shareTree = (a: LargeArray, b: LargeArray): boolean => a.tree.root[0] === b.tree.root[0] && a.column === b.column;
 
 /** Counts what it visits as JSON would, so that a small value whose parts are shared many times cannot run for ever. */
 class Comparison {
@@ -35,7 +30,10 @@ class Comparison {
   equal(a: Value, b: Value, depth: number): boolean {
     if (a instanceof RegExp) return b instanceof RegExp && a.source === b.source && a.flags === b.flags;
     if (!isCollection(a)) return scalarsEqual(this.meter, a, b);
-    if (a === b || (a instanceof Large && shareAll(a, b))) return true;
+    if (a === b) return true;
+    if (a instanceof LargeMap && b instanceof LargeMap && a.entries.root[0] === b.entries.root[0]) return true;
+    if (a instanceof LargeArray && b instanceof LargeArray && shareTree(a, b))
+      return this.equal(a.recent, b.recent, depth);
     checkDepth(this.meter, depth);
     if (isArray(a)) return isArray(b) && this.arraysEqual(a, b, depth + 1);
     if (!isMap(b)) return false;

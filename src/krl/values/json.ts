@@ -76,7 +76,9 @@ class Measure {
     const [, , size, below] = (value instanceof LargeMap ? value.entries : value.tree).root;
     if (size !== UNMEASURED && (value instanceof LargeMap || value.column === undefined)) {
       checkDepth(this.meter, depth + below);
-      checkValueSize(this.meter, (this.size += size + 1));
+      const recent = value instanceof LargeArray ? value.recent : [];
+      for (const item of recent) this.add(item, depth + 1);
+      checkValueSize(this.meter, (this.size += size + recent.length + 1));
       return;
     }
     this.open(value.length, depth);

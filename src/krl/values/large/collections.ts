@@ -3,7 +3,7 @@
  * not touch, and the entries of a stored one are loaded as they are read.
  */
 import type { Value } from '../../runtime/types.ts';
-import { Tree } from './tree.ts';
+import { spliced, Tree } from './tree.ts';
 
 /** Some neighbouring entries of a collection. An Array's have no `keys`. */
 export interface Chunk {
@@ -17,6 +17,9 @@ export type IndexEntry = readonly [key: string, place: number];
 
 const KEY = 1;
 const VALUE = 2;
+const NONE: readonly Value[] = [];
+/** The most elements that an Array keeps outside its tree. */
+const MAX_RECENT = 32;
 
 export abstract class Large {
   abstract readonly length: number;
@@ -28,17 +31,22 @@ export class LargeArray extends Large {
   /** The leaf read last, which makes reading in order cheap. */
   #leaf: { items: readonly Value[]; start: number } | undefined;
 
-  /** With a `column`, the tree holds a Map's entries, and this is the list of their keys or of their values. */
+  /**
+   * `recent` are the last few elements. They join the tree together, so most appends change no node.
+   * With a `column`, the tree holds a Map's entries, and this is the list of their keys or of their values.
+   */
   constructor(
     readonly tree: Tree,
+    readonly recent: readonly Value[] = NONE,
     readonly column?: typeof KEY | typeof VALUE,
   ) {
     super();
-    this.length = tree.count;
+    this.length = tree.count + recent.length;
   }
 
   at(index: number): Value {
     if (!(Number.isInteger(index) && index >= 0 && index < this.length)) return undefined;
+    if (index >= this.tree.count) return this.recent[index - this.tree.count];
     let leaf = this.#leaf;
     if (!leaf || index < leaf.start || index >= leaf.start + leaf.items.length)
       leaf = this.#leaf = this.tree.leafAt(index);
@@ -48,13 +56,32 @@ export class LargeArray extends Large {
 
   /** Both ends must be within the Array. */
   slice(from: number, to: number): LargeArray {
-    return new LargeArray(this.tree.slice(from, to), this.column);
+    const { count } = this.tree;
+    const recent = this.recent.slice(Math.max(0, from - count), Math.max(0, to - count));
+    return new LargeArray(this.tree.slice(Math.min(from, count), Math.min(to, count)), recent, this.column);
+  }
+
+  /** All the elements as one tree. Not for a `column`. */
+  whole(): Tree {
+    return this.tree.replace(this.tree.count, this.tree.count, this.recent);
+  }
+
+  /** With `items` in the place of the elements from `from` up to, but not including, `to`. Not for a `column`. */
+  replace(from: number, to: number, items: readonly Value[]): LargeArray {
+    const { tree, recent } = this;
+    if (from < tree.count) {
+      if (to <= tree.count) return new LargeArray(tree.replace(from, to, items), recent);
+      return new LargeArray(tree.replace(from, tree.count, items), recent.slice(to - tree.count));
+    }
+    const changed = new LargeArray(tree, spliced(recent, from - tree.count, to - tree.count, items));
+    return changed.recent.length > MAX_RECENT ? new LargeArray(changed.whole()) : changed;
   }
 
   *chunks(): Iterable<Chunk> {
     const { column } = this;
     for (const items of this.tree.chunks())
       yield { keys: undefined, values: column === undefined ? items : items.map((item) => (item as Entry)[column]) };
+    if (this.recent.length > 0) yield { keys: undefined, values: this.recent };
   }
 }
 
@@ -157,11 +184,11 @@ export class LargeMap extends Large {
   }
 
   keys(): LargeArray {
-    return new LargeArray(this.entries, KEY);
+    return new LargeArray(this.entries, NONE, KEY);
   }
 
   values(): LargeArray {
-    return new LargeArray(this.entries, VALUE);
+    return new LargeArray(this.entries, NONE, VALUE);
   }
 
   *chunks(): Iterable<Chunk> {

@@ -7,7 +7,7 @@ import { DEFAULT_KRL_LIMITS, type KrlLimits } from '../../runtime/limits.ts';
 import { Meter } from '../../runtime/meter.ts';
 import type { KrlMap, Value } from '../../runtime/types.ts';
 import { checkDepth, checkValueSize } from '../bounds.ts';
-import { treeOf } from '../collections.ts';
+import { largeArray } from '../collections.ts';
 import { asJson, scalarSize } from '../json.ts';
 import { type Collection, isCollection, isPlainArray, setOwn } from '../kinds.ts';
 import { type Entry, Large, LargeArray, LargeMap } from './collections.ts';
@@ -26,6 +26,8 @@ import {
 
 /** A collection with more characters than this gets nodes of its own. At half of it, it is plain again. */
 const INLINE_SIZE = 4_000;
+/** An Array's recent elements are written with every change, so they join its tree at this many characters. */
+const RECENT_SIZE = 1_000;
 /** So many entries make a list of separate values, each with `limits.valueSize` to itself. */
 const LONG_COLLECTION = 500;
 /** About the characters of an entry's place and brackets. */
@@ -190,25 +192,43 @@ class Walk {
     );
   }
 
-  private large(value: LargeArray | LargeMap, level: number): Value {
+  private large(given: LargeArray | LargeMap, level: number): Value {
+    const sizeBefore = this.size;
+    const value = given instanceof LargeMap ? given : this.withReadyRecent(largeArray(this.meter, given), level);
     const isMap = value instanceof LargeMap;
     const items = isMap
       ? this.tree(value.entries, level, (entry) => this.entry(entry, level))
-      : this.tree(treeOf(this.meter, value), level, (item) => this.element(item, level));
-    const [, , size, depth] = items.root;
+      : this.tree(value.tree, level, (item) => this.element(item, level));
+    const [, , treeSize, depth] = items.root;
     this.reach(level + depth);
-    const withItems = (index: LargeMap['index'] | undefined) =>
-      index ? new LargeMap(items as Tree<Entry>, index) : new LargeArray(items);
-    if (size <= INLINE_SIZE / 2) {
-      this.add(Math.max(2, size + 1));
-      return asJson(withItems(isMap ? value.index : undefined));
+    if (treeSize <= INLINE_SIZE / 2) {
+      this.add(Math.max(this.size > sizeBefore ? 1 : 2, treeSize + 1));
+      return asJson(isMap ? new LargeMap(items as Tree<Entry>, value.index) : new LargeArray(items, value.recent));
     }
     const index = isMap ? this.tree(value.index, level, (entry) => this.indexEntry(entry)) : undefined;
-    this.size += size + 1;
+    this.size += treeSize + 1;
     this.inline += 2 * LINK_SIZE;
     this.unsaved += unsavedAt(items.root) + (index ? unsavedAt(index.root) : 0);
     this.holdsLarge = true;
-    return withItems(index);
+    return index ? new LargeMap(items as Tree<Entry>, index) : new LargeArray(items, (value as LargeArray).recent);
+  }
+
+  /** Adds the recent elements to the totals, unless they must join the tree. */
+  private withReadyRecent(array: LargeArray, level: number): LargeArray {
+    if (array.recent.length === 0) return array;
+    const { size, inline, unsaved, holdsLarge, visited } = this;
+    this.holdsLarge = false;
+    const recent = array.recent.map((item) => {
+      if (array.length > LONG_COLLECTION) this.visited = visited;
+      return this.element(item, level);
+    });
+    this.meter.spend(recent.length);
+    const ready = new LargeArray(array.tree, recent);
+    const fits = !this.holdsLarge && this.inline - inline <= RECENT_SIZE;
+    this.holdsLarge = holdsLarge;
+    if (fits) return ready;
+    Object.assign(this, { size, inline, unsaved, visited });
+    return new LargeArray(ready.whole());
   }
 
   private element(item: Value, level: number): Value {

@@ -64,7 +64,7 @@ function evenParts<T>(list: readonly T[], most: number): (readonly T[])[] {
   return Array.from({ length: count }, (_, part) => list.slice(edge(part), edge(part + 1)));
 }
 
-function spliced<T>(list: readonly T[], from: number, to: number, added: readonly T[]): T[] {
+export function spliced<T>(list: readonly T[], from: number, to: number, added: readonly T[]): T[] {
   if (added.length === 1 && to === from + 1) {
     const copy = list.slice();
     copy[from] = added[0] as T;
