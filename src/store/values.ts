@@ -166,7 +166,9 @@ class NodeWriter {
       const links = trees.map(({ root }) => this.linked(root));
       for (const [id] of links) refers.push(id as number);
       const saved = { $: links as unknown as Json };
-      return value instanceof LargeArray && value.recent.length > 0 ? { ...saved, recent: value.recent as Json } : saved;
+      return value instanceof LargeArray && value.recent.length > 0
+        ? { ...saved, recent: value.recent as Json }
+        : saved;
     }
     const map: JsonMap = {};
     for (const [key, item] of Object.entries(value))

@@ -26,7 +26,11 @@ test.each(
   expect(failureOf(() => repeat(expression)).message).toContain('limits.steps');
 });
 
-test.each(['text.substr(n, 1)', 'text.startsWith("0")', 'list[n]', 'list.length()', 'table{"k" + n}', 'table.put("k", n)'])(
-  '%s pays only for the little that it reads',
-  (expression) => expect(repeat(expression)).toBe(1000),
-);
+test.each([
+  'text.substr(n, 1)',
+  'text.startsWith("0")',
+  'list[n]',
+  'list.length()',
+  'table{"k" + n}',
+  'table.put("k", n)',
+])('%s pays only for the little that it reads', (expression) => expect(repeat(expression)).toBe(1000));

@@ -158,7 +158,7 @@ export class Turn implements Host {
   log(level: LogLevel, value: Value, label?: string): void {
     const { lines } = this.txn;
     if (lines.length > MAX_LINES || this.reads?.replaying) return;
-    const shown = brief(value);
+    const shown = brief(value, undefined, this.meter);
     const text = `${label ? `${label.slice(0, 500)} ` : ''}${typeof shown === 'string' ? shown : JSON.stringify(shown)}`;
     const rid = this.rid ?? 'engine';
     lines.push({ level, rid, rule: this.rule, text: lines.length < MAX_LINES ? text : 'Further lines were dropped.' });
