@@ -8,8 +8,8 @@ import { packagePath } from '../../src/package.ts';
 export type EngineProcess = Awaited<ReturnType<typeof launch>['ready']>;
 
 /** Starts the built engine as a process of its own. The caller must end it. */
-export function launch(home: string, nodeFlags: string[] = []) {
-  const args = [...nodeFlags, packagePath('dist/bin/engine.js'), 'start', '--home', home, '--port', '0'];
+export function launch(home: string, nodeFlags: string[] = [], flags: string[] = []) {
+  const args = [...nodeFlags, packagePath('dist/bin/engine.js'), 'start', '--home', home, '--port', '0', ...flags];
   const child = spawn(process.execPath, args, { stdio: ['ignore', 'pipe', 'inherit'] });
   const exited = once(child, 'exit');
 
