@@ -40,8 +40,8 @@ export function createDirectory({ store, settings, limits, registry, admission, 
       const pico = deletions.findLiving(picoId);
       return pico && picoInfo(settings, pico);
     },
-    children: (picoId) => (deletions.findLiving(picoId) ? infos(childIds(store, picoId)) : []),
-    childIds: (picoId) => (deletions.findLiving(picoId) ? new Table(store, keys.children(picoId)).keys() : []),
+    children: (picoId) => (deletions.findLiving(picoId) ? infos([...childIds(store, picoId)]) : []),
+    childIds: (picoId) => (deletions.findLiving(picoId) ? childIds(store, picoId) : []),
     channel: (eci) => admission.findChannel(eci),
     channels: (picoId) => [...eachChannel(picoId)],
     eachChannel,

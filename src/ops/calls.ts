@@ -45,6 +45,7 @@ const raiseEvent = defineOperation({
     'Send an event to a pico and wait for it. Gives each rule that fired or why it did not, the directives and the changes of state. ' +
     'With dryRun nothing is changed or sent.',
   effect: 'write',
+  loadsPaths: true,
   listing: 'everyday',
   input: {
     eci: callEci,
@@ -96,7 +97,7 @@ const raiseEvent = defineOperation({
       const { outsideCalls, error = rehearsal.failure } = rehearsal;
       return {
         ...(await respond(rehearsal, context)),
-        ...(source === undefined && hintFor(context, event)),
+        ...(source === undefined && (await hintFor(context, event))),
         dryRun,
         outsideCalls,
         tree: rehearsal.tree && (await treeOf(rehearsal.tree, context)),
@@ -111,7 +112,7 @@ const raiseEvent = defineOperation({
       ...(await respond(result.report, context)),
       tree: followed && (await treeOf(followed.tree, context)),
     };
-    if (result.status === 'done') return { ...response, ...hintFor(context, event) };
+    if (result.status === 'done') return { ...response, ...(await hintFor(context, event)) };
     const { kind, code, message, details } = (await import('../engine/index.ts')).errorOf(result, caller);
     throw new PicoError(kind, code, message, { ...response, ...details });
   },
@@ -122,6 +123,7 @@ const query = defineOperation({
   description: 'Call a function that a ruleset shares, and give its value.',
   effect: 'read',
   mayWrite: true,
+  loadsPaths: true,
   listing: 'everyday',
   input: {
     eci: callEci,

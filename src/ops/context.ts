@@ -74,8 +74,6 @@ export async function createContext(services: Services, owner: Owner, eci?: stri
   const given = eci ?? roots()[0]?.uiEci;
   if (given === undefined) throw new PicoError('notFound', 'no_root', 'There is no root pico. Restart the engine.');
   const target = await resolve(given);
-  // Results show paths, which need the families above the pico.
-  if (target.pico.parentId !== null) await PicoTree.of(engine).load(target.pico.parentId);
   return {
     ...services,
     ...target,
@@ -90,6 +88,12 @@ export async function createContext(services: Services, owner: Owner, eci?: stri
 export function contextOn(context: OperationContext, picoId: string, signal?: AbortSignal): OperationContext {
   const caller = { ...context.caller, signal };
   return { ...context, ...onUiChannel(context.engine, context.engine.pico(picoId)), caller };
+}
+
+/** A pico's path needs the families above it. Unless this has read them, a slice at a time, they are read in one go. */
+export async function loadPath({ engine, pico }: OperationContext, picoId = pico.id): Promise<void> {
+  const parentId = engine.pico(picoId)?.parentId;
+  if (parentId) await PicoTree.of(engine).load(parentId);
 }
 
 /** The path of the operation's pico. */

@@ -16,6 +16,8 @@ interface Described<Name extends string, In extends Shape, Out extends z.ZodType
   effect: 'read' | 'write' | 'destroy';
   /** A `read` that runs KRL which is free to write. It is not advertised as read-only, and is never retried. */
   mayWrite?: true;
+  /** It seldom shows a path, and calls `loadPath` when it does. So it need not wait while a large family is read. */
+  loadsPaths?: true;
   /** Calling it again changes nothing more. Every operation that only reads is. */
   idempotent?: boolean;
   /** `everyday`: the developer MCP server lists it. `hidden`: only for the UI. Otherwise `tool_search` finds it. */

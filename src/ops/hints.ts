@@ -6,18 +6,19 @@ import { globalNamed } from '../krl/analysis/outline.ts';
 import type { KrlEvent } from '../krl/runtime/types.ts';
 import { nearest } from '../nearest.ts';
 import { hasType } from '../surface/constraints.ts';
-import { pathOf } from '../tools/paths.ts';
-import type { OperationContext } from './context.ts';
+import { loadPath, type OperationContext, pathIn } from './context.ts';
 import { runningCode } from './installed.ts';
 
-function unselected({ engine, pico }: OperationContext, { domain, name }: KrlEvent): string[] {
+async function unselected(context: OperationContext, { domain, name }: KrlEvent): Promise<string[]> {
+  const { engine, pico } = context;
   const rulesets = runningCode(engine, pico);
   if (rulesets.some(({ program }) => program.listensTo(domain, name))) return [];
   const own = rulesets.filter(({ bundled }) => !bundled).flatMap(callsOf);
   const known = [...new Set(own.flatMap((call) => (call.kind === 'event' ? `${call.domain}:${call.name}` : [])))];
   const advice =
     known.length > 0 ? `Its rules select ${known.slice(0, 20).join(', ')}.` : 'Is `eci` the pico you meant?';
-  return [`No rule on the pico ${pathOf(engine, pico.id)} selects ${domain}:${name}. ${advice}`];
+  await loadPath(context);
+  return [`No rule on the pico ${pathIn(context)} selects ${domain}:${name}. ${advice}`];
 }
 
 /** One event name may have several documented forms, and fitting any of them is enough. */
@@ -39,8 +40,9 @@ function misfits({ engine, pico }: OperationContext, { domain, name, attrs }: Kr
   return problems.toSorted((a, b) => a.length - b.length)[0] ?? [];
 }
 
-export function hintFor(context: OperationContext, event: KrlEvent): { hint?: string } {
-  const hint = [...unselected(context, event), ...misfits(context, event)].join(' ');
+export async function hintFor(context: OperationContext, event: KrlEvent): Promise<{ hint?: string }> {
+  const problems = misfits(context, event);
+  const hint = [...(await unselected(context, event)), ...problems].join(' ');
   return hint ? { hint } : {};
 }
 

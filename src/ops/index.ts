@@ -12,7 +12,7 @@ import { agentOperations } from './agents.ts';
 import { callOperations } from './calls.ts';
 import { channelOperations } from './channels.ts';
 import { clusterOperations } from './cluster.ts';
-import { createContext, pathIn, type Services } from './context.ts';
+import { createContext, loadPath, pathIn, type Services } from './context.ts';
 import type { Operation } from './define.ts';
 import { parseInput } from './input.ts';
 import { installOperations } from './install.ts';
@@ -100,11 +100,14 @@ export async function runOperation(services: Services, owner: Owner, name: strin
   const input = parseInput(operation, given);
   if ('runAlone' in operation) return (await operation.runAlone(input)) as JsonMap;
   const context = await createContext(services, owner, input.eci as string | undefined);
+  if (!operation.loadsPaths) await loadPath(context);
   await services.engine.prepareCode(context.pico.id);
   try {
     return (await operation.run(input, context)) as JsonMap;
   } catch (error) {
-    if (error instanceof PicoError && input.eci !== undefined) error.details.path ??= pathIn(context) || undefined;
+    if (!(error instanceof PicoError) || input.eci === undefined) throw error;
+    await loadPath(context);
+    error.details.path ??= pathIn(context) || undefined;
     throw error;
   }
 }

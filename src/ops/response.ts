@@ -13,7 +13,7 @@ import { briefJson, type JsonMap } from '../json.ts';
 import { unlessEmpty } from '../surface/collections.ts';
 import { pathOf } from '../tools/paths.ts';
 import { record } from './fields.ts';
-import type { OperationContext } from './context.ts';
+import { loadPath, type OperationContext } from './context.ts';
 
 const SENDS_WITH_PATHS = 200;
 
@@ -52,6 +52,9 @@ export async function respond(report: EventReport, context: OperationContext): P
   const { timers, lines } = report;
   // The other fields of a failed install, such as `rid`, would pass for the operation's own.
   const failure = report.failure && { error: report.failure.error, code: report.failure.code };
+  for (const { picoId } of report.sent.slice(0, SENDS_WITH_PATHS)) {
+    if (picoId && context.engine.pico(picoId)?.meshId === context.pico.meshId) await loadPath(context, picoId);
+  }
   const sent = report.sent.map((event, index) =>
     index < SENDS_WITH_PATHS ? { ...event, path: pathInMesh(context, event.picoId) } : event,
   );

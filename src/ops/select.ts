@@ -3,10 +3,11 @@ import { z } from 'zod';
 import type { Engine } from '../engine/api.ts';
 import { PicoError } from '../errors.ts';
 import { briefJson, type Json, type JsonMap } from '../json.ts';
+import { whenLoaded } from '../store/loading.ts';
 import { fanOut, PAGE_SIZE, READ_TIMEOUT_MS, type Row, type RowPage, WRITE_TIMEOUT_MS } from '../tools/fan-out.ts';
 import { commonAncestor, pathOf } from '../tools/paths.ts';
 import { type Selection, selectPicos } from '../tools/select.ts';
-import { contextOn, type OperationContext } from './context.ts';
+import { contextOn, loadPath, type OperationContext } from './context.ts';
 import type { Operation } from './define.ts';
 import { page, record, showNext, text } from './fields.ts';
 import { invalidArguments } from './input.ts';
@@ -63,6 +64,7 @@ interface Options<In extends z.ZodRawShape> {
 /** Without `under`, the selection is of the operation's pico and its descendants. `under` may also be a channel. */
 export async function picosSelected(context: OperationContext, { under, ...filters }: Selection): Promise<string[]> {
   const top = under === undefined ? context.pico.id : (await context.channelOf(under)).picoId;
+  await loadPath(context, top);
   return selectPicos({ engine: context.engine, tops: [top] }, filters);
 }
 
@@ -136,7 +138,8 @@ export function selectable<Name extends string, In extends z.ZodRawShape, Out ex
         ...paging,
         engine,
         targets: picoIds.filter((id) => prepared.only?.(id) ?? true),
-        call: (picoId, signal) => resultOn(contextOn(context, picoId, signal), prepared.call),
+        call: async (picoId, signal) =>
+          resultOn(await whenLoaded(() => contextOn(context, picoId, signal)), prepared.call),
         address: (picoId) => addressOf(engine, picoId),
         timeoutMs: many.timeoutMs ?? (isRead ? READ_TIMEOUT_MS : WRITE_TIMEOUT_MS),
       });

@@ -179,7 +179,7 @@ const traceEvent = defineOperation({
     const ran = shownCall(context, call);
     const { steps = [], stepsCut, outsideCalls, error = rehearsal.failure } = rehearsal;
     const { items, ...position } = page(steps, input);
-    const { hint } = source === undefined && 'domain' in call ? hintFor(context, call) : {};
+    const { hint } = source === undefined && 'domain' in call ? await hintFor(context, call) : {};
     return {
       path: pathIn(context),
       ...('domain' in ran ? { event: ran } : { query: ran, result: rehearsal.result }),

@@ -119,9 +119,7 @@ export class Membership implements Cluster, Neighbourhood {
       () => shared.close(),
       () => auth.close(),
     );
-    // Each mesh's own services write its part of the log.
-    const quiet = { ...host, config: { ...host.config, logMirror: false } };
-    const services = await startServices(quiet, { engine, auth, store }, undo);
+    const services = await startServices(host, { engine, auth, store, isWhole: true }, undo);
     this.front = createHandler({ ...services, config: host.config, cluster: this });
     const { internalToken } = host.authOptions.settings;
     this.router = new Router({ member, peers, view, shared, notices, front: this.front, internalToken });

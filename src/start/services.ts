@@ -67,13 +67,21 @@ export function makeEngine(host: Host, store: Store, auth: () => Promise<AuthSer
   return engine;
 }
 
+interface Parts {
+  engine: Engine;
+  auth: AuthService;
+  store: Store;
+  /** It stands for a whole cluster, in which each mesh's own services write its part of the log. */
+  isWhole?: boolean;
+}
+
 /** Starts the engine, and everything that works on it. */
 export async function startServices(
   { config, logger, mqttCounters: counters }: Host,
-  { engine, auth, store }: { engine: Engine; auth: AuthService; store: Store },
+  { engine, auth, store, isWhole }: Parts,
   undo: Undo,
 ): Promise<StartedServices> {
-  if (config.logMirror) undo.push(mirrorKrlLog(engine, logger));
+  if (config.logMirror && !isWhole) undo.push(mirrorKrlLog(engine, logger));
   const agents: Agents = new Agents({
     config,
     engine,
@@ -82,7 +90,8 @@ export async function startServices(
     builder: async () => (await import('../ops/builder.ts')).builderOn(services),
   });
   undo.push(() => agents.close());
-  undo.push(() => engine.close(), logTroubledPicos(engine, logger));
+  undo.push(() => engine.close());
+  if (!isWhole) undo.push(logTroubledPicos(engine, logger));
   if (config.autoCreateRoot && engine.roots().length === 0) await engine.createRoot();
   await engine.start();
   const rollouts = new Rollouts(engine, store, (error) => logger.error({ err: error }, 'a rollout failed'));

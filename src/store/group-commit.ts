@@ -70,6 +70,7 @@ class Group {
 export class GroupCommitStore implements Store {
   readonly failure: Promise<Error>;
   readonly isRemote: boolean;
+  readonly prefetch: Store['prefetch'];
   loadingMs = 0;
   private reportFailure!: (error: Error) => void;
   private refusal: PicoError | undefined;
@@ -86,6 +87,8 @@ export class GroupCommitStore implements Store {
   ) {
     this.cache = new Cache(cacheSize);
     this.isRemote = backend.isRemote ?? false;
+    const { prefetch } = backend;
+    this.prefetch = prefetch && ((keys) => prefetch(keys.filter((key) => this.cache.get(key) === undefined)));
     this.failure = new Promise((resolve) => {
       this.reportFailure = resolve;
     });
@@ -214,6 +217,7 @@ export class GroupCommitStore implements Store {
     };
     return {
       read: <T>(key: Key<T>) => (cache.get(key) ?? readThrough(cache, key, textOf(key))) as T | undefined,
+      prefetch: stored?.prefetch,
       close: () => {
         if (isOpen) stored?.close();
         isOpen = false;

@@ -2,6 +2,7 @@
  * Reads are synchronous, so a store that is far away stops the whole process while it fetches a document.
  * Work that can be done again from its start avoids that: its read throws, and it runs again once the document is here.
  */
+import type { Reader } from './store.ts';
 
 /** Thrown by a read that would have had to wait. */
 export class NotLoaded extends Error {
@@ -10,23 +11,33 @@ export class NotLoaded extends Error {
   }
 }
 
-/** The first runs never wait. Later ones wait a moment, so that work which reads much is not repeated for each read. */
+/** The first runs do not wait. Later ones wait a moment, so that work which reads much is not repeated for each read. */
 const IMPATIENT_RUNS = 4;
 const PATIENCE_MS = 3;
+/** A run that has come far waits for as long as repeating it would take, up to this. */
+const MAX_PATIENCE_MS = 100;
 /** Work that needs more than the cache holds would never finish, so in the end it waits. */
 const MAX_RUNS = 200;
+
+const [FIRST_FETCH, MAX_FETCH] = [16, 500];
 
 let current: Attempt | undefined;
 
 /** One run of some repeatable work. */
 export class Attempt {
-  /** How long a read may keep the process waiting. */
-  patienceMs: number;
+  mustWait: boolean;
+  private readonly startedAt = performance.now();
   /** Kept here as well as thrown, since the work may catch errors. After it, the run's result is worthless. */
   miss: NotLoaded | undefined;
 
-  constructor(earlierRuns: number) {
-    this.patienceMs = earlierRuns < IMPATIENT_RUNS ? 0 : earlierRuns < MAX_RUNS ? PATIENCE_MS : Infinity;
+  constructor(private readonly earlierRuns: number) {
+    this.mustWait = earlierRuns >= MAX_RUNS;
+  }
+
+  /** How long a read may keep the process waiting. */
+  get patienceMs(): number {
+    if (this.earlierRuns < IMPATIENT_RUNS) return 0;
+    return Math.min(PATIENCE_MS + performance.now() - this.startedAt, MAX_PATIENCE_MS);
   }
 
   /** Does a part of the work, and throws if any read in it missed. */
@@ -53,7 +64,7 @@ export const currentAttempt = (): Attempt | undefined => current;
 export function cannotRepeat(): void {
   if (!current) return;
   if (current.miss) throw current.miss;
-  current.patienceMs = Infinity;
+  current.mustWait = true;
 }
 
 /** Gives the result of `read`, at once if all that it needs is here. */
@@ -64,6 +75,26 @@ export function whenLoaded<T>(read: () => T, earlierRuns = 0): T | Promise<T> {
     if (!(error instanceof NotLoaded)) throw error;
     return error.loaded.then(() => whenLoaded(read, earlierRuns + 1));
   }
+}
+
+/** Gives the ids again, while the documents that they name are fetched a few hundred at a time, ahead of their use. */
+export function fetchingAhead(
+  { prefetch }: Reader,
+  ids: Iterable<string>,
+  keyOf: (id: string) => string,
+): Iterable<string> {
+  function* ahead(fetch: (keys: string[]) => void): Generator<string> {
+    let [fetched, next, size]: [string[], string[], number] = [[], [], FIRST_FETCH];
+    for (const id of ids) {
+      if (next.push(id) < size) continue;
+      fetch(next.map(keyOf));
+      yield* fetched;
+      [fetched, next, size] = [next, [], Math.min(2 * size, MAX_FETCH)];
+    }
+    fetch(next.map(keyOf));
+    yield* [...fetched, ...next];
+  }
+  return prefetch ? ahead(prefetch) : ids;
 }
 
 /** Runs a generator as one attempt. A miss ends it where it stands. */

@@ -10,6 +10,10 @@ export class Overlay implements Writer {
 
   constructor(private readonly base: Reader) {}
 
+  get prefetch(): Reader['prefetch'] {
+    return this.base.prefetch;
+  }
+
   read<T>(key: Key<T>): T | undefined {
     if (this.changes.has(key)) return this.changes.get(key) as T | undefined;
     return this.emptyPrefix !== undefined && key.startsWith(this.emptyPrefix) ? undefined : this.base.read(key);

@@ -35,16 +35,20 @@ export interface Backend {
   requireCurrent?(): void;
   /** True if `get` may throw `NotLoaded` in repeatable work: see `loading.ts`. */
   readonly isRemote?: boolean;
+  prefetch?: Reader['prefetch'];
 }
 
 export interface BackendSnapshot {
   get(key: string): string | undefined;
+  prefetch?: Reader['prefetch'];
   close(): void;
 }
 
 /** Reads JSON documents. They are shared with the cache, so nobody may change one. */
 export interface Reader {
   read<T>(key: Key<T>): T | undefined;
+  /** Only on a store that is far away: begins to fetch these in one trip, since they are about to be read. */
+  readonly prefetch?: (keys: string[]) => void;
 }
 
 export interface Writer extends Reader {

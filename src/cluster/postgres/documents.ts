@@ -53,6 +53,8 @@ const bounded = (rows: string): string => `
 const RANGE = bounded(between('$4', '$5'));
 const PICO = bounded(`${between('$4', `$4 || 'l/'`)} union all ${between(`$4 || 'l0'`, '$5')}`);
 
+const MANY = 'select key, full_key, text from documents where mesh = $1 and key = any ($2::text[])';
+
 export function rangeStatement(mesh: number, { prefix, after, limit }: Range, bytes: number): Statement {
   // No stored key holds a character below this one.
   const first = after === undefined ? storedKey(prefix) : `${storedKey(after)}\x01`;
@@ -66,6 +68,8 @@ export class Documents {
   private readonly tag = `${++serial} `;
   /** The fetches in progress, each with the batches that were written meanwhile, which its rows may lack. */
   private readonly fetches = new Map<string, { read: Read; written: Batch[] }>();
+  /** The keys that are being fetched ahead of their use. */
+  private readonly expected = new Map<string, Read>();
   /** The folder of keys in which the last single key was found. A second there suggests that many will be read. */
   private lastFolder: string | undefined;
 
@@ -80,14 +84,35 @@ export class Documents {
   get(key: string): string | undefined {
     const pico = picoOf(key);
     for (;;) {
-      const whole =
-        pico === undefined ? false : (this.cache.get(`${this.tag}*${pico}`) as WholePico | false | undefined);
+      const whole = this.wholePico(pico);
       if (whole) return whole.texts.get(key);
       const text = this.cache.get(this.tag + key) as string | null | undefined;
       if (text !== undefined) return text ?? undefined;
-      this.link.waitFor(pico !== undefined && whole === undefined ? this.fetchPico(pico) : this.fetchKey(key));
+      const expected = this.expected.get(key);
+      if (expected && !expected.isDone) this.link.waitFor(expected);
+      else this.link.waitFor(pico !== undefined && whole === undefined ? this.fetchPico(pico) : this.fetchKey(key));
     }
   }
+
+  /** False for a large pico and for what is no pico's, and undefined for a pico that has not been fetched. */
+  private wholePico(pico: string | undefined): WholePico | false | undefined {
+    return pico !== undefined && (this.cache.get(`${this.tag}*${pico}`) as WholePico | false | undefined);
+  }
+
+  readonly prefetch = (wanted: string[]): void => {
+    const keys = wanted.filter(
+      (key) => !this.expected.has(key) && !this.wholePico(picoOf(key)) && this.cache.get(this.tag + key) === undefined,
+    );
+    if (keys.length < 2) return;
+    const statement = { name: 'many', text: MANY, values: [this.mesh, keys.map(storedKey)] };
+    const read = this.fetch(`many ${++serial}`, statement, (texts) => {
+      for (const key of keys) {
+        this.keep(key, texts.get(key) ?? null);
+        this.expected.delete(key);
+      }
+    });
+    for (const key of keys) this.expected.set(key, read);
+  };
 
   private fetch(name: string, statement: Statement, keep: (found: Map<string, string>) => void): Read {
     const running = this.fetches.get(name);
@@ -153,7 +178,7 @@ export class Documents {
       if (keepAll) this.keep(key, text ?? null);
       else this.cache.delete(this.tag + key);
       const pico = picoOf(key);
-      const whole = pico === undefined ? undefined : (this.cache.get(`${this.tag}*${pico}`) as WholePico | false);
+      const whole = this.wholePico(pico);
       if (pico === undefined || !whole) continue;
       whole.size += sizeOf(key, text) - sizeOf(key, whole.texts.get(key));
       if (text === undefined) whole.texts.delete(key);

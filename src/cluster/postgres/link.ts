@@ -15,6 +15,7 @@ const RETRY_MS = 50;
 const WATCH_MS = 50;
 /** After a read that was not worth its wait, repeatable work waits for none for this long. */
 const SLOW_SPELL_MS = 1_000;
+const SLOW_MS = 100;
 const LONGEST_WAIT_MS = 30_000;
 
 /** A read in progress on the database thread. */
@@ -126,14 +127,15 @@ export class Link {
   /** Stops the process until the read is done. Repeatable work gets `NotLoaded` rather than wait long. */
   waitFor(read: Read): void {
     const attempt = currentAttempt();
-    if (attempt && attempt.patienceMs !== Infinity) {
-      const mayWait = attempt.patienceMs > 0 && performance.now() > this.slowUntil;
-      if (mayWait) this.block(read, attempt.patienceMs);
+    if (attempt && !attempt.mustWait) {
+      const { patienceMs } = attempt;
+      const mayWait = patienceMs > 0 && performance.now() > this.slowUntil;
+      if (mayWait) this.block(read, patienceMs);
       if (mayWait && !read.isDone) {
         const since = performance.now();
         // A busy machine also makes a read late, but only a little.
         void read.done.then(() => {
-          if (performance.now() - since > 10 * attempt.patienceMs) this.slowUntil = performance.now() + SLOW_SPELL_MS;
+          if (performance.now() - since > SLOW_MS) this.slowUntil = performance.now() + SLOW_SPELL_MS;
         });
       }
       if (!read.isDone) throw (attempt.miss ??= new NotLoaded(read.done));

@@ -49,6 +49,7 @@ export class MeshBackend implements Backend {
   /** A snapshot must have begun before any later batch is written. */
   private snapshotsBegun: Promise<unknown> | undefined;
   readonly isRemote = true;
+  readonly prefetch = (keys: string[]): void => this.documents.prefetch(keys);
 
   private constructor(
     private readonly link: Link,
@@ -149,6 +150,7 @@ export class MeshBackend implements Backend {
         link.waitFor(begun);
         return documents.get(key);
       },
+      prefetch: documents.prefetch,
       close: () => void link.read({ text: 'rollback' }, () => {}, { session, ends: true }),
     };
   }

@@ -5,15 +5,15 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Work } from '../../krl/runtime/types.ts';
 import { scanAll } from '../../store/scan.ts';
-import { Table } from '../../store/table.ts';
 import type { Commit } from '../commit/commit.ts';
 import { platformEvents } from '../platform.ts';
 import type { Cause, RulesetVersion } from '../records.ts';
 import { Queue } from '../scheduling/queue.ts';
+import { channelIds } from '../state/channels.ts';
 import type { PicoRecord } from '../state/documents.ts';
 import { keys } from '../state/keys.ts';
 import { engineMail } from '../state/mail.ts';
-import { picoGone, readPico } from '../state/picos.ts';
+import { childIds, picoGone, readPico } from '../state/picos.ts';
 import { timersOf } from '../state/timers.ts';
 import { setUrlUser } from '../state/urls.ts';
 import type { Basics } from './basics.ts';
@@ -138,13 +138,13 @@ export class Deletions {
   private *unlinking(pico: PicoRecord): Iterable<(commit: Commit) => void> {
     const { store } = this.basics;
     const { id: picoId, meshId } = pico;
-    for (const childId of new Table(store, keys.children(picoId)).keys()) {
+    for (const childId of childIds(store, picoId)) {
       yield (commit) => {
         const child = readPico(commit, childId);
         if (child?.parentId === picoId && !this.tombstones.has(childId)) this.markDeleted(commit, child);
       };
     }
-    for (const eci of new Table(store, keys.channels(picoId)).keys()) {
+    for (const eci of channelIds(store, picoId)) {
       yield (commit) => {
         if (commit.read(keys.channel(eci))?.picoId !== picoId) return;
         commit.write(keys.channel(eci), undefined);

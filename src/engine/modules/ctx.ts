@@ -4,7 +4,6 @@ import { withoutUnset } from '../../krl/runtime/attributes.ts';
 import type { Value, Work } from '../../krl/runtime/types.ts';
 import { describe, getKey, isArray, isNull, itemsOf, str, toJson, valueError } from '../../krl/values/index.ts';
 import { type Call, type Channel, decide, STANDARD_CHANNELS } from '../../policy/index.ts';
-import { Table } from '../../store/table.ts';
 import { filterSchema } from '../../surface/index.ts';
 import type { ChannelRequest, QueryCall } from '../api.ts';
 import { send } from '../run/send.ts';
@@ -12,8 +11,7 @@ import * as channels from '../picos/channels.ts';
 import { createChild, deleteChild, rename } from '../picos/family.ts';
 import { channelsOf, channelValue } from '../state/channels.ts';
 import type { PicoRecord, StandardKind } from '../state/documents.ts';
-import { keys } from '../state/keys.ts';
-import { readPico, requirePico } from '../state/picos.ts';
+import { childIds, readPico, requirePico } from '../state/picos.ts';
 import { askPico, tellThenAsk } from '../run/ask.ts';
 import type { Turn } from '../run/turn.ts';
 import { workMembers } from './agents.ts';
@@ -23,7 +21,7 @@ import { rulesetMembers } from './ctx-rulesets.ts';
 
 function children(turn: Turn, show: (child: PicoRecord) => Value): Work<Value> {
   const { commit, picoId } = turn;
-  return listOf(turn, new Table(commit, keys.children(picoId)).keys(), (id) => show(requirePico(commit, id)));
+  return listOf(turn, childIds(commit, picoId), (id) => show(requirePico(commit, id)));
 }
 
 const queryCall = (turn: Turn, eci: Value, rid: Value, name: Value, args: Value): QueryCall => ({

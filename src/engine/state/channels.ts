@@ -11,6 +11,7 @@ import {
   STANDARD_CHANNELS,
   trimToCeiling,
 } from '../../policy/index.ts';
+import { fetchingAhead } from '../../store/loading.ts';
 import type { Reader, Writer } from '../../store/store.ts';
 import { Table, WritableTable } from '../../store/table.ts';
 import type { ChannelRecord, StandardKind } from './documents.ts';
@@ -45,10 +46,15 @@ export function readChannel(reader: Reader, eci: string): Channel | undefined {
 
 /** Oldest first, read as they are asked for. */
 export function* channelsOf(reader: Reader, picoId: string): Generator<Channel> {
-  for (const eci of new Table(reader, keys.channels(picoId)).keys()) {
+  for (const eci of channelIds(reader, picoId)) {
     const channel = readChannel(reader, eci);
     if (channel) yield channel;
   }
+}
+
+/** For someone who will read their records. */
+export function channelIds(reader: Reader, picoId: string): Iterable<string> {
+  return fetchingAhead(reader, new Table(reader, keys.channels(picoId)).keys(), keys.channel);
 }
 
 export function storeChannel(writer: Writer, eci: string, record: ChannelRecord): void {

@@ -1,6 +1,7 @@
 /** Reading and writing picos' records. */
 import { PicoError } from '../../errors.ts';
 import type { Ceiling } from '../../policy/index.ts';
+import { fetchingAhead } from '../../store/loading.ts';
 import type { Reader, Writer } from '../../store/store.ts';
 import { Table } from '../../store/table.ts';
 import type { EngineSettings } from '../options.ts';
@@ -26,9 +27,9 @@ export function writePico(writer: Writer, pico: PicoRecord): void {
   writer.write(keys.pico(pico.id), pico);
 }
 
-/** Oldest first. */
-export function childIds(reader: Reader, picoId: string): string[] {
-  return new Table(reader, keys.children(picoId)).names();
+/** Oldest first, a page at a time, for someone who will read their records. */
+export function childIds(reader: Reader, picoId: string): Iterable<string> {
+  return fetchingAhead(reader, new Table(reader, keys.children(picoId)).keys(), keys.pico);
 }
 
 export function rootIds(reader: Reader): string[] {
