@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { basename } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { InstalledRuleset } from '../engine/api.ts';
-import { secretsIn } from '../engine/net/placeholders.ts';
+import { badReferenceIn, secretsIn, unsetWarning } from '../engine/net/placeholders.ts';
 import { STANDARD_RULESETS } from '../engine/platform.ts';
 import type { PicoInfo } from '../engine/records.ts';
 import { PicoError } from '../errors.ts';
@@ -147,8 +147,10 @@ class Planner {
       const { rid, hash, bundled } = code.compiled;
       if (steps.some(({ compiled }) => compiled.rid === rid))
         this.yaml.mistake(wanted.place, `Another source of this pico is the ruleset ${rid} too. Keep one.`);
+      const misfit = badReferenceIn(wanted.config);
+      if (misfit) this.yaml.mistake(wanted.place, misfit);
       for (const name of secretsIn(wanted.config).filter((each) => !this.request.isSecretSet(each)))
-        this.warn(wanted.place, `The secret "${name}" is not set, so requests that use it fail. set_secret sets it.`);
+        this.warn(wanted.place, unsetWarning(name));
       const current = installed.find((each) => each.rid === rid);
       const differs: RulesetStep['differs'] = [];
       if (current && current.hash !== hash && !(bundled && current.compiled?.bundled)) differs.push('source');

@@ -1,6 +1,7 @@
 // Checking, installing and removing rulesets.
 import { z } from 'zod';
 import type { InstallRequest } from '../engine/api.ts';
+import { secretsIn, unsetWarning } from '../engine/net/placeholders.ts';
 import type { EventReport, OutsideCall } from '../engine/records.ts';
 import { runJob } from '../worker/index.ts';
 import { foreignCode, PicoError } from '../errors.ts';
@@ -91,6 +92,7 @@ export const installed = z.object({
   warnings: diagnostics('What is probably a mistake.'),
   tools,
   breaks: breakages,
+  hint: z.string().optional().describe('Present when its config names a secret that is not set.'),
   dryRun: z.literal(true).optional(),
   outsideCalls: z
     .array(record<OutsideCall>('{call, url?, args, answered}'))
@@ -108,11 +110,17 @@ export const showInstalled = (output: z.output<typeof installed>) =>
   [
     ...showDiagnostics(output.warnings),
     output.dryRun ? `${output.rid} can be installed. This was a dry run: nothing changed.` : `Installed ${output.rid}`,
+    ...(output.hint ? [output.hint] : []),
     ...showTools(output.tools),
     ...output.breaks.map(({ message, path }) => `Breaks${path ? ` on ${path}` : ''}: ${message}`),
     ...(output.outsideCalls ?? []).map(({ call, url = '' }) => `Not rehearsed: ${call} ${url}`),
     ...showResponse(output),
   ].join('\n');
+
+function hintOfSecrets({ engine, pico }: OperationContext, { config }: InstallRequest): { hint?: string } {
+  const unset = secretsIn(config).filter((name) => !engine.secrets.has(pico.meshId, name));
+  return unset.length > 0 ? { hint: unset.map(unsetWarning).join(' ') } : {};
+}
 
 /** The change stands, but a rule that heard of it asked for a ruleset that could not be installed. */
 function requireNoFailure(rid: string, { failure }: EventReport, dryRun?: true): void {
@@ -141,6 +149,7 @@ export async function installAndReport(context: OperationContext, request: Insta
     rid,
     hash,
     warnings,
+    ...hintOfSecrets(context, request),
     ...(compiled && done.spreads ? await addImpact(impact, compiled) : impact),
     ...(await respond(report, context)),
   };
@@ -174,6 +183,7 @@ export async function previewInstall(context: OperationContext, request: Install
     hash,
     warnings: framed(compiled.warnings, source, nameOf(request)),
     ...(await impactOf(context, before, withCode(before, compiled))),
+    ...hintOfSecrets(context, request),
     dryRun: true as const,
     ...(outsideCalls.length > 0 && { outsideCalls }),
     ...(await respond(rehearsal, context)),

@@ -34,6 +34,10 @@ const scenarioResult = z.object({
   steps: z.int().describe('How many steps passed.'),
   line: z.int().optional().describe('Where it failed.'),
   message: z.string().optional(),
+  assumed: z
+    .array(z.string())
+    .optional()
+    .describe('Requests with `retry` that had no answer, and were taken as delivered.'),
   coverage: z.number().optional().describe("The percentage of its mesh's branches that it took."),
 });
 
@@ -104,11 +108,12 @@ function showCoverage(opening: string, { rules, branches }: RulesetCoverage, all
   ];
 }
 
-function showScenario({ name, file, status, steps, line, message }: ScenarioResult): string[] {
+function showScenario({ name, file, status, steps, line, message, assumed = [] }: ScenarioResult): string[] {
   const place = line === undefined ? '' : ` (${file === undefined ? 'line ' : `${file}:`}${line})`;
   return [
     `  ${MARKS[status]}  ${name}${message ? place : `: ${steps} steps`}`,
     ...(message ? [indented(message)] : []),
+    ...assumed.map((call) => indented(`Taken as delivered, since no answer fits: ${call}`)),
   ];
 }
 

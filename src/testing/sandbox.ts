@@ -37,6 +37,8 @@ export interface Sandbox {
   answers: CannedAnswer[];
   /** Every request so far, as `{call, url, headers, body}`. */
   outsideCalls: JsonMap[];
+  /** The requests with `retry` that had no answer, and were taken as delivered. */
+  assumed: Set<string>;
   /** Lets the events that were sent be handled. */
   settle(): Promise<void>;
   /** What has gone wrong since the last call. */
@@ -50,9 +52,14 @@ const logger = { debug: ignore, info: ignore, warn: ignore, error: ignore };
 function cannedFetcher(sandbox: () => Sandbox, unanswered: string[]): Fetcher {
   return async ({ method, url, headers: sent, body = null }) => {
     const call = `http:${method.toLowerCase()}`;
-    const { answers, outsideCalls } = sandbox();
+    const { engine, answers, outsideCalls, assumed } = sandbox();
     outsideCalls.push({ call, url, headers: sent, body });
     const answer = findAnswer(answers, call, url);
+    // Only a task that is retried sends its id, and no rule waits for one.
+    if (!answer && engine.task(sent['idempotency-key'] ?? '')) {
+      assumed.add(`${call} to ${url}`);
+      return cannedResponse({ status_code: 200 });
+    }
     if (!answer) {
       unanswered.push(`${call} to ${url}`);
       const message = `A test makes no outside call, and no answer fits ${call} to ${url}.`;
@@ -113,6 +120,7 @@ export async function openSandbox(options: SandboxOptions, tracer: Tracer): Prom
     root,
     answers,
     outsideCalls: [],
+    assumed: new Set(),
     settle: () => settle(engine),
     takeTrouble: () => ({ unanswered: trouble.unanswered.splice(0), faults: trouble.faults.splice(0) }),
     async close() {

@@ -66,7 +66,11 @@ const step = closedMap({
 export const scenarioFormat = closedMap({
   $schema: z.string().optional(),
   name: text("Default: the file's name.").optional(),
-  mesh: z.union([text('The manifest, from the folder of the scenario.'), jsonMap('Or the manifest itself.')]),
+  mesh: z.union([
+    text('The manifest, from the folder of the scenario.'),
+    z.array(z.string().min(1)).min(1).describe('Or several, which are applied in order.'),
+    jsonMap('Or the manifest itself.'),
+  ]),
   start: z.iso
     .datetime({ offset: true, error: 'must be a time with its zone, such as 2027-01-05T09:00:00Z' })
     .optional()

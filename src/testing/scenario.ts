@@ -8,7 +8,8 @@ import type { CompiledRuleset } from '../engine/api.ts';
 import { WRANGLER_RID } from '../engine/platform.ts';
 import type { PicoInfo } from '../engine/records.ts';
 import { PicoError } from '../errors.ts';
-import type { Json } from '../json.ts';
+import type { Json, JsonMap } from '../json.ts';
+import { unlessEmpty } from '../surface/collections.ts';
 import { findPico, pathOf } from '../tools/paths.ts';
 import { PicoTree } from '../tools/pico-tree.ts';
 import { SimulatedClock } from './clock.ts';
@@ -21,6 +22,7 @@ import { durationMs, type Scenario, type Step, scenarioFormat } from './scenario
 const DEFAULT_START = '2030-01-01T00:00:00Z';
 const MAX_TIMER_RUNS = 100_000;
 const SHOWN_FAULTS = 3;
+const SHOWN_ASSUMED = 10;
 
 export interface ScenarioOptions extends Omit<SandboxOptions, 'clock'> {
   /** The scenario's own path, if it is a file. */
@@ -42,7 +44,7 @@ class ScenarioRun {
     private readonly tracer: BranchTracer,
   ) {}
 
-  async build({ mesh }: Scenario, { file, read, fetch }: ScenarioOptions): Promise<void> {
+  async build(mesh: string | JsonMap, { file, read, fetch }: ScenarioOptions): Promise<void> {
     const { engine, store, root } = this.sandbox;
     const isFile = typeof mesh === 'string';
     const path = isFile ? resolve(dirname(file ?? '/'), mesh.replaceAll('\\', '/')) : file && resolve(file);
@@ -163,7 +165,9 @@ export async function runScenario(options: ScenarioOptions): Promise<ScenarioRes
     const run = new ScenarioRun(sandbox, clock, tracer);
     let place: (string | number)[] = ['mesh'];
     let steps = 0;
-    let problems = await run.problemsOf(() => run.build(scenario, options));
+    let problems = await run.problemsOf(async () => {
+      for (const mesh of [scenario.mesh].flat()) await run.build(mesh, options);
+    });
     for (const [index, step] of scenario.steps.entries()) {
       if (problems.length > 0) break;
       place = ['steps', index];
@@ -178,7 +182,13 @@ export async function runScenario(options: ScenarioOptions): Promise<ScenarioRes
       place = ['coverage'];
       problems = [`It covers ${percent}% of the mesh's branches, and its floor is ${scenario.coverage}%.`];
     }
-    const result = { name, file, steps, coverage: percent };
+    const result = {
+      name,
+      file,
+      steps,
+      coverage: percent,
+      ...unlessEmpty('assumed', [...sandbox.assumed].slice(0, SHOWN_ASSUMED)),
+    };
     if (problems.length === 0) return { ...result, status: 'passed' };
     return { ...result, status: 'failed', line: yaml.locate(place, '').line, message: problems.join('\n') };
   } finally {

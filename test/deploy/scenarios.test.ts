@@ -11,6 +11,7 @@ const TICKER = counter(
   `rule start { select when tick start always { schedule counter event "add" repeat "0 * * * *" attributes {"by": 1} } }
   rule later { select when tick later always { schedule tick event "oops" at time:add(time:now(), {"minutes": 1}) } }
   rule oops { select when tick oops pre { x = (1)() } }
+  rule page { select when tick page http:post("https://pager.example/", retry = true) }
   rule ask { select when tick ask
     send_directive("weather", http:get("https://weather.example/now", parseJSON = true){"content"}) }`,
 );
@@ -19,7 +20,14 @@ const FILES = { 'counter.krl': TICKER, 'mesh.yaml': 'picos: {A: {rulesets: [coun
 test("engine test runs the cold chain's scenarios, which cover it", async () => {
   const space = new Workspace();
   const junit = join(space.folder, 'report.xml');
-  const report = await space.json('test', packagePath('examples/cold-chain'), '--min-coverage', '80', '--junit', junit);
+  const report = await space.json(
+    'test',
+    packagePath('examples/cold-chain'),
+    '--min-coverage',
+    '100',
+    '--junit',
+    junit,
+  );
   expect(report).toMatchObject({ ok: true, failed: 0 });
   expect(report.scenarios.length).toBeGreaterThanOrEqual(2);
   expect(readFileSync(junit, 'utf8')).toContain('<testcase classname="scenarios" name="alarms roll up');
@@ -33,7 +41,7 @@ test('a run below the floor fails, and one without tests says so and fails on re
   write({ 'a.scenario.yaml': 'mesh: mesh.yaml\nsteps: [{send: {pico: A, event: "tick:start"}}]' });
   expect(await space.run('test', folder, '--min-coverage', '50')).toMatchObject({
     code: 1,
-    stdout: expect.stringContaining('Coverage is 20%, below the floor of 50%'),
+    stdout: expect.stringContaining('Coverage is 16.6%, below the floor of 50%'),
   });
 });
 
@@ -57,7 +65,14 @@ steps:
   - answers: [{call: "http:get", result: {content: {sky: grey}}}]
   - send: {pico: A, event: "tick:ask"}
   - expect: {that: 'directives[0]{["options", "sky"]} == "grey" && outsideCalls.length() == 2'}`);
-  expect(result).toEqual({ name: 'a', file: expect.any(String), status: 'passed', steps: 8, coverage: 60 });
+  expect(result).toEqual({ name: 'a', file: expect.any(String), status: 'passed', steps: 8, coverage: 50 });
+});
+
+test('a request with retry needs no answer, and the report says that it had none', async () => {
+  const result = await run(`steps:
+  - send: {pico: A, event: "tick:page"}
+  - expect: {that: "outsideCalls.length() == 1"}`);
+  expect(result).toMatchObject({ status: 'passed', assumed: ['http:post to https://pager.example/'] });
 });
 
 test.each([

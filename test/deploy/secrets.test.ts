@@ -175,6 +175,16 @@ test.each([
   await expect(engine.op('set_secret', { name: 'a', value: 'b', hosts: ['c'], ...wrong })).rejects.toThrow(message);
 });
 
+test('an install says when a secret is not set, and refuses a reference that is none', async () => {
+  const engine = await startTestEngine();
+  const install = (key: object) => engine.op('install_ruleset', { source: CALLER, config: { key } });
+  expect((await install({ $secret: 'pager' })).hint).toContain('"pager" is not set');
+  await expect(install({ $secret: 'a b' })).rejects.toThrow("must be a secret's name");
+  await expect(install([{ $secret: 'pager', hosts: [] }])).rejects.toThrow('takes no other key');
+  const manifest = { picos: { A: { rulesets: [{ source: CALLER, config: { key: { $secret: 5 } } }] } } };
+  await expect(engine.op('plan', { manifest })).rejects.toMatchObject({ code: 'invalid_manifest' });
+});
+
 test('a store without its key says so, and the environment can give the key', async () => {
   const { engine, server, set, send } = await start();
   await set();

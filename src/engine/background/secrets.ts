@@ -37,7 +37,7 @@ export interface Login {
 const invalid = (message: string): PicoError => new PicoError('invalid', 'invalid_arguments', message);
 
 const unreadable = (name: string, why: string): PicoError =>
-  new PicoError('forbidden', 'secret_unreadable', `The secret "${name}" cannot be read. ${why}`, { secret: name });
+  new PicoError('forbidden', 'secret_unreadable', `The secret "${name}" cannot be read. ${why}`);
 
 /** Sealed with the value, so that no edit of the store can send it elsewhere. */
 const scopeOf = (name: string, { hosts, loginFor }: Omit<StoredSecret, 'sealed'>): string =>
@@ -129,7 +129,7 @@ export class Secrets implements SecretSource {
     try {
       return this.open(meshId, name);
     } catch (error) {
-      if (error instanceof PicoError && 'secret' in error.details) return error;
+      if (error instanceof PicoError && ['unknown_secret', 'secret_unreadable'].includes(error.code)) return error;
       throw error;
     }
   }
@@ -186,7 +186,7 @@ export class Secrets implements SecretSource {
   private unknown(meshId: string, name: string, advice: string): PicoError {
     const meant = nearest(name, [...this.all(meshId).keys()]);
     const message = `The secret "${name.slice(0, 80)}" is not set. ${meant ? `Did you mean "${meant}"?` : advice}`;
-    return new PicoError('notFound', 'unknown_secret', message, { secret: name.slice(0, 80) });
+    return new PicoError('notFound', 'unknown_secret', message);
   }
 }
 

@@ -1,4 +1,5 @@
 /** Putting the values of secrets into a request, each as its place demands, and taking them out of the answer. */
+import { SECRET_NAME, SECRET_NAME_FORM } from '../../config/secret-hosts.ts';
 import { isJsonMap, type Json } from '../../json.ts';
 import { holdsPlaceholder, PLACEHOLDER } from '../../masking.ts';
 import { sha256 } from '../ids.ts';
@@ -19,6 +20,20 @@ export function secretsIn(value: Json | undefined): string[] {
   const name = referenceIn(value);
   if (name !== undefined) return [name];
   return typeof value === 'object' && value !== null ? Object.values(value).flatMap(secretsIn) : [];
+}
+
+export const unsetWarning = (name: string): string =>
+  `The secret "${name}" is not set, so requests that use it fail. set_secret sets it.`;
+
+/** What is wrong with the first reference to a secret that a config gets wrong. */
+export function badReferenceIn(value: Json | undefined): string | undefined {
+  if (typeof value !== 'object' || value === null) return undefined;
+  if (!('$secret' in value)) return Object.values(value).map(badReferenceIn).find(Boolean);
+  if (Object.keys(value).length > 1)
+    return 'In a config, {"$secret": NAME} takes no other key. set_secret takes the hosts.';
+  return SECRET_NAME.test(referenceIn(value) ?? '')
+    ? undefined
+    : `In a config, "$secret" must be a secret's name: ${SECRET_NAME_FORM}.`;
 }
 
 /** A ruleset's config as KRL sees it. */

@@ -23,7 +23,7 @@ const SHORTEST_MASKED = { carried: 4, other: 8 };
 const MAX_CONCEALERS = 200;
 
 const refusal = (name: string, problem: string): PicoError =>
-  new PicoError('forbidden', 'secret_not_allowed', `The secret "${name}" ${problem}`, { secret: name });
+  new PicoError('forbidden', 'secret_not_allowed', `The secret "${name}" ${problem}`);
 
 function requireAllowed({ name, hosts }: Secret, request: OutsideRequest, shownUrl: string): void {
   const url = URL.canParse(request.url) ? new URL(request.url) : undefined;

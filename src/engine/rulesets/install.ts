@@ -1,6 +1,8 @@
+import { PicoError } from '../../errors.ts';
 import type { Work } from '../../krl/runtime/types.ts';
 import { maskUrls } from '../../masking.ts';
 import type { InstallRequest } from '../api.ts';
+import { badReferenceIn } from '../net/placeholders.ts';
 import { platformEvents } from '../platform.ts';
 import { InstallFailure } from '../run/install-failure.ts';
 import type { Turn } from '../run/turn.ts';
@@ -15,6 +17,8 @@ export function* install(turn: Turn, request: InstallRequest): Work<Installed & 
   let url = maskUrls(request.url ?? 'the source');
   try {
     if (request.url !== undefined) url = normalizeUrl(turn.runtime.network, request.url);
+    const misfit = badReferenceIn(request.config);
+    if (misfit) throw new PicoError('invalid', 'invalid_arguments', misfit);
     useLogin(turn, request.url ?? '', url);
     const compiled = yield* obtain(turn, 'install', url, request.source);
     if (request.url === undefined) url = `inline:${compiled.rid}`;
