@@ -4,6 +4,7 @@ import { describeInBrowser } from '../support/browser.ts';
 import { accessibilitySuite } from './suites/accessibility.ts';
 import { accountSuite } from './suites/account.ts';
 import { changingSuite } from './suites/changing.ts';
+import { clusterSuite } from './suites/cluster.ts';
 import { failuresSuite } from './suites/failures.ts';
 import { followingSuite } from './suites/following.ts';
 import { inputSuite } from './suites/input.ts';
@@ -13,6 +14,7 @@ import { meshSuite } from './suites/mesh.ts';
 import { operatingSuite } from './suites/operating.ts';
 import { screenSuite } from './suites/screen.ts';
 import { testingSuite } from './suites/testing.ts';
+import { waitingSuite } from './suites/waiting.ts';
 import { useBrowser } from './workspace.ts';
 
 describeInBrowser('the UI', () => {
@@ -27,6 +29,8 @@ describeInBrowser('the UI', () => {
   describe('links', linksSuite);
   describe('an agent at the screen', screenSuite);
   describe('operating a mesh', operatingSuite);
+  describe('approvals, tasks and secrets', waitingSuite);
+  describe('a cluster', clusterSuite);
   describe('signing in', accountSuite);
   describe('accessibility', accessibilitySuite);
 });

@@ -4,7 +4,7 @@ import type { Browser, Locator, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { launchBrowser } from '../support/browser.ts';
 import { cleanUpLater } from '../support/cleanup.ts';
-import { startTestEngine, type TestEngine, type TestPico } from '../support/engine.ts';
+import { startTestEngine, type TestEngine, type TestEngineOptions, type TestPico } from '../support/engine.ts';
 
 export const FRIDGE = `ruleset test.fridge {
   meta { description "Watches a fridge."  shares readings, armed }
@@ -60,7 +60,7 @@ const faults: string[] = [];
 export function useBrowser(): void {
   beforeAll(async () => {
     browser = await launchBrowser();
-    page = await browser.newPage({ permissions: ['clipboard-read', 'clipboard-write'] });
+    page = await (await browser.newContext({ permissions: ['clipboard-read', 'clipboard-write'] })).newPage();
     page.setDefaultTimeout(60_000);
     page.on('pageerror', (error) => faults.push(error.stack ?? error.message));
     page.on('console', (message) => message.text().includes('Content Security Policy') && faults.push(message.text()));
@@ -155,8 +155,8 @@ export const textOf = (locator: Locator) =>
 export const eventually = <Value>(read: () => Value | Promise<Value>) => expect.poll(read, { timeout: 30_000 });
 
 /** A fresh engine, whose port gives it cookies and storage of its own. The test fails on any script error or CSP report. */
-export async function openWorkspace(): Promise<Workspace> {
-  const engine = await startTestEngine();
+export async function openWorkspace(options?: TestEngineOptions): Promise<Workspace> {
+  const engine = await startTestEngine(options);
   await page.setViewportSize({ width: 1280, height: 720 });
   cleanUpLater(async () => {
     await page.goto('about:blank');

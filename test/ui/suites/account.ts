@@ -22,6 +22,18 @@ export function accountSuite(): void {
     await ui.answer('Continue');
     await textOf(ui.region('Passkeys')).toContain('Laptop');
 
+    // Another tab of the same person adds a second passkey, on another device, and removes it.
+    const other = await ui.page.context().newPage();
+    await addAuthenticator(other);
+    await other.goto(ui.page.url());
+    await ui.button('Add a passkey', other).click();
+    await other.keyboard.type('Phone\n');
+    await textOf(ui.region('Passkeys')).toMatch(/Laptop.*Phone/);
+    await ui.button('Remove Phone', other).click();
+    await ui.button('Remove', other).click();
+    await textOf(ui.region('Passkeys')).not.toContain('Phone');
+    await other.close();
+
     await ui.button('Sign out').click();
     await ui.button('Sign in with a passkey').waitFor();
     expect(await ui.violations()).toEqual([]);
@@ -54,6 +66,9 @@ export function accountSuite(): void {
     expect(await ui.page.evaluate(`fetch('api/ui-context').then((answer) => answer.json())`)).not.toHaveProperty(
       'home',
     );
+    await ui.link('Engine').click();
+    await textOf(ui.region('The whole engine')).toContain('every mesh on it');
+    await textOf(ui.region('Engines')).toMatch(/1 mesh Guest$/);
     await ui.page.goto(link);
     await textOf(ui.page.getByRole('alert')).toContain('used or has expired');
   });

@@ -74,6 +74,19 @@ export function changingSuite(): void {
     await textOf(ui.group('References')).toMatch(/rule reset clear/);
   });
 
+  test('undoing a restore takes away the picos that it brought back', async () => {
+    const { ui, pico, engine } = await openFridge('about');
+    const shelf = await pico.child('Shelf');
+    await engine.op('create_snapshot', { eci: pico.eci });
+    await engine.op('delete_pico', { eci: shelf.eci, permanent: true });
+    await ui.button('Restore…').click();
+    await ui.answer('Restore');
+    await ui.page.getByText('1 child,').waitFor();
+    await ui.button('Undo').click();
+    await ui.page.getByText('Undone.').waitFor();
+    await ui.page.getByText('0 children,').waitFor();
+  });
+
   test('a snapshot puts state back, and an exported pico is imported with it', async () => {
     const { ui, pico, page, engine } = await openFridge('about');
     await pico.event('fridge:reading', { celsius: 4 });

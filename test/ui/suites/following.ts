@@ -76,12 +76,18 @@ export function followingSuite(): void {
     await eventually(() => stored().eventPolicy).toEqual(allow('reading', 'close'));
   });
 
-  test('the Engine page follows invites and grants, keeps ended grants in reach, and notices silence', async () => {
+  test('the Engine page follows invites, grants and refused calls, keeps ended grants in reach, and notices silence', async () => {
     const { ui, pico, page, engine } = await openFridge('about');
     await ui.link('Engine').click();
     await page.getByText('No open invites').waitFor();
     await engine.op('create_invite', { label: 'For Ada' });
-    const { grantId } = await engine.op('create_token', { eci: pico.eci, label: 'Chef' });
+    const readOnly = { eci: pico.eci, label: 'Chef', scopes: ['mesh:read'] };
+    const { grantId, access_token } = await engine.op('create_token', readOnly);
+    const headers = { authorization: `Bearer ${access_token}` };
+    await expect(engine.post(`/c/${pico.eci}/event-wait/fridge/reset`, {}, headers)).rejects.toThrow('scope');
+    await ui.button('1 call').click();
+    await textOf(ui.dialog).toMatch(/fridge:reset .*scope/);
+    await ui.answer('Close');
     await engine.op('revoke_grant', { id: grantId });
     await textOf(ui.region('Invites')).toContain('For Ada');
     await ui.field('Ended ones too').check();

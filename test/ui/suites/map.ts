@@ -22,8 +22,10 @@ export function mapSuite(): void {
     expect((await ui.link(/^Site 0/, map).boundingBox())!.width).toBeGreaterThan(150);
 
     await ui.button('Unfold Site 2: 4 picos').click();
-    await ui.button('Zoom out').click();
     const hall = ui.link(/^Hall/, map);
+    const unfolded = (await hall.boundingBox())!;
+    expect(unfolded.x + unfolded.width).toBeLessThan(1280);
+    await ui.button('Zoom out').click();
     const before = await hall.boundingBox();
     await hall.click();
     await ui.link('Relationships').click();
@@ -32,6 +34,8 @@ export function mapSuite(): void {
     await textOf(ui.dialog.getByRole('listbox')).toBe(
       'Temperature /Site 39/Hall/Temperature Temperature /Site 39/Cellar/Temperature',
     );
+    await ui.dialog.getByRole('combobox').fill('3 site');
+    await textOf(ui.dialog.getByRole('listbox')).toMatch(/^Site 3 \/Site 3 Site 13 /);
     await ui.answer('Cancel');
     await ui.link('Mesh').click();
     await eventually(() => hall.boundingBox()).toEqual(before);
