@@ -145,8 +145,8 @@ export class Documents {
 
   private fetchKey(key: string): Read {
     const folder = key.slice(0, key.lastIndexOf('/') + 1);
-    // The next channel or source in key order has nothing to do with this one.
-    const readsAhead = folder === this.lastFolder && !/^(c|source)\//.test(key) && storedKey(key) === key;
+    // Outside a pico, the next document in key order seldom has anything to do with this one.
+    const readsAhead = folder === this.lastFolder && /^(p|image)\//.test(key) && storedKey(key) === key;
     const { rows, bytes } = readsAhead ? READ_AHEAD : SINGLE;
     const last = readsAhead ? folder + LAST_CHARACTER : `${storedKey(key)}\x01`;
     const values = [this.mesh, rows, bytes, storedKey(key), last];
