@@ -1,6 +1,6 @@
 // npm run bench -- [speed] [scale] [faults] [agents] [mcp] [map] [compile] [lsp] [import] [growth] [neighbours] [crashes]
 //   [cluster] [takeover]
-//   [--peer URL] [--workerd PATH] [--only TEXT] [--quick] [--picos N] [--times N] [--kills N] [--home FOLDER]
+//   [mesh-tools] [--peer URL] [--workerd PATH] [--only TEXT] [--quick] [--picos N] [--times N] [--kills N] [--home FOLDER]
 // With no name it runs `speed`, or only the comparisons that are asked for. docs/performance.md explains the method.
 import { parseArgs } from 'node:util';
 import { Client } from './engines.ts';
@@ -37,6 +37,7 @@ const benchmarks: Record<string, () => Promise<unknown>> = {
   lsp: async () => (await import('./lsp.ts')).lsp(),
   import: async () => (await import('./import.ts')).importHome(Number(values.picos ?? 10_000)),
   mcp: () => import('./mcp.ts'),
+  'mesh-tools': async () => (await import('./mesh-tools.ts')).meshTools(Number(values.picos ?? 10_000)),
   map: async () => (await import('./map.ts')).map(),
 };
 

@@ -4,7 +4,7 @@ import { PicoError } from '../errors.ts';
 import { type CreatedToken, type Owner, SCOPES, type Scope, type TokenRequest } from './api.ts';
 import type { Context } from './context.ts';
 import type { Grant, Grants } from './grants.ts';
-import { isOpenByEci, nameOf, OPEN_BY_ECI, ownedChannel, requireReachable } from './meshes.ts';
+import { isOpenByEci, nameOf, OPEN_BY_ECI, openUnder, openUnderWarning, ownedChannel, requireReachable } from './meshes.ts';
 import { displayText } from './params.ts';
 import type { TokenResponse } from './refresh-grace.ts';
 import { digest, newId, newSecret } from './secrets.ts';
@@ -126,6 +126,8 @@ export class AccessTokens {
     this.grants.save({ ...(this.grants.get(grant.id) ?? grant), tokenDigest });
     await store.durable();
     const warnings = !isForMetrics && isOpenByEci(engine, channel) ? [OPEN_BY_ECI] : [];
+    const open = surface === 'mesh' ? await openUnder(engine, channel) : [];
+    if (open.length > 0) warnings.push(openUnderWarning(open.length));
     return { ...answer, url: site.resource({ eci, surface }), grantId: grant.id, warnings };
   }
 }

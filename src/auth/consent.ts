@@ -7,7 +7,7 @@ import { parseReply, parseTarget, parseWish, type Reply, replyUrl, type Wish } f
 import { type Client, type Clients, isDocumentUrl } from './clients.ts';
 import type { Context } from './context.ts';
 import type { Grant, Grants } from './grants.ts';
-import { homeMesh, isOpenByEci, meshOAuthEnabled, nameOf, ownedChannel, requireReachable } from './meshes.ts';
+import { homeMesh, isOpenByEci, meshOAuthEnabled, nameOf, openUnder, ownedChannel, requireReachable } from './meshes.ts';
 import { type Params, requiredText } from './params.ts';
 import { isLoopbackUri } from './redirects.ts';
 import { digest, newId, newSecret } from './secrets.ts';
@@ -20,6 +20,7 @@ const QUESTION_MS = 30 * MINUTE_MS;
 const MAX_QUESTIONS = 2000;
 const MAX_CHOICES = 30;
 const MAX_PICOS_SEARCHED = 500;
+const CHANGED_AT_ONCE = 64;
 const WHOLE_MESH: Target = { eci: null, surface: 'sky' };
 
 interface Request extends Reply, Wish {
@@ -41,6 +42,8 @@ export interface Question extends Pick<Request, 'client' | 'redirectUri' | 'scop
   place: Place | Place[];
   /** The scopes that the client has there already, when it asks for more. */
   held?: readonly Scope[];
+  /** For a mesh URL: how many other channels that it reaches need no token. */
+  openInside?: number;
 }
 
 export type Decision = 'allow' | 'read' | 'deny';
@@ -51,6 +54,8 @@ export interface Answer {
   resource?: string;
   /** Close the channel to callers that know only its ECI. */
   requireToken?: boolean;
+  /** The same for every channel that a mesh URL reaches. */
+  requireTokenInside?: boolean;
 }
 
 interface Outcome {
@@ -101,6 +106,7 @@ export class Consent {
     if (!owner) return { kind: 'signIn' };
     const request = { ...reply, ...wish, client };
     const question = this.question(owner, request, newSecret());
+    if (!Array.isArray(question.place)) question.openInside = (await this.openInside(question.place)).length;
     this.asked.set(keyOf(owner, question.id), request);
     return { kind: 'ask', question };
   }
@@ -132,9 +138,21 @@ export class Consent {
       await engine.updateChannel(place.channel.id, { requireToken: true });
       return this.answer(owner, questionId, { ...answer, requireToken: false });
     }
+    if (answer.requireTokenInside) {
+      const open = await this.openInside(place);
+      for (let i = 0; i < open.length; i += CHANGED_AT_ONCE) {
+        const some = open.slice(i, i + CHANGED_AT_ONCE);
+        await Promise.all(some.map((eci) => engine.updateChannel(eci, { requireToken: true })));
+      }
+      return this.answer(owner, questionId, { ...answer, requireTokenInside: false });
+    }
     const step = this.settle(key, this.grant(owner, request, place, scopes));
     await store.durable();
     return step;
+  }
+
+  private async openInside({ target, channel }: Place): Promise<string[]> {
+    return target.surface === 'mesh' && channel ? openUnder(this.context.engine, channel) : [];
   }
 
   private settle(key: string, outcome: Outcome): Step {

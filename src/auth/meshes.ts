@@ -3,6 +3,8 @@ import type { PicoInfo } from '../engine/records.ts';
 import { OAUTH_RID } from '../engine/platform.ts';
 import { PicoError } from '../errors.ts';
 import { type Channel, exposesToMcp } from '../policy/index.ts';
+import { timeSlices } from '../time-slices.ts';
+import { Exposure } from '../tools/mesh/exposure.ts';
 import { type Owner, ownsMesh, type Surface } from './api.ts';
 
 /** The mesh meant when a request names none. */
@@ -23,6 +25,26 @@ export function isOpenByEci(engine: Engine, channel: Channel): boolean {
 export const OPEN_BY_ECI =
   "The channel's ECI alone opens /sky and /c, so neither scopes nor revocation bind a client that knows it. " +
   'Set requireToken with update_channel.';
+
+/** The other channels whose ECIs a mesh URL shows to its client, and which those alone open. */
+export async function openUnder(engine: Engine, { id, picoId }: Channel): Promise<string[]> {
+  const [exposure, slice, open] = [Exposure.of(engine), timeSlices(), [] as string[]];
+  await exposure.update(picoId);
+  const picos = [exposure.pico(picoId) ?? []].flat();
+  for (const { children, channels } of picos) {
+    for (const child of children) picos.push(child);
+    for (const { eci } of channels) {
+      const channel = engine.channel(eci);
+      if (channel && eci !== id && isOpenByEci(engine, channel)) open.push(eci);
+    }
+    await slice();
+  }
+  return open;
+}
+
+export const openUnderWarning = (count: number): string =>
+  `The mesh's tools show ECIs, and ${count === 1 ? '1 channel' : `${count} channels`} that they reach can be opened by the ECI alone, ` +
+  'where neither scopes nor revocation bind. audit lists them. Set requireToken with update_channel.';
 
 export function meshOAuthEnabled(engine: Engine, meshId: string): boolean {
   return engine.pico(meshId)?.rids.includes(OAUTH_RID) ?? false;

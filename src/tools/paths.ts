@@ -23,13 +23,13 @@ export const escapeName = (name: string): string => name.replace(/%(?=2f|25)/gi,
 const unescapeName = (text: string): string => text.replace(/%2f|%25/gi, decodeURIComponent);
 
 /** From the pico's root, or from the top that it is under. Empty for a pico that is gone. */
-export function pathOf(engine: Engine, picoId: string, tops: readonly string[] = []): string {
+export function pathOf(engine: Engine, picoId: string, tops: readonly string[] = [], shows?: MeshView['shows']): string {
   const tree = PicoTree.of(engine);
   let node = tree.node(picoId);
   if (!node) return '';
   let path = '';
   for (; node.parent && !tops.includes(node.id); node = node.parent) {
-    const mark = node.name === '' || tree.hasNamesake(node) ? `~${node.id}` : '';
+    const mark = node.name === '' || tree.hasNamesake(node, shows) ? `~${node.id}` : '';
     path = `/${escapeName(node.name)}${mark}${path}`;
   }
   return path || '/';
@@ -121,7 +121,7 @@ export async function findPico(view: MeshView, given: string): Promise<PicoInfo>
   if (!pico)
     throw new PicoError('notFound', 'unknown_pico', `No pico has the path ${quoted}.${adviceFor(view, given)}`);
   if (picos.length === 1) return pico;
-  const paths = picos.map(({ id }) => pathOf(engine, id, tops));
+  const paths = picos.map(({ id }) => pathOf(engine, id, tops, view.shows));
   const message = `${found.length} picos are named ${quoted}. Give the path of the one you mean: ${paths.join(', ')}.`;
   // A UI channel is the owner's to know.
   const ecis = view.shows ? {} : { ecis: picos.map(({ uiEci }) => uiEci) };

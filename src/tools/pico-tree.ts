@@ -21,9 +21,11 @@ class NameIndex {
     return entry instanceof Set ? [...entry] : entry ? [entry] : [];
   }
 
-  count(name: string): number {
+  some(name: string, test: (node: TreeNode) => boolean): boolean {
     const entry = this.entries.get(name);
-    return entry instanceof Set ? entry.size : Number(entry !== undefined);
+    if (!(entry instanceof Set)) return entry !== undefined && test(entry);
+    for (const node of entry) if (test(node)) return true;
+    return false;
   }
 
   add(node: TreeNode): void {
@@ -97,8 +99,10 @@ export class PicoTree {
     return this.read(node)?.byName.get(name) ?? [];
   }
 
-  hasNamesake({ parent, name }: TreeNode): boolean {
-    return parent !== undefined && (this.families.get(parent)?.byName.count(name) ?? 0) > 1;
+  /** Whether a sibling has its name too. With `counts`, only such a sibling counts. */
+  hasNamesake(node: TreeNode, counts: (sibling: TreeNode) => boolean = () => true): boolean {
+    const byName = node.parent && this.families.get(node.parent)?.byName;
+    return byName?.some(node.name, (each) => each !== node && counts(each)) === true;
   }
 
   /** Every pico of the node's mesh with this name. The first call reads the whole mesh, a slice at a time. */

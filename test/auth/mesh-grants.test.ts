@@ -9,7 +9,7 @@ import {
   newLamp,
   oauthRefusal,
   openMcp,
-  postForm,
+  postForm, questionOf,
   signedIn,
   startWithFakeClock,
 } from './support.ts';
@@ -73,4 +73,24 @@ test('a client that has only the mesh URL finds its metadata and is granted the 
   expect(await flow.redeem(code, { resource: site.mcpUrl })).toMatchObject(oauthRefusal(400, 'invalid_target'));
   const { access_token } = (await flow.redeem(code, { resource: url })).body;
   expect([await opens(access_token, site, 'mesh'), await opens(access_token, site, 'mcp')]).toEqual([true, false]);
+});
+
+test('the channels under a mesh grant that need no token are warned of, and closed if the box is ticked', async () => {
+  const top = await engine.root.child('East');
+  const mcpPolicy = { allow: [{ surface: 'mesh' }], deny: [] };
+  const inner = await top.child('Inner');
+  const [open, hidden] = [await inner.channel({ mcpPolicy }), await inner.channel()];
+  await inner.channel({ mcpPolicy, requireToken: true });
+  const made = await engine.op('create_token', { eci: 'East', surface: 'mesh' });
+  expect(made.warnings).toEqual([expect.stringContaining('1 channel that they reach')]);
+
+  const [flow, owner] = [await CodeFlow.register(engine, made.url), await signedIn(engine)];
+  const needTokens = () => [open, hidden].map(({ eci }) => engine.engine.channel(eci)?.requireToken === true);
+  for (const requireTokenInside of [false, true]) {
+    const page = await owner.authorize(await flow.query());
+    expect(page.body).toContain('Require a token on 1 channel that it reaches');
+    await owner.post('/oauth/approve', { question: questionOf(page), decision: 'allow', requireTokenInside });
+    expect(needTokens()).toEqual([requireTokenInside, false]);
+  }
+  expect((await engine.op('create_token', { eci: 'East', surface: 'mesh' })).warnings).toEqual([]);
 });

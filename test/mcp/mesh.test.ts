@@ -224,3 +224,11 @@ test("a ruleset's tool cannot take the name of one of the engine's", async () =>
     expect.stringMatching(/_[0-9a-f]{8}$/),
   ]);
 });
+
+test('a path does not betray a hidden pico of the same name', async () => {
+  const [top] = [await engine.root.child('Twin'), await engine.root.child('Twin')];
+  await probeUnder(top, 'p');
+  await top.child('p');
+  const { json } = await (await meshAgent(engine, '2026', top)).call('probe_level');
+  expect(json.results).toMatchObject([{ path: '/Twin/p' }]);
+});

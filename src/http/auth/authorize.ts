@@ -44,13 +44,16 @@ export function authorizeRoutes(router: Router, auth: AuthService): void {
     const step = await auth.consent.answer(owner, optionalText(body, 'question') ?? '', {
       decision: body.decision === 'allow' || body.decision === 'read' ? body.decision : 'deny',
       resource: optionalText(body, 'other')?.trim() || optionalText(body, 'resource'),
-      requireToken: Boolean(body.requireToken) && body.requireToken !== 'false',
+      requireToken: isTicked(body.requireToken),
+      requireTokenInside: isTicked(body.requireTokenInside),
     });
     take(step, request, response);
   });
 
   router.use(['/oauth/authorize', '/oauth/approve'], sendError);
 }
+
+const isTicked = (box: unknown): boolean => Boolean(box) && box !== 'false';
 
 function redirect(response: Response, url: string): void {
   response.status(303).location(url).set('referrer-policy', 'no-referrer').end();

@@ -40,7 +40,7 @@ export class Subtree {
   }
 
   pathOf(picoId: string): string {
-    return pathOf(this.engine, picoId, this.view.tops);
+    return pathOf(this.engine, picoId, this.view.tops, this.view.shows);
   }
 
   nameOf(picoId: string): string {

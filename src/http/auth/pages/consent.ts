@@ -30,7 +30,7 @@ form.addEventListener('change', ({ target }) => target.type === 'radio' && (form
 
 /** The owner's question: who asks, for which pico, and exactly what they could do. */
 export function sendConsentPage(response: Response, auth: AuthService, question: Question, problem?: Error): void {
-  const { id, client, place, redirectUri, scopes, held } = question;
+  const { id, client, place, redirectUri, scopes, held, openInside = 0 } = question;
   const { engine } = auth;
   const [read, act] = [scopes.includes('mesh:read'), scopes.includes('mesh:act')];
   const named = Array.isArray(place) ? undefined : place;
@@ -52,6 +52,7 @@ export function sendConsentPage(response: Response, auth: AuthService, question:
       <input type="hidden" name="question" value="${id}">
       ${Array.isArray(place) && picker(auth, place, act)}
       ${offersBox && REQUIRE_TOKEN}
+      ${openInside > 0 && requireTokenInside(openInside)}
       <div class="buttons">
         <button name="decision" value="deny">Deny</button>
         ${read && html`<button name="decision" value="read">Allow read only</button>`}
@@ -66,6 +67,12 @@ export function sendConsentPage(response: Response, auth: AuthService, question:
 const REQUIRE_TOKEN = html`<label><input type="checkbox" name="requireToken" value="true" checked>
   <span>Require a token on this channel <small>Otherwise the ECI in the client's URL still opens it, whatever you allow
   or revoke. Untick this only if a device calls the same channel without a token.</small></span></label>`;
+
+/** It starts unticked, since one click could otherwise cut off the devices of a whole fleet. */
+const requireTokenInside = (count: number) => html`<label><input type="checkbox" name="requireTokenInside" value="true">
+  <span>Require a token on ${count === 1 ? '1 channel' : `${count} channels`} that it reaches <small>The client learns
+  their ECIs, which open them whatever you allow or revoke. Tick this unless devices call those channels without a
+  token.</small></span></label>`;
 
 function picker({ engine, site }: AuthService, places: Place[], act: boolean): Markup {
   const options = places.map((place) => {
