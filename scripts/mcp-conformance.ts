@@ -42,15 +42,22 @@ const NOT_APPLICABLE = [
   'server-stateless:sep-2575-server-sends-tools-list-changed-on-subscription',
 ];
 
-/** Gives the two tools that the suite calls by name. */
+/** Gives the tools that the suite calls by name. */
 const RULESET = `ruleset test {
-  meta { shares simple_text, error_handling }
+  meta { shares simple_text, error_handling, logging_tool }
   global {
     /** Gives some text. */
     simple_text = function() { "This is a simple text response for testing." }
     /** Always fails. */
     error_handling = function() { 1 - "one" }
+    /** Writes to the pico's log. */
+    logging_tool = function() { "logged".klog() }
   }
+  /**
+   * Asks the client's user first.
+   * @confirm
+   */
+  rule ask { select when test streaming_elicitation }
 }`;
 
 function findNode22(): string {
