@@ -4,7 +4,15 @@ import { PicoError } from '../errors.ts';
 import { type CreatedToken, type Owner, SCOPES, type Scope, type TokenRequest } from './api.ts';
 import type { Context } from './context.ts';
 import type { Grant, Grants } from './grants.ts';
-import { isOpenByEci, nameOf, OPEN_BY_ECI, openUnder, openUnderWarning, ownedChannel, requireReachable } from './meshes.ts';
+import {
+  isOpenByEci,
+  nameOf,
+  OPEN_BY_ECI,
+  openUnder,
+  openUnderWarning,
+  ownedChannel,
+  requireReachable,
+} from './meshes.ts';
 import { displayText } from './params.ts';
 import type { TokenResponse } from './refresh-grace.ts';
 import { digest, newId, newSecret } from './secrets.ts';

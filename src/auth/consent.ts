@@ -7,7 +7,15 @@ import { parseReply, parseTarget, parseWish, type Reply, replyUrl, type Wish } f
 import { type Client, type Clients, isDocumentUrl } from './clients.ts';
 import type { Context } from './context.ts';
 import type { Grant, Grants } from './grants.ts';
-import { homeMesh, isOpenByEci, meshOAuthEnabled, nameOf, openUnder, ownedChannel, requireReachable } from './meshes.ts';
+import {
+  homeMesh,
+  isOpenByEci,
+  meshOAuthEnabled,
+  nameOf,
+  openUnder,
+  ownedChannel,
+  requireReachable,
+} from './meshes.ts';
 import { type Params, requiredText } from './params.ts';
 import { isLoopbackUri } from './redirects.ts';
 import { digest, newId, newSecret } from './secrets.ts';

@@ -9,7 +9,7 @@ export { OAUTH_RID, SUBSCRIPTION_RID, UI_RID, WRANGLER_RID };
 
 export const AGENT_RID = 'picomesh.agent';
 
-const PLATFORM_DOMAINS = ['wrangler', 'engine_ui'];
+const PLATFORM_DOMAINS = ['wrangler', 'engine_ui', 'pds'];
 
 /** The bundled rulesets turn events of these domains into one another. */
 export const isPlatformDomain = (domain: string): boolean => PLATFORM_DOMAINS.includes(domain);

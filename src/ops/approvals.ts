@@ -78,7 +78,6 @@ const decideApproval = defineOperation({
   input: {
     id: text("The held event's id, from list_approvals."),
     approve: z.boolean().describe('True runs the event, and false drops it.'),
-    eci: text('In a cluster, any channel of its mesh. Default: your own mesh.').optional(),
   },
   positional: ['id'],
   output: z.object({

@@ -111,6 +111,7 @@ export function getApprovalTool(engine: Engine): Tool {
     ],
     outputSchema: { type: 'object', properties: { status: { type: 'string' } } },
     waits: true,
+    isForAnyScope: true,
     async run({ id, timeoutMs }, { grant, signal }) {
       const isOwn = (approval: Approval) => approval.grant?.id === grant?.id;
       approvalStatus(engine, id, isOwn);

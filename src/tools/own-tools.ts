@@ -60,7 +60,7 @@ export function argumentReader<Input>(engine: Engine, name: string, params: Arg[
   });
 }
 
-interface OwnTool<Input> extends Pick<Tool, 'waits'> {
+interface OwnTool<Input> extends Pick<Tool, 'waits' | 'isForAnyScope'> {
   name: string;
   description: string;
   params: Arg[];
@@ -72,13 +72,14 @@ interface OwnTool<Input> extends Pick<Tool, 'waits'> {
 }
 
 export function ownTool<Input>(engine: Engine, tool: OwnTool<Input>): Tool {
-  const { name, description, params, outputSchema = RESULT_OUTPUT, acts = false, waits } = tool;
+  const { name, description, params, outputSchema = RESULT_OUTPUT, acts = false, waits, isForAnyScope } = tool;
   const annotations = acts ? { readOnlyHint: false, idempotentHint: false } : READS;
   const read = argumentReader<Input>(engine, name, params);
   return {
     definition: { name, title: name, description, inputSchema: queryArgsSchema(params), outputSchema, annotations },
     acts,
     waits,
+    isForAnyScope,
     async run(given, caller) {
       const { input, ignored } = read(tool.prepare?.(given) ?? given);
       return { ignored, ...(await tool.run(input, caller)) };

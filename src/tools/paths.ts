@@ -23,7 +23,12 @@ export const escapeName = (name: string): string => name.replace(/%(?=2f|25)/gi,
 const unescapeName = (text: string): string => text.replace(/%2f|%25/gi, decodeURIComponent);
 
 /** From the pico's root, or from the top that it is under. Empty for a pico that is gone. */
-export function pathOf(engine: Engine, picoId: string, tops: readonly string[] = [], shows?: MeshView['shows']): string {
+export function pathOf(
+  engine: Engine,
+  picoId: string,
+  tops: readonly string[] = [],
+  shows?: MeshView['shows'],
+): string {
   const tree = PicoTree.of(engine);
   let node = tree.node(picoId);
   if (!node) return '';

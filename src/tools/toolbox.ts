@@ -35,6 +35,8 @@ export interface Tool extends Pick<ChannelTool, 'confirm' | 'isBundled'> {
   definition: ToolDefinition;
   /** It sends events, and so needs more than the right to read. */
   acts: boolean;
+  /** It needs no right of its own, since it tells a caller only about that caller's own calls. */
+  isForAnyScope?: true;
   /** The event or query that it stands for, if it is one. */
   call?: Call;
   /** May throw a `PicoError` for a refusal. */

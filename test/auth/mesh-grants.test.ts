@@ -9,7 +9,8 @@ import {
   newLamp,
   oauthRefusal,
   openMcp,
-  postForm, questionOf,
+  postForm,
+  questionOf,
   signedIn,
   startWithFakeClock,
 } from './support.ts';

@@ -102,12 +102,12 @@ const ON_A_PICO = words(`
   find_handlers find_emitters find_references search_source get_source event_flow trace_event run_tests rename
   list_versions diff_versions revert_ruleset create_snapshot list_snapshots restore_snapshot export_pico import_pico
   move_mesh export_rulesets plan apply export_manifest rollout set_secret list_secrets delete_secret
-  check_model run_task list_agent_tasks list_tasks list_approvals decide_approval
+  check_model run_task list_agent_tasks list_tasks list_approvals
 `);
 
 /** Operations that name none, and show an account only its own mesh. */
 const ON_OWN_MESH = words(`
-  engine_status engine_stats read_docs validate_krl list_bundled_rulesets revoke_grant grant_calls create_invite
+  decide_approval engine_status engine_stats read_docs validate_krl list_bundled_rulesets revoke_grant grant_calls create_invite
   retry_task drop_task
   create_mesh cluster_status list_invites revoke_invite delete_snapshot get_task continue_task cancel_task stored_tags mesh_load read_screen tell_screen run_scenario list_rollouts cancel_rollout
 `);

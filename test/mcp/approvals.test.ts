@@ -1,7 +1,8 @@
 import { beforeAll, describe, expect, test } from 'vitest';
+import { runOperation } from '../../src/ops/index.ts';
 import { FakeClock, startTestEngine, type TestEngine, TestPico } from '../support/engine.ts';
 import { Agent, ERAS } from './clients.ts';
-import { meshAgent, ON_MESH, PATIENT } from './fleet.ts';
+import { meshAgent, meshGrant, ON_MESH, PATIENT } from './fleet.ts';
 import { connect, OWNER } from './wire.ts';
 
 const DAY_MS = 86_400_000;
@@ -229,10 +230,56 @@ test("the owner, the ruleset's own rules and the mesh's picos need no approval",
 });
 
 test("another mesh's owner neither sees a held event nor decides on it", async () => {
-  const { runOperation } = await import('../../src/ops/index.ts');
   const { held: id } = await (await engine.pico(VALVE)).event('valve:open');
   const stranger = { kind: 'account', accountId: 'a', meshId: (await engine.engine.createRoot('Other')).id } as const;
   const run = (name: string, input: object) => runOperation(engine.running as any, stranger, name, input);
   expect(await run('list_approvals', {})).toMatchObject({ total: 0 });
   await expect(run('decide_approval', { id, approve: true })).rejects.toMatchObject({ code: 'unknown_approval' });
+});
+
+test('a token that may only act learns the outcome of its own event', async () => {
+  const pico = await engine.pico(VALVE);
+  const wire = await connect(engine, pico, '2026', { scopes: ['mesh:act'] });
+  const call = async (name: string, args = {}) =>
+    ((await (await wire.send('tools/call', { name, arguments: args })).json()) as any).result.structuredContent;
+  const { held: id } = await call('valve_open');
+  await decide(id, false);
+  expect(await call('get_approval', { id })).toEqual({ id, status: 'rejected' });
+});
+
+test.each(ERAS)('a %s client of a mesh is asked too, and the question names nothing above its top', async (era) => {
+  const top = await (await engine.root.child(`Above ${era}`)).child('Top');
+  const pico = await (await top.child('Tap', VALVE)).channel(ON_MESH);
+  const agent = await Agent.at(era, await meshGrant(engine, top), () => ({ action: 'accept', content: {} }));
+  await agent.tools();
+  expect((await agent.call('valve_open', { pico: 'Tap', args: { litres: 2 } })).json).toHaveProperty('eid');
+  await agent.call('raise_event', { eci: pico.eci, domain: 'valve', type: 'open' });
+  expect(agent.questions).toEqual(Array(2).fill(expect.stringContaining('Allow valve:open on /Top/Tap?')));
+  expect((await state(pico)).opened).toBe(2);
+});
+
+test('an internal rule, the end of a sequence and a rule after an outside call are guarded too', async () => {
+  const pico = await engine.pico(`ruleset g {
+    /** @internal
+      * @confirm */ rule quiet { select when g quiet always { ent:ran := true } }
+    /** @confirm */ rule pair { select when g arm before g fire always { ent:ran := true } }
+    rule first { select when g call http:get("${engine.baseUrl}/api/health") }
+    /** @confirm */ rule second { select when g call always { ent:ran := true } } }`);
+  const isHeld = async (name: string) => (await pico.event(`g:${name}`)).held !== undefined;
+  const held: boolean[] = [];
+  for (const name of ['quiet', 'fire', 'arm', 'fire', 'call']) held.push(await isHeld(name));
+  expect([held, engine.engine.entityNames(pico.id, 'g')]).toEqual([[true, false, false, true, true], []]);
+  expect((await waiting(pico)).find(({ name }: any) => name === 'call').preview.stoppedAt).toBe('http:get');
+});
+
+test('a repeat with an idempotency key is held once, and a pico that waits for a held event is told', async () => {
+  const pico = await engine.pico(VALVE);
+  const send = () => engine.post(`/c/${pico.eci}/event/valve/open`, {}, { 'idempotency-key': 'k' });
+  expect(await send()).toEqual({ held: (await send()).held });
+  expect(await waiting(pico)).toHaveLength(1);
+  const stranger = await TestPico.open(engine, (await engine.engine.createRoot('Waiter')).id);
+  await stranger.install(
+    `ruleset s { rule r { select when s go ctx:eventQuery("${pico.eci}", "valve", "open", {}, "valve", "state") } }`,
+  );
+  await expect(stranger.event('s:go')).rejects.toThrow('waits for approval');
 });

@@ -7,7 +7,7 @@ import {
   ProtocolErrorCode,
   type ServerContext,
 } from '@modelcontextprotocol/server';
-import type { Auth, Scope } from '../../auth/api.ts';
+import type { Access, Auth, Scope } from '../../auth/api.ts';
 import type { Engine } from '../../engine/api.ts';
 import { PicoError } from '../../errors.ts';
 import type { JsonMap } from '../../json.ts';
@@ -30,15 +30,19 @@ export interface ToolCount {
 /** Tools come and go with installs, so the count of names is bounded. */
 const MAX_COUNTED_TOOLS = 1_000;
 
-export const scopeFor = (tool: Tool): Scope => (tool.acts ? 'mesh:act' : 'mesh:read');
+/** A tool that is not there needs no scope, so any that the token has will do. */
+export function scopeFor(tool: Tool | undefined, { scopes }: Access): Scope {
+  if (!tool || tool.isForAnyScope) return scopes[0] ?? 'mesh:read';
+  return tool.acts ? 'mesh:act' : 'mesh:read';
+}
 
 function refusalOf({ access, inexactNumber }: ClientRequest, tool: Tool): PicoError | undefined {
   // The request's scope was checked against the tools of that moment, and an install may have come between.
-  if (!access.scopes.includes(scopeFor(tool)))
+  if (!access.scopes.includes(scopeFor(tool, access)))
     return new PicoError(
       'forbidden',
       'insufficient_scope',
-      `This tool needs a token with the scope ${scopeFor(tool)}.`,
+      `This tool needs a token with the scope ${scopeFor(tool, access)}.`,
     );
   if (inexactNumber === undefined) return undefined;
   const message = `${tool.definition.name} did not run: ${inexactProblem(inexactNumber)}.`;

@@ -48,8 +48,7 @@ export class Guard {
       const named = message.method === 'tools/call' && isJsonMap(message.params) ? message.params.name : undefined;
       const name = typeof named === 'string' ? named : undefined;
       const tool = name === undefined ? undefined : (await toolbox.catalogue()).tools.get(name);
-      // A tool that is not there needs no scope, but the attempt counts towards the rate.
-      const scope = tool ? scopeFor(tool) : ((name === undefined ? undefined : access.scopes[0]) ?? 'mesh:read');
+      const scope = name === undefined ? 'mesh:read' : scopeFor(tool, access);
       try {
         this.auth.requireScope(access, scope, channel, surface);
       } catch (error) {
