@@ -61,7 +61,7 @@ function helpers(page: Page) {
 }
 
 describeWith([NAMES], 'the UI in Firefox', () => {
-  test('signs in, makes a pico, installs, sends, follows the log, grants a token and draws', async () => {
+  test('signs in, makes a pico, installs, sends, follows the log, grants a token, approves and draws', async () => {
     const engine = await startTestEngine();
     const proxy = await startMockServer();
     const browser = await launch({
@@ -113,6 +113,19 @@ describeWith([NAMES], 'the UI in Firefox', () => {
     await click('Create a token');
     await sees('Copy it now');
     await click('Close');
+
+    const guarded = await engine.root.child(
+      'Door',
+      FRIDGE.replace('Forget the readings.', '$&\n   * @confirm owner\n'),
+    );
+    await guarded.event('fridge:reset');
+    await click('Inbox');
+    await click('Approve');
+    await sees('Approved by the owner');
+    await click('Query');
+    await click('readings()');
+    await click('Run');
+    await sees('/Kitchen [12]');
 
     await click('Code');
     await sees('warn test.fridge fridge:too_warm');

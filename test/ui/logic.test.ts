@@ -150,7 +150,7 @@ test('KRL is highlighted through strings, regular expressions and nested beestin
   ]);
 });
 
-test('a changed list shows what came and went, and anything else both values', () => {
+test('a changed list or map shows what came and went, and anything else both values', () => {
   const show = (before: any, after: any) => sidesOf(before, after).map(({ label, value }) => [label, value]);
   expect(show([1, 2, 3], [2, 3, 3])).toEqual([
     ['removed', 1],
@@ -159,6 +159,10 @@ test('a changed list shows what came and went, and anything else both values', (
   expect(show([1, 2], [2, 1])).toEqual([
     ['was', [1, 2]],
     ['now', [2, 1]],
+  ]);
+  expect(show({ same: [1], up: 1, gone: null }, { same: [1], up: 2, come: 3 })).toEqual([
+    ['was', { up: 1, gone: null }],
+    ['now', { up: 2, come: 3 }],
   ]);
   expect(show(null, [1])).toEqual([
     ['was', null],

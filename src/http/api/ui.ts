@@ -15,7 +15,7 @@ export const PAGE_HEADERS = {
 };
 
 /** Sends a file from a folder of the package, and never one outside it. */
-function sendPackageFile(response: Response, folder: string, file: string, missing: PicoError, headers = {}) {
+export function sendPackageFile(response: Response, folder: string, file: string, missing: PicoError, headers = {}) {
   const options = { root: packagePath(folder), cacheControl: false, headers: { ...PAGE_HEADERS, ...headers } };
   return new Promise<void>((resolve, reject) => {
     response.sendFile(file, options, (error) => (error && !response.headersSent ? reject(missing) : resolve()));

@@ -1,6 +1,6 @@
 // What the engine says about itself and about a channel. The generators load at their first use.
 import { PicoError } from '../../errors.ts';
-import { PAGE_HEADERS } from '../api/ui.ts';
+import { PAGE_HEADERS, sendPackageFile } from '../api/ui.ts';
 import { admit, bringsToken, channelOf } from '../channel/admit.ts';
 import type { HttpContext } from '../context.ts';
 import { sendText } from '../respond.ts';
@@ -28,9 +28,11 @@ async function manualFile(context: HttpContext, { request, response }: Exchange)
   if (request.path === '/docs') return response.redirect('docs/');
   const { manualLlmsFullTxt, manualLlmsTxt, manualPage } = await import('./manual.ts');
   const file = request.path.slice('/docs/'.length);
+  const missing = new PicoError('notFound', 'unknown_page', 'The manual has no such page. /docs/ lists them.');
+  if (/^images\/[\w-]+\.png$/.test(file)) return sendPackageFile(response, 'docs', file, missing);
   const plain = file === 'llms.txt' ? manualLlmsTxt : file === 'llms-full.txt' ? manualLlmsFullTxt : undefined;
   const page = plain ? { type: 'text/plain', text: plain(context) } : manualPage(context, file);
-  if (!page) throw new PicoError('notFound', 'unknown_page', 'The manual has no such page. /docs/ lists them.');
+  if (!page) throw missing;
   sendText(response, 200, `${page.type}; charset=utf-8`, page.text, PAGE_HEADERS);
 }
 

@@ -31,10 +31,10 @@ function ruleHref({ rid = '', name }: FlowNode, handlers: Handler[]): string {
 /** A `?` stands for a part of an event's name that the rule computes. */
 const isComputed = ({ kind, name }: FlowNode) => kind === 'event' && name.split(':').includes('?');
 
-/** From each event with a computed name to the events of its domain that rules select. */
+/** From each event with a computed name to those of its domain that are selected, and that no rule emits by name. */
 function guesses({ nodes, edges }: FlowGraph): Edge[] {
-  const selected = new Set(edges.map(({ from }) => from));
-  const events = nodes.filter(({ id, kind }) => kind === 'event' && selected.has(id));
+  const emitted = new Set(edges.map(({ to }) => to));
+  const events = nodes.filter(({ id, kind }) => kind === 'event' && !emitted.has(id));
   return nodes.filter(isComputed).flatMap(({ id, name }) => {
     const domain = name.replace(/\?$/, '');
     return events
@@ -54,7 +54,7 @@ function Picture({ nodes, edges, handlers }: Props) {
               title: node.name,
               tone: 'warn',
               icon: <KindIcon kind="event" />,
-              note: isComputed(node) ? 'a computed name' : undefined,
+              note: isComputed(node) ? 'computed' : undefined,
               href: isComputed(node) ? undefined : href(['code'], { q: node.name }),
             }
           : { id: node.id, title: node.name, note: node.rid, href: ruleHref(node, handlers) },

@@ -2,6 +2,7 @@
 import { Inbox } from 'lucide-preact';
 import { useRef } from 'preact/hooks';
 import type { Notice } from '../../engine/records.ts';
+import type { JsonMap } from '../../json.ts';
 import { Checkbox } from '../kit/field.tsx';
 import { usePages } from '../kit/pager.tsx';
 import { Badge, ListLink } from '../kit/parts.tsx';
@@ -14,6 +15,9 @@ import { nameOfPath } from '../mesh/store.ts';
 import { ApprovalStatus, OpenApproval } from './approval.tsx';
 
 const isAboutApproval = ({ type }: Notice) => type === 'approval';
+
+/** Enough of the attributes to tell one event from its namesakes. */
+const glimpseOf = (attrs: JsonMap) => JSON.stringify(Object.values(attrs)).slice(1, -1).slice(0, 80);
 
 export function WaitingCount() {
   const total = useLoad(() => op('list_approvals', { limit: 1 }), [], isAboutApproval).data?.total;
@@ -57,7 +61,9 @@ export function InboxPage() {
                   {approvals.map((each) => (
                     <ListLink key={each.id} href={href(['inbox', each.id], { ended })} current={each.id === id}>
                       <span class="item-text">
-                        <code class="clip">{`${each.domain}:${each.name}`}</code>
+                        <code class="clip">
+                          {`${each.domain}:${each.name}`} <span class="soft">{glimpseOf(each.attrs)}</span>
+                        </code>
                         <span class="clip faint">
                           {when(each.createdAt)} · {nameOfPath(each.path)}
                         </span>

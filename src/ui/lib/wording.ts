@@ -9,6 +9,7 @@ const SENTENCES: Partial<Record<string, string>> = {
   unknown_snapshot: `That snapshot is gone. ${GONE}`,
   unknown_invite: 'That invite is gone. It has been used or revoked.',
   unknown_grant: `That grant is gone. ${GONE}`,
+  unknown_task: 'That task is gone. It has ended, or was dropped from elsewhere.',
   unknown_entity: 'This value no longer exists.',
 };
 
@@ -22,7 +23,7 @@ const LABELS: Partial<Record<string, string>> = {
 };
 
 /** A sentence that sends the reader to an operation, such as "list_picos gives the ECIs." */
-const POINTER = /(?<=\. )(?:list|describe|get|find)_[a-z_]+ [^.\n]*\./g;
+const POINTER = /(?<=\. )(?:list|describe|get|find|set|delete)_[a-z_]+ [^.\n]*\./g;
 
 export function forPeople(body: ErrorBody): ErrorBody {
   if (body.code === 'invalid_arguments' && Array.isArray(body.problems)) {

@@ -2,6 +2,7 @@ import { FoldVertical, Maximize, Minus, Plus } from 'lucide-preact';
 import { useMemo, useRef, useState } from 'preact/hooks';
 import { Button } from '../kit/button.tsx';
 import { useNotices } from '../lib/live.ts';
+import { ignoreSecondClick } from '../lib/second-click.ts';
 import type { Activity } from './activity.ts';
 import { PicoBox, RestBox } from './boxes.tsx';
 import { arc, type Layout, layOut, NODE, type Point, touches } from './layout.ts';
@@ -102,6 +103,8 @@ export function MeshMap({ mesh, load, filter }: Props) {
     const shown = outline.get(picoId)?.length ?? 0;
     /** Shows so many children, and puts `anchorId` where this box is, so that the eye keeps its place. */
     const show = (count: number, anchorId: string) => {
+      // Another box may come to lie under the pointer.
+      ignoreSecondClick()();
       const revealed = anchorId === picoId ? idsOf(childrenOf(picoId).slice(0, count)) : [];
       view.anchor({ id: anchorId, from: place, revealed });
       refold({ ...folds, [picoId]: count });

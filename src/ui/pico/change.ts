@@ -1,4 +1,4 @@
-import type { Json } from '../../json.ts';
+import type { Json, JsonMap } from '../../json.ts';
 
 export interface Side {
   label: string;
@@ -18,8 +18,23 @@ function without(items: Json[], others: Json[]): Json[] {
   });
 }
 
-/** A change of value as lines to show. For a list that kept some items, only those that came and went. */
+const isMap = (value: Json): value is JsonMap => typeof value === 'object' && value !== null && !Array.isArray(value);
+
+/** The entries of `map` that `other` lacks, or holds with another value. */
+function differing(map: JsonMap, other: JsonMap): JsonMap {
+  const differs = ([key, value]: [string, Json]) => !Object.hasOwn(other, key) || mayDiffer(value, other[key] ?? null);
+  return Object.fromEntries(Object.entries(map).filter(differs));
+}
+
+/** How many keys of a map `sidesOf` leaves out, because they kept their values. */
+export function keptKeys(before: Json, after: Json): number {
+  if (!isMap(before) || !isMap(after)) return 0;
+  return Object.keys(before).length - Object.keys(differing(before, after)).length;
+}
+
+/** A change of value as lines to show. Of a list or a map that kept some items, only those that changed. */
 export function sidesOf(before: Json, after: Json): Side[] {
+  if (isMap(before) && isMap(after)) [before, after] = [differing(before, after), differing(after, before)];
   if (Array.isArray(before) && Array.isArray(after)) {
     const [added, removed] = [without(after, before), without(before, after)];
     const side = (label: string, items: Json[], gained: boolean): Side[] =>

@@ -13,7 +13,7 @@ import { Callout, Problem } from '../kit/states.tsx';
 import { plural } from '../lib/format.ts';
 import type { RuleOutcome } from '../lib/ops.ts';
 import { href, picoHref } from '../lib/router.ts';
-import { mayDiffer, sidesOf } from './change.ts';
+import { keptKeys, mayDiffer, sidesOf } from './change.ts';
 import { sourceHref } from './tabs.ts';
 
 const MAX_REASONS = 5;
@@ -125,6 +125,9 @@ export function Changes({ changes }: { changes?: StateChange[] }) {
         <div class="change">
           <div class="row">
             <Krl source={`ent:${name}${key === undefined ? '' : `{${JSON.stringify(key)}}`}`} />
+            {keptKeys(before, after) > 0 && (
+              <span class="faint">{plural(keptKeys(before, after), 'key')} unchanged</span>
+            )}
             <span class="faint push">{rid}</span>
           </div>
           {sidesOf(before, after).map(({ label, value, gained }) => (

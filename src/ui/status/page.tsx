@@ -75,7 +75,7 @@ function Tiles({ stats, readings }: { stats: Stats; readings: Stats[] }) {
       <Tile
         title="Queued"
         value={queued.toLocaleString()}
-        note={`${plural(outbox, 'message')} going out, ${bytes(storeBacklog)} to write`}
+        note={`${plural(outbox, 'outside call')}, ${bytes(storeBacklog)} to write`}
       >
         <Bars values={readings.map((each) => each.queued)} slots={MOST_READINGS - 1} />
       </Tile>

@@ -7,7 +7,7 @@ import { Badge, Rows, Section, Segments, type Tone } from '../kit/parts.tsx';
 import { Await } from '../kit/states.tsx';
 import { plural, when } from '../lib/format.ts';
 import { type Output, op } from '../lib/ops.ts';
-import { param, picoHref, setParams } from '../lib/router.ts';
+import { href, param, picoHref, setParams } from '../lib/router.ts';
 import { nameOfPath } from '../mesh/store.ts';
 
 type Task = Output<'list_tasks'>['tasks'][number];
@@ -25,7 +25,7 @@ const FILTERS = [
 ] as const;
 
 function Row({ task }: { task: Task }) {
-  const { id, eci, path, txnId, title, state, createdAt, attempts, nextAttemptAt, error } = task;
+  const { id, eci, path, txnId, kind, title, state, createdAt, attempts, nextAttemptAt, error } = task;
   const [tone, word] = STATES[state];
   const facts = [
     `since ${when(createdAt)}`,
@@ -57,7 +57,14 @@ function Row({ task }: { task: Task }) {
           Try now
         </Button>
       )}
-      <Button icon={Trash2} label={`Drop ${title}`} onClick={drop} />
+      {/* Its agent would wait for ever if the step were dropped, so there the whole task is stopped. */}
+      {kind.startsWith('agent:') ? (
+        <Button kind="quiet" small href={href(['tasks', 'agents'])}>
+          Agents
+        </Button>
+      ) : (
+        <Button icon={Trash2} label={`Drop ${title}`} onClick={drop} />
+      )}
     </div>
   );
 }

@@ -40,6 +40,8 @@ export function accessibilitySuite(): void {
       await scan('claude mcp add');
       await page.goto(`${engine.baseUrl}/#/engine`);
       await scan('No open invites');
+      await page.goto(`${engine.baseUrl}/#/deploy/secrets`);
+      await scan('has no secrets');
       await page.goto(`${engine.baseUrl}/#/code`);
       await scan('fridge:too_warm');
       await page.goto(`${engine.baseUrl}/#/`);

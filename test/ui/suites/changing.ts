@@ -55,7 +55,7 @@ export function changingSuite(): void {
   });
 
   test('an event is renamed after a preview, and the code page finds who selects and raises it', async () => {
-    const { ui } = await openFridge('rulesets');
+    const { ui, pico } = await openFridge('rulesets');
     await ui.button('Rename…').click();
     await ui.button('An event').click();
     await ui.field('Present name').fill('fridge:too_warm');
@@ -66,6 +66,10 @@ export function changingSuite(): void {
 
     await ui.link('Code').click();
     await textOf(ui.group('Graph of events and rules')).toMatch(/raise .*warn test.fridge fridge:alarm/);
+    await pico.install(
+      `ruleset test.any { rule r { select when any go  always { raise fridge event event:attrs{"n"} } } }`,
+    );
+    await eventually(() => ui.group('Graph of events and rules').getByText('maybe').count()).toBe(2);
     await ui.button('List').click();
     await textOf(ui.region('Event flow')).toContain('warn test.fridge raises fridge:alarm');
     await ui.field('Search the code').fill('fridge:alarm');

@@ -63,5 +63,13 @@ export function failuresSuite(): void {
     await ui.answer('Request');
     await textOf(ui.group('Not delivered')).toMatch(/mistyped.*404/);
     await eventually(() => ui.group('Waiting for an answer').count()).toBe(0);
+
+    // One that arrives at a later attempt does wait for an answer.
+    let status = 503;
+    const flaky = await startMockServer((_, response) => void response.writeHead(status).end('{}'));
+    await pico.event('wrangler:subscription', { wellKnown_Tx: 'late', Tx_host: flaky.url });
+    await textOf(ui.group('Not delivered')).toMatch(/late.*503/);
+    status = 200;
+    await textOf(ui.group('Waiting for an answer')).toContain('late');
   });
 }

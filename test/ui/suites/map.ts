@@ -21,7 +21,7 @@ export function mapSuite(): void {
     await textOf(map).toMatch(/Site 25 .*14 more 18 picos in all/);
     expect((await ui.link(/^Site 0/, map).boundingBox())!.width).toBeGreaterThan(150);
 
-    await ui.button('Unfold Site 2: 4 picos').click();
+    await ui.clickTwice(ui.button('Unfold Site 2: 4 picos'));
     const hall = ui.link(/^Hall/, map);
     const unfolded = (await hall.boundingBox())!;
     expect(unfolded.x + unfolded.width).toBeLessThan(1280);

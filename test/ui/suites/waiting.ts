@@ -101,7 +101,8 @@ export function waitingSuite(): void {
 
     // Only the call that was given up counts as not delivered.
     await ui.open(pico, 'logs');
-    await ui.link(/http:post.* retried/).waitFor();
+    await ui.link(/pager:page retried/).click();
+    await textOf(ui.region('Entry')).toMatch(/503.*listed under Tasks/);
     expect(await ui.link(/pager:page not delivered/).count()).toBe(1);
 
     await page.goto(`${engine.baseUrl}/#/deploy/secrets`);

@@ -61,6 +61,13 @@ function Effects({ eci, entry, top }: { eci: string; entry: Found; top?: boolean
     <>
       <Fault eci={eci} error={error} />
       <Undelivered reasons={entry.undelivered} />
+      {entry.retried.length > 0 && entry.undelivered.length === 0 && (
+        <Callout tone="warn">
+          <p>
+            {entry.retried[0]} Until it arrives, it is listed under <a href={href(['tasks'])}>Tasks</a>.
+          </p>
+        </Callout>
+      )}
       {entry.held && <Held id={entry.held} />}
       {(outcomes.length > 0 || (kind === 'event' && !error && !entry.cut && !entry.held)) && (
         <Outcomes eci={eci} outcomes={outcomes} />

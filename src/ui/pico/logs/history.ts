@@ -1,7 +1,7 @@
 // What a logged event really led to, pieced together from the logs of the picos that it reached.
 import type { LogEntry } from '../../../engine/records.ts';
 import type { FollowedEvent } from '../../../ops/follow.ts';
-import { undelivered } from '../../lib/log.ts';
+import { retried, undelivered } from '../../lib/log.ts';
 import { op } from '../../lib/ops.ts';
 import { mesh } from '../../mesh/store.ts';
 import { MAX_SIBLINGS } from '../followed.tsx';
@@ -9,13 +9,13 @@ import { MAX_SIBLINGS } from '../followed.tsx';
 /** Each entry costs a request, and picos may send to each other for ever. */
 const MAX_ENTRIES = 40;
 
-export type Found = LogEntry & { undelivered: string[] };
+export type Found = LogEntry & { undelivered: string[]; retried: string[] };
 
 /** Null while the transaction is still queued, and once it has left the log. */
 export async function findEntry(eci: string, txnId: string): Promise<Found | null> {
   const { result } = await op('tail_events', { eci, filter: txnId, limit: 200 });
   const entry = result.find((each) => each.txnId === txnId);
-  return entry ? { ...entry, undelivered: undelivered(entry, result) } : null;
+  return entry ? { ...entry, undelivered: undelivered(entry, result), retried: retried(entry, result) } : null;
 }
 
 export async function historyOf(first: LogEntry, path: string): Promise<FollowedEvent> {

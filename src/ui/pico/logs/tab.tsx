@@ -7,7 +7,7 @@ import { Badge, KindIcon, ListLink } from '../../kit/parts.tsx';
 import { Await, Empty } from '../../kit/states.tsx';
 import { when } from '../../lib/format.ts';
 import { useLoad, useSettled } from '../../lib/hooks.ts';
-import { isBookkeeping, isRetried, undelivered } from '../../lib/log.ts';
+import { isBookkeeping, isRetried, retried, undelivered } from '../../lib/log.ts';
 import { op } from '../../lib/ops.ts';
 import { type Params, picoHref, route, setParams } from '../../lib/router.ts';
 import type { TabProps } from '../tabs.ts';
@@ -20,6 +20,7 @@ function Summary({ entry, others }: { entry: LogEntry; others: LogEntry[] }) {
   if (error) return isRetried(entry) ? <Badge tone="warn">retried</Badge> : <Badge tone="bad">failed</Badge>;
   if (entry.held) return <Badge tone="warn">held</Badge>;
   if (undelivered(entry, others).length > 0) return <Badge tone="bad">not delivered</Badge>;
+  if (retried(entry, others).length > 0) return <Badge tone="warn">retried</Badge>;
   const fired = outcomes.filter(({ status }) => status === 'fired').length;
   const parts = [
     outcomes.length > 0 && `${fired} of ${outcomes.length} fired`,
