@@ -94,7 +94,7 @@ export function nodeSource(reader: Reader, nodes: Key<NodeCounts>, onLoad?: (siz
       if (node) return node;
       const saved = readNode(reader, nodes, id);
       onLoad?.('items' in saved ? size : 0);
-      node = 'refers' in saved ? { items: saved.items.map((item) => decoded(item, source)) } : saved;
+      node = 'refers' in saved ? { items: saved.items.map((item) => decoded(item, source)), holdsLarge: true } : saved;
       if (recent.size === RECENT_NODES) recent.clear();
       recent.set(id, node);
       return node;

@@ -14,12 +14,14 @@ import { type Entry, Large, LargeArray, LargeMap } from './collections.ts';
 import {
   type BranchMaker,
   branches,
+  type Edit,
   FILL,
   isLeaf,
   LEAF_SIZE,
   LINK_SIZE,
   type Link,
   rootOver,
+  spliced,
   Tree,
   UNMEASURED,
 } from './tree.ts';
@@ -70,6 +72,8 @@ interface Measured {
   holdsLarge: boolean;
 }
 
+type Measurer = (item: Value) => Measured;
+
 const unsavedAt = ([node]: Link): number => (typeof node === 'number' ? 0 : (node.unsaved ?? 0));
 
 const measuredBranch: BranchMaker = (links, height) => {
@@ -94,6 +98,24 @@ function measuredLeaf(parts: readonly Measured[], isSorted: boolean): Link {
   const items = parts.map(({ item }) => item);
   const firstKey = isSorted ? (items[0] as Entry | undefined)?.[0] : undefined;
   return [{ items, unsaved, holdsLarge }, items.length, size, depth, firstKey];
+}
+
+/** The link of a leaf, worked out from its edit. Undefined if that is not enough to go on, or the leaf must split. */
+function editedLeaf(link: Link, items: readonly Value[], edit: Edit, added: Measured[], measure: Measurer): Link | undefined {
+  let { size } = edit;
+  let depth = 0;
+  if (added.some(({ holdsLarge }) => holdsLarge)) return undefined;
+  for (const item of edit.removed) size -= measure(item).size;
+  for (const part of added) {
+    size += part.size;
+    depth = Math.max(depth, part.depth);
+  }
+  // Any item shows what each adds to the document beyond its size, and usually that the leaf is as deep as it was.
+  const sample = measure(items[0]);
+  const unsaved = size + items.length * (sample.inline - sample.size);
+  depth = Math.max(depth, sample.depth);
+  if (unsaved > LEAF_SIZE || depth < edit.depth) return undefined;
+  return [{ items, unsaved, holdsLarge: false }, items.length, size, depth, link[4]];
 }
 
 /** Runs of about equal size, none much over `LEAF_SIZE` unless it is one item. */
@@ -249,6 +271,11 @@ class Walk {
     return entry;
   }
 
+  private payForLeaf(items: number, characters: number): void {
+    this.meter.spend(4 * items + (characters >>> 4));
+    this.checkGrowth?.((this.inNewLeaves += characters));
+  }
+
   /** Leaves the totals as they were: the root's link says what to add. */
   private tree<T extends Value>(tree: Tree<T>, level: number, ready: (item: T) => T): Tree<T> {
     if (tree.root[2] !== UNMEASURED) return tree;
@@ -275,10 +302,20 @@ class Walk {
         }
         return branches(links, node.height, measuredBranch);
       }
-      const parts = node.items.map(measure);
-      const characters = parts.reduce((sum, part) => sum + part.inline, 0);
-      this.meter.spend(4 * parts.length + (characters >>> 4));
-      this.checkGrowth?.((this.inNewLeaves += characters));
+      let { items } = node;
+      if (node.edit) {
+        const { at, added: count } = node.edit;
+        const added = items.slice(at, at + count).map(measure);
+        if (added.some(({ item }, i) => item !== items[at + i]))
+          items = spliced(items, at, at + count, added.map(({ item }) => item));
+        const edited = editedLeaf(link, items, node.edit, added, measure);
+        if (edited) {
+          this.payForLeaf(count, unsavedAt(edited));
+          return [edited];
+        }
+      }
+      const parts = items.map(measure);
+      this.payForLeaf(parts.length, parts.reduce((sum, part) => sum + part.inline, 0));
       return leafSizedRuns(parts).map((run) => measuredLeaf(run, tree.isSorted));
     };
     const top = tree.open(tree.root);

@@ -19,8 +19,20 @@ export interface Leaf {
   readonly items: readonly Value[];
   /** Set by `storable`: the characters at and below this node that the store does not have yet. */
   readonly unsaved?: number;
-  /** Set by `storable`: some item holds a large value. */
+  /** Set by `storable` and by the store: some item holds a large value. */
   readonly holdsLarge?: boolean;
+  /** It is one small change away from a leaf that was measured, so `storable` need look only at that change. */
+  readonly edit?: Edit;
+}
+
+export interface Edit {
+  /** Of the leaf before the change. */
+  readonly size: number;
+  readonly depth: number;
+  readonly removed: readonly Value[];
+  /** Where the added items are, and how many. */
+  readonly at: number;
+  readonly added: number;
 }
 
 export interface Branch {
@@ -49,6 +61,7 @@ export const LINK_SIZE = 30;
 /** How full a split leaves each node, so that the next few changes split nothing. */
 export const FILL = 0.6;
 const MAX_ITEMS = 256;
+const MAX_EDITED = 8;
 const MAX_LINKS = 14;
 /** Only cutting and joining again and again makes a tree this tall. */
 const MAX_HEIGHT = 16;
@@ -74,10 +87,10 @@ export function spliced<T>(list: readonly T[], from: number, to: number, added: 
   return list.slice(0, from).concat(added, list.slice(to));
 }
 
-function leaves(items: readonly Value[], isSorted: boolean): Link[] {
+function leaves(items: readonly Value[], isSorted: boolean, edit?: Edit): Link[] {
   if (items.length > MAX_ITEMS) return evenParts(items, MAX_ITEMS).flatMap((part) => leaves(part, isSorted));
   if (items.length === 0) return [];
-  return [[{ items }, items.length, UNMEASURED, 0, isSorted ? (items[0] as Keyed)[0] : undefined]];
+  return [[{ items, edit }, items.length, UNMEASURED, 0, isSorted ? (items[0] as Keyed)[0] : undefined]];
 }
 
 export type BranchMaker = (links: readonly Link[], height: number) => Link;
@@ -181,8 +194,12 @@ export class Tree<T extends Value = Value> {
     if (isLeaf(node)) {
       // One long text has a leaf to itself, and is not written again for the sake of a new neighbour.
       const isLongText = link[1] === 1 && link[2] > LEAF_SIZE;
-      if (from !== to || !isLongText) return leaves(spliced(node.items, from, to, items), this.isSorted);
-      return from === 0 ? [...leaves(items, this.isSorted), link] : [link, ...leaves(items, this.isSorted)];
+      if (from === to && isLongText)
+        return from === 0 ? [...leaves(items, this.isSorted), link] : [link, ...leaves(items, this.isSorted)];
+      const [, , size, depth] = link;
+      const isEdit = size !== UNMEASURED && !node.holdsLarge && to - from + items.length <= MAX_EDITED;
+      const edit = isEdit ? { size, depth, removed: node.items.slice(from, to), at: from, added: items.length } : undefined;
+      return leaves(spliced(node.items, from, to, items), this.isSorted, edit);
     }
     const { links, height } = node;
     let first = 0;
