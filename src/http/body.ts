@@ -78,6 +78,14 @@ export class BodyReader {
     return decode(bytes, request.headers['content-type']);
   }
 
+  /** `text` without waiting, if the body is small and plain and all of it has arrived. */
+  arrivedText(request: IncomingMessage): string | undefined {
+    const { complete, readableLength: size, headers } = request;
+    const isSmall = size > 0 && size <= Math.min(SMALL_BYTES, this.limits.bodyBytes);
+    if (!complete || !isSmall || headers['content-encoding'] !== undefined) return undefined;
+    return decode(request.read() as Buffer, headers['content-type']);
+  }
+
   /** The body as it was sent, for passing on. */
   bytes(request: IncomingMessage): Promise<Buffer> {
     return this.#receive(request, 'bodyBytes');

@@ -19,7 +19,8 @@ export function learnSecrets({ masker, spec, effects, runtime, commit }: Transac
   const { call, attrs = {}, origin, picoId } = spec;
   const pico = readPico(commit, picoId);
   const code = pico && runtime.registry.codeOf(commit, pico);
-  const raised = effects.flatMap((effect) => (effect.type === 'raise' ? effect.event : []));
+  const raised: KrlEvent[] = [];
+  for (const effect of effects) if (effect.type === 'raise') raised.push(effect.event);
   const declared = call.kind === 'operation' ? undefined : code?.secretNames(call);
   masker.declare(origin.secrets).declare(declared);
   for (const { domain, name } of raised) masker.declare(code?.secretNames({ kind: 'event', domain, name }));

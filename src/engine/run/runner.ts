@@ -117,20 +117,24 @@ export class Runner {
       if (signal?.aborted) return reject(withdrawn());
       const withdraw = signal && (() => reject(withdrawn()));
       if (withdraw) signal.addEventListener('abort', withdraw, { once: true });
-      const transact = (actor: Actor) => this.transact(actor, spec, body);
       const job: Job = {
         title: titleOfSpec(spec),
         stored: false,
         size: attrs && scheduler.actors.has(picoId) ? footprint(attrs) : 0,
         fail: reject,
-        *run(actor) {
+        run: (actor) => {
           if (withdraw) signal.removeEventListener('abort', withdraw);
-          if (!signal?.aborted) resolve(yield* transact(actor));
+          return this.answer(actor, spec, body, resolve);
         },
       };
       if (spec.detached) scheduler.submitDetached(picoId, job);
       else scheduler.submit(picoId, job);
     });
+  }
+
+  /** A method, because V8 makes a new prototype for each generator function, which is slow for one made at every call. */
+  private *answer<T>(actor: Actor, spec: TransactionSpec, body: Body<T>, give: (end: Finished<T>) => void): Work<void> {
+    if (!spec.signal?.aborted) give(yield* this.transact(actor, spec, body));
   }
 
   /** A transaction that is never committed, to try something on committed state within another's turn. */

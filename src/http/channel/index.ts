@@ -43,6 +43,16 @@ async function queueEvent(engine: Engine, event: EventCall, caller: Caller): Pro
   return held === undefined ? eid : { held };
 }
 
+let arriving: Promise<void> | undefined;
+
+/**
+ * Waits until the event loop has read every socket that is ready. The requests then take each step together, which
+ * keeps that step's code in the processor's cache, and a small body is already there.
+ */
+function othersToArrive(): Promise<void> {
+  return (arriving ??= new Promise((resolve) => setImmediate(() => resolve((arriving = undefined)))));
+}
+
 /** Answers every request, and never rejects. */
 export async function serveChannel(context: HttpContext, request: IncomingMessage, response: ServerResponse) {
   if (request.method === 'OPTIONS') return answerPreflight(response);
@@ -57,8 +67,10 @@ export async function serveChannel(context: HttpContext, request: IncomingMessag
     if (!target) throw unknownRoute('channel', SHAPES);
     const { eci, event, query, isBatch } = target;
 
+    await othersToArrive();
     // The body comes first, so that a slow upload cannot outlast a revocation.
-    const body = hasBody(request) && bodyKind(headers['content-type']) ? await bodies.text(request) : '';
+    const isRead = hasBody(request) && bodyKind(headers['content-type']);
+    const body = isRead ? (bodies.arrivedText(request) ?? (await bodies.text(request))) : '';
     const channel = channelOf(context, eci);
     let caller = admit(context, request, channel, query?.name === CONSOLE_QUERY);
     let access: Access | undefined;

@@ -69,8 +69,12 @@ export function checkFiles(folder: string, tableBudget = Number.POSITIVE_INFINIT
   return { tables, unchecked: tables.checkAtOpen(tableBudget) };
 }
 
+const HEX = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, '0'));
+
 function checksumOf(key: string, text: string): string {
-  return CHECKSUM_MARK + (crc32(text, crc32(key)) + 2 ** 32).toString(16).slice(1);
+  const sum = crc32(text, crc32(key));
+  // `toString(16)` would take longer than the sum itself.
+  return CHECKSUM_MARK + HEX[sum >>> 24] + HEX[(sum >>> 16) & 255] + HEX[(sum >>> 8) & 255] + HEX[sum & 255];
 }
 
 class LevelBackend implements Backend {

@@ -101,7 +101,13 @@ function measuredLeaf(parts: readonly Measured[], isSorted: boolean): Link {
 }
 
 /** The link of a leaf, worked out from its edit. Undefined if that is not enough to go on, or the leaf must split. */
-function editedLeaf(link: Link, items: readonly Value[], edit: Edit, added: Measured[], measure: Measurer): Link | undefined {
+function editedLeaf(
+  link: Link,
+  items: readonly Value[],
+  edit: Edit,
+  added: Measured[],
+  measure: Measurer,
+): Link | undefined {
   let { size } = edit;
   let depth = 0;
   if (added.some(({ holdsLarge }) => holdsLarge)) return undefined;
@@ -307,7 +313,12 @@ class Walk {
         const { at, added: count } = node.edit;
         const added = items.slice(at, at + count).map(measure);
         if (added.some(({ item }, i) => item !== items[at + i]))
-          items = spliced(items, at, at + count, added.map(({ item }) => item));
+          items = spliced(
+            items,
+            at,
+            at + count,
+            added.map(({ item }) => item),
+          );
         const edited = editedLeaf(link, items, node.edit, added, measure);
         if (edited) {
           this.payForLeaf(count, unsavedAt(edited));
@@ -315,7 +326,10 @@ class Walk {
         }
       }
       const parts = items.map(measure);
-      this.payForLeaf(parts.length, parts.reduce((sum, part) => sum + part.inline, 0));
+      this.payForLeaf(
+        parts.length,
+        parts.reduce((sum, part) => sum + part.inline, 0),
+      );
       return leafSizedRuns(parts).map((run) => measuredLeaf(run, tree.isSorted));
     };
     const top = tree.open(tree.root);

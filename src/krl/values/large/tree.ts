@@ -198,7 +198,9 @@ export class Tree<T extends Value = Value> {
         return from === 0 ? [...leaves(items, this.isSorted), link] : [link, ...leaves(items, this.isSorted)];
       const [, , size, depth] = link;
       const isEdit = size !== UNMEASURED && !node.holdsLarge && to - from + items.length <= MAX_EDITED;
-      const edit = isEdit ? { size, depth, removed: node.items.slice(from, to), at: from, added: items.length } : undefined;
+      const edit = isEdit
+        ? { size, depth, removed: node.items.slice(from, to), at: from, added: items.length }
+        : undefined;
       return leaves(spliced(node.items, from, to, items), this.isSorted, edit);
     }
     const { links, height } = node;
