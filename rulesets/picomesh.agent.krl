@@ -312,6 +312,7 @@ ruleset picomesh.agent {
   /**
    * Let a builder make one call that removes or replaces something.
    * @attr tool String "the developer tool"
+   * @attr pico String "the path of the pico that it acts on"
    * @attr arguments Map "what it is to be called with"
    * @attr id String "the builder's task"
    * @internal
@@ -319,6 +320,6 @@ ruleset picomesh.agent {
    */
   rule permit {
     select when agent permit
-    send_directive("permitted", {"id": event:attrs{"id"}, "tool": event:attrs{"tool"}, "arguments": event:attrs{"arguments"}})
+    send_directive("permitted", event:attrs)
   }
 }

@@ -23,8 +23,8 @@ export interface TaskTools {
   list(): Promise<ToolSpec[]>;
   /** A repeat with the same `caller.idempotency` changes nothing more. */
   call(name: string, args: JsonMap, caller: ToolCaller): Promise<ToolOutcome>;
-  /** Whether the owner must agree to this call first, beside what `@confirm` holds by itself. */
-  needsPermit?(name: string, args: JsonMap): Promise<boolean>;
+  /** If the owner must agree to this call first, beside what `@confirm` holds, the path of the pico that it acts on. */
+  needsPermit?(name: string, args: JsonMap): Promise<string | undefined>;
 }
 
 export interface LentTool {

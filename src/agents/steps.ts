@@ -9,8 +9,8 @@ import { type ToolCaller, type ToolOutcome, toolResult } from '../tools/index.ts
 import { type Access, channelTools, lentTools, type TaskTools } from './access.ts';
 import type { Agents } from './index.ts';
 import { isTransient } from './models/failures.ts';
-import { askOwner } from './permits.ts';
 import { callOutside, textOf } from './outside-calls.ts';
+import { askOwner } from './permits.ts';
 import { fitMessages, type Message, sizeOfMessages, type ToolRequest } from './transcript.ts';
 
 export type ModelStep = { id: string; access: Access; model: string | null; room: number | null; messages: Message[] };
@@ -105,11 +105,9 @@ export async function toolStep(agents: Agents, attempt: TaskAttempt, step: ToolS
   if (lent) return callLent(agents, attempt, lent.server, lent.tool, args);
 
   const tools = await toolsOf(agents, attempt, step.access);
-  if (!step.permitted && (await tools.needsPermit?.(name, args)))
-    return shown(
-      agents.services.engine,
-      await askOwner(agents.services.engine, attempt.picoId, step, callerOf(attempt, step)),
-    );
+  const { engine } = agents.services;
+  const pico = step.permitted ? undefined : await tools.needsPermit?.(name, args);
+  if (pico) return shown(engine, await askOwner(engine, attempt.picoId, { ...step, pico }, callerOf(attempt, step)));
   const outcome = await tools.call(name, args, callerOf(attempt, step));
   // The model cannot mend these, and the call's key makes it safe to try again.
   if (outcome.status === 'failed' && NOT_NOW.includes(outcome.code) && attempt.attempt < TOOL_TRIES) {
@@ -121,7 +119,7 @@ export async function toolStep(agents: Agents, attempt: TaskAttempt, step: ToolS
       isError: true,
     };
   }
-  return shown(agents.services.engine, outcome);
+  return shown(engine, outcome);
 }
 
 /** While nobody has decided it gives a promise to park on. */

@@ -128,7 +128,9 @@ export class AgentTasks {
     });
     const { directives } = await this.send(this.engine.pico(meshId)!, 'task', JSON.parse(attrs));
     const started = directives.find(({ name, meta }) => name === 'task' && meta.rid === AGENT_RID);
-    return { id: (started!.options as AgentTask).id, snapshot };
+    if (started) return { id: (started.options as AgentTask).id, snapshot };
+    const message = `The root pico's ${AGENT_RID} started no task. Install bundled:${AGENT_RID} there, and try again.`;
+    throw new PicoError('conflict', 'agent_access_refused', message);
   }
 
   async say(id: string, text: string): Promise<void> {

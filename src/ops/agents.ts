@@ -1,8 +1,10 @@
 // Handing a task to a configured model.
 import { z } from 'zod';
+import { effectOfHeld } from '../agents/permits.ts';
 import type { AgentTask } from '../agents/tasks.ts';
 import type { Message, Usage } from '../agents/transcript.ts';
 import { ownsMesh } from '../auth/api.ts';
+import type { Engine } from '../engine/api.ts';
 import { pathOf } from '../tools/paths.ts';
 import { type OperationContext, subtree } from './context.ts';
 import { defineOperation } from './define.ts';
@@ -25,15 +27,22 @@ const standing = {
   error: z.string().optional().describe('Why it failed.'),
   code: z.string().optional(),
   approval: z
-    .object({ id: z.string(), tool: z.string(), args: record("The call's arguments.") })
+    .object({
+      id: z.string(),
+      tool: z.string(),
+      args: record("The call's arguments."),
+      effect: z.string().optional().describe('The pico that it acts on, and what a dry run showed.'),
+    })
     .optional()
     .describe('What it waits for. decide_approval takes the id.'),
 };
 
 export type TaskStanding = z.output<z.ZodObject<typeof standing>>;
 
-function standingOf({ id, status, answer, steps, usage, error, code, held, calls: [call] }: AgentTask): TaskStanding {
-  const approval = held && call ? { id: held, tool: call.name, args: call.args } : undefined;
+function standingOf(engine: Engine, task: AgentTask): TaskStanding {
+  const { id, status, answer, steps, usage, error, code, held, calls } = task;
+  const approval = held &&
+    calls[0] && { id: held, tool: calls[0].name, args: calls[0].args, effect: effectOfHeld(engine, task) };
   return {
     id,
     status,
@@ -45,11 +54,12 @@ function standingOf({ id, status, answer, steps, usage, error, code, held, calls
   };
 }
 
+export const showQuestion = ({ tool, args, effect = '' }: NonNullable<TaskStanding['approval']>): string =>
+  `It asks to call ${tool} ${JSON.stringify(args)}\n${effect}`.trim();
+
 export function showStanding({ id, status, answer, steps, usage, error, approval }: TaskStanding): string {
   const cost = usage.cost > 0 ? `, cost ${usage.cost.toPrecision(2)}` : '';
-  const waiting =
-    approval &&
-    `It asks to call ${approval.tool} ${JSON.stringify(approval.args)}\nAnswer with: engine decide_approval ${approval.id} --approve`;
+  const waiting = approval && `${showQuestion(approval)}\nAnswer with: engine decide_approval ${approval.id} --approve`;
   const figures = `${steps} step${steps === 1 ? '' : 's'}, ${usage.inputTokens + usage.outputTokens} tokens${cost}`;
   return [answer, error, waiting, `Task ${id}: ${status} (${figures})`].filter(Boolean).join('\n');
 }
@@ -101,7 +111,7 @@ const runTask = defineOperation({
     const channel = request.channel === undefined ? undefined : await context.channelOf(request.channel);
     const pico = channel ? context.engine.pico(channel.picoId)! : context.pico;
     const { id, snapshot } = await context.agents.tasks.start(pico, { ...request, channel: channel?.id });
-    return { ...standingOf(await settle(context, id, (task) => !wait || isSettled(task))), snapshot };
+    return { ...standingOf(context.engine, await settle(context, id, (task) => !wait || isSettled(task))), snapshot };
   },
 });
 
@@ -133,18 +143,29 @@ const getTask = defineOperation({
     const { tasks } = context.agents;
     const hasNews = ({ length }: AgentTask) => transcript === true && length > range.offset;
     const task = await settle(context, taskOf(context, id).id, (now) => !wait || isSettled(now) || hasNews(now));
-    if (!transcript) return standingOf(task);
+    if (!transcript) return standingOf(context.engine, task);
     const { items, next } = page(tasks.transcript(id), range);
-    return { ...standingOf(tasks.get(id)), transcript: tasks.masked(task, items), next };
+    return { ...standingOf(context.engine, tasks.get(id)), transcript: tasks.masked(task, items), next };
   },
 });
 
 const clip = (line: string) => (line.length > 200 ? `${line.slice(0, 200)}…` : line).replaceAll('\n', ' ');
 
+/** A refusal's sentence, out of the JSON that the model got. */
+function sentenceIn(text: string): string {
+  try {
+    const { error } = JSON.parse(text) as { error?: unknown };
+    return typeof error === 'string' ? error : text;
+  } catch {
+    return text;
+  }
+}
+
 /** A final answer is left out, since the task's standing shows it. */
 export function showMessage(message: Message): string[] {
   if (message.role === 'user') return [`> ${message.text}`];
-  if (message.role === 'tool') return [`  ${message.isError ? '✗' : '✓'} ${clip(message.text)}`];
+  if (message.role === 'tool')
+    return [`  ${clip(message.isError ? `✗ ${sentenceIn(message.text)}` : `✓ ${message.text}`)}`];
   const calls = message.calls.map(
     ({ name, args, malformed }) => `• ${name} ${clip(malformed ?? JSON.stringify(args))}`,
   );
@@ -163,7 +184,7 @@ const continueTask = defineOperation({
   failed: ({ status }) => status === 'failed',
   async run({ id, text, wait }, context) {
     await context.agents.tasks.say(taskOf(context, id).id, text);
-    return standingOf(await settle(context, id, (task) => !wait || isSettled(task)));
+    return standingOf(context.engine, await settle(context, id, (task) => !wait || isSettled(task)));
   },
 });
 
@@ -178,7 +199,7 @@ const cancelTask = defineOperation({
   show: showStanding,
   async run({ id }, context) {
     await context.agents.tasks.cancel(taskOf(context, id).id);
-    return standingOf(taskOf(context, id));
+    return standingOf(context.engine, taskOf(context, id));
   },
 });
 
@@ -225,7 +246,7 @@ const listAgentTasks = defineOperation({
       const { goal, model, access, createdAt, updatedAt } = task;
       const place = { path: pathOf(engine, pico.id), eci: pico.uiEci };
       return {
-        ...standingOf(task),
+        ...standingOf(engine, task),
         goal,
         model,
         builder: access.builder !== undefined,

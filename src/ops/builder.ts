@@ -63,16 +63,29 @@ async function eciWithin(engine: Engine, topId: string, given: unknown): Promise
 }
 
 /** The owner's events are never held, so what a ruleset marks as dangerous is asked about here. */
-function isDangerous(engine: Engine, eci: string, { domain, name, dryRun }: JsonMap): boolean {
-  if (dryRun === true) return false;
+function isDangerous(engine: Engine, picoId: string, { domain, name }: JsonMap): boolean {
   if (PLATFORM_DOMAINS.includes(String(domain).trim().toLowerCase())) return true;
-  return channelTools(engine.picoSchema(engine.channel(eci)!.picoId)).some(
+  return channelTools(engine.picoSchema(picoId)).some(
     ({ call, confirm, definition }) =>
       call.kind === 'event' &&
       call.domain === String(domain).trim() &&
       call.name === String(name).trim() &&
       (confirm !== undefined || definition.annotations.destructiveHint === true),
   );
+}
+
+async function isDestructive(
+  engine: Engine,
+  picoId: string,
+  { name, effect }: Operation,
+  input: JsonMap,
+): Promise<boolean> {
+  if (input.dryRun === true) return false;
+  if (name === 'raise_event') return isDangerous(engine, picoId, input);
+  if (name !== 'install_ruleset') return effect === 'destroy' || name === 'update_channel';
+  // Any other ruleset keeps its state and its earlier versions, but a pico depends on those that came with it.
+  const { compiled } = await engine.compileAsync(typeof input.source === 'string' ? input.source : '');
+  return engine.rulesets(picoId).some(({ rid, url }) => url === `bundled:${rid}` && rid === compiled?.rid);
 }
 
 async function snapshotBefore(services: Services, top: PicoInfo, goal: string): Promise<string> {
@@ -119,9 +132,11 @@ function builderTools(services: Services, topId: string): TaskTools {
     async needsPermit(name, args) {
       // Nobody is asked about a call that will be refused.
       const call = await prepare(name, args).catch(() => undefined);
-      if (!call) return false;
-      if (name === 'raise_event') return isDangerous(engine, call.eci, call.input as JsonMap);
-      return call.operation.effect === 'destroy' || name === 'update_channel';
+      if (!call) return undefined;
+      const { picoId } = engine.channel(call.eci)!;
+      return (await isDestructive(engine, picoId, call.operation, call.input as JsonMap))
+        ? pathOf(engine, picoId)
+        : undefined;
     },
   };
 }

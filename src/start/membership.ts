@@ -193,7 +193,8 @@ export class Membership implements Cluster, Neighbourhood {
   async runOperation(owner: Owner, name: string, given: unknown): Promise<JsonMap> {
     const { runOperation, findOperation } = await import('../ops/index.ts');
     const { member, view } = this;
-    const { eci, id } = isJsonMap(given) ? given : {};
+    // run_task names its pico by `channel`.
+    const { channel, eci = channel, id } = isJsonMap(given) ? given : {};
     const named = typeof eci === 'string' ? await view.meshOf(eci) : undefined;
     if (member.firstMeshId === undefined) await member.refresh();
     const ownMesh = owner.kind === 'account' ? owner.meshId : member.firstMeshId;

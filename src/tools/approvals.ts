@@ -1,5 +1,6 @@
 // Held events as their caller meets them: the answer that says so, the question for a person, and the outcome.
 import type { Engine } from '../engine/api.ts';
+import { AGENT_RID } from '../engine/platform.ts';
 import type { Approval } from '../engine/records.ts';
 import { PicoError } from '../errors.ts';
 import type { Json, JsonMap } from '../json.ts';
@@ -128,7 +129,10 @@ export function shown(value: Json): string {
 }
 
 /** What the dry run of a held event showed, as sentences. */
-export function previewLines({ changes, sent, timers, more, stoppedAt, error }: Approval['preview']): string[] {
+export function previewLines(preview: Approval['preview']): string[] {
+  const { ruleOutcomes, changes, sent, timers, more, stoppedAt, error } = preview;
+  if (ruleOutcomes.some(({ rid, rule }) => rid === AGENT_RID && rule === 'permit'))
+    return ['Lets a builder make that call, of which there has been no dry run.'];
   const variable = (name: string, key?: string) => `ent:${name}${key === undefined ? '' : `{${shown(key)}}`}`;
   const lines = [
     ...changes.map(

@@ -67,7 +67,10 @@ test.each([
   await pico.child('Old');
   const attempt = async (decide: (task: any) => Promise<unknown>) => {
     const task = await engine.op('run_task', { goal: 'Tidy up.' });
-    expect(task).toMatchObject({ status: 'waiting', approval: { tool, args } });
+    expect(task).toMatchObject({
+      status: 'waiting',
+      approval: { tool, args, effect: 'It acts on the pico /test/Old.' },
+    });
     expect((await engine.op('list_approvals')).approvals).toMatchObject([{ id: task.approval.id, attrs: { tool } }]);
     await decide(task);
     await engine.idle();
@@ -90,6 +93,12 @@ test.each([
         .then(() => op('get_task', { id: task.id, wait: true })),
     ),
   ).toEqual(['done', 0]);
+});
+
+test('it asks before it replaces a bundled ruleset, but not its own', async () => {
+  const install = (source: string): ModelReply => ({ calls: [['install_ruleset', { source }]] });
+  const { engine } = await startAgent([install(FREEZER), install('ruleset io.picolabs.wrangler {}')]);
+  expect(await engine.op('run_task', { goal: 'Go.', eci: '/test' })).toMatchObject({ status: 'waiting', steps: 2 });
 });
 
 test('chat with a model streams its reply, asks before it deletes, stops and goes on', async () => {

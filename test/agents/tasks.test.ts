@@ -1,4 +1,6 @@
+import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { packagePath } from '../../src/package.ts';
 import { FakeClock } from '../support/engine.ts';
 import { AGENT, eventually, FREEZER, PROVIDERS, startAgent } from './support.ts';
 
@@ -230,6 +232,15 @@ test('a transcript is shown without the secrets among its arguments, while the m
   const { transcript } = await engine.op('get_task', { id, transcript: true });
   expect(transcript[0].text).toBe('Set the pin to ••••••.');
   expect(JSON.stringify(transcript)).not.toMatch(/481516|hunter22/);
+});
+
+test("a copy of the agent's ruleset works only if it is the same", async () => {
+  const { run, engine } = await startAgent(['Done.']);
+  const source = readFileSync(packagePath('rulesets/picomesh.agent.krl'), 'utf8');
+  await engine.root.install(source);
+  expect((await run()).status).toBe('done');
+  await engine.root.install(source.replace('25', '26'));
+  await expect(run()).rejects.toThrow('Install bundled:picomesh.agent');
 });
 
 test('without a model run_task says how to get one, and changes nothing', async () => {

@@ -1,9 +1,9 @@
 // A configured model as the partner in a conversation. The conversation is one task of `picomesh.agent`, shown as it goes.
 import type { Owner } from '../../auth/api.ts';
 import type { PicoInfo } from '../../engine/records.ts';
-import { previewLines } from '../../tools/approvals.ts';
 import type { Agents } from '../index.ts';
 import type { Draft } from '../models/call.ts';
+import { effectOfHeld } from '../permits.ts';
 import { type AgentTask, isOver, type TaskRequest } from '../tasks.ts';
 import type { ChatPartner, Conversation } from './conversation.ts';
 import type { ChatContent } from './items.ts';
@@ -105,13 +105,13 @@ export class ModelPartner implements ChatPartner {
   }
 
   /** The same question stands in the owner's inbox, and whichever is answered first counts. */
-  private ask({ held, access, calls: [call] }: AgentTask): void {
+  private ask(task: AgentTask): void {
+    const [held, call] = [task.held, task.calls[0]];
     this.question?.withdraw.abort();
     this.question = held && call ? { held, withdraw: new AbortController() } : undefined;
     if (!held || !call) return;
     const { engine, auth } = this.agents.services;
-    const preview = access.builder === undefined ? engine.approval(held)?.preview : undefined;
-    const output = preview && ['In a dry run it:', ...previewLines(preview)].join('\n');
+    const output = effectOfHeld(engine, task);
     const about = { title: call.name, input: JSON.stringify(call.args, null, 2), output, diffs: [] };
     const decide = (approve: boolean) =>
       engine.decide(held, { approve, by: approverOf(this.owner), isGrantLive: (id) => auth.isLive(id) });

@@ -1,7 +1,7 @@
 // `engine ask`: runs a task, shows its steps as they come, and puts its questions to the person at the terminal.
 import { createInterface } from 'node:readline/promises';
 import { setTimeout } from 'node:timers/promises';
-import { showMessage, showStanding, type TaskStanding } from '../../ops/agents.ts';
+import { showMessage, showQuestion, showStanding, type TaskStanding } from '../../ops/agents.ts';
 import { OperationClient } from '../../ops/client/index.ts';
 import { showUndo } from '../../ops/undo.ts';
 import { ensureEngine } from './background.ts';
@@ -16,8 +16,8 @@ interface AskFlags extends GlobalFlags {
   continue?: string;
 }
 
-async function agrees(flags: AskFlags, { tool, args }: NonNullable<TaskStanding['approval']>): Promise<boolean> {
-  printLine(flags, {}, `It asks to call ${tool} ${JSON.stringify(args, null, 2)}`);
+async function agrees(flags: AskFlags, approval: NonNullable<TaskStanding['approval']>): Promise<boolean> {
+  printLine(flags, {}, showQuestion(approval));
   const terminal = createInterface({ input: process.stdin, output: process.stdout });
   // Ctrl+C and Ctrl+D are a no.
   const answer = await terminal.question('Allow it? [y/N] ').catch(() => '');

@@ -1,4 +1,5 @@
 /** `model:ask`, `mcp:call`, and what the bundled agent runs on. Each only commits a task, which an event then answers. */
+import { bundledSources } from '../../bundled-modules.ts';
 import { PicoError } from '../../errors.ts';
 import type { JsonMap } from '../../json.ts';
 import type { KrlEvent, Scope, Value } from '../../krl/runtime/types.ts';
@@ -66,11 +67,12 @@ export const mcpModule: Implementation<'mcp'> = {
 };
 
 function requireAgent(turn: Turn, { rid }: Scope, member: string): void {
-  if (runsAgents(rid) && turn.code.require(rid).bundled) return;
+  // A copy that was installed from a file is as good, if it is the same.
+  if (runsAgents(rid) && turn.code.require(rid).source === bundledSources().get(rid)) return;
   throw new PicoError(
     'forbidden',
     'policy_denied',
-    `${member} is only for the bundled agent. Raise agent:task instead.`,
+    `${member} is only for the bundled agent. Install bundled:picomesh.agent, and raise agent:task.`,
   );
 }
 

@@ -81,6 +81,10 @@ function Ending({ eci, approval }: { eci: string; approval: Approval }) {
 function Details({ approval }: { approval: Approval }) {
   const { id, status, picoId, path, eci: channel, domain, name, attrs, description, grant, expiresAt } = approval;
   const eci = mesh.value?.picos.get(picoId)?.eci ?? path;
+  // Its event is only the owner's word, so a dry run of it says nothing about the call that follows.
+  const isBuildersQuestion = approval.preview.ruleOutcomes.some(
+    ({ rid, rule }) => rid === 'picomesh.agent' && rule === 'permit',
+  );
   const decide = useAction((approve: boolean) => op('decide_approval', { id, approve }));
   return (
     <div class="stack loose narrow">
@@ -122,7 +126,7 @@ function Details({ approval }: { approval: Approval }) {
           <Ending eci={eci} approval={approval} />
         )}
       </div>
-      {status === 'pending' && <Preview eci={eci} preview={approval.preview} />}
+      {status === 'pending' && !isBuildersQuestion && <Preview eci={eci} preview={approval.preview} />}
     </div>
   );
 }
