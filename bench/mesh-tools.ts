@@ -17,12 +17,16 @@ const agent = {
 };
 
 async function startMesh(count: number) {
-  const engine = await startOurs();
+  const home = newHome();
+  const builder = await startOurs(home);
   const freezer = { count, rulesets: [packagePath('examples/cold-chain/freezer.krl')], channels: { agent } };
   const file = join(newHome(), 'mesh.yaml');
   writeFileSync(file, JSON.stringify({ name: 'bench', picos: { Site: { children: { 'f{n}': freezer } } } }));
-  await engine.client.call('/api/ops/apply', { file });
-  const grant = await engine.client.call('/api/ops/create_token', { eci: 'Site', surface: 'mesh' });
+  await builder.client.call('/api/ops/apply', { file });
+  const grant = await builder.client.call('/api/ops/create_token', { eci: 'Site', surface: 'mesh' });
+  await builder.stop();
+  const engine = await startOurs(home);
+  const url = engine.client.url + new URL(grant.url).pathname;
   const _meta = {
     'io.modelcontextprotocol/protocolVersion': VERSION,
     'io.modelcontextprotocol/clientCapabilities': {},
@@ -40,7 +44,7 @@ async function startMesh(count: number) {
       ...(name && { 'mcp-name': name }),
     };
     const body = JSON.stringify({ jsonrpc: '2.0', id: 1, method, params: { name, arguments: args, _meta } });
-    const text = await (await fetch(grant.url, { method: 'POST', headers, body })).text();
+    const text = await (await fetch(url, { method: 'POST', headers, body })).text();
     if (!text.includes('"result"') || text.includes('"isError"')) throw new Error(`${name ?? method} gave ${text}`);
     return text;
   }
@@ -77,14 +81,15 @@ export async function meshTools(large: number): Promise<void> {
     for (const mesh of meshes) row.push(`${rounded(await cost(mesh, request, 1))} ms`);
     rows.push(row);
   };
-  await once('The first request, which reads the subtree', list);
+  await once('The first list after a start', list);
   for (const [label, request] of Object.entries(STEADY)) {
     const samples = meshes.map((): number[] => []);
     for (let round = 0; round < ROUNDS; round++)
       for (const [i, mesh] of meshes.entries()) samples[i]!.push(await cost(mesh, request, CALLS));
     rows.push([label, ...samples.map((each) => `${rounded(median(each))} ms`)]);
   }
-  await once('The three warmest of all', warmest);
+  await once('The three warmest of all, loading each', warmest);
+  await once('The same again', warmest);
   rows.push([
     'The size of the list',
     ...(await Promise.all(meshes.map(async ({ ask }) => `${(await ask()).length} bytes`))),
