@@ -1,5 +1,6 @@
 // Runs the scenarios of the official MCP conformance suite that apply to a channel, against a throw-away engine.
-// The suite needs Node 22 (set NODE22 to such a binary) and the engine does not, so it is fetched here, not depended on.
+// The suite needs Node 22 (set NODE22 to such a binary) and the engine does not, so it is fetched here, not depended
+// on.
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';

@@ -1,4 +1,7 @@
-/** Credentials as the layers above see them. Every failure is a `PicoError`, and every change is durable when its promise resolves. */
+/**
+ * Credentials as the layers above see them. Every failure is a `PicoError`, and every change is durable when its
+ * promise resolves.
+ */
 import type { Engine } from '../engine/api.ts';
 import type { Fetcher, Logger } from '../engine/options.ts';
 import { PicoError } from '../errors.ts';
@@ -177,7 +180,9 @@ export interface SessionInfo {
 export interface Auth {
   /** The origin the UI is served from, which is also the passkeys' origin. */
   readonly uiOrigin: string;
-  /** The owner behind a request: by the internal token, or by a session if the request comes from the UI's own origin. */
+  /**
+   * The owner behind a request: by the internal token, or by a session if the request comes from the UI's own origin.
+   */
   owner(headers: RequestHeaders): Owner | undefined;
   /** The body of `GET /auth/session`. It grants nothing: decide with `owner`. */
   session(headers: RequestHeaders): SessionInfo;
@@ -188,7 +193,10 @@ export interface Auth {
   mcpUrl(eci: string): string;
   /** The MCP URL of the subtree of that channel's pico. */
   meshUrl(eci: string): string;
-  /** Checks the `Authorization` header for one channel. Rejects with a `BearerError`. Policy and `mcpPolicy` are the caller's to check. */
+  /**
+   * Checks the `Authorization` header for one channel. Rejects with a `BearerError`. Policy and `mcpPolicy` are the
+   * caller's to check.
+   */
   checkBearer(headers: RequestHeaders, channel: Channel, surface: Surface): Promise<Access>;
   /**
    * Admits one call: counts it against the grant's rate limit, and throws `rate_limited`, or a `BearerError` if the
@@ -197,12 +205,18 @@ export interface Auth {
   requireScope(access: Access, scope: Scope, channel: Channel, surface: Surface): void;
   createToken(owner: Owner, request: TokenRequest): Promise<CreatedToken>;
 
-  /** Newest first. `eci` is exactly that channel. Revoked and expired grants are kept for a while, and listed with `ended`. */
+  /**
+   * Newest first. `eci` is exactly that channel. Revoked and expired grants are kept for a while, and listed with
+   * `ended`.
+   */
   listGrants(owner: Owner, filter?: { meshId?: string; picoId?: string; eci?: string; ended?: boolean }): GrantInfo[];
   /** False once the grant is revoked or has expired. */
   isLive(grantId: string): boolean;
   revokeGrant(owner: Owner, grantId: string): Promise<void>;
-  /** Called as a grant is revoked or loses its channel, so that open streams can end. Gives a function that unsubscribes. */
+  /**
+   * Called as a grant is revoked or loses its channel, so that open streams can end. Gives a function that
+   * unsubscribes.
+   */
   onRevoked(listener: (grantId: string) => void): () => void;
   /** Cheap, and never waits or throws. Only a grant's latest calls are kept. */
   recordCall(grantId: string, call: Omit<GrantCall, 'time'>): void;

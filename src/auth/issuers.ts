@@ -109,7 +109,10 @@ export class Issuers {
     throw error;
   }
 
-  /** Keeps a grant for each subject and client, so the owner sees their calls. Revoking it refuses the tokens issued until then. */
+  /**
+   * Keeps a grant for each subject and client, so the owner sees their calls. Revoking it refuses the tokens issued
+   * until then.
+   */
   private admit(claims: JWTAccessTokenClaims, channel: Channel): Claims | undefined {
     const pico = this.context.engine.pico(channel.picoId);
     const now = this.context.clock.now();

@@ -4,7 +4,10 @@ import type { Channel } from '../policy/index.ts';
 import { meshOAuthEnabled } from './meshes.ts';
 import type { AuthService } from './service.ts';
 
-/** The `oauth:` module behind `io.picolabs.oauth`. Mail left from the last run may call it before the auth layer exists. */
+/**
+ * The `oauth:` module behind `io.picolabs.oauth`. Mail left from the last run may call it before the auth layer
+ * exists.
+ */
 export function oauthModules(getAuth: () => AuthService | Promise<AuthService>): CustomModules {
   const onChannel = (
     effect: CustomMember['effect'],

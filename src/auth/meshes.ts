@@ -43,8 +43,8 @@ export async function openUnder(engine: Engine, { id, picoId }: Channel): Promis
 }
 
 export const openUnderWarning = (count: number): string =>
-  `The mesh's tools show ECIs, and ${count === 1 ? '1 channel' : `${count} channels`} that they reach can be opened by the ECI alone, ` +
-  'where neither scopes nor revocation bind. audit lists them. Set requireToken with update_channel.';
+  `The mesh's tools show ECIs, and ${count === 1 ? '1 channel' : `${count} channels`} that they reach can be opened ` +
+  'by the ECI alone, where neither scopes nor revocation bind. audit lists them. Set requireToken with update_channel.';
 
 export function meshOAuthEnabled(engine: Engine, meshId: string): boolean {
   return engine.pico(meshId)?.rids.includes(OAUTH_RID) ?? false;

@@ -25,7 +25,7 @@ export class RateLimiter {
     const limit = this.limits[kind];
     if (++window.count <= limit) return;
     const retryAfterSeconds = Math.ceil((window.endsAt - now) / 1000);
-    const message = `More than ${limit} requests in a minute (rateLimits.${kind}). Try again in ${retryAfterSeconds} s.`;
+    const message = `Over ${limit} requests in a minute (rateLimits.${kind}). Try again in ${retryAfterSeconds} s.`;
     throw new PicoError('busy', 'rate_limited', message, { retryAfterSeconds });
   }
 }

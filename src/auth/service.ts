@@ -106,7 +106,10 @@ export async function createAuth(options: AuthOptions): Promise<AuthService> {
   };
 }
 
-/** Grants and secrets end for good with their channel, so a restore or an import that brings back the ECI does not bring them back. */
+/**
+ * Grants and secrets end for good with their channel, so a restore or an import that brings back the ECI does not
+ * bring them back.
+ */
 function endWithChannels(
   { everyMesh, grants, channelSecrets }: { everyMesh: Engine; grants: Grants; channelSecrets: ChannelSecrets },
   engine: Engine,

@@ -1,4 +1,6 @@
-/** Deciding on held events. The decision commits with the event's own effects, so an approved event runs exactly once. */
+/**
+ * Deciding on held events. The decision commits with the event's own effects, so an approved event runs exactly once.
+ */
 import { PicoError } from '../errors.ts';
 import type { JsonMap } from '../json.ts';
 import { decide, exposesToMcp, exposesToMesh } from '../policy/index.ts';
@@ -13,7 +15,7 @@ import { runEvent } from './run/dispatch.ts';
 import type { Runtime } from './run/runtime.ts';
 import { specFor } from './run/specs.ts';
 import { NORMAL } from './run/transaction.ts';
-import { approvalAt, readApproval, storeDecided } from './state/approvals.ts';
+import { approvalAt, readApproval, storeDecided } from './commit/approvals.ts';
 import type { HeldEvent } from './state/documents.ts';
 import { keys } from './state/keys.ts';
 import { readPico } from './state/picos.ts';
@@ -63,7 +65,7 @@ export function createApprovals(basics: Basics, runtime: Runtime, gate: Gate): A
   function requirePending(id: string): HeldEvent {
     const [approval, held] = [find(id), store.read(keys.held(id))];
     if (!approval) {
-      const message = `No held event has the id ${JSON.stringify(id.slice(0, 80))}. list_approvals gives those that wait.`;
+      const message = `No held event has the id ${JSON.stringify(id.slice(0, 80))}. list_approvals lists them.`;
       throw new PicoError('notFound', 'unknown_approval', message);
     }
     if (held && approval.status === 'pending' && !running.has(id)) return held;

@@ -10,7 +10,10 @@ import { checkToolNames } from './tool-names.ts';
 import type { RulesetSchema } from './types.ts';
 
 export interface AnalyzeOptions extends CheckOptions {
-  /** Older rulesets hold prose in doc comments, so for `install` a bad annotation is only a warning. The default is `check`. */
+  /**
+   * Older rulesets hold prose in doc comments, so for `install` a bad annotation is only a warning. The default is
+   * `check`.
+   */
   purpose?: 'check' | 'install';
 }
 

@@ -34,7 +34,10 @@ function fieldProblems(noun: string, before: Field[], after: Field[]): Problem[]
   return [...gone.map(({ name }): Problem => ['input_removed', `no longer takes the ${noun} \`${name}\``]), ...changed];
 }
 
-/** True if every value that met `old` meets `next`. Two different open patterns cannot be compared, so they count as narrower. */
+/**
+ * True if every value that met `old` meets `next`. Two different open patterns cannot be compared, so they count as
+ * narrower.
+ */
 function implies(old: Constraint, next: Constraint): boolean {
   if (old.attr !== next.attr) return false;
   const keyOf = (constraint: Constraint) => entryKey({ domain: null, name: null, constraints: [constraint] });
@@ -54,7 +57,9 @@ function shapeProblems(old: PicoEvent, next: PicoEvent): Problem[] {
   ];
 }
 
-/** One name can have several shapes. An old one is safe if any new one takes its calls; else the nearest says why not. */
+/**
+ * One name can have several shapes. An old one is safe if any new one takes its calls; else the nearest says why not.
+ */
 function eventProblems(old: PicoEvent, shapes: PicoEvent[]): Problem[] {
   const same = shapes.filter((shape) => entryKey(shape) === entryKey(old));
   const candidates = [...same, ...shapes].map((shape) => shapeProblems(old, shape));

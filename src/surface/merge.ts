@@ -112,7 +112,10 @@ function mergeEvent(sources: [Source, ...Source[]], reached: Operation[]): PicoE
   };
 }
 
-/** Takes the schemas in install order, which settles whose description and type win. Internal calls are left out unless asked for. */
+/**
+ * Takes the schemas in install order, which settles whose description and type win. Internal calls are left out
+ * unless asked for.
+ */
 export function mergeSchemas(schemas: RulesetSchema[], { withInternal = false } = {}): PicoSchema {
   const isListed = ({ internal }: { internal?: true }) => withInternal || !internal;
   const all = schemas.flatMap(sourcesOf);

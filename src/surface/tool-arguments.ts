@@ -123,7 +123,10 @@ function meantBy(name: string, known: string[]): string | undefined {
   return known.find(isLike) ?? nearest(name, known, Math.max(1, Math.min(3, Math.floor(name.length / 3))));
 }
 
-/** Sorts the names that a tool does not take: a likely misspelling of one that it does is a problem, and the rest are ignored. */
+/**
+ * Sorts the names that a tool does not take: a likely misspelling of one that it does is a problem, and the rest are
+ * ignored.
+ */
 export function sortArguments(fields: ToolField[], given: JsonMap): { problems: string[]; ignored: string[] } {
   const known = new Set(fields.flatMap(({ name, property }) => [property, name]));
   const extras = Object.keys(given).filter((name) => !known.has(name) && !isAddedByClients(name));
@@ -139,7 +142,8 @@ export function sortArguments(fields: ToolField[], given: JsonMap): { problems: 
 
 export function invalidToolCall(tool: string, fields: ToolField[], problems: string[]): PicoError {
   const takes = fields.map(({ property, required }) => (required ? property : `${property}?`)).join(', ');
-  const message = `${tool} did not run: ${problems.slice(0, SHOWN_PROBLEMS).join('; ')}. It takes ${takes || 'no arguments'}.`;
+  const shown = problems.slice(0, SHOWN_PROBLEMS).join('; ');
+  const message = `${tool} did not run: ${shown}. It takes ${takes || 'no arguments'}.`;
   return new PicoError('invalid', 'invalid_arguments', message);
 }
 

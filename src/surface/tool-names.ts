@@ -55,7 +55,9 @@ export function nameTools<Source extends ToolSource>(
   }
 }
 
-/** An attribute's or parameter's name in a tool. One that model APIs refuse is spelled in ASCII and ends in its hash. */
+/**
+ * An attribute's or parameter's name in a tool. One that model APIs refuse is spelled in ASCII and ends in its hash.
+ */
 export function propertyName(name: string): string {
   if (/^[\w.-]{1,64}$/.test(name) && name !== '__proto__') return name;
   const unaccented = name.normalize('NFKD').replace(/\p{M}/gu, '').replaceAll('ß', 'ss');
@@ -67,7 +69,9 @@ export function propertyName(name: string): string {
 export function checkToolNames(ruleset: Ruleset, schema: RulesetSchema, report: Report): void {
   const check = (name: string, at: Span | undefined, what: string) => {
     if (!at || name.length <= LONGEST_HASHED_NAME || name.length > LONGEST_NAME) return;
-    const message = `The tool name ${clean(name)} has ${name.length} characters. MCP clients add a prefix, and some drop a tool whose name then passes ${LONGEST_NAME}.`;
+    const message =
+      `The tool name ${clean(name)} has ${name.length} characters. MCP clients add a prefix, ` +
+      `and some drop a tool whose name then passes ${LONGEST_NAME}.`;
     report(
       'long_tool_name',
       at,

@@ -58,7 +58,10 @@ type PlannedEvent = ToolSource & { events: Events; alongside: PicoEvent[] };
 type Planned = PlannedEvent | (ToolSource & { query: PicoQuery });
 
 const SHOWN_EXAMPLES = 3;
-/** The most events, attributes or emits that a tool takes from the rules alongside it, so that tools grow in step with rules. */
+/**
+ * The most events, attributes or emits that a tool takes from the rules alongside it, so that tools grow in step with
+ * rules.
+ */
 const MOST_ALONGSIDE = 50;
 
 const TRUNCATED = { type: 'string', description: 'Present when the answer was cut to fit.' } as const;
@@ -87,7 +90,8 @@ const CONFIRM_LINES = {
   owner: 'It runs only after the owner agrees.',
 };
 
-// `@returns` is not enforced and any function may give null, so a typed `result` would be a promise the engine cannot keep.
+// `@returns` is not enforced and any function may give null, so a typed `result` would be a promise the engine cannot
+// keep.
 function queryOutput({ returns, returnsDescription }: PicoQuery): ObjectSchema {
   const declared = returns === 'Any' ? 'The value' : `The value, declared as ${returns}`;
   const result = { description: returnsDescription ? `${declared}: ${returnsDescription}` : `${declared}.` };

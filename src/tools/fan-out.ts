@@ -47,11 +47,15 @@ interface Flight {
 const failure = ({ message, code }: PicoError) => ({ error: message, code });
 
 function tooSlow(timeoutMs: number): PicoError {
-  const message = `The pico did not answer within ${timeoutMs} ms (timeoutMs). A change that it had begun may still take effect.`;
+  const message =
+    `The pico did not answer within ${timeoutMs} ms (timeoutMs). ` +
+    'A change that it had begun may still take effect.';
   return new PicoError('busy', 'pico_timeout', message);
 }
 
-/** Makes the call for every target and hands over each answer as it comes. A failure or a wait costs only that answer. */
+/**
+ * Makes the call for every target and hands over each answer as it comes. A failure or a wait costs only that answer.
+ */
 export function callEach<Target, T>(
   targets: readonly Target[],
   call: Call<Target, T>,

@@ -1,5 +1,6 @@
 // A pico's path, such as /Acme/North/f1, and the pico that a path or its ending means.
-// In a path, a name's own `/` is written %2F. A name that is empty, or that a sibling has too, ends in ~<the pico's id>.
+// In a path, a name's own `/` is written %2F. A name that is empty, or that a sibling has too, ends in ~<the pico's
+// id>.
 import type { Engine } from '../engine/api.ts';
 import type { PicoInfo } from '../engine/records.ts';
 import { PicoError } from '../errors.ts';

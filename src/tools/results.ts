@@ -36,7 +36,10 @@ function fullness(text: string, limit: number): number {
 
 export const fitsInResult = (value: Json, limit: number): boolean => fullness(JSON.stringify(value), limit) <= 1;
 
-/** The largest page, of `count` items or fewer, that fits in a result. A page that was cut would make `next` skip items. */
+/**
+ * The largest page, of `count` items or fewer, that fits in a result. A page that was cut would make `next` skip
+ * items.
+ */
 export function fittingPage<Page extends Json>(limit: number, count: number, pageOf: (count: number) => Page): Page {
   for (let kept = count; ; kept = Math.floor(kept * 0.7)) {
     const page = pageOf(kept);

@@ -13,7 +13,9 @@ const COMPARED_NAMES = 20;
 
 const signatures = new WeakMap<ChannelSchema, Map<string, Signature>>();
 
-/** Such a caller names the event itself and sends the select's constants, so all forms of an event share a signature. */
+/**
+ * Such a caller names the event itself and sends the select's constants, so all forms of an event share a signature.
+ */
 function signaturesOf(schema: ChannelSchema): Map<string, Signature> {
   let found = signatures.get(schema);
   if (found) return found;

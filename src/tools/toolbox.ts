@@ -13,7 +13,10 @@ export interface ToolCaller extends Omit<Caller, 'kind' | 'anyCall'> {
   actOnly?: boolean;
 }
 
-/** Tells a model whether to fix its call (`input`), give up on it (`policy`) or report a fault. The first two ran nothing. */
+/**
+ * Tells a model whether to fix its call (`input`), give up on it (`policy`) or report a fault. The first two ran
+ * nothing.
+ */
 export type FailureKind = 'input' | 'policy' | 'error';
 
 export type ToolOutcome = (

@@ -59,7 +59,7 @@ class Answers {
 }
 
 function timedOut(timeoutMs: number, result: Json): ToolOutcome {
-  const error = `The wait ended after ${timeoutMs} ms (timeoutMs). \`result\` is the value now. Call again to wait longer.`;
+  const error = `Waited ${timeoutMs} ms (timeoutMs). \`result\` is the value now. Call again to wait longer.`;
   return failure({ error, code: 'wait_timeout', timedOut: true, result }, 'error');
 }
 
@@ -106,7 +106,8 @@ export function waitForTool(engine: Engine, tools: Tool[]): Tool {
   const tool = ownTool<Input>(engine, {
     name: WAIT_FOR,
     description:
-      'Wait until the value of a query changes, or until a condition is true of it, and give {result}. Use it instead of polling.',
+      'Wait until the value of a query changes, or until a condition is true of it, and give {result}. ' +
+      'Use it instead of polling.',
     params: [
       needed('tool', 'String', 'The query tool to watch.'),
       optional('args', 'Map', 'The arguments that you would give that tool.'),

@@ -57,9 +57,9 @@ test('over random trees, policies and ceilings, what a mesh lists is exactly wha
       const channels: any[] = [];
       for (const { rights, surfaces } of plan.channels) {
         const mcpPolicy = surfaces && { allow: surfaces.map((surface) => ({ surface })), deny: [] };
-        const created = await engine
-          .createChannel(pico.id, { tags: ['t'], ...rights, mcpPolicy })
-          .catch(() => void seen.overCeiling++);
+        const created = await engine.createChannel(pico.id, { tags: ['t'], ...rights, mcpPolicy }).catch(() => {
+          seen.overCeiling++;
+        });
         if (created)
           channels.push({
             eci: created.channel.id,

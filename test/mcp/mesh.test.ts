@@ -34,7 +34,7 @@ describe.each(ERAS)('a %s client of a mesh', (era) => {
   test('gets one typed tool for each call, and asks one pico or all of them', async () => {
     const agent = await meshAgent(engine, era, acme);
     const tools = await agent.tools();
-    expect(tools.map((tool) => tool.name).sort()).toEqual(
+    expect(tools.map((tool): string => tool.name).sort()).toEqual(
       'pico_channels pico_tree probe_level probe_scaled probe_set query raise_event south_only wait_for'.split(' '),
     );
     expect(tools.find((tool) => tool.name === 'probe_set').inputSchema.properties).toMatchObject({

@@ -156,7 +156,7 @@ test('a cancelled 2025 call ends its POST at once, while the pico still works on
 test('a 2025 batch is answered whole, and a client that accepts only streams gets one', async () => {
   const wire = await connect(engine, engine.root, '2025');
   const batch = await wire.raw('POST', [message('ping'), { ...message('tools/list'), id: 2 }]);
-  expect(((await batch.json()) as any[]).map(({ id }) => id).sort()).toEqual([1, 2]);
+  expect(((await batch.json()) as any[]).map(({ id }) => id).sort((a, b) => a - b)).toEqual([1, 2]);
   expect(await (await wire.raw('POST', message('ping'), { accept: 'text/event-stream' })).text()).toMatch(
     /^event: message\ndata: /,
   );

@@ -1,6 +1,7 @@
 /**
  * `@confirm`: an outsider's event that would select a guarded rule is stored instead of being run.
- * This happens as its transaction starts, so it holds on every way in, and for a guard installed while the event was queued.
+ * This happens as its transaction starts, so it holds on every way in, and for a guard installed while the event was
+ * queued.
  */
 import { PicoError } from '../../errors.ts';
 import type { JsonMap } from '../../json.ts';
@@ -12,7 +13,7 @@ import { type GuardedRule, guardsOf } from '../code/guarded-rules.ts';
 import { newId } from '../ids.ts';
 import type { Approval, EventReport } from '../records.ts';
 import type { Actor } from '../scheduling/actor.ts';
-import { countHeld, storeHeld } from '../state/approvals.ts';
+import { countHeld, storeHeld } from '../commit/approvals.ts';
 import { readChannel } from '../state/channels.ts';
 import { withoutHeaders } from '../state/log.ts';
 import { isOutsider } from './admission.ts';
@@ -59,11 +60,13 @@ function previewOf(report: EventReport, fault: PicoError | undefined, dryRun: Dr
 function requireRoomToHold(turn: Turn, eci: string, attrs: JsonMap): void {
   const { heldEvents } = turn.runtime.limits;
   if (JSON.stringify(attrs).length > MAX_HELD_SIZE) {
-    const message = `This event needs approval, so its attributes may have at most ${MAX_HELD_SIZE} characters. Nothing ran.`;
+    const message = `An event that needs approval has at most ${MAX_HELD_SIZE} characters of attributes. Nothing ran.`;
     throw new PicoError('tooLarge', 'too_large_to_hold', message);
   }
   if (countHeld(turn.commit, turn.now(), turn.picoId, eci) < heldEvents) return;
-  const message = `Too many events of this channel wait for approval (limits.heldEvents is ${heldEvents}). Nothing ran. Ask the owner to decide on them.`;
+  const message =
+    `Too many events of this channel wait for approval (limits.heldEvents is ${heldEvents}). Nothing ran. ` +
+    'Ask the owner to decide on them.';
   throw new PicoError('conflict', 'too_many_held', message, { limit: 'limits.heldEvents' });
 }
 

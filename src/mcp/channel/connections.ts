@@ -104,7 +104,8 @@ export class Connections {
     return this.get(connection.id) === connection && this.held.delete(connection.id);
   }
 
-  // Clients leave sessions behind, so a newcomer is never refused. The grant that holds most pays, so none can crowd out others.
+  // Clients leave sessions behind, so a newcomer is never refused. The grant that holds most pays, so none can crowd
+  // out others.
   private makeRoom(): void {
     const all = [...this.held.values()].map((held) => held.connection);
     const grantOf = ({ client }: Connection) => client.access.grantId;

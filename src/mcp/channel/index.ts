@@ -36,7 +36,7 @@ export interface McpRequest {
   eci: string;
   text: string;
   /** Parses `text` within the engine's limits. */
-  parse(): Json | undefined;
+  parse: () => Json | undefined;
   stopping: AbortSignal;
 }
 

@@ -34,7 +34,10 @@ export interface AskedCall {
   args: JsonMap;
 }
 
-/** Only a client that was asked about this very call can have it, so an answer that is sent unasked counts for nothing. */
+/**
+ * Only a client that was asked about this very call can have it, so an answer that is sent unasked counts for
+ * nothing.
+ */
 function stateFor({ id, ticket }: Approval, { name, args }: AskedCall): string {
   return `${id}.${createHash('sha256')
     .update(JSON.stringify([ticket, name, args]))

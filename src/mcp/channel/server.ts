@@ -23,7 +23,8 @@ const SERVERS = {
     instructions:
       'These tools reach a tree of picos, which are persistent actors. pico_tree gives their paths. A tool takes ' +
       "`pico`, a path or its ending, and the ruleset's own arguments in `args`. Without `pico`, a query asks every " +
-      `pico that has it in one call: narrow and rank them with \`under\`, \`where\`, \`orderBy\` and \`limit\`. ${OUTCOMES}`,
+      'pico that has it in one call: narrow and rank them with `under`, `where`, `orderBy` and `limit`. ' +
+      OUTCOMES,
   },
 };
 

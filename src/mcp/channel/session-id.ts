@@ -19,7 +19,8 @@ const clientTag = ({ access }: Client) => tagOf(access.clientId === 'owner' ? ac
 
 export function unknownSession(): PicoError {
   const message =
-    'This MCP session has ended, or belongs to another client. Send initialize without Mcp-Session-Id to start a new one.';
+    'This MCP session has ended, or belongs to another client. ' +
+    'Send initialize without Mcp-Session-Id to start a new one.';
   return new PicoError('notFound', 'unknown_session', message);
 }
 
@@ -28,7 +29,9 @@ export function newSessionId(client: Client, { protocolVersion, elicits }: Sessi
   return [randomBytes(16).toString('base64url'), ...terms, urlTag(client), clientTag(client)].join('.');
 }
 
-/** Throws unless the id is for this URL, and the token is the same client's or a step up from the one that opened it. */
+/**
+ * Throws unless the id is for this URL, and the token is the same client's or a step up from the one that opened it.
+ */
 export function readSessionId(id: string, client: Client): SessionTerms {
   const [, protocolVersion, elicits, scopeCount, url, opener] = FORMAT.exec(id) ?? [];
   if (protocolVersion === undefined) throw unknownSession();

@@ -15,7 +15,7 @@ export class Session implements Connection {
   private readonly subscriptions = new Subscriptions((uri) => this.announceUpdate(uri));
   private ready: Promise<void>;
   /** Each response in progress, and how to fail its request. */
-  private readonly open = new Map<ServerResponse, { grantId: string; fail(error: PicoError): void }>();
+  private readonly open = new Map<ServerResponse, { grantId: string; fail: (error: PicoError) => void }>();
   private lastUsed: number;
   private cancelIdleCheck: () => void;
   private isReleased = false;
@@ -46,7 +46,10 @@ export class Session implements Connection {
     this.ready = server.connect(this.transport);
   }
 
-  /** Goes through `initialize` again on the client's behalf. What changed in its absence is not known, so it is told to look. */
+  /**
+   * Goes through `initialize` again on the client's behalf. What changed in its absence is not known, so it is told
+   * to look.
+   */
   resume({ protocolVersion, elicits }: SessionTerms): void {
     const capabilities = elicits ? { elicitation: { form: {} } } : {};
     const params = { protocolVersion, capabilities, clientInfo: { name: 'resumed', version: '0' } };

@@ -37,7 +37,8 @@ export class Sessions {
     const id = req.headers['mcp-session-id'];
     if (typeof id !== 'string') {
       const message =
-        'This request has no Mcp-Session-Id. POST initialize as application/json first, and send back the id that it returns.';
+        'This request has no Mcp-Session-Id. POST initialize as application/json first, ' +
+        'and send back the id that it returns.';
       throw new PicoError('invalid', 'session_required', message);
     }
     const terms = readSessionId(id, client);

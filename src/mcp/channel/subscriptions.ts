@@ -22,7 +22,9 @@ export class Subscriptions {
   async add(client: Client, uri: string): Promise<void> {
     if (this.stops.has(uri)) return;
     if (this.stops.size >= MAX_SUBSCRIPTIONS || uri.length > MAX_URI_LENGTH) {
-      const message = `A client has at most ${MAX_SUBSCRIPTIONS} subscriptions, each with a URI of at most ${MAX_URI_LENGTH} characters.`;
+      const message =
+        `A client has at most ${MAX_SUBSCRIPTIONS} subscriptions, ` +
+        `each with a URI of at most ${MAX_URI_LENGTH} characters.`;
       throw new ProtocolError(ProtocolErrorCode.InvalidParams, message);
     }
     let started: (() => void) | undefined;

@@ -37,7 +37,7 @@ export function refuseHeaders(response: ServerResponse): boolean {
   const { method, headers } = response.req;
   const version = headers['mcp-protocol-version'];
   if (typeof version === 'string' && !SUPPORTED_PROTOCOL_VERSIONS.includes(version)) {
-    const message = `Unsupported protocol version ${version}. The versions are ${SUPPORTED_PROTOCOL_VERSIONS.join(', ')}.`;
+    const message = `Unsupported protocol version ${version}. Use one of ${SUPPORTED_PROTOCOL_VERSIONS.join(', ')}.`;
     sendRpcError(response, 400, SERVER_ERROR, message);
   } else if (method === 'POST' && !isJsonContentType(headers['content-type'])) {
     sendRpcError(response, 415, SERVER_ERROR, 'The Content-Type must be application/json.');

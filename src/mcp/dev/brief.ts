@@ -9,8 +9,11 @@ import { isBundledRid } from '../../policy/index.ts';
 const BOUNDS = new Set(['minLength', 'minItems', 'minimum', 'maximum', 'pattern']);
 
 /** The server's instructions explain these once, for every tool that has them. */
-export const SHARED_ARGUMENTS = `\`eci\` takes a pico's path, such as /Acme/f1, or any channel of it; the default is the root.
-\`select: {under, rid, name}\` runs a tool on many picos, and gives {total, failed, results: [{path, eci, result | error}], next}. \`offset\` takes a page's \`next\`, and \`timeoutMs\` is the wait for one pico.`;
+export const SHARED_ARGUMENTS = `\`eci\` takes a pico's path, such as /Acme/f1, or any channel of it;
+the default is the root.
+\`select: {under, rid, name}\` runs a tool on many picos, and gives
+{total, failed, results: [{path, eci, result | error}], next}.
+\`offset\` takes a page's \`next\`, and \`timeoutMs\` is the wait for one pico.`;
 
 const PLAIN_FROM_NAME = new Set(['offset', 'limit', 'timeoutMs']);
 

@@ -49,7 +49,9 @@ function inputFor(operation: Operation, given: JsonMap): JsonMap {
   return Object.fromEntries(meant.map(([name, value]) => [name, typed(name, value)]));
 }
 
-/** A page that is too large is asked for again with fewer items, so that `next` skips none. An archive goes to a file. */
+/**
+ * A page that is too large is asked for again with fewer items, so that `next` skips none. An archive goes to a file.
+ */
 async function fittingOutput(session: DeveloperSession, operation: Operation, input: JsonMap): Promise<JsonMap> {
   const output = await session.client.run(operation, input);
   if (fitsInResult(output, session.resultSize)) return output;
@@ -88,7 +90,9 @@ function resultOf(operation: Operation, output: JsonMap, options: ResultOptions)
   );
 }
 
-/** A model reads the text, which says each thing once. A program reads the structured content, which has every field. */
+/**
+ * A model reads the text, which says each thing once. A program reads the structured content, which has every field.
+ */
 function answerOf(operation: Operation, output: JsonMap, options: ResultOptions): ToolResult {
   const brief = briefOutput(operation.name, output) as JsonMap;
   if (operation.failed?.(output)) return errorResult(brief, options);

@@ -12,8 +12,10 @@ import { findTool, listedTools } from './catalogue.ts';
 import { createDelegateServer } from './delegate.ts';
 import { addGuides } from './guides.ts';
 
-const INSTRUCTIONS = `These tools develop picos: persistent actors that run rulesets written in KRL. The engine starts by itself.
-KRL is unlike other languages, so call read_docs with the page "agent-guide" before writing any, unless your AGENTS.md holds that guide.
+const INSTRUCTIONS = `These tools develop picos: persistent actors that run rulesets written in KRL.
+The engine starts by itself.
+KRL is unlike other languages, so call read_docs with the page "agent-guide" before writing any,
+unless your AGENTS.md holds that guide.
 The loop: validate_krl, create_pico, install_ruleset, raise_event, query; tail_events when something surprises you.
 ${SHARED_ARGUMENTS}
 Devices and other agents get a narrow channel from create_channel.

@@ -89,7 +89,9 @@ export function checkExamplePatterns(annotations: RuleAnnotations, report: Repor
       for (const example of examples) {
         const [broken, ...others] = entries.map((entry) => firstBroken(entry, example, meter));
         if (!broken || others.includes(undefined)) continue;
-        const message = `The @example "${example.name}" would not be selected: \`${broken.attr}\` must ${describeConstraint(broken)}.`;
+        const message =
+          `The @example "${example.name}" would not be selected: ` +
+          `\`${broken.attr}\` must ${describeConstraint(broken)}.`;
         report('example_mismatch', example.span, message);
       }
     }
@@ -137,7 +139,9 @@ export function checkAttrs(
     for (const sibling of siblings.filter((each) => each.rule.range.start < facts.rule.range.start)) {
       const type = annotations.get(sibling)?.fields.get(tag.name)?.type ?? 'Any';
       if (type === 'Any' || tag.type === 'Any' || type === tag.type) continue;
-      const message = `@attr \`${tag.name}\` has the type ${tag.type} here but ${type} in the rule \`${sibling.summary.rule}\`, on the same event.`;
+      const message =
+        `@attr \`${tag.name}\` has the type ${tag.type} here but ${type} in the rule \`${sibling.summary.rule}\`, ` +
+        'on the same event.';
       report('attribute_type_conflict', tag.span, message, 'Give it one type in both rules.');
       break;
     }

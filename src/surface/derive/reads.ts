@@ -19,7 +19,10 @@ export interface Reads {
   isOpen: boolean;
 }
 
-/** Notes the type in `attr.defaultsTo(10)` and `attr.as("Number")`. Anything can be made text or tested, so those say nothing. */
+/**
+ * Notes the type in `attr.defaultsTo(10)` and `attr.as("Number")`. Anything can be made text or tested, so those say
+ * nothing.
+ */
 function noteType(node: Node, bindings: Bindings, types: Reads['types']): void {
   if (node.kind !== 'MethodCall' || node.callee.kind !== 'Identifier' || !node.args[0]) return;
   const { name } = node.callee;

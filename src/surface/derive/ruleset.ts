@@ -63,7 +63,7 @@ function readFunction(
   }
   if (listing === 'private') {
     const tag = firstKnownTag(doc);
-    const message = `\`${name.text}\` is annotated but is in neither \`shares\` nor \`provides\`, so no caller sees it.`;
+    const message = `\`${name.text}\` is annotated but in neither \`shares\` nor \`provides\`, so no caller sees it.`;
     if (tag)
       report(
         'unshared_annotation',

@@ -76,7 +76,8 @@ export function generatedTool(subtree: Subtree, tool: ChannelTool): Tool {
     const [other] = Object.keys(choice);
     if (pico !== undefined && other !== undefined)
       throw badArguments(
-        `${definition.name} did not run: "pico" names one pico, and "${other}" is for many. Give one of them. The ruleset's own arguments go in "args".`,
+        `${definition.name} did not run: "pico" names one pico, and "${other}" is for many. Give one of them. ` +
+          `The ruleset's own arguments go in "args".`,
       );
     const beside = Object.fromEntries(entries.filter(([name]) => isInner(name)));
     return { pico, input: { ...choice, args: { ...beside, ...(isJsonMap(args) && args) } }, ignored };

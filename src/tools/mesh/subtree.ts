@@ -69,7 +69,7 @@ export class Subtree {
   requireChannel(eci: string): Channel {
     const channel = this.channel(eci);
     if (channel) return channel;
-    const message = `This mesh has no exposed channel ${JSON.stringify(eci.slice(0, 80))}. pico_channels lists a pico's.`;
+    const message = `This mesh has no exposed channel ${JSON.stringify(eci.slice(0, 80))}. See pico_channels.`;
     throw new PicoError('notFound', 'unknown_eci', message);
   }
 

@@ -117,14 +117,18 @@ function destination(redirectUri: string): Markup {
   return html`The app that opens <code>${protocol}</code> links`;
 }
 
+const WILDCARD = 'This channel has a wildcard policy: whatever is installed on the pico becomes a tool.';
+
+const notice = (text: string) => html`<p class="notice">${text}</p>`;
+
 function channelOffer(engine: Engine, channel: Channel, read: boolean, act: boolean): Markup {
   const tools = channelTools(engine.channelSchema(channel));
   const queries = tools.filter(({ call }) => read && call.kind === 'query');
   const events = tools.filter(({ call }) => act && call.kind === 'event');
   return html`${toolList('query', 'It can read', queries)}
     ${toolList('event', read ? 'It can act, unless you allow read only' : 'It can act', events)}
-    ${queries.length + events.length === 0 && html`<p class="notice">The channel has no tools for it at the moment.</p>`}
-    ${isWildcard(channel) && html`<p class="notice">This channel has a wildcard policy: whatever is installed on the pico becomes a tool.</p>`}`;
+    ${queries.length + events.length === 0 && notice('The channel has no tools for it at the moment.')}
+    ${isWildcard(channel) && notice(WILDCARD)}`;
 }
 
 function toolList(kind: 'query' | 'event', heading: string, tools: ChannelTool[]): Markup | undefined {

@@ -30,7 +30,9 @@ export function sendPage(
 ): void {
   const scripting = script ? `; script-src ${allow(script)}; connect-src 'self'` : '';
   response.set({
-    'content-security-policy': `default-src 'none'; base-uri 'none'; frame-ancestors 'none'; img-src data:; style-src ${allow(STYLE)}${scripting}`,
+    'content-security-policy':
+      "default-src 'none'; base-uri 'none'; frame-ancestors 'none'; img-src data:; " +
+      `style-src ${allow(STYLE)}${scripting}`,
     'x-frame-options': 'DENY',
     'x-content-type-options': 'nosniff',
     'referrer-policy': 'same-origin',

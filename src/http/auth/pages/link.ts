@@ -1,7 +1,10 @@
 import type { Response } from 'express';
 import { html, sendPage } from './layout.ts';
 
-/** The secret is in the URL's fragment, so only a script can hand it over. URLs are relative, for a base URL with a path. */
+/**
+ * The secret is in the URL's fragment, so only a script can hand it over. URLs are relative, for a base URL with a
+ * path.
+ */
 const SCRIPT = `
 const token = location.hash.slice(1);
 history.replaceState(null, '', location.pathname);

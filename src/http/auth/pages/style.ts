@@ -34,7 +34,8 @@ ul { padding: 0; list-style: none; background: var(--sunken); border: 1px solid 
 li { padding: 8px 12px; }
 li + li { border-top: 1px solid var(--line); }
 li code { font-weight: 600; }
-.badge { margin-left: 6px; padding: 1px 8px; border-radius: 9px; background: var(--bad-wash); color: var(--bad); font-size: 12px; }
+.badge { margin-left: 6px; padding: 1px 8px; border-radius: 9px; background: var(--bad-wash);
+  color: var(--bad); font-size: 12px; }
 .notice { padding: 10px 14px; border-radius: 8px; background: var(--event-wash); color: var(--event); }
 form { display: grid; gap: 18px; }
 form[aria-busy] .buttons { opacity: 0.6; }

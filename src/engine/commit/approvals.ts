@@ -1,9 +1,9 @@
 /** Held events in the store. One that waits and one that has ended have different keys, so each list is read alone. */
 import type { Reader } from '../../store/store.ts';
-import type { Commit } from '../commit/commit.ts';
 import type { Approval } from '../records.ts';
-import type { HeldEntry, HeldEvent } from './documents.ts';
-import { keys } from './keys.ts';
+import type { HeldEntry, HeldEvent } from '../state/documents.ts';
+import { keys } from '../state/keys.ts';
+import type { Commit } from './commit.ts';
 
 /** How many decisions a channel remembers. */
 const KEPT_ENDED = 200;
