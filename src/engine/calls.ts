@@ -5,9 +5,8 @@ import { CONSOLE_QUERY } from '../policy/standard.ts';
 import type { Caller, Calls, EventCall, EventResult, QueryCall } from './api.ts';
 import type { Basics } from './background/basics.ts';
 import { Follower } from './follow.ts';
-import { FirstAnswers, type Remember, rememberedFault, toRemember } from './idempotency.ts';
+import { FirstAnswers, type Remember, rememberedFault, rememberedReport, toRemember } from './idempotency.ts';
 import { newId } from './ids.ts';
-import type { EventReport } from './records.ts';
 import { callBody, rehearse } from './rehearsals.ts';
 import { errorOf, faultFor, resultOf } from './results.ts';
 import type { Admitted } from './run/admission.ts';
@@ -67,9 +66,9 @@ export function createCalls(basics: Basics, runtime: Runtime, gate: Gate): Calls
     if (key === undefined) return awaitEvent(admitted, call, caller);
     return firstAnswers.once(
       call,
-      { key, waits: true },
+      key,
       (remember) => awaitEvent(admitted, call, caller, remember),
-      (answer) => resultOf(answer.report as EventReport, rememberedFault(answer)),
+      (answer) => resultOf(rememberedReport(answer), rememberedFault(answer)),
     );
   }
 
@@ -100,7 +99,7 @@ export function createCalls(basics: Basics, runtime: Runtime, gate: Gate): Calls
         const key = caller.idempotency;
         if (key === undefined) return postEvent(admitted, call);
         const first = (remember: Remember) => postEvent(admitted, call, remember);
-        return firstAnswers.once(call, { key, waits: false }, first, ({ txnId }) => txnId);
+        return firstAnswers.once(call, key, first, ({ txnId }) => txnId);
       }, caller),
 
     async event(call, caller) {

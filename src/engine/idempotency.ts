@@ -1,5 +1,6 @@
 /** Events with an idempotency key. The first answer commits with the event, and a repeat gets it back and runs nothing. */
 import { type ErrorKind, foreignCode, PicoError } from '../errors.ts';
+import { isJsonMap } from '../json.ts';
 import { scanAll } from '../store/scan.ts';
 import type { Key } from '../store/store.ts';
 import type { EventCall } from './api.ts';
@@ -24,6 +25,12 @@ export function toRemember(report: EventReport, fault: PicoError | undefined): P
   return { picoId, txnId, report: brief, fault: fault && { kind: fault.kind, body: fault.toJSON() } };
 }
 
+/** Of an event that was only queued, nothing is known but its id. */
+export function rememberedReport({ report, txnId: eid, picoId }: FirstAnswer): EventReport {
+  const lists = { directives: [], outcomes: [], raised: [], sent: [], timers: [], changes: [], lines: [] };
+  return report ?? { eid, picoId, ...lists, applied: false };
+}
+
 export function rememberedFault({ fault }: FirstAnswer): PicoError | undefined {
   if (!fault) return undefined;
   const { error, code, ...details } = fault.body;
@@ -40,7 +47,7 @@ export class FirstAnswers {
   /** Calls `first`, unless this key has been used on the channel: then it waits for that call to end, and calls `repeat`. */
   async once<T>(
     call: EventCall,
-    { key, waits }: { key: string; waits: boolean },
+    key: string,
     first: (remember: Remember) => Promise<T>,
     repeat: (answer: FirstAnswer) => T,
   ): Promise<T> {
@@ -53,7 +60,7 @@ export class FirstAnswers {
       );
     }
     const hash = sha256(`${call.eci} ${key}`).slice(0, 32);
-    const fingerprint = fingerprintOf(call, waits);
+    const fingerprint = fingerprintOf(call);
     for (let earlier = this.pending.get(hash); earlier; earlier = this.pending.get(hash)) await earlier;
     const known = this.find(hash);
     if (known) {
@@ -97,8 +104,9 @@ export class FirstAnswers {
 }
 
 /** A retry may come with other headers, another `eid` or its attributes in another order. */
-function fingerprintOf({ domain, name, attrs }: EventCall, waits: boolean): string {
+function fingerprintOf({ domain, name, attrs }: EventCall): string {
   const { __eid: _, ...content } = withoutHeaders(attrs);
-  const entries = Object.entries(content).sort(([a], [b]) => (a < b ? -1 : 1));
-  return sha256(JSON.stringify([domain, name, waits, entries])).slice(0, 32);
+  const sorted = (_key: string, value: unknown) =>
+    isJsonMap(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+  return sha256(JSON.stringify([domain, name, content], sorted)).slice(0, 32);
 }

@@ -17,10 +17,15 @@ export class RulesetCounters {
     const { meshId, rulesets } = pico;
     // A caller can name any ruleset, so a failed call counts only for one that is installed.
     const isInstalled = (name: unknown): name is string => rulesets.some(({ rid }) => rid === name);
-    const faultedIn = fault?.details.rid;
-    if (fault && isInstalled(faultedIn)) this.rowOf(meshId, faultedIn).faults++;
     if (call.kind === 'query' && (!fault || isInstalled(call.rid))) this.rowOf(meshId, call.rid).queries++;
     const counted: RulesetCounts[] = [];
+    const faultedIn = fault?.details.rid;
+    if (fault && isInstalled(faultedIn)) {
+      const row = this.rowOf(meshId, faultedIn);
+      row.faults++;
+      // A rule that fails leaves no outcome.
+      if (call.kind === 'event' && counted.push(row)) row.events++;
+    }
     for (const { rid, status } of outcomes.values()) {
       if (status === 'not_selected') continue;
       const row = this.rowOf(meshId, rid);
