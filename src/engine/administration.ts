@@ -43,7 +43,7 @@ export function createAdministration({ basics, runtime, mailboxes, subtrees }: P
     if (key === undefined) return runner.run(spec, body);
     const first = (remember: Remember) =>
       runner.run({ ...spec, beforeCommit: (commit) => remember(commit, { picoId, txnId: spec.id }) }, body);
-    return firstAnswers.once({ eci: picoId, domain: 'operation', name, attrs: {} }, { key, waits: true }, first, () => {
+    return firstAnswers.once({ eci: picoId, domain: 'operation', name, attrs: {} }, key, first, () => {
       const message = 'This call has run already, but its answer was lost. Do not repeat it; look at what it did.';
       throw new PicoError('conflict', 'already_run', message);
     });

@@ -24,7 +24,7 @@ export interface Message {
 export type Deliver = (message: Message) => Promise<JsonMap>;
 
 /** The condition will pass, and the message has had no effect. */
-const isPassing = (error: unknown): boolean =>
+export const isPassing = (error: unknown): boolean =>
   error instanceof PicoError && (error.kind === 'busy' || error.kind === 'unavailable');
 
 /** Resolves once the message's effect is durable. A request's result is the event response, or `{result}`. */

@@ -13,7 +13,8 @@ import type { OtherMeshes } from '../engine/options.ts';
 import type { ServedMesh } from '../http/cluster.ts';
 import type { HttpServices } from '../http/context.ts';
 import { createHandler, type Handler, waitUntil } from '../http/handler.ts';
-import type { Json, JsonMap } from '../json.ts';
+import type { Json } from '../json.ts';
+import { deliverBatch, forwarder } from '../mqtt/forward.ts';
 import type { Mqtt } from '../mqtt/index.ts';
 import type { Message } from '../mqtt/intake.ts';
 import type { Cache, CacheRoom } from '../store/cache.ts';
@@ -81,7 +82,7 @@ async function start(around: Neighbourhood, row: MeshRow, undo: Undo): Promise<L
 
   async function run(method: string, args: unknown[]): Promise<unknown> {
     if (method === 'ask') return arrivals.answer(args[0] as object);
-    if (method === 'mqtt') return services.mqtt.deliver(args[0] as Message);
+    if (method === 'mqtt') return deliverBatch(services.mqtt.deliver, args[0] as Message[]);
     if (method === 'operation') {
       const [owner, name, input] = args as [Owner, string, { eci?: unknown } | null];
       const { runOperation } = await import('../ops/index.ts');
@@ -102,12 +103,12 @@ async function start(around: Neighbourhood, row: MeshRow, undo: Undo): Promise<L
   }
 
   if (row.id === around.member.firstMeshId) {
-    await services.mqtt.startRoutes(async (message) => {
-      const meshId = engine.channel(message.eci) ? row.id : ((await view.meshOf(message.eci)) ?? row.id);
-      return meshId === row.id
-        ? services.mqtt.deliver(message)
-        : ((await around.call(meshId, 'mqtt', [message])) as JsonMap);
+    const { deliver } = services.mqtt;
+    const forward = forwarder(async (eci, messages) => {
+      const meshId = (await view.meshOf(eci)) ?? row.id;
+      return meshId === row.id ? deliverBatch(deliver, messages) : around.call(meshId, 'mqtt', [messages]);
     });
+    await services.mqtt.startRoutes((message) => (engine.channel(message.eci) ? deliver(message) : forward(message)));
   }
 
   return {
