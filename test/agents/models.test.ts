@@ -27,6 +27,7 @@ describe.each(PROVIDERS)('check_model on $provider at $path', ({ path, ...config
 
     const failures: [ModelReply, string][] = [
       [{ error: { status: 401, message: `Incorrect API key provided: ${KEY}` } }, 'model_key_refused'],
+      [{ error: { status: 400, message: `Incorrect API key provided: ${KEY}`, flat: true } }, 'model_key_refused'],
       [{ error: { status: 404, message: 'No such model' } }, 'model_not_found'],
       [{ error: { status: 429, message: 'Slow down' } }, 'model_rate_limited'],
       [

@@ -26,6 +26,11 @@ describe.each(PROVIDERS)('on $provider at $path', ({ path: _, ...config }) => {
     const { transcript } = await engine.op('get_task', { id: task.id, transcript: true });
     expect(transcript.map(({ role }: any) => role).join(' ')).toBe('user assistant tool tool assistant tool assistant');
     if (config.provider === 'anthropic') expect(model.asks[1]!.body.messages[1].content[0].signature).toBe('signed');
+
+    model.replies = [{ calls: [['freezer_note', '{"text": "cut'], note('c')] }, 'Mended.'];
+    expect(await run()).toMatchObject({ status: 'done', steps: 2 });
+    expect(model.asks.at(-1)!.results).toContainEqual(expect.stringContaining('not a JSON object'));
+    expect(await notes()).toEqual(['a', 'b', 'c']);
   });
 });
 

@@ -7,7 +7,7 @@ export type Script = (ask: ModelAsk) => ModelReply | string | Promise<ModelReply
 
 function refuse(response: ServerResponse, format: Format, error: NonNullable<ModelReply['error']>) {
   response.writeHead(error.status, { 'content-type': 'application/json', ...error.headers });
-  response.end(JSON.stringify(format.error(error)));
+  response.end(JSON.stringify(error.flat ? { code: 'Invalid argument', error: error.message } : format.error(error)));
 }
 
 export async function answerAsModel(

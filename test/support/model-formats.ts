@@ -30,7 +30,8 @@ export interface ModelReply {
   usage?: [input: number, output: number];
   /** It ran into the limit on output. */
   cut?: boolean;
-  error?: { status: number; message: string; code?: string; headers?: Record<string, string> };
+  /** `flat` is the form `{code, error}` that xAI and some local servers use. */
+  error?: { status: number; message: string; code?: string; headers?: Record<string, string>; flat?: boolean };
   /** Halfway, the stream ends, or sends an error. */
   breaks?: 'end' | 'error';
   /** Halfway, the stream waits for this. */

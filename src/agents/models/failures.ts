@@ -9,6 +9,8 @@ import { addressOf, keyVariableOf } from './providers.ts';
 const CONTEXT_FULL =
   /context[ _](length|window|size)|prompt is too long|maximum prompt length|too many (input )?tokens|input is too long/i;
 const NO_CREDIT = /insufficient_quota|credit balance/i;
+/** xAI refuses a wrong key with 400. */
+const WRONG_KEY = /(incorrect|invalid) api key/i;
 const MAX_DETAIL = 400;
 
 function causeOf(thrown: unknown): string {
@@ -35,15 +37,17 @@ export function explainFailure(
   mask: (text: string) => string,
 ): PicoError {
   if (thrown instanceof PicoError) return thrown;
-  const { statusCode, responseHeaders, responseBody = '', url } = (thrown ?? {}) as Partial<APICallError>;
+  const { statusCode, responseHeaders, responseBody = '', url, data } = (thrown ?? {}) as Partial<APICallError>;
   const status = statusCode !== undefined && statusCode >= 400 ? statusCode : undefined;
-  const words = mask(status && thrown instanceof Error ? thrown.message : causeOf(thrown));
+  // Without `data` the package did not know the error's form, and its message is only the name of the status.
+  const unread = data === undefined && responseBody.startsWith('{') ? responseBody : undefined;
+  const words = mask(status && thrown instanceof Error ? (unread ?? thrown.message) : causeOf(thrown));
   const detail = words.slice(0, MAX_DETAIL).replace(/\.$/, '');
   const subject = `The model "${name}" at ${addressOf(config)}`;
   const answered = `${subject} answered ${status ?? 'with an error'} (${detail}).`;
   const details = { ...(status && { status }) };
 
-  if (status === 401 || status === 403) {
+  if (status === 401 || status === 403 || (status === 400 && WRONG_KEY.test(words))) {
     const variable = keyVariableOf(config);
     const fix = variable
       ? `Check the key in the variable ${variable}.`
