@@ -1,4 +1,4 @@
-// npm run bench -- [speed] [scale] [faults] [agents] [mcp] [map] [compile] [lsp] [import] [growth] [neighbours] [crashes]
+// npm run bench -- [speed] [scale] [faults] [agents] [mcp] [map] [mesh] [compile] [lsp] [import] [growth] [neighbours] [crashes]
 //   [cluster] [takeover]
 //   [mesh-tools] [--peer URL] [--workerd PATH] [--only TEXT] [--quick] [--picos N] [--times N] [--kills N] [--home FOLDER]
 // With no name it runs `speed`, or only the comparisons that are asked for. docs/performance.md explains the method.
@@ -38,6 +38,7 @@ const benchmarks: Record<string, () => Promise<unknown>> = {
   import: async () => (await import('./import.ts')).importHome(Number(values.picos ?? 10_000)),
   mcp: () => import('./mcp.ts'),
   'mesh-tools': async () => (await import('./mesh-tools.ts')).meshTools(Number(values.picos ?? 10_000)),
+  mesh: async () => (await import('./mesh.ts')).mesh(),
   map: async () => (await import('./map.ts')).map(),
 };
 

@@ -6,7 +6,7 @@ import { type ErrorBody, foreignCode, PicoError } from '../errors.ts';
 import { callEach, WRITE_TIMEOUT_MS } from '../tools/fan-out.ts';
 import { PicoTree } from '../tools/pico-tree.ts';
 import { type PicoPlan, type Plan, relationshipId } from './plan.ts';
-import { matchChannels } from './plan-channels.ts';
+import { type ChannelStep, matchChannels } from './plan-channels.ts';
 import type { Removal } from './prune.ts';
 import { endRelationship, relate } from './relationships.ts';
 import { showMistake, type Place } from './yaml-file.ts';
@@ -201,7 +201,8 @@ export class Applier {
         .then(({ report }) => raise(report.failure));
       await this.at(pico, wanted.place, install);
     }
-    if (pico.channels.length === 0) return;
+    const isUnsettled = (step: ChannelStep) => isPending(step) || ledger.of(id).channels?.[step.wanted.name] === null;
+    if (!pico.rulesets.some(isPending) && !pico.channels.some(isUnsettled)) return;
     const noteChannel = (name: string, eci: string | null) =>
       ledger.note(id, ({ channels }) => ({ channels: { ...channels, [name]: eci } }));
     // A rule that heard of its install may have made one of them since the plan.

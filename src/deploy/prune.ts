@@ -35,13 +35,14 @@ function partsToRemove({ request: { engine } }: Plan, pico: PicoInfo, made: Made
   }
 
   for (const [name, eci] of Object.entries(made.channels ?? {})) {
+    const isWanted = (id: string | null) => plan?.channels.some(({ live }) => live?.id === id);
+    if (isWanted(eci)) continue;
     const channel = engine
       .channels(pico.id)
       .find(({ id, kind, tags }) =>
         eci === null ? kind === 'ordinary' && tags[0] === tagOfName(name)[0] : id === eci,
       );
-    if (channel && !plan?.channels.some(({ live }) => live?.id === channel.id))
-      removals.push({ ...place, kind: 'channel', name, eci: channel.id });
+    if (channel && !isWanted(channel.id)) removals.push({ ...place, kind: 'channel', name, eci: channel.id });
   }
 
   // Users were installed after their modules, and go before them.
