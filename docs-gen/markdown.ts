@@ -2,6 +2,9 @@
 
 const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;' };
 
+/** A page may be printed in a terminal, which a control character could steer. */
+export const printable = (value: string): string => value.replace(/[^\P{Cc}\t\n\r]/gu, '\uFFFD');
+
 function escapePlain(plain: string): string {
   return (
     plain
@@ -11,11 +14,11 @@ function escapePlain(plain: string): string {
   );
 }
 
-const oneLine = (value: string): string => value.replace(/\s+/g, ' ').trim();
+const oneLine = (value: string): string => printable(value.replace(/\s+/g, ' ').trim());
 
 /** A code span, on one line. */
 export function code(value: string): string {
-  const content = value.replace(/\s*[\r\n]\s*/g, ' ');
+  const content = printable(value).replace(/\s*[\r\n]\s*/g, ' ');
   const ticks = '`'.repeat(longestRun(content) + 1);
   const padding = ticks.length > 1 || content === '' ? ' ' : '';
   return ticks + padding + content + padding + ticks;
@@ -47,7 +50,7 @@ export function firstSentence(value: string): string {
 
 export function fence(language: string, content: string): string {
   const ticks = '`'.repeat(Math.max(3, longestRun(content) + 1));
-  return `${ticks}${language}\n${content}\n${ticks}`;
+  return `${ticks}${language}\n${printable(content)}\n${ticks}`;
 }
 
 /** `label` is Markdown already. */

@@ -2,6 +2,7 @@
 import { groupBy } from '../src/surface/collections.ts';
 import type { ChannelSchema, ValueType } from '../src/surface/index.ts';
 import { type Call, callsOf } from './calls.ts';
+import { printable } from './markdown.ts';
 
 const RESULT_TYPES: Record<ValueType, string> = {
   String: 'string | null',
@@ -126,5 +127,5 @@ export async function typescriptClient(schema: ChannelSchema): Promise<string> {
   const ofKind = (kind: Call['kind']) => calls.filter((call) => call.kind === kind);
   const members = group('events', ofKind('event')) + group('queries', ofKind('query'));
   const client = `export function createClient(options: ClientOptions) {\n  return {\n${members}  };\n}\n`;
-  return [PRELUDE, ...types, client].join('\n');
+  return printable([PRELUDE, ...types, client].join('\n'));
 }

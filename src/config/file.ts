@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { ParseError } from 'jsonc-parser';
 import { messageOf, PicoError } from '../errors.ts';
+import { decodeSource } from '../krl/syntax/decode.ts';
 import { checkOptions, invalidConfig } from './check.ts';
 import type { ConfigFile } from './config.generated.ts';
 
@@ -21,12 +22,6 @@ const COMPLAINTS: Record<string, string> = {
   InvalidUnicode: 'a backslash in text must be doubled, as in "C:\\\\users"',
   InvalidSymbol: 'keys and text go in straight double quotes, with only plain spaces between them',
 };
-
-/** Editors on Windows write UTF-16 with a byte-order mark. The decoder drops the mark. */
-function decode(bytes: Buffer): string {
-  const encoding = bytes[0] === 0xff ? 'utf-16le' : bytes[0] === 0xfe ? 'utf-16be' : 'utf-8';
-  return new TextDecoder(encoding).decode(bytes);
-}
 
 /** It is slow to load, and plain JSON does not need it. */
 const jsonc = () => createRequire(import.meta.url)('jsonc-parser') as typeof import('jsonc-parser');
@@ -55,7 +50,7 @@ function parse(text: string, path: string): unknown {
 export function optionsFromFile(path: string, required: boolean): ConfigFile {
   let text: string;
   try {
-    text = decode(readFileSync(path));
+    text = decodeSource(readFileSync(path));
   } catch (error) {
     const absent = ['ENOENT', 'ENOTDIR'].includes((error as NodeJS.ErrnoException).code ?? '');
     if (absent && !required) return {};

@@ -280,7 +280,7 @@ export interface Administration {
   importSubtree(
     parentId: string | null,
     image: SubtreeImage | ImageStream,
-    options?: { keepSubscriptions?: boolean },
+    options?: { keepSubscriptions?: boolean; keepUnavailable?: boolean },
   ): Promise<PicoInfo & Rebuilt>;
   /**
    * Puts the image's picos back as they were: rulesets, state and timers. A pico deleted since is recreated under

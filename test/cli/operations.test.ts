@@ -93,6 +93,16 @@ test("a pico's name cannot steer the terminal", async () => {
   expect((await space.run('list_picos')).stdout).toContain('red\uFFFD[31m');
 });
 
+test("a line break in a pico's name or in logged text cannot forge a line", async () => {
+  const pico = await engine.root.child('one\nFORGED', 'ruleset noisy { rule r { select when a b always { log info event:attrs{"say"} } } }');
+  await pico.event('a:b', { say: 'two\nFORGED' });
+  for (const args of [['list_picos'], ['tail_events', pico.eci], ['describe_pico', pico.eci]]) {
+    const { stdout } = await space.run(...args);
+    expect(stdout).toContain('FORGED');
+    expect(stdout).not.toMatch(/^FORGED/m);
+  }
+});
+
 test('dev installs modules before their users, again on each save, and reports a broken save', async () => {
   const { eci } = await engine.op('create_pico', { name: 'bench' });
   const lamp = (watts: string) =>

@@ -104,6 +104,10 @@ describe('files as people save them', () => {
     ['big-endian UTF-16', Buffer.from(`\ufeff${text}`, 'utf16le').swap16()],
   ])('%s', (_title, content) => expect(load(content).port).toBe(8));
 
+  test('Latin-1 keeps its letters', () => {
+    expect(load(Buffer.from('{"rulesetRoots": ["/srv/Küche"]}', 'latin1')).rulesetRoots).toEqual(['/srv/Küche']);
+  });
+
   test('an empty file gives the defaults', () => expect(load('').port).toBe(3000));
 });
 

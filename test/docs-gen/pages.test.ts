@@ -7,6 +7,7 @@ import {
   markdownToHtml,
   rulesetHtml,
   rulesetMarkdown,
+  typescriptClient,
 } from '../../docs-gen/index.ts';
 import { packagePath } from '../../src/package.ts';
 import { mergeSchemas } from '../../src/surface/index.ts';
@@ -101,4 +102,24 @@ test("a channel's llms.txt gives each call's address and inputs", () => {
   );
   expect(text).toContain('| `celsius` | Number | yes |');
   expect(text.match(/^#+ .*/gm)).toEqual(['# Channel abc', '## Events', '## Queries']);
+});
+
+test('no control character of a ruleset reaches a generated page', async () => {
+  const red = '\u001b[31m\u009b';
+  const schema = schemaOf(`ruleset loud {
+    meta { name "${red}" description <<${red}>> version "1${red}" shares f }
+    global {
+      /** ${red}
+       * @param a String "${red}" */
+      f = function(a = "${red}") { a }
+    }
+    /** ${red}
+     * @attr b String "${red}"
+     * @example "${red}" {"b": "x"} */
+    rule r { select when a b where event:attr("c") == "${red}" }
+  }`);
+  const pages = [htmlSite([schema], 'Site'), llmsSite([schema], 'Site')].flatMap((site) => Object.values(site));
+  const all = [rulesetMarkdown(schema), await typescriptClient(mergeSchemas([schema])), ...pages].join('');
+  expect(all).toContain('\uFFFD[31m');
+  expect(all).not.toMatch(/[^\P{Cc}\n\t]/u);
 });

@@ -79,6 +79,13 @@ test('warnings fail the run only past --max-warnings', async () => {
   await expect(check(['--max-warnings', 'few'], WARNED)).rejects.toThrow(/whole number/);
 });
 
+test('SARIF doubles the braces in a message', async () => {
+  const path = folderWith({ 'open.krl': 'ruleset open { global { x = 1 ' });
+  const [{ results }] = JSON.parse((await check(['-f', 'sarif', path()])).stdout).runs;
+  expect(results[0].message.text).toContain('`}}`');
+  expect(results[0].message.text.replace(/\{\{|\}\}/g, '')).not.toMatch(/[{}]/);
+});
+
 test('SARIF and GitHub count columns from 1', async () => {
   const path = folderWith({ 'a, b.krl': BROKEN });
   const [{ tool, results }] = JSON.parse((await check(['-f', 'sarif', path()])).stdout).runs;

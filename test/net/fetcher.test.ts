@@ -1,8 +1,9 @@
 // Every name here resolves to loopback, and link-local addresses meet only the pure guard, so a broken guard reaches nothing.
-import { brotliCompressSync, gzipSync } from 'node:zlib';
-import { describe, expect, test } from 'vitest';
+import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
+import { describe, expect, test, vi } from 'vitest';
 import { DEFAULT_LIMITS } from '../../src/config/index.ts';
 import { addressGuard, guardedLookup } from '../../src/engine/net/guard.ts';
+import { requestFrom } from '../../src/engine/net/http-message.ts';
 import { createFetcher } from '../../src/engine/net/index.ts';
 import type { OutsideRequest } from '../../src/engine/options.ts';
 import { cleanUpLater } from '../support/cleanup.ts';
@@ -125,6 +126,49 @@ describe('requests', () => {
     expect((await fetch(mock.serve('/g', encoded('gzip', gzipSync('hi'))))).text).toBe('hi');
     expect((await fetch(mock.serve('/b', encoded('br', brotliCompressSync('hi'))))).text).toBe('hi');
     expect((await fetch(`${mock.url}/g`, { method: 'HEAD' })).text).toBe('');
+  });
+
+  test.each([
+    ['deflate', deflateSync('hi')],
+    ['deflate', deflateRawSync('hi')],
+    ['gzip, br', brotliCompressSync(gzipSync('hi'))],
+    ['Deflate,identity, GZIP', gzipSync(deflateRawSync('hi'))],
+    ['UTF-8', Buffer.from('hi')],
+  ])('an answer in %s is decoded (%#)', async (encoding, bytes) => {
+    expect((await fetcherWith()((await startMockServer()).serve('/', encoded(encoding, bytes)))).text).toBe('hi');
+  });
+
+  test('an answer that is not in its coding, or grows too large through two, is refused', async () => {
+    const mock = await startMockServer();
+    const fetch = fetcherWith({ limits: { outsideBytes: 1_000 } });
+    await expect(fetch(mock.serve('/a', encoded('gzip', Buffer.from('plain text'))))).rejects.toThrow(/not valid gzip/);
+    const bomb = encoded('gzip, gzip', gzipSync(gzipSync(Buffer.alloc(100_000))));
+    await expect(fetch(mock.serve('/b', bomb))).rejects.toThrow(/outsideBytes/);
+  });
+
+  test('a Location in UTF-8 is encoded once', async () => {
+    const mock = await startMockServer();
+    mock.serve('/K%C3%BCche', (request, response) => response.end(request.url));
+    const url = mock.serve('/moved', redirect(Buffer.from('/Küche?q=é').toString('latin1')));
+    expect((await fetcherWith()(url)).text).toBe('/K%C3%BCche?q=%C3%A9');
+    expect((await fetcherWith()(url, { followRedirects: false })).headers.location).toBe('/K%C3%BCche?q=%C3%A9');
+  });
+
+  test.each([
+    ['/a#top', '/a?n=1'],
+    ['/a?m=0#top', '/a?m=0&n=1'],
+    ['/a#/route?x', '/a?n=1'],
+  ])('qs reaches the server from %s', async (path, seen) => {
+    const mock = await startMockServer();
+    mock.serve('/a', (request, response) => response.end(request.url));
+    expect((await fetcherWith()(requestFrom('get', mock.url + path, { qs: { n: 1 } }).url)).text).toBe(seen);
+  });
+
+  test('HTTP_PROXY is not used, as the manual says', async () => {
+    const [proxy, target] = [await startMockServer(), await startMockServer()];
+    for (const name of ['HTTP_PROXY', 'http_proxy']) vi.stubEnv(name, proxy.url);
+    cleanUpLater(() => void vi.unstubAllEnvs());
+    expect((await fetcherWith()(target.serve('/', (_request, response) => response.end('direct')))).text).toBe('direct');
   });
 
   test('a failure names the target and the cause, and no secret', async () => {

@@ -3,7 +3,7 @@ import type { ChannelImage } from '../../engine/export.generated.ts';
 import { CHANNEL_DEFAULTS } from '../../engine/state/channels.ts';
 import type { JsonMap } from '../../json.ts';
 import { type Ceiling, exceedsCeiling, PERMIT_ALL, parseCeiling, trimToCeiling } from '../../policy/index.ts';
-import { CHANNEL_INDEX, type Member } from './family.ts';
+import type { Member } from './family.ts';
 import type { OldDatabase } from './old-home.ts';
 import type { Note } from './report.ts';
 
@@ -27,14 +27,14 @@ export interface ChannelContext {
 }
 
 /** In the order of their ids, as pico-engine lists them. */
-export async function channelsOf(
+export function channelsOf(
   db: OldDatabase,
   member: Member,
   { ceiling, subscribed, note }: ChannelContext,
-): Promise<ChannelImage[]> {
+): ChannelImage[] {
   const channels = [usual(member.id, 'self')];
   const taken = new Set<Kind>();
-  for await (const [[id = '']] of db.under(CHANNEL_INDEX, member.id)) {
+  for (const id of member.ecis) {
     const old = db.map('pico-channel', id) as JsonMap;
     const tags = Array.isArray(old.tags) ? old.tags.map(String) : [];
     if (old.familyChannelPicoID) {

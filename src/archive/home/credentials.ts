@@ -6,11 +6,10 @@ import { Table } from '../../auth/table.ts';
 import type { Engine } from '../../engine/api.ts';
 import { isJsonMap, type Json, type JsonMap } from '../../json.ts';
 import type { Store } from '../../store/index.ts';
-import { CHANNEL_INDEX } from './family.ts';
 import type { OldDatabase } from './old-home.ts';
 import type { Finding, Findings } from './report.ts';
 
-const CARRIED = ['root-pico', 'pico', 'pico-channel', 'pico-ruleset', 'entvar', CHANNEL_INDEX];
+const CARRIED = ['root-pico', 'pico', 'pico-channel', 'pico-ruleset', 'entvar'];
 const CARRIED_HERE = ['auth-account', 'auth-credential', 'oauth-app', 'oauth-channel'];
 
 const TOKENS =

@@ -1,11 +1,8 @@
-// Who is whose child. An old pico names its relatives by the ECIs of family channels, not by their ids.
+// Who is whose child, and which keys belong to whom. Only ids and names are held in memory.
+// An old pico names its relatives by the ECIs of family channels, not by their ids.
 import { newId } from '../../engine/ids.ts';
 import { isJsonMap, type JsonMap } from '../../json.ts';
 import { homeDamaged, type OldDatabase } from './old-home.ts';
-
-/** The section of the copy that lists each pico's channels. */
-export const CHANNEL_INDEX = 'picomesh-channel';
-const INDEXED_AT_ONCE = 2_000;
 
 export interface Member {
   id: string;
@@ -14,6 +11,9 @@ export interface Member {
   parentEci: string | null;
   /** In their old order. */
   children: Member[];
+  ecis: string[];
+  rids: string[];
+  variables: [rid: string, name: string][];
   /** Its parent was gone, so it now belongs to the first root. */
   isAdopted?: boolean;
 }
@@ -22,17 +22,6 @@ export interface Family {
   /** The old engine's first root comes first. */
   roots: Member[];
   size: number;
-}
-
-export async function indexChannels(db: OldDatabase): Promise<void> {
-  let batch: string[][] = [];
-  for await (const [[eci = ''], channel] of db.under('pico-channel')) {
-    if (!isJsonMap(channel) || typeof channel.picoId !== 'string') throw homeDamaged(`the channel ${eci} has no pico`);
-    if (batch.push([CHANNEL_INDEX, channel.picoId, eci]) < INDEXED_AT_ONCE) continue;
-    await db.index(batch);
-    batch = [];
-  }
-  await db.index(batch);
 }
 
 export function ownerOf(db: OldDatabase, eci: unknown): string | undefined {
@@ -57,14 +46,31 @@ function inOldOrder(db: OldDatabase, { id, children }: Member): Member[] {
   return children.sort((a, b) => (places.get(a.id) ?? places.size) - (places.get(b.id) ?? places.size));
 }
 
+async function listBelongings(db: OldDatabase, members: Map<string, Member>): Promise<void> {
+  // Most picos have the same rids and names, so one copy of each is kept.
+  const words = new Map<string, string>();
+  const shared = (word: string): string => words.get(word) ?? (words.set(word, word), word);
+  for await (const [[eci = ''], channel] of db.under('pico-channel')) {
+    if (!isJsonMap(channel) || typeof channel.picoId !== 'string') throw homeDamaged(`the channel ${eci} has no pico`);
+    members.get(channel.picoId)?.ecis.push(eci);
+  }
+  for await (const [[id = '', rid = '']] of db.under('pico-ruleset', { values: false })) {
+    members.get(id)?.rids.push(shared(rid));
+  }
+  for await (const [[id = '', rid = '', name = '']] of db.under('entvar', { values: false })) {
+    members.get(id)?.variables.push([shared(rid), shared(name)]);
+  }
+}
+
 /** Every pico gets a place, even one whose parent is gone: its channels still worked. */
 export async function readFamily(db: OldDatabase): Promise<Family> {
   const members = new Map<string, Member>();
   for await (const [[id = ''], pico] of db.under('pico')) {
     if (!isJsonMap(pico)) throw homeDamaged(`the record of the pico ${id} is not a map`);
     const parentEci = typeof pico.parent === 'string' ? pico.parent : null;
-    members.set(id, { id, parentId: ownerOf(db, parentEci) ?? null, parentEci, children: [] });
+    members.set(id, { id, parentId: ownerOf(db, parentEci) ?? null, parentEci, children: [], ecis: [], rids: [], variables: [] });
   }
+  await listBelongings(db, members);
   const firstId = db.get('root-pico');
   const roots = [...members.values()].filter(({ parentEci }) => parentEci === null);
   roots.sort((a, b) => Number(b.id === firstId) - Number(a.id === firstId));

@@ -6,7 +6,7 @@ import { PicoError } from '../../errors.ts';
 import { openLevelBackend, openStore, type Store } from '../../store/index.ts';
 import { configNeeds } from './config-needs.ts';
 import { importCredentials, noteWhatIsLeft } from './credentials.ts';
-import { indexChannels, readFamily } from './family.ts';
+import { readFamily } from './family.ts';
 import { type OldHome, withOldHome } from './old-home.ts';
 import { OldPicos } from './picos.ts';
 import { Findings, type HomeReport } from './report.ts';
@@ -58,7 +58,6 @@ async function fill(old: OldHome, store: Store, { config, onProgress }: BuildOpt
   }
   const { roots, size: total } = await readFamily(old.db);
   if (total === 0) throw new PicoError('notFound', 'not_a_home', NO_PICOS);
-  await indexChannels(old.db);
 
   const engine = idleEngine(config, store);
   try {

@@ -30,8 +30,13 @@ export class OldDatabase {
   constructor(private readonly db: Level<string, string>) {}
 
   get(...key: string[]): Json | undefined {
+    return this.sized(...key)?.value;
+  }
+
+  /** The size is that of the value's JSON. */
+  sized(...key: string[]): { value: Json; size: number } | undefined {
     const text = this.db.getSync<Buffer, string>(Buffer.from(charwise.encode(key)), { keyEncoding: 'buffer' });
-    return text === undefined ? undefined : parsed(key, text);
+    return text === undefined ? undefined : { value: parsed(key, text), size: text.length };
   }
 
   map(...key: string[]): JsonMap | undefined {
@@ -39,13 +44,13 @@ export class OldDatabase {
     return isJsonMap(value) ? value : undefined;
   }
 
-  /** The entries whose keys start so, in order. Each comes with the rest of its key. */
-  async *under(...prefix: string[]): AsyncGenerator<[rest: string[], value: Json, size: number]> {
+  /** The entries whose keys start with this word, in order. Each comes with the rest of its key. */
+  async *under(section: string, { values = true } = {}): AsyncGenerator<[rest: string[], value: Json]> {
     // In this encoding `undefined` sorts after everything.
-    const range = { gt: charwise.encode(prefix), lt: charwise.encode([...prefix, undefined]) };
+    const range = { gt: charwise.encode([section]), lt: charwise.encode([section, undefined]), values };
     for await (const [encoded, text] of this.db.iterator(range)) {
       const key = (charwise.decode(encoded) as unknown[]).map(String);
-      yield [key.slice(prefix.length), parsed(key, text), text.length];
+      yield [key.slice(1), values ? parsed(key, text) : null];
     }
   }
 
@@ -58,11 +63,6 @@ export class OldDatabase {
       yield section;
       gt = charwise.encode([section, undefined]);
     }
-  }
-
-  /** Adds keys to the copy, so that an index of a large home need not be held in memory. */
-  async index(keys: string[][]): Promise<void> {
-    await this.db.batch(keys.map((key) => ({ type: 'put', key: charwise.encode(key), value: '' })));
   }
 
   close(): Promise<void> {

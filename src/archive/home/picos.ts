@@ -76,9 +76,9 @@ export class OldPicos {
     const note: Note = (code, message) => this.findings.add(code, message, { id, name });
     if (member.isAdopted) note('pico_adopted', 'A pico whose parent no longer exists is now a child of the root.');
     const { own, effective } = this.ceilingOf(member);
-    const rulesets = await this.rulesetsOf(id, note);
+    const rulesets = await this.rulesetsOf(member, note);
     const subscribed = subscribedChannels(rulesets.find(({ rid }) => rid === SUBSCRIPTION_RID)?.entities ?? {});
-    const channels = await channelsOf(this.db, member, { ceiling: effective, subscribed, note });
+    const channels = channelsOf(this.db, member, { ceiling: effective, subscribed, note });
     this.findings.counts.picos++;
     this.findings.counts.channels += channels.length;
     this.onPico();
@@ -98,11 +98,12 @@ export class OldPicos {
   }
 
   /** In the order of their rids, in which pico-engine runs them after a start. */
-  private async rulesetsOf(picoId: string, note: Note): Promise<RulesetImage[]> {
-    const states = await this.statesOf(picoId);
+  private async rulesetsOf(member: Member, note: Note): Promise<RulesetImage[]> {
+    const states = this.statesOf(member);
     const installs = new Map<string, JsonMap>();
-    for await (const [[rid = ''], record] of this.db.under('pico-ruleset', picoId)) {
-      installs.set(rid, isJsonMap(record) && isJsonMap(record.config) ? record.config : {});
+    for (const rid of member.rids) {
+      const install = this.db.map('pico-ruleset', member.id, rid)?.config;
+      installs.set(rid, isJsonMap(install) ? install : {});
     }
     if (installs.delete(DID_RID)) this.noteDids(states.get(DID_RID), note);
     states.delete(DID_RID);
@@ -112,7 +113,7 @@ export class OldPicos {
     for (const [rid, install] of installs) {
       const { [SCHEDULE]: schedule, ...old } = Object.fromEntries(states.get(rid) ?? []);
       const url = typeof install.url === 'string' ? install.url : '';
-      const common = { rid, installedAt: createdAt(picoId), selectors: {} };
+      const common = { rid, installedAt: createdAt(member.id), selectors: {} };
       if (isBundledRid(rid)) {
         if (url !== '' && !(url.startsWith('file:') && url.endsWith(`/krl/${rid}.krl`))) {
           note('ruleset_replaced', `${rid} came from ${url}. This engine's own version takes its place.`);
@@ -140,9 +141,10 @@ export class OldPicos {
   }
 
   /** By rid and name. */
-  private async statesOf(picoId: string): Promise<Map<string, Map<string, Json>>> {
+  private statesOf({ id, variables }: Member): Map<string, Map<string, Json>> {
     const states = new Map<string, Map<string, Json>>();
-    for await (const [[rid = '', name = ''], value, size] of this.db.under('entvar', picoId)) {
+    for (const [rid, name] of variables) {
+      const { value = null, size = 0 } = this.db.sized('entvar', id, rid, name) ?? {};
       if (value !== null) states.set(rid, (states.get(rid) ?? new Map<string, Json>()).set(name, value));
       this.largest.entitySize = Math.max(this.largest.entitySize, size);
     }

@@ -1,6 +1,6 @@
 // The timers that pico-engine keeps in a ruleset's entity variable `_schedule`.
 import type { TimerImage } from '../../engine/export.generated.ts';
-import { nextDue } from '../../engine/state/timers.ts';
+import { nextTick } from '../../engine/state/cron.ts';
 import { briefJson, isJsonMap, type Json } from '../../json.ts';
 import { ownerOf } from './family.ts';
 import type { OldDatabase } from './old-home.ts';
@@ -20,9 +20,9 @@ function timerOf(db: OldDatabase, id: string, job: Json): TimerImage | string {
   const event = { eci, domain, name, data: { attrs }, time: 0 } as const;
   const { type, time, timespec = null } = job;
   if (type === 'at') return typeof time === 'number' ? { id, type, time, event } : 'it has no time';
-  const timer: TimerImage = { id, type: 'repeat', timespec: typeof timespec === 'string' ? timespec : '', event };
+  const timer = { id, type: 'repeat', timespec: typeof timespec === 'string' ? timespec : '', event } as const;
   try {
-    nextDue(timer, Date.now());
+    nextTick(timer.timespec, Date.now());
     return timer;
   } catch {
     return `it would send ${domain}:${name} at ${briefJson(timespec)}, which is no cron text that comes round`;

@@ -142,6 +142,6 @@ export async function dev(given: string[], flags: GlobalFlags & { eci?: string }
   printLine(
     flags,
     { watching: await work, eci, baseUrl },
-    `Watching for changes. The pico is "${name}" (${eci}) at ${baseUrl}. Ctrl+C ends this; the engine runs on.`,
+    `Watching for changes. The pico is ${JSON.stringify(name)} (${eci}) at ${baseUrl}. Ctrl+C ends this; the engine runs on.`,
   );
 }

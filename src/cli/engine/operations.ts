@@ -7,7 +7,7 @@ import { readLocalFile } from '../../ops/client/local-arguments.ts';
 import { inputSchemaOf, type Operation, type PropertySchema, summaryOf } from '../../ops/define.ts';
 import { findOperation, operations } from '../../ops/index.ts';
 import { invalidArguments } from '../../ops/input.ts';
-import { print } from './output.ts';
+import { print, withoutForgedLines } from './output.ts';
 import { type GlobalFlags, requireEngine } from './settings.ts';
 
 const PROGRESS_MS = 500;
@@ -83,7 +83,7 @@ async function run(operation: Operation, properties: Record<string, PropertySche
   const client = new OperationClient(() => requireEngine(flags));
   const endProgress = flags.json ? undefined : showProgress(operation, client);
   const output = await client.run(operation, input).finally(endProgress);
-  const shown = flags.json ? '' : operation.show?.(output);
+  const shown = flags.json ? '' : operation.show?.(withoutForgedLines(output));
   print(flags, output, shown ?? (await outline(output)));
   if (shown === undefined && 'result' in output && typeof output.hint === 'string') console.error(output.hint);
   if (operation.failed?.(output) || (input.select && output.failed)) process.exitCode = 1;

@@ -63,13 +63,16 @@ export function githubReport(results: FileResult[]): string {
   return lines.join('');
 }
 
+/** In a SARIF message a single brace starts a placeholder (section 3.11.5). */
+const sarifText = (text: string) => ({ text: text.replace(/[{}]/g, '$&$&') });
+
 /** SARIF 2.1.0. Its columns count from 1. */
 export function sarifReport(results: FileResult[]): string {
   const catalogue: Record<string, { severity: string; summary: string }> = { ...KRL_CODES, ...ANNOTATION_CODES };
   const codes = [...new Set(results.flatMap(({ diagnostics }) => diagnostics.map(({ code }) => code)))];
   const rules = codes.map((id) => ({
     id,
-    shortDescription: { text: catalogue[id]?.summary ?? id },
+    shortDescription: sarifText(catalogue[id]?.summary ?? id),
     defaultConfiguration: { level: catalogue[id]?.severity ?? 'error' },
   }));
   const findings = results.flatMap(({ file, diagnostics }) => {
@@ -86,7 +89,7 @@ export function sarifReport(results: FileResult[]): string {
         ruleId: each.code,
         ruleIndex: codes.indexOf(each.code),
         level: each.severity,
-        message: { text: withHint(each) },
+        message: sarifText(withHint(each)),
         locations: [{ physicalLocation: { artifactLocation: { uri }, region } }],
       };
     });

@@ -4,7 +4,7 @@ import type { Limits } from '../../config/limits.ts';
 import { messageOf, PicoError } from '../../errors.ts';
 import { limitError } from '../../krl/runtime/limits.ts';
 import type { Fetcher, OutsideRequest, OutsideResponse } from '../options.ts';
-import { exchange, type Hop, readBody } from './exchange.ts';
+import { exchange, type Hop, locationOf, readBody } from './exchange.ts';
 import { addressGuard, blockedError, guardedLookup, type Resolver, systemResolver } from './guard.ts';
 
 export interface FetcherOptions {
@@ -103,7 +103,9 @@ export function createFetcher(options: FetcherOptions): Fetcher & { close(): voi
     try {
       for (let redirects = 0; ; redirects++) {
         const response = await send(hop, stop.signal);
-        const { statusCode: status = 0, statusMessage: statusText = '', headers } = response;
+        const { statusCode: status = 0, statusMessage: statusText = '' } = response;
+        const location = locationOf(response);
+        const headers = location === undefined ? response.headers : { ...response.headers, location };
         if (!request.followRedirects || !REDIRECTS.has(status) || !headers.location) {
           const body = await readBody(response, maxBytes);
           if (!body) throw tooLarge(hop.url, maxBytes);

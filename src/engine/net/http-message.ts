@@ -14,7 +14,7 @@ export function requestFrom(method: string, url: string, args: JsonMap): Outside
   const query = qs ? encodeFields(qs) : '';
   const request: OutsideRequest = {
     method: method.toUpperCase(),
-    url: query === '' ? url : `${url}${url.includes('?') ? '&' : '?'}${query}`,
+    url: query === '' ? url : url.replace(/^[^#]*/, (start) => `${start}${start.includes('?') ? '&' : '?'}${query}`),
     headers,
     followRedirects: !args.dontFollowRedirect,
   };

@@ -75,7 +75,9 @@ export function parseInstant(host: Host, value: Value): number {
   const isProse =
     typeof value === 'string' && value.length <= LONGEST_DATE && PROSE_DATES.some((form) => form.test(value));
   const ms = isProse ? Date.parse(value) : Number.NaN;
-  return Number.isNaN(ms) ? needInstant(host, value, 'utc', '`schedule … at`') : ms;
+  // As in JavaScript, and so in pico-engine: a date alone is UTC, and a time of day without an offset is local.
+  const zone = typeof value === 'string' && /:|T\d/.test(value) ? 'system' : 'utc';
+  return Number.isNaN(ms) ? needInstant(host, value, zone, '`schedule … at`') : ms;
 }
 
 function iso(ms: number): string {
