@@ -100,8 +100,8 @@ function meshOf(store: Store, key: string, text?: string): string | undefined {
     if (meshId) return meshId;
   }
   const document: unknown = text === undefined ? store.read(key) : JSON.parse(text);
-  const { meshId, picoId, cause } = isJsonMap(document) ? document : {};
-  const named = meshOfPico(meshId) ?? meshOfPico(picoId) ?? meshOfPico(isJsonMap(cause) && cause.picoId);
+  const records = isJsonMap(document) ? [document, document.approval, document.cause].filter(isJsonMap) : [];
+  const named = records.map(({ meshId, picoId }) => meshOfPico(meshId) ?? meshOfPico(picoId)).find(Boolean);
   return named ?? (parts.length > 2 ? meshOf(store, parts.slice(0, -1).join('/')) : undefined);
 }
 

@@ -44,16 +44,19 @@ export class WholeStore extends GroupCommitStore {
   }
 }
 
-/** Adds up numbers and joins lists, field by field. */
-function sum(a: unknown, b: unknown): unknown {
+/** Adds up numbers and joins lists, field by field. A flag holds if it holds in both. */
+export const sum = <T>(a: T, b: T): T => added(a, b) as T;
+
+function added(a: unknown, b: unknown): unknown {
+  if (typeof a === 'boolean' && typeof b === 'boolean') return a && b;
   if (typeof a === 'number' && typeof b === 'number') return a + b;
   if (Array.isArray(a) && Array.isArray(b)) return [...a, ...b];
   if (!isJsonMap(a) || !isJsonMap(b)) return a ?? b;
-  return Object.fromEntries(Object.keys({ ...a, ...b }).map((field) => [field, sum(a[field], b[field])]));
+  return Object.fromEntries(Object.keys({ ...a, ...b }).map((field) => [field, added(a[field], b[field])]));
 }
 
 function addStats(a: EngineStats, b: EngineStats): EngineStats {
-  const total = sum(a, b) as EngineStats;
+  const total = sum(a, b);
   const buckets = a.latency.buckets.map(({ upToMs, count }, i) => ({
     upToMs,
     count: count + b.latency.buckets[i]!.count,
@@ -68,7 +71,7 @@ interface Parts {
   notices: Notices;
   /** Oldest first. */
   meshIds(): string[];
-  localEngine(meshId: string): Engine | undefined;
+  localEngine(eci: string): Engine | undefined;
   localEngines(): Engine[];
   call(meshId: string, method: string, args: unknown[]): Promise<unknown>;
   createMesh(name?: string): Promise<PicoInfo>;
@@ -77,7 +80,7 @@ interface Parts {
 export function wholeEngine(parts: Parts): Engine {
   const { reading, view, notices } = parts;
   // Only the mesh's own engine knows what is being deleted.
-  const engineOf = (eci: string): Engine => parts.localEngine(view.meshOfNow(eci) ?? '') ?? reading;
+  const engineOf = (eci: string): Engine => parts.localEngine(eci) ?? reading;
   const roots = new Map<string, PicoInfo | undefined>();
 
   function remote<Method extends (typeof REMOTE_METHODS)[number]>(method: Method, place: 0 | 1) {
@@ -101,6 +104,7 @@ export function wholeEngine(parts: Parts): Engine {
     fetchSource: remote('fetchSource', 1),
     subscribe: (listener) => notices.subscribe(listener, 'everywhere'),
     stats: () => parts.localEngines().reduce((total, engine) => addStats(total, engine.stats()), reading.stats()),
+    load: () => parts.localEngines().flatMap((engine) => engine.load()),
     async idle() {
       for (const engine of parts.localEngines()) await engine.idle();
     },

@@ -29,6 +29,7 @@ const listApprovals = defineOperation({
     'List the events that are held until someone approves them (@confirm), oldest first. ' +
     'Each has its caller, its attributes and what a dry run of it changed.',
   effect: 'read',
+  listsAllMeshes: true,
   input: {
     eci: text('Only this pico and its descendants: its path, or any channel of it. Default: every pico.').optional(),
     status: z

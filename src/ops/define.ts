@@ -18,6 +18,8 @@ interface Described<Name extends string, In extends Shape, Out extends z.ZodType
   mayWrite?: true;
   /** It seldom shows a path, and calls `loadPath` when it does. So it need not wait while a large family is read. */
   loadsPaths?: true;
+  /** Without `eci` it lists from all of the owner's meshes. A cluster runs it on each, and joins the results. */
+  listsAllMeshes?: true;
   /** Calling it again changes nothing more. Every operation that only reads is. */
   idempotent?: boolean;
   /** `everyday`: the developer MCP server lists it. `hidden`: only for the UI. Otherwise `tool_search` finds it. */

@@ -83,6 +83,7 @@ const listPicos = defineOperation({
   description:
     'List the picos, depth first, each with its path, its UI channel (`eci`) and the rulesets installed on it.',
   effect: 'read',
+  listsAllMeshes: true,
   listing: 'everyday',
   input: { eci: topEci, name: text('Only picos whose name contains this text.').optional(), ...paging(100, 5000) },
   output: z.object({ result: z.array(box.extend({ ...familyFields, rids: z.array(z.string()) })), ...paged }),
@@ -122,6 +123,7 @@ const meshMap = defineOperation({
   name: 'mesh_map',
   description: 'Give the picos with their boxes and their relationships (subscriptions), without waiting for any pico.',
   effect: 'read',
+  listsAllMeshes: true,
   input: { eci: topEci, ...paging(2000, 10_000) },
   output: z.object({
     picos: z.array(mapped).describe('Depth first.'),

@@ -103,6 +103,7 @@ const audit = defineOperation({
     'have an allow rule that matches nothing, or have a grant but no requireToken. ' +
     'The channels that the engine makes for its own use are left out.',
   effect: 'read',
+  listsAllMeshes: true,
   input: {
     eci: topEci,
     ignore: z.array(z.string()).default([]).describe('Kinds of finding, ECIs and channel tags to pass over.'),

@@ -121,6 +121,7 @@ const listRollouts = defineOperation({
   name: 'list_rollouts',
   description: 'List the latest rollouts with their progress, newest first.',
   effect: 'read',
+  listsAllMeshes: true,
   input: {},
   output: z.object({ rollouts: z.array(rollout) }),
   show: ({ rollouts }) => rollouts.map((each) => `${each.id}  ${progressLine(each)}`).join('\n') || 'There are none.',

@@ -59,6 +59,7 @@ const listSnapshots = defineOperation({
   description:
     'List the snapshots, newest first. Among them are those taken automatically to undo a deletion or an uninstall.',
   effect: 'read',
+  listsAllMeshes: true,
   input: {
     eci: text('Only those of this pico, its descendants and their deleted children. Default: all of yours.').optional(),
   },

@@ -96,7 +96,7 @@ const engineStats = defineOperation({
         .slice(0, 50)
         .map((row) => {
           const { name = '', uiEci: eci = '' } = engine.pico(row.picoId) ?? {};
-          return { ...row, name, eci, path: pathOf(engine, row.picoId) };
+          return { ...row, name, eci, path: pathOf(context.cluster?.engineOf(row.picoId) ?? engine, row.picoId) };
         });
     return {
       ...stats,

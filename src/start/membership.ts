@@ -12,12 +12,13 @@ import { explained } from '../cluster/postgres/schema.ts';
 import { SharedStore } from '../cluster/postgres/shared-store.ts';
 import { ClusterView } from '../cluster/view.ts';
 import { WholeStore, wholeEngine } from '../cluster/whole-engine.ts';
+import type { Engine } from '../engine/api.ts';
 import type { PicoInfo } from '../engine/records.ts';
 import { PicoError } from '../errors.ts';
 import { Router } from '../http/cluster.ts';
 import type { HttpServices } from '../http/context.ts';
 import { createHandler, type Handler } from '../http/handler.ts';
-import { isJsonMap, type JsonMap } from '../json.ts';
+import type { JsonMap } from '../json.ts';
 import { MqttRouter } from '../mqtt/cluster.ts';
 import { Cache, CacheRoom } from '../store/cache.ts';
 import { memoryBackend, openStore } from '../store/index.ts';
@@ -28,9 +29,6 @@ import { type Undo, unwind } from './undo.ts';
 
 /** Long enough for every other engine to have read the placement again. */
 const FAREWELL_MS = 400;
-
-/** Operations on the cluster, or on the engine that is asked, and not on one mesh. */
-const ON_THE_CLUSTER = new Set(['create_mesh', 'cluster_status', 'move_mesh', 'engine_status']);
 
 export interface Identity {
   id: string;
@@ -105,7 +103,7 @@ export class Membership implements Cluster, Neighbourhood {
       view,
       notices,
       meshIds: () => [...member.placement.meshes.keys()],
-      localEngine: (meshId) => member.local(meshId)?.services.engine,
+      localEngine: (eci) => this.engineOf(eci),
       localEngines: () => member.localMeshes().map(({ services }) => services.engine),
       call: (meshId, method, args) => this.call(meshId, method, args),
       createMesh: (name) => this.createMesh(name),
@@ -120,7 +118,8 @@ export class Membership implements Cluster, Neighbourhood {
       () => auth.close(),
     );
     const services = await startServices(host, { engine, auth, store, isWhole: true }, undo);
-    this.front = createHandler({ ...services, config: host.config, cluster: this });
+    const mcpCalls = () => member.localMeshes().flatMap((mesh) => mesh.services.mcpCalls?.() ?? []);
+    this.front = createHandler({ ...services, mcpCalls, cluster: this });
     const { internalToken } = host.authOptions.settings;
     this.router = new Router({ member, peers, view, shared, notices, front: this.front, internalToken });
     await member.serve();
@@ -191,49 +190,11 @@ export class Membership implements Cluster, Neighbourhood {
   }
 
   async runOperation(owner: Owner, name: string, given: unknown): Promise<JsonMap> {
-    const { runOperation, findOperation } = await import('../ops/index.ts');
-    const { member, view } = this;
-    // run_task names its pico by `channel`.
-    const { channel, eci = channel, id } = isJsonMap(given) ? given : {};
-    const named = typeof eci === 'string' ? await view.meshOf(eci) : undefined;
-    if (member.firstMeshId === undefined) await member.refresh();
-    const ownMesh = owner.kind === 'account' ? owner.meshId : member.firstMeshId;
-    if (name === 'move_mesh' && typeof eci === 'string' && !named) {
-      // A search of every pico in the cluster for this name would take too long.
-      const roots = (await this.status()).meshes.filter((mesh) => mesh.name === eci);
-      const message = `Unknown channel ECI "${eci}", and it is not the name of one mesh. cluster_status gives the ECIs.`;
-      if (roots.length !== 1) throw new PicoError('notFound', 'unknown_eci', message);
-      return runOperation(this.front.context, owner, name, { ...(given as JsonMap), eci: roots[0]!.eci });
-    }
-    const isHere = ON_THE_CLUSTER.has(name) || (name === 'engine_stats' && owner.kind === 'internal');
-    if (isHere || ownMesh === undefined || 'runAlone' in findOperation(name)) {
-      return runOperation(this.front.context, owner, name, given);
-    }
-    const runOn = (meshId: string) => this.call(meshId, 'operation', [owner, name, given]) as Promise<JsonMap>;
-    // A name, a path or an id may be of any mesh that the caller owns. A mesh that lacks it has done nothing.
-    const isElsewhere = (error: unknown): boolean =>
-      error instanceof PicoError &&
-      error.kind === 'notFound' &&
-      (eci === undefined ? typeof id === 'string' : error.code === 'unknown_eci' && error.details.path === undefined);
-    try {
-      return await runOn(named ?? ownMesh);
-    } catch (error) {
-      if (!isElsewhere(error)) throw error;
-      if (named) view.forget(eci as string);
-      const moved = named && (await view.meshOf(eci as string));
-      const others = named
-        ? [moved ?? []].flat()
-        : owner.kind === 'internal'
-          ? [...member.placement.meshes.keys()]
-          : [];
-      for (const meshId of others.filter((each) => each !== (named ?? ownMesh))) {
-        const result = await runOn(meshId).catch((other: unknown) =>
-          isElsewhere(other) ? undefined : Promise.reject(other),
-        );
-        if (result) return result;
-      }
-      throw error;
-    }
+    return (await import('./operations.ts')).routeOperation(this, owner, name, given);
+  }
+
+  engineOf(picoId: string): Engine | undefined {
+    return this.member.local(this.view.meshOfNow(picoId) ?? '')?.services.engine;
   }
 
   /** Hands the meshes over if it still can, and then stops. */

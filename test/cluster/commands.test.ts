@@ -22,7 +22,7 @@ const LATER = `ruleset later {
 }`;
 
 describeOnPostgres('commands', (postgres) => {
-  test('a backup takes two meshes to a database and back, with tokens, mail, timers and snapshots', async () => {
+  test('a backup takes two meshes to a database and back, with tokens, mail, timers, approvals and snapshots', async () => {
     const [from, back] = [new Workspace(), new Workspace()];
     const clock = new FakeClock();
     const embedded = await startTestEngine({ home: from.home, baseUrl: BASE_URL, clock });
@@ -32,6 +32,7 @@ describeOnPostgres('commands', (postgres) => {
       await embedded.op('install_ruleset', { eci, source: LATER });
       await embedded.post(`/c/${eci}/event-wait/later/set`, { key: `\0${'语'.repeat(3_000)}` });
       const { id: snapshot } = await embedded.op('create_snapshot', { eci });
+      await embedded.post(`/c/${eci}/event-wait/counter/leap`);
       await embedded.op('pause_pico', { eci });
       await embedded.post(`/c/${eci}/event/counter/add`);
       const { access_token: token } = await embedded.op('create_token', { eci, surface: 'sky' });
@@ -48,6 +49,7 @@ describeOnPostgres('commands', (postgres) => {
     for (const { eci } of meshes) {
       expect(await member.post(`/c/${eci}/query/later/long`)).toEqual([3_002, 3_003]);
       expect((await member.op('list_snapshots', { eci })).snapshots).toHaveLength(1);
+      expect((await member.op('list_approvals', { eci })).approvals).toHaveLength(1);
       await member.post(`/c/${eci}/event/counter/add`);
     }
     // From the running engine, and from the database itself.

@@ -6,11 +6,12 @@ import { beforeAll, expect, test, vi } from 'vitest';
 import { Authenticator } from '../auth/authenticator.ts';
 import { bearer, CodeFlow, openMcp, signedIn, Visitor } from '../auth/support.ts';
 import { WEB } from '../http/support.ts';
+import { Agent, ERAS } from '../mcp/clients.ts';
 import { tempFolder } from '../support/cleanup.ts';
 import type { TestEngine } from '../support/engine.ts';
+import { startMockServer } from '../support/mock-server.ts';
 import {
   add,
-  BASE_URL,
   COUNTER,
   count,
   describeOnPostgres,
@@ -18,6 +19,7 @@ import {
   idOf,
   meshOn,
   SOON,
+  startBalancer,
   startCluster,
 } from './support.ts';
 
@@ -26,10 +28,13 @@ describeOnPostgres('any engine answers anything', (postgres) => {
   let balanced: TestEngine;
 
   beforeAll(async () => {
-    engines = await startCluster(await postgres().database(), 3);
+    vi.stubEnv('PICO_ENGINE_SECRET_KEY', 'one key for every engine');
+    const { url, targets } = await startBalancer();
+    engines = await startCluster(await postgres().database(), 3, { baseUrl: url });
+    targets.push(...engines.map(({ running }) => running.localUrl));
     let turn = 0;
     balanced = Object.create(engines[0]!);
-    balanced.fetch = (path, init) => engines[turn++ % 3]!.fetch(path, init);
+    balanced.fetch = (path, init) => fetch(url + path, { redirect: 'manual', ...init });
     balanced.op = (name, input) => engines[turn++ % 3]!.op(name, input);
   });
 
@@ -49,6 +54,55 @@ describeOnPostgres('any engine answers anything', (postgres) => {
     expect(await count(balanced, eci)).toBe(9);
   });
 
+  test('the operator lists every mesh, a page at a time, and selects in any', async () => {
+    const { root } = await meshOn(engines[2]!, COUNTER, 'Listed');
+    for (const name of ['one', 'two']) await balanced.op('create_pico', { eci: root, name });
+    const { result: all, total } = await balanced.op('list_picos');
+    expect(all.slice(-3).map(({ name }: any) => name)).toEqual(['Listed', 'one', 'two']);
+    const paged = [];
+    for (let offset = 0; offset !== undefined; ) {
+      const page = await balanced.op('list_picos', { offset, limit: 2 });
+      expect(page.total).toBe(total);
+      paged.push(...page.result);
+      offset = page.next;
+    }
+    expect(paged).toEqual(all);
+    expect(await balanced.op('audit', { fail: true, limit: 1 })).toMatchObject({ ok: false, next: 1 });
+    const names = { select: { under: root }, rid: 'io.picolabs.wrangler', name: 'name' };
+    expect(await balanced.op('query', names)).toMatchObject({ total: 3, failed: 0 });
+    expect((await engines[2]!.op('engine_stats')).load).toContainEqual(expect.objectContaining({ path: '/two' }));
+  });
+
+  test.each(ERAS)('a %s MCP client calls, is asked, and is told of changes while its mesh moves', async (era) => {
+    const { root, eci } = await meshOn(engines[0]!, COUNTER);
+    const grant = await balanced.op('create_token', { eci });
+    const agent = await Agent.at(era, grant, () => ({ action: 'accept', content: {} }));
+    await agent.tools();
+    await agent.call('counter_leap');
+    await balanced.op('install_ruleset', { eci, source: COUNTER.replaceAll('counter', 'other') });
+    await vi.waitFor(() => expect(agent.notices).toBeGreaterThan(0), SOON);
+    for (const engine of engines.toReversed()) {
+      await balanced.op('move_mesh', { eci: root, engine: await idOf(engine) });
+      await agent.call('counter_add');
+    }
+    expect([agent.questions.length, await count(balanced, eci)]).toEqual([1, 13]);
+    expect((await balanced.op('grant_calls', { id: grant.grantId })).calls[0]).toMatchObject({ tool: 'counter_add' });
+  });
+
+  test('a held event and a secret move with their mesh', async () => {
+    const [server, { root, eci }] = await Promise.all([startMockServer(() => ({})), meshOn(engines[1]!, COUNTER)]);
+    await balanced.op('set_secret', { eci: root, name: 'key', value: 'hunter22', hosts: [`127.0.0.1:${server.port}`] });
+    const source = `ruleset caller { rule call { select when counter leap
+      http:post("${server.url}", headers = {"x-key": meta:rulesetConfig{"key"}}) } }`;
+    await balanced.op('install_ruleset', { eci, source, config: { key: { $secret: 'key' } } });
+    await balanced.post(`/c/${eci}/event-wait/counter/leap`);
+    await balanced.op('move_mesh', { eci: root, engine: await idOf(engines[2]!) });
+    const { approvals } = await balanced.op('list_approvals');
+    expect(approvals).toMatchObject([{ name: 'leap' }]);
+    await balanced.op('decide_approval', { id: approvals[0].id, approve: true });
+    expect([await count(balanced, eci), server.requests.at(-1)?.headers['x-key']]).toEqual([10, 'hunter22']);
+  });
+
   test('each engine takes only its own internal token, and nobody can pass for an engine', async () => {
     const [a, b] = engines as [TestEngine, TestEngine];
     const { root, eci } = await meshOn(b, WEB);
@@ -66,7 +120,7 @@ describeOnPostgres('any engine answers anything', (postgres) => {
 
   test('a guest signs up with a passkey, and lets a client in; revoking it binds everywhere', async () => {
     const guest = new Visitor(balanced);
-    const passkey = new Authenticator(BASE_URL);
+    const passkey = new Authenticator(balanced.baseUrl);
     const { token: invite } = await balanced.op('create_invite');
     const { uiECI } = (await guest.enrol('register', passkey, { invite, displayName: 'Guest' })).body;
     await guest.post('/auth/logout');
@@ -74,7 +128,7 @@ describeOnPostgres('any engine answers anything', (postgres) => {
     await balanced.op('move_mesh', { eci: uiECI, engine: await idOf(engines[2]!) });
     const eci = await equip(balanced, uiECI, COUNTER);
 
-    const flow = await CodeFlow.register(balanced, `${BASE_URL}/mcp/${eci}`);
+    const flow = await CodeFlow.register(balanced, `${balanced.baseUrl}/mcp/${eci}`);
     const { access_token: token } = (await flow.refresh((await flow.tokens(guest)).refresh_token)).body;
     const opened = await openMcp(balanced, eci, token);
     const headers = {

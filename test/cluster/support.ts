@@ -1,5 +1,7 @@
 import { once } from 'node:events';
+import http from 'node:http';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
+import { pipeline } from 'node:stream';
 import { beforeAll } from 'vitest';
 import { cleanUpLater, tempFolder } from '../support/cleanup.ts';
 import { startTestEngine, type TestEngine, type TestEngineOptions } from '../support/engine.ts';
@@ -111,8 +113,29 @@ export const COUNTER = `ruleset counter {
   }
   /** Count one more. */
   rule add { select when counter add  always { ent:count := count() + 1 } }
+  /** Count ten more.
+   * @confirm */
+  rule leap { select when counter leap  always { ent:count := count() + 10 } }
 }`;
 
 type Posting = Pick<TestEngine, 'post'>;
 export const add = (engine: Posting, eci: string) => engine.post(`/c/${eci}/event-wait/counter/add`);
 export const count = (engine: Posting, eci: string) => engine.post(`/c/${eci}/query/counter/count`);
+
+/** A plain round-robin balancer on loopback. Each request goes to the next of `targets`. */
+export async function startBalancer() {
+  const targets: string[] = [];
+  let turn = 0;
+  const server = http.createServer((request, response) => {
+    const { method, headers, url } = request;
+    const passed = http.request(targets[turn++ % targets.length]! + url, { method, headers }, (answer) => {
+      response.writeHead(answer.statusCode!, answer.headers).flushHeaders();
+      pipeline(answer, response, () => {});
+    });
+    request.pipe(passed.on('error', () => response.destroy()));
+    response.once('close', () => response.writableFinished || passed.destroy());
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  cleanUpLater(() => server.close().closeAllConnections());
+  return { targets, url: `http://localhost:${(server.address() as AddressInfo).port}` };
+}

@@ -24,6 +24,12 @@ const WRITE = `
     on conflict (key) do update set text = excluded.text, version = excluded.version, changed_at = now())
   select pg_notify('${NOTICES}', 'shared') from fence`;
 
+/** A deleted key keeps its row until every engine has long since seen it. The newest stays, as it gives the version. */
+const PURGE = `
+  delete from shared where text is null and changed_at < now() - interval '1 day'
+  and version < (select shared_version from cluster)`;
+const PURGE_EVERY = 1_000;
+
 /** A change that the database has yet to take. */
 interface Edit {
   key: string;
@@ -170,7 +176,11 @@ export class SharedStore implements Store {
       const columns = [keys.map(storedKey), keys.map(fullKey), keys.map((key) => batch.get(key) ?? null)];
       const values = [this.version, this.link.engineId, ...columns.map(textArray)];
       const rows = await this.link.query({ name: 'shared write', text: WRITE, values });
-      if (rows.length > 0) return this.accept(batch, this.version + 1, count);
+      if (rows.length > 0) {
+        this.accept(batch, this.version + 1, count);
+        if (this.version % PURGE_EVERY === 0) this.link.query({ text: PURGE }).catch(() => {});
+        return;
+      }
       const before = this.version;
       await this.fetchChanges();
       // With nothing newer, what refused the write was the fence.
