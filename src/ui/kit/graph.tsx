@@ -18,7 +18,7 @@ const CHARACTER_PX = 7.6;
 const MAX_CHARACTERS = 34;
 
 function sizeOf({ title, note = '', icon }: GraphNode): Size {
-  const characters = Math.min(Math.max(title.length, note.length * 0.86), MAX_CHARACTERS);
+  const characters = Math.min(Math.max(title.length, note.length), MAX_CHARACTERS);
   return { width: Math.ceil(characters * CHARACTER_PX) + (icon ? 46 : 24), height: note ? 44 : 30 };
 }
 
