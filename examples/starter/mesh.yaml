@@ -4,5 +4,5 @@ picos:
     rulesets: [rulesets/hello.krl]
     channels:
       door:
-        eventPolicy: {allow: [{domain: visitor, name: arrived}]}
-        queryPolicy: {allow: [{rid: my.hello, name: visits}]}
+        eventPolicy: { allow: [{ domain: visitor, name: arrived }] }
+        queryPolicy: { allow: [{ rid: my.hello, name: visits }] }

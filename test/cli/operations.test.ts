@@ -94,7 +94,10 @@ test("a pico's name cannot steer the terminal", async () => {
 });
 
 test("a line break in a pico's name or in logged text cannot forge a line", async () => {
-  const pico = await engine.root.child('one\nFORGED', 'ruleset noisy { rule r { select when a b always { log info event:attrs{"say"} } } }');
+  const pico = await engine.root.child(
+    'one\nFORGED',
+    'ruleset noisy { rule r { select when a b always { log info event:attrs{"say"} } } }',
+  );
   await pico.event('a:b', { say: 'two\nFORGED' });
   for (const args of [['list_picos'], ['tail_events', pico.eci], ['describe_pico', pico.eci]]) {
     const { stdout } = await space.run(...args);

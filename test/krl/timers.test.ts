@@ -33,8 +33,17 @@ test.each(['', '5', 'every day', '61 * * * *', '* * * * * * *', '0 0 30 2 *', '2
 
 test('`at` reads a time of day without an offset as local, and a date alone as UTC', async () => {
   const engine = await startTestEngine({ clock: new FakeClock('2027-01-01T00:00Z') });
-  const pico = await engine.pico(`ruleset r { rule r { select when a b always { schedule a event "c" at event:attrs{"at"} } } }`);
-  const given = ['2027-01-05T10:00:00', '2027-01-05 10:00', '2027-07-05T10:00:00.000', '2027-01-05T10:00:00Z', '2027-01-05T10:00+01:00', '2027-01-05'];
+  const pico = await engine.pico(
+    `ruleset r { rule r { select when a b always { schedule a event "c" at event:attrs{"at"} } } }`,
+  );
+  const given = [
+    '2027-01-05T10:00:00',
+    '2027-01-05 10:00',
+    '2027-07-05T10:00:00.000',
+    '2027-01-05T10:00:00Z',
+    '2027-01-05T10:00+01:00',
+    '2027-01-05',
+  ];
   for (const at of given) await pico.event('a:b', { at });
   const times = engine.engine.timers(pico.id).map(({ dueAt }) => dueAt);
   expect(times.sort()).toEqual(given.map((text) => new Date(text).getTime()).sort());

@@ -168,7 +168,9 @@ describe('requests', () => {
     const [proxy, target] = [await startMockServer(), await startMockServer()];
     for (const name of ['HTTP_PROXY', 'http_proxy']) vi.stubEnv(name, proxy.url);
     cleanUpLater(() => void vi.unstubAllEnvs());
-    expect((await fetcherWith()(target.serve('/', (_request, response) => response.end('direct')))).text).toBe('direct');
+    expect((await fetcherWith()(target.serve('/', (_request, response) => response.end('direct')))).text).toBe(
+      'direct',
+    );
   });
 
   test('a failure names the target and the cause, and no secret', async () => {

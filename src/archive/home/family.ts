@@ -68,7 +68,15 @@ export async function readFamily(db: OldDatabase): Promise<Family> {
   for await (const [[id = ''], pico] of db.under('pico')) {
     if (!isJsonMap(pico)) throw homeDamaged(`the record of the pico ${id} is not a map`);
     const parentEci = typeof pico.parent === 'string' ? pico.parent : null;
-    members.set(id, { id, parentId: ownerOf(db, parentEci) ?? null, parentEci, children: [], ecis: [], rids: [], variables: [] });
+    members.set(id, {
+      id,
+      parentId: ownerOf(db, parentEci) ?? null,
+      parentEci,
+      children: [],
+      ecis: [],
+      rids: [],
+      variables: [],
+    });
   }
   await listBelongings(db, members);
   const firstId = db.get('root-pico');

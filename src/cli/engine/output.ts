@@ -8,14 +8,28 @@ function printable(text: string): string {
 }
 
 /** The fields that hold what a pico, a caller or a server chose to say. */
-const ONE_LINE_FIELDS = new Set(['name', 'path', 'label', 'title', 'header', 'entries', 'domain', 'reason', 'goal', 'error']);
+const ONE_LINE_FIELDS = new Set([
+  'name',
+  'path',
+  'label',
+  'title',
+  'header',
+  'entries',
+  'domain',
+  'reason',
+  'goal',
+  'error',
+]);
 
 /** A copy of an answer in which no name or logged text can start a line, and so pass for the command's own words. */
 export function withoutForgedLines<T>(value: T, isOneLine = false): T {
   if (typeof value === 'string') return (isOneLine ? value.replace(/\r?\n|[\u2028\u2029]/g, '\\n') : value) as T;
   if (typeof value !== 'object' || value === null) return value;
   if (Array.isArray(value)) return value.map((item: unknown) => withoutForgedLines(item, isOneLine)) as T;
-  const fields = Object.entries(value).map(([key, field]) => [key, withoutForgedLines(field, ONE_LINE_FIELDS.has(key))]);
+  const fields = Object.entries(value).map(([key, field]) => [
+    key,
+    withoutForgedLines(field, ONE_LINE_FIELDS.has(key)),
+  ]);
   return Object.fromEntries(fields) as T;
 }
 

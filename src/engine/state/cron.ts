@@ -39,7 +39,9 @@ function fieldsOf(timespec: string): string[] {
   // Fields are left out from the front. Rulesets build steps such as 300 seconds from a period, and one that
   // overshoots its field means the first value only.
   const fields = [...EVERY_MINUTE.slice(0, -given.length), ...given].map((field, i) =>
-    field.replace(/^\?$/, '*').replace(/(?<=\/)\d+/g, (step) => String(Math.min(Number(step), FIELD_SIZES[i] as number))),
+    field
+      .replace(/^\?$/, '*')
+      .replace(/(?<=\/)\d+/g, (step) => String(Math.min(Number(step), FIELD_SIZES[i] as number))),
   );
   // Either day field is enough when both are restricted. One that allows every day is no restriction.
   const [day, weekday] = [fields[3] as string, fields[5] as string];
