@@ -17,7 +17,7 @@ export interface AgentServices {
   auth: Auth;
   store: Store;
   /** A builder's tools are operations, which lie above this folder. */
-  builder(): Promise<{ tools(topId: string): TaskTools; snapshot(top: PicoInfo, goal: string): Promise<string> }>;
+  builder: () => Promise<{ tools(topId: string): TaskTools; snapshot(top: PicoInfo, goal: string): Promise<string> }>;
 }
 
 export class Agents {

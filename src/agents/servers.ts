@@ -110,7 +110,9 @@ export class OutsideServers {
   private connect(server: string, config: McpServerConfig): Promise<Connection> {
     const open = this.connections.get(server);
     if (open) return open;
-    const forget = () => void (this.connections.get(server) === opening && this.connections.delete(server));
+    const forget = (): void => {
+      if (this.connections.get(server) === opening) this.connections.delete(server);
+    };
     const opening = this.open(server, config, forget);
     this.connections.set(server, opening);
     opening.catch(forget);

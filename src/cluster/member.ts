@@ -49,7 +49,7 @@ export interface MemberOptions<Mesh> {
   logger: Logger;
   /** How long a request may wait for its mesh to be running somewhere. */
   holdMs: number;
-  start(row: MeshRow): Promise<Mesh>;
+  start: (row: MeshRow) => Promise<Mesh>;
   onPlacement(placement: Placement): void;
 }
 

@@ -74,7 +74,9 @@ export class Notices {
 
   private open(engine: EngineRow): void {
     const stop = new AbortController();
-    const forget = () => void (this.feeds.get(engine.id)?.stop === stop && this.feeds.delete(engine.id));
+    const forget = (): void => {
+      if (this.feeds.get(engine.id)?.stop === stop) this.feeds.delete(engine.id);
+    };
     const opened = this.peers.send(engine, { method: 'GET', path: NOTICES_PATH, signal: stop.signal }).then((feed) => {
       if (feed === NOT_TAKEN) return forget();
       feed.on('close', forget);

@@ -182,7 +182,10 @@ async function makeWay(query: Query, url: string, movedTo: string | undefined): 
     const message = `Engines are using ${where}. Stop them all first. One that was killed counts for a few seconds more.`;
     throw new PicoError('conflict', 'home_in_use', message);
   }
-  if (!(await hasData(query))) return void (await query({ text: 'delete from shared; delete from engines' }));
+  if (!(await hasData(query))) {
+    await query({ text: 'delete from shared; delete from engines' });
+    return;
+  }
   if (movedTo === undefined) {
     const message = `The database ${where} holds data. Restore into a new one, or add --force to move the present data aside.`;
     throw new PicoError('conflict', 'store_exists', message);

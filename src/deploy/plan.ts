@@ -7,7 +7,7 @@ import { badReferenceIn, secretsIn, unsetWarning } from '../engine/net/placehold
 import { STANDARD_RULESETS } from '../engine/platform.ts';
 import type { PicoInfo } from '../engine/records.ts';
 import { PicoError } from '../errors.ts';
-import { isJsonMap, type Json, type JsonMap } from '../json.ts';
+import type { JsonMap } from '../json.ts';
 import { type Ceiling, exceedsCeiling } from '../policy/index.ts';
 import type { Store } from '../store/store.ts';
 import { escapeName, pathOf } from '../tools/paths.ts';

@@ -90,7 +90,10 @@ export class Link {
         const reason = (error as { code?: unknown } | null | undefined)?.code;
         if (error && typeof reason !== 'number') return giveUp();
         unanswered.delete(giveUp);
-        if (!error) return resolve(void stats.sent++);
+        if (!error) {
+          stats.sent++;
+          return resolve();
+        }
         const kind = PASSING.includes(reason as number) ? 'unavailable' : 'forbidden';
         reject(new PicoError(kind, 'mqtt_refused', `The broker ${name} refused the message. ${error.message}.`));
       });

@@ -64,12 +64,13 @@ async function eciWithin(engine: Engine, topId: string, given: unknown): Promise
 
 /** The owner's events are never held, so what a ruleset marks as dangerous is asked about here. */
 function isDangerous(engine: Engine, picoId: string, { domain, name }: JsonMap): boolean {
-  if (PLATFORM_DOMAINS.includes(String(domain).trim().toLowerCase())) return true;
+  if (typeof domain !== 'string' || typeof name !== 'string') return false;
+  if (PLATFORM_DOMAINS.includes(domain.trim().toLowerCase())) return true;
   return channelTools(engine.picoSchema(picoId)).some(
     ({ call, confirm, definition }) =>
       call.kind === 'event' &&
-      call.domain === String(domain).trim() &&
-      call.name === String(name).trim() &&
+      call.domain === domain.trim() &&
+      call.name === name.trim() &&
       (confirm !== undefined || definition.annotations.destructiveHint === true),
   );
 }

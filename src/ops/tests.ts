@@ -52,6 +52,7 @@ const runTests = defineOperation({
   show: (output) => output.junit ?? showReport(output),
   async run(input, context) {
     const { testRuleset } = await import('../testing/runner.ts');
+    const { cannedRunners } = await import('../agents/canned.ts');
     const { limits, rulesetRoots } = context.engine.settings;
     const installed = context.engine
       .rulesets(context.pico.id)
@@ -59,6 +60,7 @@ const runTests = defineOperation({
     const options = {
       limits,
       rulesetRoots,
+      cannedRunners,
       answers: input.answers,
       module: (rid: string) => installed.find((each) => each.rid === rid),
     };
@@ -96,9 +98,11 @@ const runScenario = defineOperation({
         { argument: 'file', problem: 'or "scenario" is required, and not both' },
       ]);
     const { limits, rulesetRoots } = context.engine.settings;
+    const { cannedRunners } = await import('../agents/canned.ts');
     const coverage = new CoverageSum();
     const result = await runScenario({
       limits,
+      cannedRunners,
       rulesetRoots: file === undefined ? rulesetRoots : [...rulesetRoots, dirname(file)],
       file,
       text,

@@ -12,7 +12,6 @@ import { PicoError } from '../errors.ts';
 import type { JsonMap } from '../json.ts';
 import type { Tracer } from '../krl/runtime/types.ts';
 import { memoryBackend, openStore, type Store } from '../store/index.ts';
-import { cannedRunners } from './canned-agents.ts';
 
 const SETTLE_MS = 10_000;
 
@@ -20,6 +19,8 @@ export interface SandboxOptions extends Pick<EngineSettings, 'limits' | 'ruleset
   answers?: CannedAnswer[];
   /** Default: the real time, with timers that never fire. */
   clock?: Clock;
+  /** Stand-ins for the kinds of task that the kernel does not run itself. They note each call that no answer fits. */
+  cannedRunners: (sandbox: () => Sandbox, unanswered: string[]) => Record<string, TaskRunner>;
 }
 
 export interface Trouble {
@@ -89,7 +90,7 @@ async function settle(engine: Engine): Promise<void> {
 }
 
 export async function openSandbox(options: SandboxOptions, tracer: Tracer): Promise<Sandbox> {
-  const { limits, rulesetRoots, answers = [], clock = { now: Date.now, after: () => ignore } } = options;
+  const { limits, rulesetRoots, cannedRunners, answers = [], clock = { now: Date.now, after: () => ignore } } = options;
   const store = await openStore(memoryBackend(), limits.cacheSize);
   const trouble: Trouble = { unanswered: [], faults: [] };
   const fetcher = cannedFetcher(() => sandbox, trouble.unanswered);

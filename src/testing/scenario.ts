@@ -17,7 +17,7 @@ import { BranchTracer, CoverageSum } from './coverage.ts';
 import { unmet } from './expectations.ts';
 import type { ScenarioResult } from './report.ts';
 import { openSandbox, type Sandbox, type SandboxOptions } from './sandbox.ts';
-import { durationMs, type Scenario, type Step, scenarioFormat } from './scenario-format.ts';
+import { durationMs, type Step, scenarioFormat } from './scenario-format.ts';
 
 const DEFAULT_START = '2030-01-01T00:00:00Z';
 const MAX_TIMER_RUNS = 100_000;

@@ -7,7 +7,7 @@ import { z } from 'zod';
 const say = (text) => ({ content: [{ type: 'text', text }] });
 
 /** `onOrder` is awaited in the one tool that is not safe to repeat. */
-export function shop(onOrder = () => {}) {
+export function shop(onOrder = async () => {}) {
   const server = new McpServer({ name: 'shop', version: '1' });
   server.registerTool(
     'price',

@@ -129,7 +129,9 @@ test('a server that is down is tried again, but a call that may have run is not'
 
 test('an agent has the outside tools that it is lent, and no others of that server', async () => {
   let orders = 0;
-  const server = await startShop(() => void orders++);
+  const server = await startShop(() => {
+    orders++;
+  });
   const replies = [{ calls: [['mcp__shop__price', { item: 'ice' }], ['mcp__shop__order']] as any }, 'Done.'];
   const { run, model } = await startAgent(replies, { mcpServers: { shop: { url: server.url } } });
   expect((await run({ lend: ['shop/price'] })).status).toBe('done');

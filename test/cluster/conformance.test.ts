@@ -22,9 +22,15 @@ vi.mock('../support/engine.ts', async (original) => {
 });
 
 describeWith(postgres ? [] : ['postgres', 'initdb'], 'on PostgreSQL', () => {
-  describe('the language', async () => void (await import('../conformance/language.test.ts')));
-  describe('its details', async () => void (await import('../conformance/details.test.ts')));
-  describe('the platform', async () => void (await import('../conformance/platform.test.ts')));
+  describe('the language', async () => {
+    await import('../conformance/language.test.ts');
+  });
+  describe('its details', async () => {
+    await import('../conformance/details.test.ts');
+  });
+  describe('the platform', async () => {
+    await import('../conformance/platform.test.ts');
+  });
 
   test('whichever batch the database fails at, each acknowledged event takes effect once', async () => {
     const url = await postgres!.database();

@@ -38,7 +38,7 @@ export async function startCluster(store: string, count: number, options: TestEn
 /** An engine that goes through a relay needs a process of its own, since its reads can stop the relay's event loop. */
 export async function spawnMember(store: string, limits: object = {}, ...flags: string[]) {
   const engine = await spawnWithConfig({ store, baseUrl: BASE_URL, limits: { leaseMs: 20_000, ...limits } }, ...flags);
-  cleanUpLater(async () => void (await engine.end()));
+  cleanUpLater(() => engine.end());
   return engine;
 }
 

@@ -33,7 +33,10 @@ async function engineWith(mqtt: MqttConfig) {
   writeFileSync(config, JSON.stringify({ mqtt }));
   const start = async () => {
     const { child, exited, ready } = launch(home, [], ['-c', config]);
-    const kill = async () => void (child.kill('SIGKILL'), await exited);
+    const kill = async () => {
+      child.kill('SIGKILL');
+      await exited;
+    };
     cleanUpLater(kill);
     return { kill, ...(await ready) };
   };

@@ -39,7 +39,9 @@ async function picoWith(engine: Engine, name: string, source: string, config = {
   return { id: pico.id, eci: (await engine.createChannel(pico.id, { tags: ['in'] })).channel.id };
 }
 
-async function build({ engine, call }: RunningEngine) {
+async function build(running: RunningEngine) {
+  const { engine } = running;
+  const call = running.call.bind(running);
   const stage = await setUp(engine);
   const auditor = await picoWith(engine, 'auditor', ACCOUNT);
   const accounts = [];

@@ -46,6 +46,7 @@ test('`at` reads a time of day without an offset as local, and a date alone as U
   ];
   for (const at of given) await pico.event('a:b', { at });
   const times = engine.engine.timers(pico.id).map(({ dueAt }) => dueAt);
-  expect(times.sort()).toEqual(given.map((text) => new Date(text).getTime()).sort());
+  const ascending = (a: number, b: number) => a - b;
+  expect(times.sort(ascending)).toEqual(given.map((text) => new Date(text).getTime()).sort(ascending));
   expect(times).toContain(Date.parse('2027-01-05T15:00Z'));
 });

@@ -3,16 +3,18 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, onTestFinished } from 'vitest';
 
-const atEndOfFile: (() => void | Promise<void>)[] = [];
+const atEndOfFile: (() => unknown)[] = [];
 
 afterAll(async () => {
   for (const step of atEndOfFile.splice(0).reverse()) await step();
 });
 
 /** Runs the step when the current test ends; from `beforeAll` or the top level, when the file ends. Last in, first out. */
-export function cleanUpLater(step: () => void | Promise<void>): void {
+export function cleanUpLater(step: () => unknown): void {
   try {
-    onTestFinished(step);
+    onTestFinished(async () => {
+      await step();
+    });
   } catch {
     atEndOfFile.push(step);
   }

@@ -83,7 +83,11 @@ test('decoding in pieces accepts and refuses what JSON.parse does', () => {
 
 test.each([0, 2])('encoding in pieces with an indent of %i gives what JSON.stringify gives', (indent) => {
   const rows = Array.from({ length: 9_000 }, (_, n) => ({ n, tags: [[], 'a\nb'] }));
-  const a = { rows, deep: [[{ ...rows, ['__proto__']: 'x'.repeat(200_000) }], {}], last: null };
+  const a = {
+    rows,
+    deep: [[{ ...Object.fromEntries(rows.entries()), ['__proto__']: 'x'.repeat(200_000) }], {}],
+    last: null,
+  };
   const pico = picoWith(`text = a.encode(${indent}); [text == b, text.decode() == a]`);
   expect(pico.query('f0', { a: a as any, b: JSON.stringify(a, null, indent) })).toEqual([true, true]);
 });
@@ -101,7 +105,7 @@ describe('other picos get their turn', () => {
   ])('during %s', (body) => {
     const pico = picoWith(body);
     const b = Array.from({ length: 150_000 }, () => '%s "');
-    const args = { a: JSON.stringify(b), b, c: { ...b.slice(0, 5_000) } };
+    const args = { a: JSON.stringify(b), b, c: Object.fromEntries(b.slice(0, 5_000).entries()) };
     const { meter } = pico;
     vi.spyOn(meter, 'refuel').mockImplementation(() => Boolean((meter.fuel = 10_000)));
     expect([...pico.instances.get('t')!.query(pico, 'f0', args as any)].length).toBeGreaterThan(8);

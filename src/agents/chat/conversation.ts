@@ -97,7 +97,7 @@ export class Conversation {
     if (this.hasEnded) throw new PicoError('conflict', 'chat_ended', 'This conversation has ended. Start a new one.');
     if (this.turn) throw new PicoError('conflict', 'chat_busy', 'The agent is still working. Wait, or stop it first.');
     this.turn = { isStopped: false };
-    this.summary.title ||= [...text].slice(0, 80).join('');
+    this.summary.title ||= /^.{0,80}/su.exec(text)?.[0] ?? '';
     this.put({ kind: 'user', text });
     if (this.summary.state === 'ready') this.become('working');
     void this.takeTurn(this.turn, text);

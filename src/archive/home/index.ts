@@ -24,7 +24,7 @@ export interface BuildOptions {
   config: Config;
   /** An empty folder, for the copy of the old home. */
   scratch: string;
-  onProgress(progress: Progress): void;
+  onProgress: (progress: Progress) => void;
 }
 
 const CACHE_SIZE = 4_000_000;

@@ -17,7 +17,7 @@ import { configOf, type GlobalFlags } from './settings.ts';
 type Flags = GlobalFlags & { dryRun?: boolean; force?: boolean };
 
 /** A terminal gets one line that is rewritten. A log gets a line now and then. */
-function progressPrinter(): { show(progress: Progress): void; end(): void } {
+function progressPrinter(): { show: (progress: Progress) => void; end: () => void } {
   const { stderr } = process;
   let last: { step?: string; time: number } = { time: 0 };
   return {
@@ -30,12 +30,14 @@ function progressPrinter(): { show(progress: Progress): void; end(): void } {
       const text = step === 'copying' ? 'Copying the old home' : `${verb} ${picos}`;
       stderr.write(stderr.isTTY ? `\r\u001b[K${text}` : `${text}\n`);
     },
-    end: () => void (stderr.isTTY && stderr.write('\r\u001b[K')),
+    end() {
+      if (stderr.isTTY) stderr.write('\r\u001b[K');
+    },
   };
 }
 
 /** Beside the store, so that a rename puts the result in place. What a killed import left there is cleared. */
-async function claimScratch({ home }: Config): Promise<{ folder: string; release(): Promise<void> }> {
+async function claimScratch({ home }: Config): Promise<{ folder: string; release: () => Promise<void> }> {
   const folder = join(home, 'importing');
   makePrivateFolder(folder);
   const release = await lockFolder(join(folder, 'lock')).catch((error: unknown) => {

@@ -2,6 +2,7 @@
 import { readdirSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { cannedRunners } from '../../agents/canned.ts';
 import { PicoError } from '../../errors.ts';
 import type { JsonMap } from '../../json.ts';
 import { decodeSource } from '../../krl/syntax/decode.ts';
@@ -68,7 +69,8 @@ export async function test(args: string[], flags: TestFlags): Promise<void> {
   const isScenario = (path: string) => hasEnding(path, ['.yaml', '.yml']);
   const findModule = moduleFinder(paths.filter((path) => !isScenario(path)));
   const coverage = new CoverageSum();
-  const shared = { limits, answers, coverage, rulesetRoots: paths.map((path) => dirname(resolve(path))) };
+  const rulesetRoots = paths.map((path) => dirname(resolve(path)));
+  const shared = { limits, answers, coverage, rulesetRoots, cannedRunners };
   const suites: SuiteResult[] = [];
   const scenarios: ScenarioResult[] = [];
   for (const file of paths) {

@@ -46,7 +46,8 @@ export async function superviseWorkers(config: Config, count: number): Promise<{
 
   async function stop(): Promise<void> {
     state = 'stopping';
-    await Promise.all([...workers].map((worker) => worker.process.kill('SIGTERM') && once(worker, 'exit')));
+    const signalled = [...workers].filter((worker) => worker.process.kill('SIGTERM'));
+    await Promise.all(signalled.map((worker) => once(worker, 'exit')));
     await unwind(undo);
   }
 

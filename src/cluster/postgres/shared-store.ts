@@ -98,7 +98,8 @@ export class SharedStore implements Store {
       this.edits.push({ key, before: this.text(key), after });
       this.edited.set(key, after);
     }
-    this.nextWrite ??= this.lastWrite = this.inTurn(async () => {
+    if (this.nextWrite) return;
+    this.nextWrite = this.lastWrite = this.inTurn(async () => {
       await new Promise(setImmediate);
       this.nextWrite = undefined;
       // The copy now holds what the database refused, so the engine must start afresh.
@@ -193,7 +194,8 @@ export class SharedStore implements Store {
   }
 
   async *dump(): AsyncIterable<[string, string]> {
-    yield* [...this.stored];
+    // A copy, since it may change while the caller waits.
+    yield* new Map(this.stored);
   }
 
   async close(): Promise<void> {

@@ -27,7 +27,7 @@ export interface CommitTargets {
   activity: Activity;
   mailboxes: StoredQueue<Mail>;
   tasks: StoredQueue<Task>;
-  announce(notices: readonly Notice[]): void;
+  announce: (notices: readonly Notice[]) => void;
   /** Keys that an open commit or an import is about to create. */
   reserved: Map<string, object>;
   otherMeshes?: OtherMeshes;

@@ -96,7 +96,7 @@ export function* trustFolderOf(turn: Turn, url: string): Work<void> {
   const isOwnersChoice = turn.origin.kind === 'owner' && namesUrl(network, turn.txn.spec.attrs?.url, url);
   if (!isOwnersChoice || !isOperatorMesh(settings, store, turn.pico.meshId)) return;
   const isTrusted = (folder: string) => new Table(store, keys.trustedFolders).get(folder) !== undefined;
-  const named = /^file:\/\/\//.test(url) && !/%2f/i.test(url) ? fileURLToPath(url) : undefined;
+  const named = url.startsWith('file:///') && !/%2f/i.test(url) ? fileURLToPath(url) : undefined;
   if (named === undefined || isTrusted(dirname(named))) return;
   const path = yield* wait(realpath(named).catch(() => undefined));
   if (path !== undefined && !isTrusted(dirname(path))) trustFolder(turn, dirname(path));

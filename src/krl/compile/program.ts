@@ -21,7 +21,7 @@ export class CompiledProgram implements Program {
   readonly globals: readonly string[];
   readonly aliases: readonly string[];
   readonly shares: Map<string, Exposed>;
-  private readonly provides: Exposed[];
+  readonly provides: Exposed[];
 
   constructor(
     artifact: Artifact,

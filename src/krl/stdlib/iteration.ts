@@ -16,7 +16,6 @@ import {
   type Collection,
   describe,
   type Entry,
-  isArray,
   isCollection,
   isFunction,
   isNull,

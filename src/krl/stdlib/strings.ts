@@ -1,5 +1,5 @@
 /** Text operators. Each starts from `str` of its receiver, and indexes count UTF-16 units. */
-import type { Host, Value } from '../runtime/types.ts';
+import type { Host } from '../runtime/types.ts';
 import { checkValueSize, meteredNum, searchFor } from '../values/index.ts';
 import { flatText, type Operator, textOf } from './define.ts';
 

@@ -1,12 +1,12 @@
 // Stands in for models and outside MCP servers in a test. An agent's tools are called for real, unless an answer fits.
-import { channelTools } from '../agents/access.ts';
-import { runnersOf } from '../agents/runners.ts';
-import { callerOf, shown, type ToolStep } from '../agents/steps.ts';
 import { cannedWork } from '../engine/modules/agent-work.ts';
 import type { TaskRunner } from '../engine/options.ts';
 import type { JsonMap } from '../json.ts';
+import type { Sandbox } from '../testing/sandbox.ts';
 import { refusal } from '../tools/toolbox.ts';
-import type { Sandbox } from './sandbox.ts';
+import { channelTools } from './access.ts';
+import { runnersOf } from './runners.ts';
+import { callerOf, shown, type ToolStep } from './steps.ts';
 
 export function cannedRunners(sandbox: () => Sandbox, unanswered: string[]): Record<string, TaskRunner> {
   return runnersOf(async (kind, attempt) => {
