@@ -1,6 +1,5 @@
-// npm run bench -- [speed] [scale] [faults] [agents] [mcp] [map] [mesh] [compile] [lsp] [import] [growth] [neighbours] [crashes]
-//   [cluster] [takeover]
-//   [mesh-tools] [--peer URL] [--workerd PATH] [--only TEXT] [--quick] [--picos N] [--times N] [--kills N] [--home FOLDER]
+// npm run bench -- [NAME…] [--peer URL] [--workerd PATH] [--only TEXT] [--quick]
+//   [--picos N] [--times N] [--kills N] [--home FOLDER]
 // With no name it runs `speed`, or only the comparisons that are asked for. docs/performance.md explains the method.
 import { parseArgs } from 'node:util';
 import { Client } from './engines.ts';
@@ -33,6 +32,7 @@ const benchmarks: Record<string, () => Promise<unknown>> = {
   neighbours: async () => (await import('./neighbours.ts')).neighbours(Number(values.times ?? 1), values.only),
   crashes: async () => (await import('./crashes.ts')).crashes(Number(values.kills ?? 1_000)),
   agents: async () => (await import('./agents.ts')).agents(rounds),
+  devices: async () => (await import('./devices.ts')).devices(rounds, 5_000),
   compile: async () => (await import('./compile.ts')).compile(),
   lsp: async () => (await import('./lsp.ts')).lsp(),
   import: async () => (await import('./import.ts')).importHome(Number(values.picos ?? 10_000)),

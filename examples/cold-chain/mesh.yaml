@@ -8,6 +8,7 @@ templates:
       - { source: freezer.krl, config: { limit: -12 } }
     channels:
       sensor:
+        strict: true
         eventPolicy: { allow: [{ domain: freezer, name: reading }] }
         queryPolicy: { allow: [] }
       # A token for a mesh URL reaches the channels that allow the surface `mesh`, and no others.

@@ -2,7 +2,7 @@ ruleset cold.pager {
   meta {
     name "Pager"
     version "1"
-    description "Posts each page to the webhook in its config."
+    description "Posts each page to the webhook in its config, and keeps trying until it is taken."
   }
 
   rule page {
@@ -10,7 +10,8 @@ ruleset cold.pager {
     http:post(
       meta:rulesetConfig{"url"},
       headers = {"Authorization": <<Bearer #{meta:rulesetConfig{"key"}}>>},
-      json = {"text": event:attrs{"text"}}
+      json = {"text": event:attrs{"text"}},
+      retry = true
     )
   }
 }
