@@ -14,7 +14,10 @@ test('a migration over 1,000 freezers changes nothing after a bad record, and fi
   const { folder, file, write } = coldChain();
   const manifest = readFileSync(file, 'utf8').replace('count: 5', 'count: 333');
   write({
-    'mesh.yaml': manifest.replace('West: {template: site}', 'West: {template: site, children: {"f{n}": {count: 334}}}'),
+    'mesh.yaml': manifest.replace(
+      'West: { template: site }',
+      'West: {template: site, children: {"f{n}": {count: 334}}}',
+    ),
   });
   const home = tempFolder();
   let engine = await spawnEngine(home);

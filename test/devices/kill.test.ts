@@ -43,11 +43,7 @@ async function engineWith(mqtt: MqttConfig) {
   let engine = await start();
   const pager = await startMockServer(() => 'ok');
   await engine.op('install_ruleset', { source: TALLY, config: { url: pager.url } });
-  const policies = {
-    eventPolicy: { allow: [{ domain: '*', name: '*' }] },
-    queryPolicy: { allow: [{ rid: '*', name: '*' }] },
-  };
-  expect((await engine.op('create_channel', { id: ECI, tags: ['tally'], ...policies })).body.eci).toBe(ECI);
+  expect((await engine.op('create_channel', { id: ECI, tags: ['tally'] })).body.eci).toBe(ECI);
   const counts = async (): Promise<Record<string, number>> =>
     (await engine.post(`/c/${ECI}/query/tally/counts`, {})).body;
   return {

@@ -1,6 +1,6 @@
 /** Stored mail waits here for its pico's turn. */
 import { PicoError } from '../../errors.ts';
-import { MASK } from '../../masking.ts';
+import { Masker } from '../../masking.ts';
 import type { Work } from '../../krl/runtime/types.ts';
 import { scanAll } from '../../store/scan.ts';
 import type { Key } from '../../store/store.ts';
@@ -137,9 +137,13 @@ export class Mailboxes implements StoredQueue<Mail> {
     const commit = this.basics.begin();
     commit.removeMail(key, mail);
     commit.write(keys.setAside(mail.txnId), mail);
-    // The pico's code is not at hand to say which attributes are secret, so the log has only their names.
-    const names = Object.fromEntries(Object.keys(withoutHeaders(attrs)).map((key) => [key, MASK]));
-    logProblem(this.basics, commit, mail.picoId, { title: `${domain}:${name}`, attrs: names, error });
+    // Compiling may be what stops the engine. So if any source declares a secret, every attribute is taken for one.
+    const declaresSecrets = readPico(commit, mail.picoId)?.rulesets.some(
+      ({ hash }) => hash && commit.read(keys.source(hash))?.includes('@secret'),
+    );
+    const masker = new Masker().declare(declaresSecrets ? Object.keys(attrs) : mail.origin.secrets).learn(attrs);
+    const shown = masker.map(withoutHeaders(attrs));
+    logProblem(this.basics, commit, mail.picoId, { title: `${domain}:${name}`, attrs: shown, error });
     commit.apply();
     this.setAside++;
   }

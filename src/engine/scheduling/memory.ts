@@ -1,6 +1,7 @@
 /** How full the heap is, and roughly what a value takes of it. */
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
+import { HEAP_CAPACITY } from '../../krl/runtime/meter.ts';
 import { largeTextLength } from '../../large-json.ts';
 
 /** Collections that the engine asks for take at most one part in this many of the time. */
@@ -23,7 +24,7 @@ function collect(): void {
 
 export class MemoryWatch {
   /** The most that the heap can hold, in bytes. */
-  readonly capacity = getHeapStatistics().heap_size_limit;
+  readonly capacity = HEAP_CAPACITY;
   /** The bytes that may be in use before memory counts as short. */
   readonly allowance: number;
   /** As last measured. */

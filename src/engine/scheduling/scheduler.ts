@@ -213,7 +213,7 @@ export class Scheduler {
     const end = performance.now();
     if (end - start > MEASURED_STEP_MS) running.memory = Math.max(0, running.memory + memory.measure());
     if (yielded === undefined) this.finish(actor);
-    else if (this.holdsTooMuch(running)) this.stopForMemory(actor, running, yielded);
+    else if (this.holdsTooMuch(running)) return this.stopForMemory(actor, running, yielded);
     else if (yielded === PAUSE) this.wake(actor);
     else this.await(actor, running, yielded);
     return end;
@@ -243,11 +243,12 @@ export class Scheduler {
     return isShort && meter !== undefined && (this.memory.isCritical || (held > LIGHT_JOB && this.running.size > 1));
   }
 
-  private stopForMemory(actor: Actor, running: Running, abandoned: Promise<unknown> | typeof PAUSE): void {
+  /** It lets go at once. If it waited for its turn, each job ahead of it could take as much again. */
+  private stopForMemory(actor: Actor, running: Running, abandoned: Promise<unknown> | typeof PAUSE): number {
     abandoned?.catch(() => {});
     running.input = limitError('heapPercent', this.limits.heapPercent, 'the transaction took too much memory');
     running.throws = true;
-    this.wake(actor);
+    return this.step(actor, performance.now());
   }
 
   private startNext(actor: Actor, startedAt: number): Running | undefined {

@@ -6,6 +6,9 @@ const SLICE_MS = 5;
 /** A slice that seems longer than this is checked against the processor time that the process used. */
 const SUSPECT_MS = 10;
 
+/** V8's limit includes 48 MB for new objects, where nothing that lasts can stay. */
+export const HEAP_CAPACITY = Math.max(getHeapStatistics().heap_size_limit - 48 * 2 ** 20, 32 * 2 ** 20);
+
 // Reading the processor's time is a system call, so all meters share a recent reading.
 let recent = { at: performance.now(), usage: process.cpuUsage() };
 
@@ -63,10 +66,10 @@ export class Meter {
 
   /** Each value is bounded, but many large ones together could still exhaust the process. */
   private checkHeap(): void {
-    const { used_heap_size: used, heap_size_limit: capacity } = getHeapStatistics();
+    const used = getHeapStatistics().used_heap_size;
     const { heapPercent } = this.limits;
     this.lowestHeap = Math.min(this.lowestHeap, used);
-    if (used > (capacity * heapPercent) / 100 && used - this.lowestHeap > capacity / 10) {
+    if (used > (HEAP_CAPACITY * heapPercent) / 100 && used - this.lowestHeap > HEAP_CAPACITY / 10) {
       throw limitError('heapPercent', heapPercent, 'the transaction took too much memory');
     }
   }

@@ -18,16 +18,20 @@ function search(query: string): Operation[] {
     name: stemsOf(operation.name),
     text: stemsOf([operation.name, operation.description, ...Object.keys(operation.input)].join(' ')),
     score: 0,
+    words: 0,
   }));
   for (const word of stemsOf(query)) {
     const has = (stems: string[]) => stems.some((stem) => stem === word || (word.length > 3 && stem.startsWith(word)));
     const matches = entries.filter(({ text }) => has(text));
     // A word that few tools have says more than one that most have.
-    for (const entry of matches) entry.score += (has(entry.name) ? 3 : 1) / matches.length;
+    for (const entry of matches) {
+      entry.score += (has(entry.name) ? 3 : 1) / matches.length;
+      entry.words++;
+    }
   }
   return entries
     .filter(({ score }) => score > 0)
-    .sort((a, b) => b.score - a.score)
+    .sort((a, b) => b.score * b.words - a.score * a.words)
     .map(({ operation }) => operation);
 }
 

@@ -67,7 +67,7 @@ export function changingSuite(): void {
     await ui.link('Code').click();
     await textOf(ui.group('Graph of events and rules')).toMatch(/raise .*warn test.fridge fridge:alarm/);
     await pico.install(
-      `ruleset test.any { rule r { select when any go  always { raise fridge event event:attrs{"n"} } } }`,
+      `ruleset test.any { rule r { select when some go  always { raise fridge event event:attrs{"n"} } } }`,
     );
     await eventually(() => ui.group('Graph of events and rules').getByText('maybe').count()).toBe(2);
     await ui.button('List').click();
