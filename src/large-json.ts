@@ -12,6 +12,16 @@ const textLengths = new WeakMap<object, number>();
 /** The length of the text that this very value was parsed from, if that was large. */
 export const largeTextLength = (value: object): number | undefined => textLengths.get(value);
 
+const sources = new WeakMap<object, string>();
+
+/** Notes that `map` is the JSON object `text` with the fields `added`, since writing it out again could not be paused. */
+export function noteSource(map: JsonMap, text: string, added: JsonMap): void {
+  const members = [text.trim(), JSON.stringify(added)].map((each) => each.slice(1, -1)).filter((each) => each.trim());
+  sources.set(map, `{${members.join()}}`);
+}
+
+export const sourceOf = (map: JsonMap): string | undefined => sources.get(map);
+
 /** Whether the value has about this many characters at most. It costs no more than that to find out. */
 export function fitsIn(value: unknown, characters: number): boolean {
   let left = characters;

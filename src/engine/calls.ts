@@ -1,7 +1,9 @@
 /** Events and queries that come from outside the engine. */
 import { PicoError } from '../errors.ts';
 import type { Json } from '../json.ts';
+import { sourceOf } from '../large-json.ts';
 import { CONSOLE_QUERY } from '../policy/standard.ts';
+import { prepareText } from '../store/encode.ts';
 import type { Caller, Calls, EventCall, EventResult, QueryCall } from './api.ts';
 import type { Basics } from './background/basics.ts';
 import { Follower } from './follow.ts';
@@ -45,7 +47,11 @@ export function createCalls(basics: Basics, runtime: Runtime, gate: Gate): Calls
     admission.requireRoom(admitted.picoId);
     const txnId = newId();
     const commit = begin();
-    commit.send({ ...admitted, txnId, time: clock.now(), event: { domain, name, attrs } });
+    const envelope = { ...admitted, txnId, time: clock.now(), event: { domain, name } };
+    const mail = { ...envelope, event: { domain, name, attrs } };
+    const source = sourceOf(attrs);
+    if (source) prepareText(mail, `${JSON.stringify(envelope).slice(0, -2)},"attrs":${source}}}`);
+    commit.send(mail);
     remember?.(commit, { picoId: admitted.picoId, txnId });
     commit.apply();
     await store.durable();

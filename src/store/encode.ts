@@ -1,4 +1,5 @@
 let last: { document: unknown; text: string } | undefined;
+const prepared = new WeakMap<object, string>();
 
 /** A document's text, for one who must know it before the commit. The document must not be changed afterwards. */
 export function encodeEarly(document: object): string {
@@ -6,7 +7,16 @@ export function encodeEarly(document: object): string {
   return last.text;
 }
 
-/** `JSON.stringify`, unless `encodeEarly` has just done that. */
+/** Spares a commit the encoding of a large document. The document must not be changed afterwards. */
+export function prepareText(document: object, text: string): void {
+  prepared.set(document, text);
+}
+
+/** `JSON.stringify`, unless that has been done already. */
 export function encode(document: unknown): string | undefined {
-  return last && last.document === document ? last.text : JSON.stringify(document);
+  if (last && last.document === document) return last.text;
+  const text = prepared.get(document as object);
+  if (text === undefined) return JSON.stringify(document);
+  prepared.delete(document as object);
+  return text;
 }

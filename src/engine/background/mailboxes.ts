@@ -81,13 +81,15 @@ export class Mailboxes implements StoredQueue<Mail> {
     const { store, begin, scheduler } = this.basics;
     const previous = store.read(keys.mailAtStart) ?? '';
     const found: [picoId: string, job: MailJob][] = [];
+    const commit = begin();
+    for await (const [key] of scanAll(store, keys.unsentMail())) commit.write(key, undefined);
     for await (const [key, mail] of scanAll(store, keys.mailPrefix)) {
-      found.push([mail.picoId, new MailJob(this, key, mail, key <= previous)]);
+      if (mail.sentIn && store.read(keys.unsentMail(mail.sentIn))) commit.write(key, undefined);
+      else found.push([mail.picoId, new MailJob(this, key, mail, key <= previous)]);
     }
     for await (const _ of scanAll(store, keys.setAside())) this.setAside++;
     const newest = found.at(-1)?.[1].key;
     this.seq = newest === undefined ? 0 : numberIn(newest, keys.mailPrefix);
-    const commit = begin();
     if (newest !== undefined || previous !== '') commit.write(keys.mailAtStart, newest);
     commit.apply();
     await store.durable();

@@ -1,5 +1,6 @@
 /** The one way to write. A commit gathers documents, mail, tasks, log entries and notices, and applies them as one. */
 import type { Limits } from '../../config/limits.ts';
+import { PAUSE, type Work } from '../../krl/runtime/types.ts';
 import { cannotRepeat } from '../../store/loading.ts';
 import { Overlay } from '../../store/overlay.ts';
 import type { Key, Reader, Store } from '../../store/store.ts';
@@ -11,6 +12,8 @@ import { keys } from '../state/keys.ts';
 import { appendEntry } from '../state/log.ts';
 import { readPico } from '../state/picos.ts';
 import { countUses, type SourceUse, type SourceWriter, sourcesInMail } from '../state/sources.ts';
+
+export const MAIL_IN_A_BATCH = 500;
 
 /** Where mail or tasks wait for their turn. */
 export interface StoredQueue<T> {
@@ -37,7 +40,7 @@ export interface CommitTargets {
 export type BeginCommit = (base?: Reader) => Commit;
 
 type Action =
-  | { type: 'mail'; mail: Mail }
+  | { type: 'mail'; mail: Mail; storedAs?: Key<Mail> }
   | { type: 'post'; meshId: string; mail: Mail }
   | { type: 'task'; task: Task }
   | { type: 'log'; picoId: string; entry: LogEntry }
@@ -145,6 +148,28 @@ export class Commit extends Overlay implements SourceWriter {
     this.actions.length = this.standingActions;
   }
 
+  /**
+   * Writes the mail of a large broadcast in small batches, since one large batch would hold up every pico.
+   * It bears a mark that only `apply` removes, and the next start drops mail whose mark is still there.
+   */
+  *storeMailAhead(picoId: string, txnId: string): Work<void> {
+    const { store, mailboxes } = this.targets;
+    let batch = new Map<string, unknown>([[keys.unsentMail(txnId), { picoId }]]);
+    for (const action of this.actions) {
+      if (action.type !== 'mail') continue;
+      if (batch.size >= MAIL_IN_A_BATCH) {
+        store.commit(batch);
+        batch = new Map();
+        yield PAUSE;
+      }
+      action.storedAs = mailboxes.keyFor(action.mail);
+      batch.set(action.storedAs, { ...action.mail, sentIn: txnId });
+    }
+    store.commit(batch);
+    this.write(keys.unsentMail(txnId), undefined);
+    yield PAUSE;
+  }
+
   /** Everything goes to the store in one batch, and only then to the queues and listeners that wait for it. */
   apply(): void {
     const { store, limits, activity, mailboxes, tasks, announce } = this.targets;
@@ -152,16 +177,16 @@ export class Commit extends Overlay implements SourceWriter {
     const notices: Notice[] = [];
     const queued: (() => void)[] = [];
     const uses: SourceUse[] = [];
-    const stage = <T>(queue: StoredQueue<T>, item: T): void => {
-      const key = queue.keyFor(item);
-      this.changes.set(key, item);
+    const stage = <T>(queue: StoredQueue<T>, item: T, storedAs?: Key<T>): void => {
+      const key = storedAs ?? queue.keyFor(item);
+      if (!storedAs) this.changes.set(key, item);
       queued.push(() => queue.enqueue(key, item));
     };
     cannotRepeat();
     this.close();
     activity.assertRunning();
     for (const action of this.actions) {
-      if (action.type === 'mail') stage(mailboxes, action.mail);
+      if (action.type === 'mail') stage(mailboxes, action.mail, action.storedAs);
       else if (action.type === 'post') this.changes.set(`post/${action.meshId}/${action.mail.txnId}`, action.mail);
       else if (action.type === 'task') stage(tasks, action.task);
       else if (action.type === 'notice') notices.push(action.notice);

@@ -6,7 +6,7 @@ import type { Masker } from '../../masking.ts';
 import { Attempt, attempting, NotLoaded } from '../../store/loading.ts';
 import type { Basics } from '../background/basics.ts';
 import { markFanOut, type Pressure } from '../background/pressure.ts';
-import type { Commit } from '../commit/commit.ts';
+import { type Commit, MAIL_IN_A_BATCH } from '../commit/commit.ts';
 import type { EventReport } from '../records.ts';
 import type { Actor, Job, Running } from '../scheduling/actor.ts';
 import { footprint, type MemoryWatch } from '../scheduling/memory.ts';
@@ -181,9 +181,16 @@ export class Runner {
       const masker = learnSecrets(txn);
       maskReport(masker, report, turn.wantsValues);
       fault &&= maskedFault(masker, fault);
-      if (masker.knowsValues) for (const mail of txn.commit.mail) markSecrets(masker, mail);
+      const { mail } = txn.commit;
+      if (masker.knowsValues) for (const each of mail) markSecrets(masker, each);
+      const multiplies = markFanOut(spec.picoId, spec.fanOuts, mail);
+      if (mail.length > MAIL_IN_A_BATCH && spec.mode.commits) {
+        // The rules have ended, so no limit applies any more.
+        running.meter = undefined;
+        yield* txn.commit.storeMailAhead(spec.picoId, spec.id);
+      }
       if (this.isFollowed(spec)) this.followers.get(spec.id)?.({ report, fault, commit: txn.commit, masker });
-      if (spec.mode.commits) this.commit(actor, txn, report, fault);
+      if (spec.mode.commits) this.commit(actor, txn, report, fault, multiplies);
       else txn.commit.close();
       return fault ? { report, fault } : { report, value: value as T };
     }
@@ -228,7 +235,13 @@ export class Runner {
     running.startedAt = performance.now();
   }
 
-  private commit(actor: Actor, txn: Transaction, report: EventReport, fault: PicoError | undefined): void {
+  private commit(
+    actor: Actor,
+    txn: Transaction,
+    report: EventReport,
+    fault: PicoError | undefined,
+    multiplies: boolean,
+  ): void {
     const { counters, pressure } = this.watches;
     const { spec, commit } = txn;
     const { picoId } = spec;
@@ -238,7 +251,6 @@ export class Runner {
     spec.beforeCommit?.(commit, report, fault);
     commit.log(picoId, entryFor(txn, report, fault?.toJSON() ?? report.failure));
     const { mail } = commit;
-    const multiplies = markFanOut(picoId, spec.fanOuts, mail);
     commit.apply();
     if (mail.length > 0 || txn.hasTasks) pressure.relieve(actor, mail, spec.fanOuts ?? 0, multiplies);
     if (fault) this.basics.logger.warn({ picoId, txnId: spec.id, code: fault.code }, `${titleOfSpec(spec)} failed`);

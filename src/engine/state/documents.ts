@@ -90,6 +90,8 @@ export interface StoredSwap {
 
 /** An event that nobody waits for. It is stored until the transaction that handles it commits, so it runs exactly once. */
 export interface Mail {
+  /** The transaction that sent it, if it was stored ahead of that one's commit. */
+  sentIn?: string;
   picoId: string;
   txnId: string;
   time: number;

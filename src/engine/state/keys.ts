@@ -75,6 +75,8 @@ export const keys = {
 
   mailPrefix: 'mail/' as Key<Mail>,
   mail: (seq: number, picoId: string): Key<Mail> => `mail/${ordered(seq)}/${picoId}`,
+  /** It stands while a transaction's mail is in the store and the transaction is not. */
+  unsentMail: (txnId = ''): Key<{ picoId: string }> => `unsent-mail/${txnId}`,
   /** The key of the newest mail that was waiting at the last start. */
   mailAtStart: 'mail-at-start' as Key<string>,
   setAside: (txnId = ''): Key<Mail> => `aside/${txnId}`,

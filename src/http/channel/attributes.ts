@@ -6,7 +6,7 @@ import type { Auth } from '../../auth/api.ts';
 import { PicoError } from '../../errors.ts';
 import type { Json, JsonMap } from '../../json.ts';
 import { setOwn } from '../../krl/values/index.ts';
-import { PIECE } from '../../large-json.ts';
+import { noteSource, PIECE } from '../../large-json.ts';
 import { invalidBody } from '../body.ts';
 import type { HttpContext } from '../context.ts';
 
@@ -91,9 +91,12 @@ async function largeAttributes(
   search: string,
   body: string,
 ): Promise<JsonMap> {
-  const attrs = fromJson(await context.bodies.parseLargeJson(body));
-  for (const [name, value] of Object.entries(attributesOf(context, headers, search, ''))) {
-    if (name === '_headers' || !Object.hasOwn(attrs, name)) setOwn(attrs, name, value);
-  }
+  const parsed = await context.bodies.parseLargeJson(body);
+  const attrs = fromJson(parsed);
+  const added = Object.entries(attributesOf(context, headers, search, '')).filter(
+    ([name]) => name === '_headers' || !Object.hasOwn(attrs, name),
+  );
+  for (const [name, value] of added) setOwn(attrs, name, value);
+  if (attrs === parsed) noteSource(attrs, body, Object.fromEntries(added));
   return attrs;
 }

@@ -1,0 +1,71 @@
+// Work that is too large for one step is stored in pieces, and must still be whole or absent after a crash.
+import { expect, test } from 'vitest';
+import { memoryBackend } from '../../src/store/index.ts';
+import { storedText } from '../deploy/support.ts';
+import { startTestEngine } from '../support/engine.ts';
+
+const SENDS = 1_600;
+
+const HUB = `ruleset hub {
+  meta { shares state }
+  global { state = function() { {"sent": ent:sent || 0, "heard": ent:heard || 0, "last": ent:last} } }
+  rule broadcast {
+    select when hub broadcast
+    foreach 1.range(${SENDS}) setting(n)
+    event:send({"eci": meta:eci, "domain": "hub", "name": "ping", "attrs": {"n": n}})
+    always { ent:sent := n }
+  }
+  rule hear {
+    select when hub ping
+    if event:attrs{"n"} == ent:heard.defaultsTo(0) + 1 then noop()
+    fired { ent:heard := event:attrs{"n"} }
+  }
+  rule keep {
+    select when hub keep
+    always { ent:last := [event:attrs.keys().length(), event:attrs{"k7"}, event:attrs{"q"}, event:attrs{["_headers", "x-a"]}] }
+  }
+}`;
+
+test('a large broadcast goes out in order if its transaction stands, and not at all otherwise', async () => {
+  const disk = memoryBackend(new Map());
+  const data = new Map<string, string>();
+  const kept = memoryBackend(data);
+  const images: Map<string, string>[] = [];
+  // What a crash would leave: halfway through the mail, and just after the transaction.
+  const write: typeof disk.write = async (batch) => {
+    for (const [key, text] of batch) {
+      await kept.write(new Map([[key, text]]));
+      if (text?.includes('"attrs":{"n":700}') && key.startsWith('mail/')) images.push(new Map(data));
+    }
+    if ([...batch].some(([key, text]) => key.startsWith('unsent-mail/') && text === undefined))
+      images.push(new Map(data));
+    await disk.write(batch);
+  };
+  const engine = await startTestEngine({ backend: { ...disk, write } });
+  const pico = await engine.pico(HUB);
+  await engine.engine.idle();
+  await pico.event('hub:broadcast');
+  await engine.engine.idle();
+  expect(images).toHaveLength(2);
+
+  for (const [image, count] of [
+    [images[0], 0],
+    [images[1], SENDS],
+  ] as const) {
+    await engine.restart({ backend: memoryBackend(image) });
+    await engine.engine.idle();
+    expect(await pico.query('hub', 'state')).toMatchObject({ sent: count, heard: count });
+    expect(await storedText(engine)).not.toMatch(/\["(unsent-)?mail\//);
+  }
+});
+
+test('a large body that is queued has the same attributes after a restart', async () => {
+  const engine = await startTestEngine();
+  const pico = await engine.pico(HUB);
+  await engine.op('pause_pico', { eci: pico.eci });
+  const body = { _headers: { 'x-a': 'forged' }, ...Object.fromEntries([...Array(20_000).keys()].map((n) => [`k${n}`, n])) };
+  await engine.post(`/c/${pico.eci}/event/hub/keep?q=1&k7=lost`, body, { 'x-a': 'real' });
+  await engine.restart();
+  await engine.op('resume_pico', { eci: pico.eci });
+  expect((await pico.query('hub', 'state')).last).toEqual([20_002, 7, '1', 'real']);
+});
