@@ -34,3 +34,13 @@ export function listInSlices<T>(items: Iterable<T>): Promise<T[]> {
   }
   return inSlices(steps());
 }
+
+let arriving: Promise<void> | undefined;
+
+/**
+ * Waits until the event loop has read every socket that is ready. The requests then take each step together, which
+ * keeps that step's code in the processor's cache, and a small body is already there.
+ */
+export function othersToArrive(): Promise<void> {
+  return (arriving ??= new Promise((resolve) => setImmediate(() => resolve((arriving = undefined)))));
+}

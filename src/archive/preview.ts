@@ -95,6 +95,7 @@ export async function previewRestore(
   }
   for (const { name } of toDelete) changes.add(name, 'delete it again');
   for (const { id, name } of living) {
+    await pause();
     for (const childId of engine.childIds(id)) {
       if (!known.has(childId)) notes.add(name, `the newer child "${engine.pico(childId)?.name}" stays`);
       await pause();

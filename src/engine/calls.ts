@@ -47,12 +47,15 @@ export function createCalls(basics: Basics, runtime: Runtime, gate: Gate): Calls
     admission.requireRoom(admitted.picoId);
     const txnId = newId();
     const commit = begin();
-    const envelope = { ...admitted, txnId, time: clock.now(), event: { domain, name } };
-    const mail = { ...envelope, event: { domain, name, attrs } };
+    const { picoId, eci, origin } = admitted;
+    const mail = { picoId, eci, origin, txnId, time: clock.now(), event: { domain, name, attrs } };
     const source = sourceOf(attrs);
-    if (source) prepareText(mail, `${JSON.stringify(envelope).slice(0, -2)},"attrs":${source}}}`);
+    if (source) {
+      const opening = JSON.stringify({ ...mail, event: { domain, name } }).slice(0, -2);
+      prepareText(mail, `${opening},"attrs":${source}}}`);
+    }
     commit.send(mail);
-    remember?.(commit, { picoId: admitted.picoId, txnId });
+    remember?.(commit, { picoId, txnId });
     commit.apply();
     await store.durable();
     return txnId;

@@ -3,6 +3,7 @@ import type { Socket } from 'node:net';
 import { Aedes, type AedesOptions, type AuthenticateError, type Client, type PublishPacket } from 'aedes';
 import { PicoError } from '../errors.ts';
 import type { MqttStats } from '../http/context.ts';
+import { othersToArrive } from '../time-slices.ts';
 import { asRefusal, EMBEDDED } from './counters.ts';
 import { type AedesClient, Device, ERROR_TOPIC, signIn } from './device.ts';
 import type { MqttParts } from './index.ts';
@@ -203,6 +204,7 @@ export class Broker {
     const record = (error?: string) =>
       access &&
       this.parts.auth.recordCall(access.grantId, { eci, kind: 'event', name: topic.replace('/', ':'), error });
+    await othersToArrive();
     try {
       device.admit('mesh:act');
       const call = callIn(topic.split('/'));

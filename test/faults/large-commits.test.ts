@@ -63,7 +63,10 @@ test('a large body that is queued has the same attributes after a restart', asyn
   const engine = await startTestEngine();
   const pico = await engine.pico(HUB);
   await engine.op('pause_pico', { eci: pico.eci });
-  const body = { _headers: { 'x-a': 'forged' }, ...Object.fromEntries([...Array(20_000).keys()].map((n) => [`k${n}`, n])) };
+  const body = {
+    _headers: { 'x-a': 'forged' },
+    ...Object.fromEntries([...Array(20_000).keys()].map((n) => [`k${n}`, n])),
+  };
   await engine.post(`/c/${pico.eci}/event/hub/keep?q=1&k7=lost`, body, { 'x-a': 'real' });
   await engine.restart();
   await engine.op('resume_pico', { eci: pico.eci });

@@ -15,7 +15,7 @@ import { CHANNEL_DEFAULTS } from '../state/channels.ts';
 import { keys } from '../state/keys.ts';
 
 /** A writer waits for the disk beyond this many characters, so that it leaves the picos room. */
-export const MAX_BACKLOG = 2_000_000;
+export const MAX_BACKLOG = 750_000;
 
 /** Most channels are as the engine makes them, and are saved as their id and kind. */
 type SavedChannel = ChannelImage | [id: string, kind: ChannelImage['kind']];

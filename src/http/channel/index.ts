@@ -6,6 +6,7 @@ import { callOf } from '../../engine/run/specs.ts';
 import { PicoError } from '../../errors.ts';
 import type { Json, JsonMap } from '../../json.ts';
 import { CONSOLE_QUERY } from '../../policy/standard.ts';
+import { othersToArrive } from '../../time-slices.ts';
 import { checkIfStrict } from '../../tools/strict.ts';
 import { hasBody } from '../body.ts';
 import { type HttpContext, unknownRoute } from '../context.ts';
@@ -41,16 +42,6 @@ async function queueEvent(engine: Engine, event: EventCall, caller: Caller): Pro
   if (caller.kind === 'owner' || !engine.mayHold(event)) return engine.post(event, caller);
   const { eid, held } = (await engine.run(event, caller)).report;
   return held === undefined ? eid : { held };
-}
-
-let arriving: Promise<void> | undefined;
-
-/**
- * Waits until the event loop has read every socket that is ready. The requests then take each step together, which
- * keeps that step's code in the processor's cache, and a small body is already there.
- */
-function othersToArrive(): Promise<void> {
-  return (arriving ??= new Promise((resolve) => setImmediate(() => resolve((arriving = undefined)))));
 }
 
 /** Answers every request, and never rejects. */
