@@ -43,7 +43,9 @@ export class Permitted<Entry extends { meshes?: string[] }> {
     }
     const names = this.names(meshId);
     const others = names.length > 0 ? ` This mesh may use: ${names.join(', ')}.` : '';
-    const message = `No ${noun} named "${name}" is configured.${others} Add one under "${this.key}" in the config file, which \`engine config path\` finds; docs/${page}.md shows how.`;
+    const message =
+      `No ${noun} named "${name}" is configured.${others} ` +
+      `Add one under "${this.key}" in the config file, which \`engine config path\` finds; docs/${page}.md shows how.`;
     throw new PicoError('notFound', unknown, message);
   }
 }

@@ -1,5 +1,5 @@
 /** A heavy rewrite is shown as one hunk, because finding the shortest diff takes time quadratic in its length. */
-const MOST_EDITS = 2_000;
+const MAX_EDITS = 2_000;
 
 /** A unified diff, or empty text when nothing differs. */
 export async function unifiedDiff(names: [string, string], before: string, after: string): Promise<string> {
@@ -14,7 +14,7 @@ export async function unifiedDiff(names: [string, string], before: string, after
     const [gone, come] = [signed('-', before), signed('+', after)];
     return { oldStart: 1, oldLines: gone.length, newStart: 1, newLines: come.length, lines: [...gone, ...come] };
   };
-  const hunks = structuredPatch(...names, before, after, '', '', { context: 2, maxEditLength: MOST_EDITS })?.hunks ?? [
+  const hunks = structuredPatch(...names, before, after, '', '', { context: 2, maxEditLength: MAX_EDITS })?.hunks ?? [
     whole(),
   ];
   const body = hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [

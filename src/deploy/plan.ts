@@ -131,7 +131,9 @@ class Planner {
     const excess = inherited && exceedsCeiling(policies, inherited, 'child');
     if (excess) this.yaml.mistake(ceiling.place, excess.sentence);
     if (live && !isDeepStrictEqual(live.ceiling, policies)) {
-      const message = `The pico "${live.name}" was made with another ceiling, and a ceiling cannot change. Give the one it has (describe_pico shows it), or make a new pico.`;
+      const message =
+        `The pico "${live.name}" was made with another ceiling, and a ceiling cannot change. ` +
+        `Give the one it has (describe_pico shows it), or make a new pico.`;
       this.yaml.mistake(ceiling.place, message);
     }
     return policies;

@@ -60,7 +60,9 @@ async function awaitStatus(engine: Engine, pico: PicoInfo, id: string, ...wanted
     if (wanted.includes(status)) return status;
     await sleep(ARRIVAL_PAUSE_MS);
   }
-  const message = `The pico "${pico.name}" did not complete the relationship. Is it paused, or does its ceiling or a rule refuse it? tail_events shows its log.`;
+  const message =
+    `The pico "${pico.name}" did not complete the relationship. ` +
+    `Is it paused, or does its ceiling or a rule refuse it? tail_events shows its log.`;
   throw new PicoError('failed', 'apply_failed', message);
 }
 

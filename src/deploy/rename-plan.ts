@@ -9,7 +9,7 @@ import { runJob } from '../worker/index.ts';
 import { type Code, codeInReach, lineText, type OnPico, picosInReach, versionsIn } from './code.ts';
 import { impactOf } from './impact.ts';
 
-const MOST_NOTES = 100;
+const MAX_NOTES = 100;
 
 export interface Plan {
   changes: { code: Code; source: string; count: number }[];
@@ -163,11 +163,11 @@ export async function planRename(context: OnPico, renaming: Renaming, shallow: b
         (url) => `${url} keeps the old name, and a flush would bring it back. export_rulesets writes the new source.`,
       ),
   ];
-  const rest = notes.length > MOST_NOTES ? [`And ${notes.length - MOST_NOTES} more.`] : [];
+  const rest = notes.length > MAX_NOTES ? [`And ${notes.length - MAX_NOTES} more.`] : [];
   return {
     changes,
     swaps,
     warnings: await lostToCallers(context, changes),
-    notRewritten: [...notes.slice(0, MOST_NOTES), ...rest],
+    notRewritten: [...notes.slice(0, MAX_NOTES), ...rest],
   };
 }

@@ -16,7 +16,7 @@ const MAX_FOLLOWED = 2_000;
 const MAX_DEPTH = 50;
 /** It gives up when nothing has ended for this long, or after the longer time in all. */
 const QUIET_MS = 5_000;
-const LONGEST_MS = 30_000;
+const MAX_MS = 30_000;
 const POLL_MS = 5;
 
 const undelivered = ({ eci, domain, name, error }: SentEvent): Consequence => ({
@@ -56,7 +56,7 @@ export class Follower {
 
   /** Waits for what is still to come. What does not come in time stays `pending`. */
   async finish(): Promise<Consequence> {
-    const deadline = performance.now() + LONGEST_MS;
+    const deadline = performance.now() + MAX_MS;
     const hasTime = () => performance.now() < Math.min(deadline, this.lastEndAt + QUIET_MS);
     this.lastEndAt = performance.now();
     try {

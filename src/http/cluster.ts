@@ -77,8 +77,8 @@ export class Router {
     this.routing++;
     this.route(request, response)
       .catch((error: unknown) => {
-        const isPassing = error instanceof PicoError && error.kind === 'unavailable';
-        const headers = { 'access-control-allow-origin': '*', ...(isPassing && { 'retry-after': '1' }) };
+        const isTransient = error instanceof PicoError && error.kind === 'unavailable';
+        const headers = { 'access-control-allow-origin': '*', ...(isTransient && { 'retry-after': '1' }) };
         sendError(response, error, { logger: this.parts.front.context.logger, headers });
       })
       .finally(() => this.routing--);

@@ -1,7 +1,7 @@
 // In a cluster a route's channel may be in a mesh on another engine. Its messages go there in batches, which keeps their order.
 import { type ErrorBody, type ErrorKind, foreignCode, PicoError } from '../errors.ts';
 import type { JsonMap } from '../json.ts';
-import { type Deliver, isPassing, type Message } from './intake.ts';
+import { type Deliver, isTransient, type Message } from './intake.ts';
 
 type Outcome = { value: JsonMap } | { kind: ErrorKind; failure: ErrorBody };
 
@@ -45,7 +45,7 @@ export function forwarder(send: (eci: string, messages: Message[]) => Promise<un
         for (const each of batch) each.reject((lastError = error));
       }
       // What will be sent again must not be overtaken.
-      if (isPassing(lastError)) for (const each of queue.splice(0)) each.reject(lastError);
+      if (isTransient(lastError)) for (const each of queue.splice(0)) each.reject(lastError);
     }
     queues.delete(eci);
   }

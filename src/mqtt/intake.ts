@@ -24,7 +24,7 @@ export interface Message {
 export type Deliver = (message: Message) => Promise<JsonMap>;
 
 /** The condition will pass, and the message has had no effect. */
-export const isPassing = (error: unknown): boolean =>
+export const isTransient = (error: unknown): boolean =>
   error instanceof PicoError && (error.kind === 'busy' || error.kind === 'unavailable');
 
 /** Resolves once the message's effect is durable. A request's result is the event response, or `{result}`. */
@@ -89,8 +89,8 @@ export class Intake {
       try {
         return await this.send(message);
       } catch (error) {
-        if (isPassing(error) && isAbandoned()) return undefined;
-        if (!isPassing(error) || isRequest) throw error;
+        if (isTransient(error) && isAbandoned()) return undefined;
+        if (!isTransient(error) || isRequest) throw error;
         if (!this.holds.has(eci)) this.hold(eci, pause(RETRY_MS));
       }
     }

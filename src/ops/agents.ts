@@ -83,7 +83,8 @@ const isSettled = ({ status }: AgentTask) => status !== 'running';
 const runTask = defineOperation({
   name: 'run_task',
   description:
-    "Hand a goal to a configured model. With `channel` it has only that channel's tools. Without, it is a builder: it has the developer tools in one subtree, works after a snapshot, and asks before it removes anything.",
+    "Hand a goal to a configured model. With `channel` it has only that channel's tools. " +
+    'Without, it is a builder: it has the developer tools in one subtree, works after a snapshot, and asks before it removes anything.',
   effect: 'write',
   input: {
     goal: text('What it is to do, with all that it needs to know.'),

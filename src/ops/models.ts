@@ -29,7 +29,8 @@ const checkModel = defineOperation({
   failed: ({ ok }) => !ok,
   show: ({ model, error, callsTools, ms, tokensToday, dailyTokens }) =>
     error ??
-    `The model "${model}" answered in ${ms} ms. ${callsTools ? 'It calls tools.' : NO_TOOLS}\nThis mesh has used ${tokensToday} of its ${dailyTokens} tokens for today.`,
+    `The model "${model}" answered in ${ms} ms. ${callsTools ? 'It calls tools.' : NO_TOOLS}\n` +
+      `This mesh has used ${tokensToday} of its ${dailyTokens} tokens for today.`,
   async run(input, { agents: { models }, pico: { meshId } }) {
     const model = models.nameFor(meshId, input.model);
     const started = performance.now();

@@ -57,7 +57,9 @@ async function whereItRan(context: OperationContext, txnId: string, isPlaced: bo
   const { engine, pico } = context;
   const picoId = await picoOfTransaction(engine, isPlaced ? [pico.id] : context.roots().map(({ id }) => id), txnId);
   if (picoId !== undefined) return contextOn(context, picoId);
-  const message = `The transaction ${txnId.slice(0, 80)} is not among the latest ${engine.settings.limits.logEntries} in the log of any pico${isPlaced ? ` under ${pathIn(context)}` : ''}. tail_events gives the txnId of each event.`;
+  const message =
+    `The transaction ${txnId.slice(0, 80)} is not among the latest ${engine.settings.limits.logEntries} ` +
+    `in the log of any pico${isPlaced ? ` under ${pathIn(context)}` : ''}. tail_events gives the txnId of each event.`;
   throw new PicoError('notFound', 'unknown_transaction', message);
 }
 

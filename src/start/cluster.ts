@@ -47,7 +47,9 @@ async function introduce({ config, logger }: Process, joining: Joining, id: stri
     );
     const other = others.find(({ base_url }) => base_url !== '' && givenBaseUrl !== '' && base_url !== givenBaseUrl);
     if (other) {
-      const message = `The engines on this database have the baseUrl ${other.base_url}, and this one has ${givenBaseUrl}. Give them all the same one, or use another database.`;
+      const message =
+        `The engines on this database have the baseUrl ${other.base_url}, and this one has ${givenBaseUrl}. ` +
+        `Give them all the same one, or use another database.`;
       throw new PicoError('conflict', 'cluster_mismatch', message);
     }
     if (others.length > 0 && givenBaseUrl === '' && ownPort === undefined) {

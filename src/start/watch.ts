@@ -1,17 +1,17 @@
 // What the engine's log says about picos. Each function gives one that ends its watch.
 import type { Engine } from '../engine/api.ts';
 import type { Logger } from '../engine/options.ts';
-import { STUCK_MS, troubledPicos } from '../engine/trouble.ts';
+import { STUCK_MS, busyPicos } from '../engine/busy-picos.ts';
 
 const LONG_QUEUE = 1_000;
-const MOST_PICOS = 10;
+const MAX_PICOS = 10;
 
 export function logTroubledPicos(engine: Engine, logger: Logger): () => void {
   const timer = setInterval(() => {
-    const worrying = troubledPicos(engine).filter(
+    const worrying = busyPicos(engine).filter(
       ({ state, queued }) => state === 'stuck' || (state === 'busy' && queued >= LONG_QUEUE),
     );
-    for (const { state, ...pico } of worrying.slice(0, MOST_PICOS)) logger.warn(pico, `pico is ${state}`);
+    for (const { state, ...pico } of worrying.slice(0, MAX_PICOS)) logger.warn(pico, `pico is ${state}`);
   }, STUCK_MS).unref();
   return () => clearInterval(timer);
 }

@@ -30,7 +30,7 @@ export interface Analysis {
   ok: boolean;
 }
 
-const MOST_OF_ONE_CODE = 100;
+const MAX_OF_ONE_CODE = 100;
 
 /** Parses and checks KRL source, and derives its schema. Bad source gives diagnostics, never an exception. */
 export function analyze(source: string, options: AnalyzeOptions = {}): Analysis {
@@ -52,7 +52,7 @@ export function analyzeTree({ source, ast }: ParsedCode, options: AnalyzeOptions
   const counts = new Map<string, number>();
   const report: Report = (code, { line, column, endLine, endColumn }, message, advice) => {
     const count = counts.get(code) ?? 0;
-    if (count === MOST_OF_ONE_CODE) return;
+    if (count === MAX_OF_ONE_CODE) return;
     counts.set(code, count + 1);
     const hint = typeof advice === 'function' ? advice() : advice;
     const severity = purpose === 'install' ? 'warning' : ANNOTATION_CODES[code].severity;

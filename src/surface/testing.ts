@@ -10,7 +10,7 @@ import { mergeSchemas } from './merge.ts';
 import type { RulesetSchema } from './types.ts';
 
 /** More names than any form could show. It keeps the listing of a generated ruleset from growing with its square. */
-const MOST_NAMES = 100;
+const MAX_NAMES = 100;
 
 /** One item for each example, or a single one when there is none. */
 function itemsOf(
@@ -47,8 +47,7 @@ function selectedEvents(rule: Rule): Json[] {
   const events: Json[] = [];
   let attrs: string[] = [];
   for (const mention of mentions.reverse()) {
-    if (typeof mention === 'string')
-      attrs = [mention, ...attrs.filter((name) => name !== mention)].slice(0, MOST_NAMES);
+    if (typeof mention === 'string') attrs = [mention, ...attrs.filter((name) => name !== mention)].slice(0, MAX_NAMES);
     else events.push({ domain: mention.domain.text, name: mention.name.text, attrs });
   }
   return events.reverse();
@@ -61,7 +60,7 @@ export function paramsByName(ruleset: Ruleset): (name: string) => string[] | und
   return (name) => {
     const declaration = declarations.get(name);
     const params = declaration && paramsOf(declaration, bindings);
-    return Array.isArray(params) ? params.slice(0, MOST_NAMES).map((param) => param.name.text) : undefined;
+    return Array.isArray(params) ? params.slice(0, MAX_NAMES).map((param) => param.name.text) : undefined;
   };
 }
 

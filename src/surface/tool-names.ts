@@ -6,9 +6,9 @@ import type { Span } from '../krl/syntax/doc-comment.ts';
 import { groupBy } from './collections.ts';
 import type { RulesetSchema } from './types.ts';
 
-const LONGEST_NAME = 64;
+const MAX_NAME_LENGTH = 64;
 /** A name that has to change anyway is cut well short of the limit, since clients add a prefix of their own. */
-const LONGEST_HASHED_NAME = 48;
+const MAX_HASHED_NAME = 48;
 const HASH_LENGTH = 8;
 const SHORTEST_SCOPE = 8;
 
@@ -27,7 +27,7 @@ const clean = (text: string) => text.replace(/[^A-Za-z0-9_]/g, '_');
 const hashOf = (text: string) => createHash('sha256').update(text).digest('hex').slice(0, HASH_LENGTH);
 
 function hashedName({ scope, name, identity, variant }: ToolSource): string {
-  const room = LONGEST_HASHED_NAME - HASH_LENGTH - 1;
+  const room = MAX_HASHED_NAME - HASH_LENGTH - 1;
   const tail = variant ? `${name}_${variant}` : name;
   const readable = clean(`${scope.slice(0, Math.max(SHORTEST_SCOPE, room - tail.length - 1))}_${tail}`).slice(0, room);
   return `${readable}_${hashOf(identity)}`;
@@ -43,7 +43,7 @@ export function nameTools<Source extends ToolSource>(
 ): { source: Source; name: string }[] {
   const named = sources.map((source) => {
     const plain = clean(`${source.scope}_${source.name}`);
-    const needsHash = source.variant || plain.length > LONGEST_NAME || reserved.includes(plain);
+    const needsHash = source.variant || plain.length > MAX_NAME_LENGTH || reserved.includes(plain);
     return { source, name: needsHash ? hashedName(source) : plain };
   });
   // A hashed name can itself equal another; each further round hashes differently.
@@ -62,21 +62,21 @@ export function propertyName(name: string): string {
   if (/^[\w.-]{1,64}$/.test(name) && name !== '__proto__') return name;
   const unaccented = name.normalize('NFKD').replace(/\p{M}/gu, '').replaceAll('ß', 'ss');
   const readable = unaccented.replace(/[^A-Za-z0-9]+/g, '_').replace(/^_|_$/g, '');
-  return `${readable.slice(0, LONGEST_HASHED_NAME) || 'arg'}_${hashOf(name)}`;
+  return `${readable.slice(0, MAX_HASHED_NAME) || 'arg'}_${hashOf(name)}`;
 }
 
 /** Warns of names that are short enough to be kept, but pass the limit once a client adds its prefix. */
 export function checkToolNames(ruleset: Ruleset, schema: RulesetSchema, report: Report): void {
   const check = (name: string, at: Span | undefined, what: string) => {
-    if (!at || name.length <= LONGEST_HASHED_NAME || name.length > LONGEST_NAME) return;
+    if (!at || name.length <= MAX_HASHED_NAME || name.length > MAX_NAME_LENGTH) return;
     const message =
       `The tool name ${clean(name)} has ${name.length} characters. MCP clients add a prefix, ` +
-      `and some drop a tool whose name then passes ${LONGEST_NAME}.`;
+      `and some drop a tool whose name then passes ${MAX_NAME_LENGTH}.`;
     report(
       'long_tool_name',
       at,
       message,
-      `Shorten ${what} to ${LONGEST_HASHED_NAME} characters together, or tag it @internal.`,
+      `Shorten ${what} to ${MAX_HASHED_NAME} characters together, or tag it @internal.`,
     );
   };
   const places = (items: { name: { text: string; range: Span } }[]) =>

@@ -62,7 +62,7 @@ const SHOWN_EXAMPLES = 3;
  * The most events, attributes or emits that a tool takes from the rules alongside it, so that tools grow in step with
  * rules.
  */
-const MOST_ALONGSIDE = 50;
+const MAX_ALONGSIDE = 50;
 
 const TRUNCATED = { type: 'string', description: 'Present when the answer was cut to fit.' } as const;
 
@@ -115,9 +115,9 @@ function planEvents(sameName: Events): Planned[] {
   return variants.map(({ identity, events, labels }) => {
     const own = new Set(['', ...labels]);
     const alongside = [...own]
-      .flatMap((label) => byFirstLabel.get(label)?.slice(0, MOST_ALONGSIDE) ?? [])
+      .flatMap((label) => byFirstLabel.get(label)?.slice(0, MAX_ALONGSIDE) ?? [])
       .filter((other) => other.events !== events && other.labels.every((label) => own.has(label)))
-      .flatMap((other) => other.events.slice(0, MOST_ALONGSIDE));
+      .flatMap((other) => other.events.slice(0, MAX_ALONGSIDE));
     const words = variants.length > 1 ? constantsOf(events[0]).map((each) => `${each.attr}_${each.value}`) : [];
     return {
       scope: events[0].domain,
@@ -188,8 +188,8 @@ function eventTool(
   const constants = constantsOf(events[0]);
   const filled = new Set(constants.map((each) => each.attr));
   const extras = alongside
-    .flatMap((event) => event.attrs.slice(0, MOST_ALONGSIDE))
-    .slice(0, MOST_ALONGSIDE)
+    .flatMap((event) => event.attrs.slice(0, MAX_ALONGSIDE))
+    .slice(0, MAX_ALONGSIDE)
     .map((attr) => ({ ...attr, required: false }));
   const shapes = events.map(({ attrs, constraints }) => ({
     attrs: distinctBy(
@@ -210,7 +210,7 @@ function eventTool(
     ...listLine('Check first', checks),
     ...listLine(
       'May emit',
-      reached.flatMap((event) => event.mayEmit?.slice(0, MOST_ALONGSIDE) ?? []),
+      reached.flatMap((event) => event.mayEmit?.slice(0, MAX_ALONGSIDE) ?? []),
     ),
     ...exampleLines(
       events.flatMap((event) => event.examples ?? []).map((each) => ({ name: each.name, values: each.attrs })),

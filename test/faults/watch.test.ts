@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { STUCK_MS } from '../../src/engine/trouble.ts';
+import { STUCK_MS } from '../../src/engine/busy-picos.ts';
 import { startTestEngine } from '../support/engine.ts';
 import { startMockServer } from '../support/mock-server.ts';
 

@@ -2,7 +2,7 @@ import { get, type IncomingMessage } from 'node:http';
 import { createInterface } from 'node:readline';
 import { beforeAll, describe, expect, test, vi } from 'vitest';
 import { homePaths } from '../../src/config/index.ts';
-import { STUCK_MS } from '../../src/engine/trouble.ts';
+import { STUCK_MS } from '../../src/engine/busy-picos.ts';
 import { restoreBackup } from '../../src/store/backup.ts';
 import { cleanUpLater, tempFolder } from '../support/cleanup.ts';
 import { startTestEngine, type TestEngine, TestPico } from '../support/engine.ts';

@@ -52,7 +52,9 @@ export class Models {
     const { tokens, dailyTokens } = this.budget(meshId, name);
     const reserved = this.reserved.get(key) ?? 0;
     if (tokens + reserved >= dailyTokens) {
-      const message = `This mesh has used today's budget for the model "${name}": models.${name}.dailyTokens is ${dailyTokens}. It starts afresh at midnight UTC.`;
+      const message =
+        `This mesh has used today's budget for the model "${name}": ` +
+        `models.${name}.dailyTokens is ${dailyTokens}. It starts afresh at midnight UTC.`;
       throw new PicoError(tokens < dailyTokens ? 'busy' : 'failed', 'model_budget_spent', message);
     }
     const { system = '', messages, tools = [] } = request;

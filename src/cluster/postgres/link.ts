@@ -16,7 +16,7 @@ const WATCH_MS = 50;
 /** After a read that was not worth its wait, repeatable work waits for none for this long. */
 const SLOW_SPELL_MS = 1_000;
 const SLOW_MS = 100;
-const LONGEST_WAIT_MS = 30_000;
+const MAX_WAIT_MS = 30_000;
 
 /** A read in progress on the database thread. */
 export interface Read {
@@ -140,7 +140,7 @@ export class Link {
       }
       if (!read.isDone) throw (attempt.miss ??= new NotLoaded(read.done));
     }
-    this.block(read, LONGEST_WAIT_MS);
+    this.block(read, MAX_WAIT_MS);
     if (read.error || !read.isDone) throw read.error ?? databaseUnavailable('a read took too long');
   }
 

@@ -35,7 +35,7 @@ export function exchange(hop: Hop, agent: Agent, signal: AbortSignal): Promise<I
   });
 }
 
-const MOST_CODINGS = 5;
+const MAX_CODINGS = 5;
 // The lenient flush lets an empty body pass, as with HEAD and 204.
 const LENIENT = { finishFlush: constants.Z_SYNC_FLUSH };
 
@@ -71,7 +71,7 @@ export async function readBody(response: IncomingMessage, maxBytes: number): Pro
   let body: Buffer = Buffer.concat(chunks, size);
   const named = response.headers['content-encoding']?.toLowerCase().match(/[^\s,]+/g) ?? [];
   const codings = named.filter((name) => name !== 'identity');
-  if (codings.length > MOST_CODINGS) throw new Error(`the answer is compressed more than ${MOST_CODINGS} times`);
+  if (codings.length > MAX_CODINGS) throw new Error(`the answer is compressed more than ${MAX_CODINGS} times`);
   try {
     // They are listed in the order in which they were applied.
     for (const decode of codings.toReversed().map((name) => DECODERS.get(name))) {

@@ -10,7 +10,7 @@ const MAX_LENGTH = 500;
 const MAX_REMEMBERED = 1_000;
 const HOUR_MS = 3_600_000;
 const DAY_MS = 24 * HOUR_MS;
-const LONGEST_JUMP_MS = 2 * HOUR_MS;
+const MAX_JUMP_MS = 2 * HOUR_MS;
 const NEVER = Number.POSITIVE_INFINITY;
 const ADVICE = 'Give five cron fields, or six with seconds first, such as "*/5 * * * *".';
 
@@ -96,7 +96,7 @@ function nextAfter(schedule: Schedule, now: number, offset: number): number {
 
 /** Just after the clocks have jumped ahead, some of the times that they skipped are still to run. */
 function nextSkipped(schedule: Schedule, now: number): number {
-  const earlier = offsetAt(now - LONGEST_JUMP_MS);
+  const earlier = offsetAt(now - MAX_JUMP_MS);
   const jump = offsetAt(now) - earlier;
   const next = jump > 0 ? nextAt(schedule, now, earlier) : NEVER;
   return next - now <= jump && offsetAt(next - jump) === earlier ? next : NEVER;

@@ -2,16 +2,16 @@
 import { type Owner, ownsMesh } from '../../auth/api.ts';
 import type { EngineStats, RulesetCounts } from '../../engine/records.ts';
 import { OTHER_RULESETS } from '../../engine/run/ruleset-counters.ts';
-import type { troubledPicos } from '../../engine/trouble.ts';
+import type { busyPicos } from '../../engine/busy-picos.ts';
 import { VERSION } from '../../package.ts';
 import { groupBy } from '../../surface/collections.ts';
 import type { HttpContext, MqttStats } from '../context.ts';
 
-const MOST_RULESETS = 100;
+const MAX_RULESETS = 100;
 
 interface Report {
   stats: EngineStats;
-  picos: ReturnType<typeof troubledPicos>;
+  picos: ReturnType<typeof busyPicos>;
   stuck: number;
 }
 
@@ -30,7 +30,7 @@ function metric(name: string, type: string, help: string, samples: number | Samp
 
 function rulesetMetrics({ rulesets }: EngineStats, owner: Owner): string[] {
   const own = rulesets.filter(({ meshId }) => ownsMesh(owner, meshId));
-  const named = new Set([...new Set(own.map(({ rid }) => rid))].slice(0, MOST_RULESETS));
+  const named = new Set([...new Set(own.map(({ rid }) => rid))].slice(0, MAX_RULESETS));
   const groups = [...groupBy(own, ({ rid }) => (named.has(rid) ? rid : OTHER_RULESETS))];
   const counter = (name: string, field: Exclude<keyof RulesetCounts, 'meshId' | 'rid'>, help: string) => {
     const samples = groups.map(([rid, rows]): Sample => [{ rid }, rows.reduce((sum, row) => sum + row[field], 0)]);

@@ -1,18 +1,18 @@
 // Health and Prometheus metrics. An account sees the engine's totals, and by name only the picos of its own mesh.
 import { type Owner, ownsMesh } from '../../auth/api.ts';
-import { troubledPicos } from '../../engine/trouble.ts';
+import { busyPicos } from '../../engine/busy-picos.ts';
 import { VERSION } from '../../package.ts';
 import type { HttpContext } from '../context.ts';
 import { type Exchange, listOf, type Route, shape } from '../route.ts';
 import { metrics } from './metrics.ts';
 
 /** Keeps the number of Prometheus series, and the health report, small. */
-const MOST_PICOS = 20;
+const MAX_PICOS = 20;
 
 function report({ engine }: HttpContext, owner: Owner) {
   const stats = engine.stats();
-  const picos = troubledPicos(engine, stats).filter((pico) => ownsMesh(owner, pico.meshId));
-  return { stats, picos: picos.slice(0, MOST_PICOS), stuck: picos.filter((pico) => pico.state === 'stuck').length };
+  const picos = busyPicos(engine, stats).filter((pico) => ownsMesh(owner, pico.meshId));
+  return { stats, picos: picos.slice(0, MAX_PICOS), stuck: picos.filter((pico) => pico.state === 'stuck').length };
 }
 
 function health(context: HttpContext, { owner }: Exchange) {

@@ -10,7 +10,7 @@ import { noteSource, PIECE } from '../../large-json.ts';
 import { invalidBody } from '../body.ts';
 import type { HttpContext } from '../context.ts';
 
-const MOST_FIELDS = 10_000;
+const MAX_FIELDS = 10_000;
 const JSON_TYPES = /^application\/(json|octet-stream|ssi-agent-wire|[\w.-]+\+json)\s*(;|$)/i;
 const FORM_TYPE = /^application\/x-www-form-urlencoded\s*(;|$)/i;
 
@@ -26,14 +26,14 @@ export function bodyKind(type = ''): 'json' | 'form' | undefined {
 function fromQueryString(text: string): JsonMap {
   if (!/\[|%5b/i.test(text)) return parseFlat(text, '&', '=', { maxKeys: 0 }) as JsonMap;
   qs ??= createRequire(import.meta.url)('qs') as typeof import('qs');
-  return qs.parse(text, { allowPrototypes: true, parameterLimit: MOST_FIELDS, arrayLimit: 1_000 }) as JsonMap;
+  return qs.parse(text, { allowPrototypes: true, parameterLimit: MAX_FIELDS, arrayLimit: 1_000 }) as JsonMap;
 }
 
 function fromBody({ bodies }: HttpContext, text: string, type?: string): JsonMap {
   if (bodyKind(type) !== 'form') return fromJson(bodies.parseJson(text));
-  if (text.split('&', MOST_FIELDS + 1).length <= MOST_FIELDS)
+  if (text.split('&', MAX_FIELDS + 1).length <= MAX_FIELDS)
     return { ...parseFlat(text, '&', '=', { maxKeys: 0 }) } as JsonMap;
-  throw new PicoError('tooLarge', 'body_too_large', `The form has over ${MOST_FIELDS} fields. Send JSON instead.`);
+  throw new PicoError('tooLarge', 'body_too_large', `The form has over ${MAX_FIELDS} fields. Send JSON instead.`);
 }
 
 function fromJson(given: Json | undefined): JsonMap {

@@ -11,7 +11,7 @@ import type { HttpContext } from '../context.ts';
 import { STATUS_OF } from '../respond.ts';
 import { bodyKind, headersForKrl } from './attributes.ts';
 
-const MOST_EVENTS = 1_000;
+const MAX_EVENTS = 1_000;
 const EXAMPLE = '{"domain": "freezer", "name": "reading", "attrs": {"celsius": 3}, "key": "r-17"}';
 
 export interface Batch {
@@ -39,8 +39,8 @@ async function itemsIn({ bodies }: HttpContext, { method, headers }: IncomingMes
   const isJson = method === 'POST' && bodyKind(headers['content-type']) === 'json';
   const items = isJson ? await bodies.parseLargeJson(body, 2) : undefined;
   if (!Array.isArray(items)) throw invalidBody(`POST an array of events as application/json, like [${EXAMPLE}].`);
-  if (items.length <= MOST_EVENTS) return items;
-  throw new PicoError('tooLarge', 'body_too_large', `A request has at most ${MOST_EVENTS} events. Send several.`);
+  if (items.length <= MAX_EVENTS) return items;
+  throw new PicoError('tooLarge', 'body_too_large', `A request has at most ${MAX_EVENTS} events. Send several.`);
 }
 
 /** Each answer is what `event-wait` would give, with its HTTP status as `status`. */

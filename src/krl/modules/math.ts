@@ -3,7 +3,7 @@ import type { Host, Value } from '../runtime/types.ts';
 import { type Operator, textOf } from '../stdlib/define.ts';
 import { describe, isCollection, isNull, meteredNum, reserveText, str, valueError } from '../values/index.ts';
 
-const MOST_DECIMAL_PLACES = 292;
+const MAX_DECIMAL_PLACES = 292;
 
 let algorithms: string[] | undefined;
 const hashAlgorithms = () => (algorithms ??= getHashes());
@@ -30,7 +30,7 @@ function rounding(round: (number: number) => number): Operator {
   return (host, value, precision) => {
     const number = operand(host, value);
     if (number === null) return null;
-    const places = Math.min(MOST_DECIMAL_PLACES, Math.trunc(operand(host, precision) ?? 0));
+    const places = Math.min(MAX_DECIMAL_PLACES, Math.trunc(operand(host, precision) ?? 0));
     if (places === 0 || !Number.isFinite(number)) return round(number);
     const rounded = shifted(round(shifted(number, places)), -places);
     return Number.isFinite(rounded) ? rounded : number;

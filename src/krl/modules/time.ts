@@ -8,10 +8,10 @@ import { describe, isMap, meteredNum, plainMap, reserveText, truthy, valueError 
 /** `system` is the engine's time zone. */
 type Zone = 'utc' | 'system';
 
-const LONGEST_DATE = 64;
+const MAX_DATE_LENGTH = 64;
 const LATEST_MS = 8.64e15;
 /** `%c` gives the most text for each character of a format. */
-const MOST_TEXT_PER_FORMAT_CHARACTER = 32;
+const MAX_TEXT_PER_FORMAT_CHARACTER = 32;
 /** Formatting cannot pause. */
 const MAX_FORMAT_LENGTH = 50_000;
 const DATE_FUEL = 20;
@@ -38,7 +38,7 @@ for (const [name, short, field, size] of [
 function read(host: Host, value: Value, zone: Zone): number {
   host.meter.spend(DATE_FUEL);
   if (typeof value === 'number') return Math.abs(value) <= LATEST_MS ? Math.trunc(value) : Number.NaN;
-  if (typeof value !== 'string' || value.length > LONGEST_DATE) return Number.NaN;
+  if (typeof value !== 'string' || value.length > MAX_DATE_LENGTH) return Number.NaN;
   if (/^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/.test(value)) {
     // The form this module writes. `Date.parse` is quick, but rolls February 30 into March.
     const ms = Date.parse(value);
@@ -73,7 +73,7 @@ const PROSE_DATES = [
 /** The time of `schedule … at`, in epoch milliseconds. It also takes other forms JavaScript reads, like an HTTP date. */
 export function parseInstant(host: Host, value: Value): number {
   const isProse =
-    typeof value === 'string' && value.length <= LONGEST_DATE && PROSE_DATES.some((form) => form.test(value));
+    typeof value === 'string' && value.length <= MAX_DATE_LENGTH && PROSE_DATES.some((form) => form.test(value));
   const ms = isProse ? Date.parse(value) : Number.NaN;
   // As in JavaScript, and so in pico-engine: a date alone is UTC, and a time of day without an offset is local.
   const zone = typeof value === 'string' && /:|T\d/.test(value) ? 'system' : 'utc';
@@ -129,7 +129,7 @@ export const timeModule = {
       );
     if (format.length > MAX_FORMAT_LENGTH)
       throw valueError(`time:strftime() takes a format of at most ${MAX_FORMAT_LENGTH} characters.`);
-    reserveText(host.meter, format.length * MOST_TEXT_PER_FORMAT_CHARACTER);
+    reserveText(host.meter, format.length * MAX_TEXT_PER_FORMAT_CHARACTER);
     return strftime(format, new Date(ms));
   },
 } satisfies Record<string, Operator>;

@@ -22,7 +22,7 @@ interface Tally {
 }
 
 /** JavaScript's Map hashes a string longer than this by its length alone. */
-const LONGEST_HASHED_STRING = 16_383;
+const MAX_HASHED_STRING = 16_383;
 
 /** Counts equal values, and remembers the order in which they first came. */
 class Census {
@@ -66,7 +66,7 @@ class Census {
     meter.spend(4);
     const key = isNull(value) ? null : value;
     const isScalar =
-      typeof key === 'string' ? key.length <= LONGEST_HASHED_STRING : key === null || typeof key !== 'object';
+      typeof key === 'string' ? key.length <= MAX_HASHED_STRING : key === null || typeof key !== 'object';
     this.hashedSize = 0;
     const hash = isScalar ? 0 : this.hash(value, 1);
     const bucket = isScalar ? undefined : this.buckets.get(hash);

@@ -2,7 +2,7 @@
 
 /** About a millisecond of matching. */
 const QUICK_STEPS = 1_000_000;
-const LONGEST_ANALYSED_PATTERN = 1_000;
+const MAX_ANALYSED_PATTERN = 1_000;
 
 type Atom =
   /** Matches one character, or an anchor's none. `literal` is set when only that character will do. */
@@ -30,7 +30,7 @@ const QUANTIFIER = /(?:([*+?])|\{(\d+)(,(\d*))?\})\??/y;
 /** Any text shorter than this is matched quickly, however it is made. 0 when nothing can be promised. */
 export function quickTextLength(regex: RegExp): number {
   // A lookbehind runs backwards, and a modifier group changes flags: the reasoning below covers neither.
-  if (regex.source.length > LONGEST_ANALYSED_PATTERN || /\(\?(?:<[=!]|[a-z-])/.test(regex.source)) return 0;
+  if (regex.source.length > MAX_ANALYSED_PATTERN || /\(\?(?:<[=!]|[a-z-])/.test(regex.source)) return 0;
   const branches = new PatternReader(regex.source).branches();
   const isAnchored = !regex.multiline && branches.every(([first]) => first?.min === 1 && sourceOf(first) === '^');
   const analysis = new Analysis(regex.ignoreCase);

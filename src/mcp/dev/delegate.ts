@@ -22,7 +22,8 @@ function picoTask({ client }: DeveloperSession) {
   return defineOperation({
     name: 'pico_task',
     description:
-      "Hand a goal to the user's own model, which builds, changes and reads their picos (persistent actors that watch and control things). You get only its answer. Give `id` to say more to a task, or alone to wait for it.",
+      "Hand a goal to the user's own model, which builds, changes and reads their picos (persistent actors that watch and control things). " +
+      'You get only its answer. Give `id` to say more to a task, or alone to wait for it.',
     effect: 'write',
     input: {
       goal: text('What it is to do or find out, in plain words, with all that it needs to know.').optional(),

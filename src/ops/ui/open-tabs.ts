@@ -60,7 +60,9 @@ export class OpenTabs {
   async ask(meshId: string, open?: string): Promise<Screen> {
     const tab = [...this.tabs].findLast((each) => each.meshId === meshId);
     if (!tab) {
-      const message = `No browser tab shows this mesh. Ask its owner to open ${this.engine.settings.baseUrl}/${open ?? ''} and keep it in view; \`engine open\` signs in.`;
+      const message =
+        `No browser tab shows this mesh. Ask its owner to open ` +
+        `${this.engine.settings.baseUrl}/${open ?? ''} and keep it in view; \`engine open\` signs in.`;
       throw new PicoError('conflict', 'no_screen', message);
     }
     const id = randomUUID();

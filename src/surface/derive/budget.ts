@@ -1,5 +1,5 @@
 /** About ten megabytes of schema, or a million syntax nodes looked at. */
-const MOST_WORK = 10_000_000;
+const MAX_WORK = 10_000_000;
 
 export class OverBudget extends Error {}
 
@@ -8,7 +8,7 @@ export class OverBudget extends Error {}
  * attributes, so a source of modest size can describe a schema of that size squared.
  */
 export class Budget {
-  constructor(private left = MOST_WORK) {}
+  constructor(private left = MAX_WORK) {}
 
   spend(work: number): void {
     this.left -= work;

@@ -9,7 +9,7 @@ import { textOf } from './text.ts';
 
 const SILENT_ACTIONS = ['send_directive', 'noop'];
 /** How many of the ruleset's own actions are looked into for one action of a rule. */
-const MOST_FOLLOWED = 50;
+const MAX_FOLLOWED = 50;
 
 /** Where an action stands. */
 interface Place {
@@ -42,7 +42,7 @@ function emitsOfAction(action: Action, place: Place): Emit[] {
   if (SILENT_ACTIONS.includes(bindings.standardName(callee) ?? '')) return [];
   const own = budget.keep<Emit>({ via: 'action', name: textOf(callee), when });
   const body = bindings.follow(callee);
-  if (body.kind !== 'Defaction' || !body.actions || followed.has(body) || followed.size >= MOST_FOLLOWED) return [own];
+  if (body.kind !== 'Defaction' || !body.actions || followed.has(body) || followed.size >= MAX_FOLLOWED) return [own];
   budget.spend(body.range.end - body.range.start);
   const guards = [...when, ...conditionOf(body.actions)];
   return [own, ...emitsOfBlock(body.actions, { ...place, when: guards, followed: followed.add(body) })];

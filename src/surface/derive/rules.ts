@@ -14,7 +14,7 @@ import { type Reads, readsOf } from './reads.ts';
 import { textOf, textOfSelect } from './text.ts';
 
 /** Keeps the schema of a generated ruleset, with thousands of rules on one event, from growing with their square. */
-const MOST_SIBLINGS = 100;
+const MAX_SIBLINGS = 100;
 
 /** What the code of an active rule says, whether or not it is annotated. */
 export interface RuleFacts {
@@ -53,7 +53,7 @@ export function ruleFactsOf(ruleset: Ruleset, budget: Budget): RuleFacts[] {
   );
   for (const group of groupBy(ways, (way) => entryKey(way.entry)).values()) {
     const sharers = new Set(group.map((way) => way.facts));
-    const first = [...sharers].slice(0, MOST_SIBLINGS);
+    const first = [...sharers].slice(0, MAX_SIBLINGS);
     budget.spend(sharers.size * first.length);
     for (const facts of sharers) facts.siblings.push(...first.filter((other) => other !== facts));
   }

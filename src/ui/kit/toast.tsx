@@ -9,7 +9,7 @@ interface Toast {
   undo?: () => Promise<unknown>;
 }
 
-const MOST_TOASTS = 3;
+const MAX_TOASTS = 3;
 const toasts = signal<Toast[]>([]);
 
 function dismiss(toast: Toast): void {
@@ -17,7 +17,7 @@ function dismiss(toast: Toast): void {
 }
 
 function show(toast: Toast): void {
-  toasts.value = [...toasts.value, toast].slice(-MOST_TOASTS);
+  toasts.value = [...toasts.value, toast].slice(-MAX_TOASTS);
   if (!toast.failed) setTimeout(() => dismiss(toast), toast.undo ? 20_000 : 4000);
 }
 

@@ -3,7 +3,7 @@ import { cluster, hierarchy } from 'd3-hierarchy';
 export const NODE = { width: 196, height: 52 };
 const GAP = { x: 60, y: 16 };
 /** More childless siblings than this are packed in a grid, since one column of a thousand could not be read. */
-const LONGEST_COLUMN = 8;
+const MAX_COLUMN_WIDTH = 8;
 /** A grid grows only downwards from here, so that it always fits the window's width. */
 const MAX_COLUMNS = 3;
 const GRID_GAP = 14;
@@ -70,7 +70,7 @@ export function layOut(rootId: string, childrenOf: (id: string) => string[]): La
     if (!('id' in item)) return [];
     const children = childrenOf(item.id);
     const members = children.filter((id) => childrenOf(id).length === 0);
-    if (members.length <= LONGEST_COLUMN) return children.map((id) => ({ id }));
+    if (members.length <= MAX_COLUMN_WIDTH) return children.map((id) => ({ id }));
     const parents = children.filter((id) => childrenOf(id).length > 0).map((id) => ({ id }));
     return [...parents, { members, columns: Math.min(Math.ceil(Math.sqrt(members.length / 2)), MAX_COLUMNS) }];
   };

@@ -4,7 +4,7 @@ import { isBookkeeping } from '../lib/log.ts';
 import { arc, NODE, type Point } from './layout.ts';
 
 /** A flood is shown as this many marks at a time, and the rest are passed over. */
-const MOST_MARKS = 48;
+const MAX_MARKS = 48;
 
 function addMark(layer: HTMLElement, className: string, text: string, lifeMs: number): CSSStyleDeclaration {
   const mark = layer.appendChild(document.createElement('span'));
@@ -16,7 +16,7 @@ function addMark(layer: HTMLElement, className: string, text: string, lifeMs: nu
 }
 
 export function showTraffic(layer: HTMLElement, entry: LogEntry, to: Point, from: Point | undefined): void {
-  if (entry.kind !== 'event' || isBookkeeping(entry) || layer.childElementCount >= MOST_MARKS) return;
+  if (entry.kind !== 'event' || isBookkeeping(entry) || layer.childElementCount >= MAX_MARKS) return;
   if (from && from !== to) addMark(layer, 'spark', '', 700).offsetPath = `path("${arc(from, to)}")`;
   const pulse = addMark(layer, entry.error ? 'pulse failed' : 'pulse', entry.title, 1800);
   Object.assign(pulse, { left: `${to.x}px`, top: `${to.y}px`, width: `${NODE.width}px`, height: `${NODE.height}px` });

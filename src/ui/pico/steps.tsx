@@ -5,7 +5,7 @@ import { Callout } from '../kit/states.tsx';
 import type { Output } from '../lib/ops.ts';
 import { sourceHref } from './tabs.ts';
 
-export const MOST_STEPS = 1000;
+export const MAX_STEPS = 1000;
 
 export type Trace = Pick<Output<'trace_event'>, 'steps' | 'total' | 'notes'>;
 

@@ -14,7 +14,7 @@ import { openJump, sameTabHref } from './jump.tsx';
 import { PAGES } from './pages.ts';
 import { theme, toggleTheme } from './theme.ts';
 
-const MOST_SIBLINGS = 30;
+const MAX_SIBLINGS = 30;
 const STATUS = {
   connecting: ['plain', 'Connecting'],
   live: ['good', 'Live'],
@@ -33,7 +33,7 @@ function Branch({ pico, trail }: { pico: MeshPico; trail: string[] }) {
     if (isCurrent) link.current?.scrollIntoView({ block: 'nearest' });
   }, [isCurrent]);
   const children = childrenOf(pico.id);
-  const listed = children.filter((child, index) => index < MOST_SIBLINGS || trail.includes(child.id));
+  const listed = children.filter((child, index) => index < MAX_SIBLINGS || trail.includes(child.id));
   return (
     <li>
       <div class="branch">

@@ -18,7 +18,7 @@ import { eventRates, latencyBoundMs, type Stats } from './metrics.ts';
 
 const POLL_MS = 1500;
 const MAX_RANKED = 10;
-const MOST_READINGS = 41;
+const MAX_READINGS = 41;
 
 function Tile({
   title,
@@ -67,7 +67,7 @@ function Tiles({ stats, readings }: { stats: Stats; readings: Stats[] }) {
         value={`${(rates.at(-1) ?? 0).toLocaleString(undefined, { maximumFractionDigits: 1 })} /s`}
         note={`${plural(events, 'event')}, ${plural(queries, 'query', 'queries')}, ${plural(faults, 'fault')}`}
       >
-        <Bars values={rates} slots={MOST_READINGS - 1} />
+        <Bars values={rates} slots={MAX_READINGS - 1} />
       </Tile>
       <Tile title="Median latency" value={bound(0.5)} note={`99th percentile ${bound(0.99)}`}>
         <Bars values={spread} slots={spread.length} />
@@ -77,10 +77,10 @@ function Tiles({ stats, readings }: { stats: Stats; readings: Stats[] }) {
         value={queued.toLocaleString()}
         note={`${plural(outbox, 'outside call')}, ${bytes(storeBacklog)} to write`}
       >
-        <Bars values={readings.map((each) => each.queued)} slots={MOST_READINGS - 1} />
+        <Bars values={readings.map((each) => each.queued)} slots={MAX_READINGS - 1} />
       </Tile>
       <Tile title="Memory" value={bytes(memoryBytes)} note={`up for ${duration(uptimeMs)}`}>
-        <Bars values={readings.map((each) => each.memoryBytes)} slots={MOST_READINGS - 1} />
+        <Bars values={readings.map((each) => each.memoryBytes)} slots={MAX_READINGS - 1} />
       </Tile>
     </div>
   );
@@ -182,7 +182,7 @@ export function EnginePage() {
   const readings = useRef<Stats[]>([]);
   const loaded = useLoad(async () => {
     const [stats, health] = await Promise.all([op('engine_stats', {}), loadHealth()]);
-    readings.current = [...readings.current, stats].slice(-MOST_READINGS);
+    readings.current = [...readings.current, stats].slice(-MAX_READINGS);
     return { stats, health };
   }, []);
   usePolling(loaded.reload, POLL_MS);

@@ -3,12 +3,12 @@ import { type Output, op } from '../../lib/ops.ts';
 import { mesh } from '../../mesh/store.ts';
 import { noticesOf, type Pico } from '../tabs.ts';
 
-const MOST_CHANNELS = 5000;
+const MAX_CHANNELS = 5000;
 
 export type ListedChannel = Output<'list_channels'>['channels'][number];
 
 export async function loadChannels({ eci }: Pico): Promise<ListedChannel[]> {
-  return (await op('list_channels', { eci, limit: MOST_CHANNELS })).channels;
+  return (await op('list_channels', { eci, limit: MAX_CHANNELS })).channels;
 }
 
 export function useChannels(pico: Pico) {

@@ -16,7 +16,7 @@ import { channelName, type ListedChannel, loadChannels, useChannels } from './li
 import { PolicySummary } from './policy-fields.tsx';
 
 const NEW = '+new';
-const MOST_LISTED = 50;
+const MAX_LISTED = 50;
 
 /** The engine makes and keeps these, so they are shown but not edited. */
 const PURPOSES: Partial<Record<ListedChannel['kind'], string>> = {
@@ -82,16 +82,14 @@ function ChannelList({ pico, channels, current }: { pico: Pico; channels: Listed
       <div hidden={found.length === 0}>
         <span class="group-title">{title}</span>
         <ul>
-          {found.slice(0, MOST_LISTED).map((each) => (
+          {found.slice(0, MAX_LISTED).map((each) => (
             <ListLink key={each.id} href={picoHref(pico.eci, ['channels', each.id])} current={each.id === current}>
               {PURPOSES[each.kind] ? <Lock /> : <Cable />}
               <span class="clip grow">{channelName(each)}</span>
               <code class="faint">{each.id.slice(-4)}</code>
             </ListLink>
           ))}
-          {found.length > MOST_LISTED && (
-            <li class="item faint">{found.length - MOST_LISTED} more: search for them.</li>
-          )}
+          {found.length > MAX_LISTED && <li class="item faint">{found.length - MAX_LISTED} more: search for them.</li>}
         </ul>
       </div>
     );

@@ -12,7 +12,7 @@ import { PicoLink } from '../../mesh/pico-link.tsx';
 import { currentPicoId, mesh, pathOf } from '../../mesh/store.ts';
 import { Followed, withDescendants } from '../followed.tsx';
 import { Fault, Held, Lines, Listed, Named, Outcomes, Undelivered } from '../report.tsx';
-import { MOST_STEPS, Steps } from '../steps.tsx';
+import { MAX_STEPS, Steps } from '../steps.tsx';
 import { type Found, findEntry, historyOf } from './history.ts';
 
 const CALLERS = { owner: 'the owner', outside: 'outside the engine', pico: 'a pico', engine: 'the engine' };
@@ -101,7 +101,7 @@ function Effects({ eci, entry, top }: { eci: string; entry: Found; top?: boolean
 
 function Retraced(place: Place) {
   return (
-    <Await loaded={useOnce(() => op('trace_event', { ...place, limit: MOST_STEPS }), [place.txnId])}>
+    <Await loaded={useOnce(() => op('trace_event', { ...place, limit: MAX_STEPS }), [place.txnId])}>
       {(trace) => (
         <>
           <Steps eci={place.eci} trace={trace} />

@@ -12,7 +12,7 @@ import type { Memory } from './memory.ts';
 import { labelOf, loadMessages, type Message, paramsOf } from './messages.ts';
 import type { SavedRequest } from './requests.ts';
 
-const MOST_HISTORY = 200;
+const MAX_HISTORY = 200;
 const SHELVES = [
   ['messages', 'Messages'],
   ['saved', 'Saved'],
@@ -127,7 +127,7 @@ function History({ pico, memory, stored }: Props) {
       {({ history }) => (
         <>
           <ul aria-label="History">
-            {history.slice(0, MOST_HISTORY).map(({ id, rid, kind, label, time, ok, exampleName }) => (
+            {history.slice(0, MAX_HISTORY).map(({ id, rid, kind, label, time, ok, exampleName }) => (
               <ListLink key={id} href={testingHref(pico, { rid, past: id })} current={id === stored?.id}>
                 <KindIcon kind={kind} />
                 <span class="item-text">

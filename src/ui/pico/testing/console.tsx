@@ -14,7 +14,7 @@ import type { Request } from './requests.ts';
 import { type Run, run } from './run.ts';
 import { SaveRequest } from './save-request.tsx';
 
-const MOST_LINES = 50;
+const MAX_LINES = 50;
 
 interface Props {
   pico: Pico;
@@ -42,7 +42,7 @@ export function Console({ pico, memory, rid: shownRid, recalled }: Props) {
     cursor.current.back = 0;
     setText('');
     const finished = await run(request, { eci: pico.eci, mode: 'send' });
-    setTranscript([...transcript, { request, run: finished }].slice(-MOST_LINES));
+    setTranscript([...transcript, { request, run: finished }].slice(-MAX_LINES));
     memory.record(request, finished);
   });
 

@@ -9,7 +9,7 @@ import { dropSecrets, type HistoryEntry, maskExchange, type Request, type SavedR
 import type { Run } from './run.ts';
 
 const UI_RID = 'io.picolabs.pico-engine-ui';
-const LONGEST_RESULT = 8000;
+const MAX_RESULT_LENGTH = 8000;
 
 function newestFirst<Entry extends Request>(
   byRid: Record<string, Entry[]> | null,
@@ -57,7 +57,7 @@ export function useMemory(pico: { id: string; eci: string }) {
       id: newId(),
       time: new Date().toISOString(),
       ok: error === undefined,
-      result: masked.result?.slice(0, LONGEST_RESULT),
+      result: masked.result?.slice(0, MAX_RESULT_LENGTH),
       // The values behind an outcome may be secrets under any name.
       ruleOutcomes: response?.ruleOutcomes?.map((outcome) => ({ ...outcome, values: undefined })),
     };

@@ -4,7 +4,7 @@ import type { ErrorBody } from '../../../errors.ts';
 import type { Json } from '../../../json.ts';
 import { errorBody } from '../../lib/http.ts';
 import { type Output, op } from '../../lib/ops.ts';
-import { MOST_STEPS, type Trace } from '../steps.tsx';
+import { MAX_STEPS, type Trace } from '../steps.tsx';
 import type { HistoryEntry, Request } from './requests.ts';
 
 export type Mode = 'send' | 'dryRun' | 'trace';
@@ -40,8 +40,7 @@ async function perform(request: Request, { eci, mode, edit, answers, follow }: H
   const event = { eci, domain, name: eventName, attrs: payload };
   if (mode === 'send') return { response: await op('raise_event', { ...event, follow }) };
   const source = edit?.source;
-  const trace =
-    mode === 'trace' ? await op('trace_event', { ...event, source, answers, limit: MOST_STEPS }) : undefined;
+  const trace = mode === 'trace' ? await op('trace_event', { ...event, source, answers, limit: MAX_STEPS }) : undefined;
   const response = trace ?? (await op('raise_event', { ...event, dryRun: true, follow, source, answers }));
   const { error, code = '' } = response;
   return {
