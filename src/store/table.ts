@@ -174,7 +174,8 @@ export class WritableTable<T = Json> extends Table<T> {
     wholeMaps.set(this.key, { head, map: value }, head.size + head.count * 50);
   }
 
-  set(name: string, item: T): void {
+  /** Say when the name was just made up. On a remote store, looking for it would miss in every run of the transaction. */
+  set(name: string, item: T, isNew = false): void {
     const head = this.head();
     if (!head || 'value' in head) {
       const map = { ...this.map() };
@@ -182,7 +183,7 @@ export class WritableTable<T = Json> extends Table<T> {
       return this.assign(map as JsonMap);
     }
     const size = sizeOf(name, item as Json);
-    const old = this.writer.read<Entry>(this.entryKey(name));
+    const old = isNew ? undefined : this.writer.read<Entry>(this.entryKey(name));
     const last = old ? head.last : this.append(head.last, name);
     this.writer.write(this.entryKey(name), [old?.[0] ?? last, size, item]);
     const count = head.count + (old ? 0 : 1);

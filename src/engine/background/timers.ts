@@ -29,8 +29,8 @@ export class Timers {
     private readonly isHeld = false,
   ) {}
 
-  add(commit: Commit, picoId: string, rid: string, job: TimerJob): void {
-    storeTimer(commit, picoId, rid, job);
+  add(commit: Commit, picoId: string, rid: string, job: TimerJob, isNew = false): void {
+    storeTimer(commit, picoId, rid, job, isNew);
     commit.afterwards(() => this.expect(job.dueAt));
   }
 

@@ -47,7 +47,7 @@ function parseSwitch(name: keyof ChannelSwitches, given: unknown): boolean {
 
 function add(turn: Turn, eci: string, record: ChannelRecord): Channel {
   turn.txn.countEffect();
-  storeChannel(turn.commit, eci, record);
+  storeChannel(turn.commit, eci, record, true);
   announce(turn, eci, 'created');
   return readChannel(turn.commit, eci) as Channel;
 }

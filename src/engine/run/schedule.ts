@@ -28,7 +28,7 @@ export function addTimer(
     kind === 'at'
       ? { id, type: 'at', time: parseInstant(turn, when), event }
       : { id, type: 'repeat', timespec: str(when), event };
-  timers.add(commit, picoId, rid, { record, dueAt: nextDue(record, turn.now()), cause: turn.cause });
+  timers.add(commit, picoId, rid, { record, dueAt: nextDue(record, turn.now()), cause: turn.cause }, true);
   txn.effects.push({ type: 'timer', record });
   return record;
 }

@@ -57,9 +57,9 @@ export function channelIds(reader: Reader, picoId: string): Iterable<string> {
   return fetchingAhead(reader, new Table(reader, keys.channels(picoId)).keys(), keys.channel);
 }
 
-export function storeChannel(writer: Writer, eci: string, record: ChannelRecord): void {
+export function storeChannel(writer: Writer, eci: string, record: ChannelRecord, isNew = false): void {
   writer.write(keys.channel(eci), record);
-  new WritableTable(writer, keys.channels(record.picoId)).set(eci, 1);
+  new WritableTable(writer, keys.channels(record.picoId)).set(eci, 1, isNew);
 }
 
 export function removeChannel(writer: Writer, picoId: string, eci: string): void {

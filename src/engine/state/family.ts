@@ -46,15 +46,21 @@ export function writeNewPico(
   for (const [kind, eci] of Object.entries(pico.standard)) open(eci, standardRecord(id, kind as StandardKind, ceiling));
   new WritableTable(writer, keys.channels(id)).assign(listed);
   writePico(writer, pico);
-  if (parent) linkToParent(writer, settings, parent, pico);
+  if (parent) linkToParent(writer, settings, parent, pico, true);
   return pico;
 }
 
 /** Lists the child with its parent, and opens the channel it reaches the parent by. */
-export function linkToParent(writer: Writer, settings: EngineSettings, parent: PicoRecord, child: PicoRecord): void {
+export function linkToParent(
+  writer: Writer,
+  settings: EngineSettings,
+  parent: PicoRecord,
+  child: PicoRecord,
+  isNew = false,
+): void {
   const kind = isNarrower(child.ceiling, ceilingOf(settings, parent)) ? 'confinedParent' : 'parent';
-  storeChannel(writer, child.parentEci as string, { picoId: parent.id, kind, user: child.id });
-  new WritableTable(writer, keys.children(parent.id)).set(child.id, 1);
+  storeChannel(writer, child.parentEci as string, { picoId: parent.id, kind, user: child.id }, isNew);
+  new WritableTable(writer, keys.children(parent.id)).set(child.id, 1, isNew);
 }
 
 export function checkedName(name: string): string {

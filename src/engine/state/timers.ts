@@ -10,9 +10,9 @@ export function timersOf(reader: Reader, picoId: string, rid: string): Table<Tim
   return new Table(reader, keys.timers(picoId, rid));
 }
 
-export function storeTimer(writer: Writer, picoId: string, rid: string, job: TimerJob): void {
+export function storeTimer(writer: Writer, picoId: string, rid: string, job: TimerJob, isNew = false): void {
   const { dueAt, record } = job;
-  new WritableTable(writer, keys.timers(picoId, rid)).set(record.id, job);
+  new WritableTable(writer, keys.timers(picoId, rid)).set(record.id, job, isNew);
   writer.write(keys.due(dueAt, record.id), { picoId, rid, id: record.id, dueAt });
 }
 
