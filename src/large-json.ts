@@ -133,8 +133,15 @@ export class JsonText {
       for (let i = 0; i < piece.length; i++) {
         const byte = piece[i];
         if (isEscaped) isEscaped = false;
-        else if (inString) [isEscaped, inString] = [byte === BACKSLASH, byte !== QUOTE];
-        else if (byte === QUOTE) inString = true;
+        else if (inString) {
+          const quote = piece.indexOf(QUOTE as number, i);
+          const stop = quote < 0 ? piece.length : quote;
+          let backslashes = 0;
+          while (stop - backslashes > i && piece[stop - backslashes - 1] === BACKSLASH) backslashes++;
+          if (quote < 0) isEscaped = backslashes % 2 === 1;
+          else inString = backslashes % 2 === 1;
+          i = stop;
+        } else if (byte === QUOTE) inString = true;
         else if (byte === COMMA && depth === 1) endMember(offset + i);
         else if (byte === OPEN_ARRAY || byte === OPEN_MAP) {
           this.collections++;

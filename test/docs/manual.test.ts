@@ -50,6 +50,16 @@ test('every relative link and anchor resolves under /docs/', async () => {
   expect(await brokenLinks(pages, load)).toEqual([]);
 });
 
+test('the README and the served index list every guide', async () => {
+  const engine = await startTestEngine();
+  const [readme, index] = [
+    readFileSync(packagePath('README.md'), 'utf8'),
+    await (await engine.fetch('/llms.txt')).text(),
+  ];
+  const isListed = (name: string) => readme.includes(`(docs/${name}.md)`) && index.includes(`/docs/${name}.md)`);
+  expect(manualPages().filter((name) => !name.includes('/') && !isListed(name))).toEqual([]);
+});
+
 test('the annotated rulesets of the README and the guides pass `engine test`', async () => {
   const space = new Workspace();
   const files = ['README.md', 'docs/agent-guide.md', 'docs/annotations.md'].map((page, index) => {

@@ -27,6 +27,13 @@ test('JSON in pieces is written and read as it is in one go', async () => {
   await fc.assert(property, { seed: 11, numRuns: 150 });
 });
 
+test('an escape is understood wherever a piece ends in it', async () => {
+  for (let length = PIECE - 12; length < PIECE; length++) {
+    const value = [`${'x'.repeat(length)}\\\\"],\\`, '"', 'x'.repeat(20)];
+    expect(await parse(JSON.stringify(value))).toEqual(value);
+  }
+});
+
 const LONG = JSON.stringify('x'.repeat(PIECE));
 
 test.each([`[${LONG},]`, `[,${LONG}]`, `[${LONG}}`, `{"a":${LONG}`, `{${LONG}}`, `[${LONG}] 1`, `[${LONG},,${LONG}]`])(

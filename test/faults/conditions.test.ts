@@ -79,13 +79,15 @@ test('picos that hold large values while they wait take turns, and every event t
 const LARGE_GLOBAL = `ruleset work {
   global { large = (${LARGE_TEXT} + meta:picoId).uc() }
   rule use { select when a b if large.length() > 0 then noop() ${COUNT} }
-  rule again { select when wrangler ruleset_installed always { schedule a event "b" repeat "* * * * * *" } }
+  rule again { select when a again always { schedule a event "b" repeat "* * * * * *" } }
 }`;
 
 test('large globals of many picos, with timers, abort neither the engine nor its next start', async () => {
   const home = tempFolder();
   const first = await start(home, SMALL_HEAP);
-  const { eci } = (await first.picos(40, LARGE_GLOBAL)).at(-1)!;
+  const picos = await first.picos(40, LARGE_GLOBAL);
+  await Promise.all(picos.map(({ eci }) => first.op('raise_event', { eci, domain: 'a', name: 'again' })));
+  const { eci } = picos.at(-1)!;
   first.child.kill('SIGKILL');
   await first.exited;
   const second = await start(home, SMALL_HEAP);

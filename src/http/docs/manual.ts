@@ -18,8 +18,16 @@ interface Page {
 const TITLE = 'picomesh';
 const SUMMARY = 'A pico engine: persistent actors, programmed in KRL, whose channels are HTTP endpoints and MCP tools.';
 
-/** Each section holds the pages of one folder. `reference/rulesets/` repeats the last, so it is served but not listed. */
-const SECTIONS = { Guides: '', Reference: 'reference/', 'Bundled rulesets': 'rulesets/' };
+/** Pages by name, or the pages of a folder. `reference/rulesets/` repeats the last, so it is served but not listed. */
+const SECTIONS = {
+  Build: ['getting-started', 'agent-guide', 'editors', 'ui', 'chat', 'live', 'platform', 'migrating'],
+  'Connect an agent': ['mcp', 'mesh-tools', 'watching', 'approvals', 'agents', 'oauth'],
+  'Connect devices': ['devices', 'http'],
+  Ship: ['deploy', 'tools'],
+  Operate: ['operating', 'cluster', 'security', 'limits', 'performance'],
+  'Look up': ['krl', 'annotations', 'cli', 'library', 'archive-format', 'architecture', 'reference/'],
+  'Bundled rulesets': ['rulesets/'],
+};
 
 const page = (name: string, markdown: string): Page => ({
   name,
@@ -43,9 +51,11 @@ const pagesOf = kept(({ engine }): Page[] => {
 
 function sectionsOf(context: HttpContext) {
   const pages = pagesOf(context);
-  return Object.entries(SECTIONS).map(([title, folder]) => ({
+  return Object.entries(SECTIONS).map(([title, places]) => ({
     title,
-    pages: pages.filter(({ name }) => name.slice(0, name.lastIndexOf('/') + 1) === folder),
+    pages: places.flatMap((place) =>
+      pages.filter(({ name }) => name === place || name.slice(0, name.lastIndexOf('/') + 1) === place),
+    ),
   }));
 }
 
