@@ -122,6 +122,24 @@ test('every operator gives the same for a large value as for a plain one', () =>
   fc.assert(property, { seed: 1, numRuns: 120 });
 });
 
+test('long results, which are made in pieces, hold what JavaScript gives', () => {
+  const numbers = Array.from({ length: 50_001 }, (_, i) => 50_000 - i);
+  const doubled = numbers.map((n, i) => 2 * n + i);
+  const cases: [string, unknown][] = [
+    ['', doubled],
+    ['.filter(function(n) { n % 2 })', doubled.filter((n) => n % 2)],
+    ['.filter(function(n, i) { i % 900 == 7 })', doubled.filter((_, i) => i % 900 === 7)],
+    ['.filter(function(n, i) { i < 300 || i > 600 })', doubled.filter((_, i) => i < 300 || i > 600)],
+    ['.reduce(function(sum, n, i) { sum + n * i })', doubled.reduce((sum, n, i) => sum + n * i)],
+  ];
+  for (const [rest, expected] of cases) {
+    const pico = new TestPico().with(
+      `meta { shares f } global { f = function() { 50000.range(0).map(function(n, i) { 2 * n + i })${rest} } }`,
+    );
+    expect(pico.query('f')).toEqual(expected);
+  }
+});
+
 test('foreach goes through a large value', () => {
   const pico = new TestPico().with(
     'rule r { select when e go foreach ent:all setting(v, k) send_directive(<<#{k}=#{v}>>) }',

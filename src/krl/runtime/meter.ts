@@ -10,6 +10,7 @@ const SUSPECT_MS = 10;
 export const HEAP_CAPACITY = Math.max(getHeapStatistics().heap_size_limit - 48 * 2 ** 20, 32 * 2 ** 20);
 
 // Reading the processor's time is a system call, so all meters share a recent reading.
+const READING_MS = 20;
 let recent = { at: performance.now(), usage: process.cpuUsage() };
 
 /** The time that code has run since `start`. A process that was stopped or starved meanwhile did not compute. */
@@ -21,7 +22,7 @@ function computedSince(start: number, usage: NodeJS.CpuUsage): number {
 }
 
 function usageAbout(now: number): NodeJS.CpuUsage {
-  if (now - recent.at > SLICE_MS) recent = { at: now, usage: process.cpuUsage() };
+  if (now - recent.at > READING_MS) recent = { at: now, usage: process.cpuUsage() };
   return recent.usage;
 }
 

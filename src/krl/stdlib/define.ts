@@ -33,9 +33,3 @@ export function flatText(host: Host, value: Value): string {
   host.meter.spend(1 + (text.length >>> 14));
   return text;
 }
-
-/** An array to be filled by index, which is several times quicker than growing one. */
-export function sizedArray<T = Value>(length: number): T[] {
-  // oxlint-disable-next-line unicorn/no-new-array
-  return new Array<T>(length);
-}

@@ -19,13 +19,11 @@ import {
   isCollection,
   isFunction,
   isNull,
-  isPlainArray,
   itemAt,
   itemsOf,
   Large,
   LargeArray,
   LargeMap,
-  loadItems,
   paidKey,
   replaceItems,
   setOwn,
@@ -34,13 +32,21 @@ import {
   valueError,
 } from '../values/index.ts';
 import { Tree } from '../values/large/tree.ts';
-import { needArray, sizedArray, type WaitingOperator, wrapped } from './define.ts';
+import { arrayOfPieces, joined, sizedArray } from '../values/large/pieces.ts';
+import { needArray, type WaitingOperator, wrapped } from './define.ts';
+import { callEach, foldEach } from './loops.ts';
 
 /** Each list is an argument, and arguments live on the stack. */
 const MAX_LISTS = 10_000;
 
 /** The steps that storing a value under a key costs. */
 const KEY_COST = 4;
+
+const ITSELF: PlainCallable = Object.assign((_: Host, value?: Value) => value, {
+  kind: 'function',
+  params: [],
+  waits: false,
+} as const);
 
 /** A collection laid out for a loop. */
 interface Entries {
@@ -68,71 +74,28 @@ function needFunction(value: Value, operator: string): Callable {
   throw valueError(`${operator}() needs a function to call, but got ${describe(value)}.`);
 }
 
-/** The callback's result for each entry. Without a callback, each value stands for itself. */
-function* resultsOf(host: Host, entries: Entries, iter: Value): Work<readonly Value[]> {
+/** The callback's result for each entry, a chunk at a time. Without a callback, each value stands for itself. */
+function* resultsByChunk(host: Host, entries: Entries, iter: Value): Work<(readonly Value[])[]> {
   const { meter } = host;
-  const { collection, length, whole } = entries;
-  if (isNull(iter) || length === 0) {
-    meter.spend(length);
-    return whole?.values ?? (yield* loadItems(meter, valuesOf(collection as LargeArray | LargeMap)));
-  }
-  const callback = needFunction(iter, entries.operator);
-  const results = sizedArray(length);
+  const { collection, length } = entries;
+  const callback = isNull(iter) || length === 0 ? ITSELF : needFunction(iter, entries.operator);
+  const pieces: (readonly Value[])[] = [];
   let start = 0;
-  for (const chunk of chunksIn(entries)) {
-    const { keys, values } = chunk;
+  for (const { keys, values } of chunksIn(entries)) {
+    const results = sizedArray(values.length);
     for (let i = 0; i < values.length; ) {
       if (callback.waits) {
-        results[start + i] = yield* callback(host, values[i], keys ? keys[i] : start + i, collection);
+        results[i] = yield* callback(host, values[i], keys ? keys[i] : start + i, collection);
         meter.fuel--;
         i++;
-      } else i = callWhileFuelled(host, callback, collection, chunk, start, i, results);
+      } else i = callEach(host, callback, { whole: collection, start, keys, values }, i, results);
       if (meter.fuel < 0 && meter.refuel()) yield PAUSE;
     }
+    pieces.push(results);
     start += values.length;
   }
-  return results;
+  return pieces;
 }
-
-/** The inner loop, which runs faster outside a generator. Gives the index in the chunk to go on from. */
-function callWhileFuelled(
-  host: Host,
-  callback: PlainCallable,
-  collection: Collection,
-  { keys, values }: Chunk,
-  start: number,
-  from: number,
-  results: Value[],
-): number {
-  const { meter } = host;
-  let i = from;
-  do {
-    results[start + i] = callback(host, values[i], keys === undefined ? start + i : keys[i], collection);
-    i++;
-  } while (--meter.fuel >= 0 && i < values.length);
-  return i;
-}
-
-/** `filter` for the commonest case, with no list of verdicts. */
-function* filterPlain(host: Host, array: readonly Value[], callback: PlainCallable): Work<Value[]> {
-  const { meter } = host;
-  const kept: Value[] = [];
-  const siftFrom = (from: number): number => {
-    let i = from;
-    do {
-      if (callback(host, array[i], i, array)) kept.push(array[i]);
-      i++;
-    } while (--meter.fuel >= 0 && i < array.length);
-    return i;
-  };
-  for (let i = 0; i < array.length; ) {
-    i = siftFrom(i);
-    if (meter.fuel < 0 && meter.refuel()) yield PAUSE;
-  }
-  return kept;
-}
-
-const valuesOf = (large: LargeArray | LargeMap): LargeArray => (large instanceof LargeMap ? large.values() : large);
 
 /** An operator that gives `answer` at the first result whose truthiness is `wanted`, and otherwise the opposite. */
 function search(operator: string, wanted: boolean, answer: boolean): WaitingOperator {
@@ -183,16 +146,32 @@ function chosen<T>(items: readonly T[], verdicts: readonly Value[]): T[] {
   return kept;
 }
 
-/** Takes out what fails when that is little, so that the rest stays shared. Otherwise it gathers what passes. */
-function* filterLargeArray({ meter }: Host, array: LargeArray, verdicts: readonly Value[]): Work<AnyArray> {
-  const gaps: [from: number, to: number][] = [];
-  const isFew = () => gaps.length <= 1 + array.length / TREE_CHANGE_COST;
-  for (let i = 0; i < verdicts.length && isFew(); i++) {
-    const from = i;
-    while (i < verdicts.length && !verdicts[i]) i++;
-    if (i > from) gaps.push([from, i]);
+/** The stretches that fail, unless there are more than `max`. */
+function gapsIn(verdicts: (readonly Value[])[], max: number): [from: number, to: number][] | undefined {
+  const gaps: [number, number][] = [];
+  let at = 0;
+  for (const piece of verdicts) {
+    for (let i = 0; i < piece.length; i++, at++) {
+      if (piece[i]) continue;
+      const last = gaps.at(-1);
+      if (last?.[1] === at) last[1]++;
+      else if (gaps.push([at, at + 1]) > max) return undefined;
+    }
   }
-  if (!isFew()) return chosen(yield* loadItems(meter, array), verdicts);
+  return gaps;
+}
+
+/** Takes out what fails when that is little, so that the rest stays shared. Otherwise it gathers what passes. */
+function* filterLargeArray({ meter }: Host, array: LargeArray, verdicts: (readonly Value[])[]): Work<AnyArray> {
+  const gaps = gapsIn(verdicts, 1 + array.length / TREE_CHANGE_COST);
+  if (!gaps) {
+    const pieces: Value[][] = [];
+    for (const { values } of array.chunks()) {
+      pieces.push(chosen(values, verdicts[pieces.length] as Value[]));
+      if ((meter.fuel -= 1 + (values.length >> 3)) < 0 && meter.refuel()) yield PAUSE;
+    }
+    return arrayOfPieces(pieces);
+  }
   let kept: AnyArray = array;
   for (const [from, to] of gaps.reverse()) {
     kept = replaceItems(meter, kept, from, to, []);
@@ -222,17 +201,17 @@ export const iterationOperators = {
 
   *map(host, collection, iter) {
     const entries = entriesOf(host, collection, 'map');
-    const results = yield* resultsOf(host, entries, iter);
-    if (collection instanceof LargeMap) return yield* withValues(host, collection, results);
+    const results = yield* resultsByChunk(host, entries, iter);
+    if (collection instanceof LargeMap) return yield* withValues(host, collection, joined(results));
     const keys = entries.whole?.keys;
-    return keys ? yield* mapOf(host, keys, results) : results;
+    return keys ? yield* mapOf(host, keys, joined(results)) : arrayOfPieces(results);
   },
 
   *filter(host, collection, iter) {
-    if (isPlainArray(collection) && isFunction(iter) && !iter.waits) return yield* filterPlain(host, collection, iter);
     const entries = entriesOf(host, collection, 'filter');
-    const verdicts = yield* resultsOf(host, entries, iter);
-    if (collection instanceof LargeArray) return yield* filterLargeArray(host, collection, verdicts);
+    const pieces = yield* resultsByChunk(host, entries, iter);
+    if (collection instanceof LargeArray) return yield* filterLargeArray(host, collection, pieces);
+    const verdicts = joined(pieces);
     if (collection instanceof LargeMap) return yield* filterLargeMap(host, collection, verdicts);
     const { keys, values } = entries.whole as Chunk;
     return keys ? yield* mapOf(host, chosen(keys, verdicts), chosen(values, verdicts)) : chosen(values, verdicts);
@@ -240,7 +219,7 @@ export const iterationOperators = {
 
   *collect(host, collection, iter) {
     const entries = entriesOf(host, collection, 'collect');
-    const results = yield* resultsOf(host, entries, iter);
+    const results = joined(yield* resultsByChunk(host, entries, iter));
     const groups: Record<string, Value[]> = {};
     let size = 0;
     let at = 0;
@@ -265,13 +244,20 @@ export const iterationOperators = {
     const isSeeded = initial.length > 0;
     if (array.length === 0) return isSeeded ? initial[0] : 0;
     const callback = needFunction(iter, 'reduce');
-    let result = isSeeded ? initial[0] : itemAt(array, 0);
-    for (let i = isSeeded ? 0 : 1; i < array.length; i++) {
-      const item = itemAt(array, i);
-      result = callback.waits ? yield* callback(host, result, item, i, array) : callback(host, result, item, i, array);
-      if (--meter.fuel < 0 && meter.refuel()) yield PAUSE;
+    const carried = [isSeeded ? initial[0] : itemAt(array, 0)];
+    let start = 0;
+    for (const { keys, values } of chunksIn(entriesOf(host, array, 'reduce'))) {
+      for (let i = isSeeded || start > 0 ? 0 : 1; i < values.length; ) {
+        if (callback.waits) {
+          carried[0] = yield* callback(host, carried[0], values[i], start + i, array);
+          meter.fuel--;
+          i++;
+        } else i = foldEach(host, callback, { whole: array, start, keys, values }, i, carried);
+        if (meter.fuel < 0 && meter.refuel()) yield PAUSE;
+      }
+      start += values.length;
     }
-    return result;
+    return carried[0];
   },
 
   *pairwise(host, value, iter) {

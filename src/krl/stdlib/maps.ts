@@ -19,7 +19,8 @@ import {
   TREE_CHANGE_COST,
   truthy,
 } from '../values/index.ts';
-import { type Operator, sizedArray, type WaitingOperator } from './define.ts';
+import { sizedArray } from '../values/large/pieces.ts';
+import { type Operator, type WaitingOperator } from './define.ts';
 
 /** A plain Map that gains more keys than this in one merge goes on as a large one. */
 const MAX_PLAIN_MERGES = 1_000;

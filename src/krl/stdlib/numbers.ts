@@ -1,5 +1,6 @@
 import { meteredNum, needNumber, reserveArray } from '../values/index.ts';
-import { type Operator, sizedArray } from './define.ts';
+import { numbersFrom } from '../values/large/pieces.ts';
+import { type Operator } from './define.ts';
 
 function bitwise(name: string, combine: (left: number, right: number) => number): Operator {
   const label = `${name}()`;
@@ -26,8 +27,6 @@ export const numberOperators = {
     const step = from <= to ? 1 : -1;
     const length = Math.ceil(Math.abs(to + step - from)) || 0;
     reserveArray(meter, length);
-    const numbers = sizedArray(length);
-    for (let i = 0; i < length; i++) numbers[i] = from + i * step;
-    return numbers;
+    return numbersFrom(from, step, length);
   },
 } satisfies Record<string, Operator>;

@@ -60,7 +60,7 @@ export const LEAF_SIZE = 3_500;
 export const LINK_SIZE = 30;
 /** How full a split leaves each node, so that the next few changes split nothing. */
 export const FILL = 0.6;
-const MAX_ITEMS = 256;
+export const MAX_ITEMS = 256;
 const MAX_EDITED = 8;
 const MAX_LINKS = 14;
 /** Only cutting and joining again and again makes a tree this tall. */
@@ -122,6 +122,12 @@ export class Tree<T extends Value = Value> {
 
   static of<T extends Value>(items: readonly T[], isSorted = false): Tree<T> {
     return new Tree(rootOver(leaves(items, isSorted), 0), isSorted, undefined);
+  }
+
+  static ofLeaves(pieces: readonly (readonly Value[])[]): Tree {
+    const links: Link[] = [];
+    for (const items of pieces) links.push(...leaves(items, false));
+    return new Tree(rootOver(links, 0), false, undefined);
   }
 
   get count(): number {
