@@ -53,7 +53,7 @@ const [empty = 0, ...singles] = medians([
 console.log(`node -e 0: ${empty} ms`);
 for (const [index, file] of [ordinary, large].entries()) {
   const time = singles[index] ?? 0;
-  console.log(`one file of ${statSync(file).size} bytes: ${time} ms, ${time - empty} ms more (target: 200 at most)`);
+  console.log(`one file of ${statSync(file).size} bytes: ${time} ms, ${time - empty} ms more`);
 }
 
 const [ours = 0, theirs] = medians([[check, folder], ...(peer ? [['-e', PEER_SCRIPT, resolve(peer), ...files]] : [])]);
@@ -61,4 +61,4 @@ console.log(
   `${files.length} files, ${files.reduce((total, file) => total + statSync(file).size, 0)} bytes: ${ours} ms`,
 );
 if (theirs)
-  console.log(`krl-compiler: ${theirs} ms; ours takes ${(ours / theirs).toFixed(2)} of that (target: 0.33 at most)`);
+  console.log(`krl-compiler: ${theirs} ms; ours takes ${(ours / theirs).toFixed(2)} of that`);

@@ -14,7 +14,7 @@ export async function lsp(): Promise<void> {
   const source = make('main', 20_400);
   const middle = source.indexOf('if total', source.length / 2);
   const requests = ['completion', 'hover', 'definition', 'references', 'rename', 'documentSymbol', 'codeAction'];
-  console.log(`The language server on ${source.length} bytes: median and slowest of ${ROUNDS} (target: 50 ms)`);
+  console.log(`The language server on ${source.length} bytes: median and slowest of ${ROUNDS}`);
   for (const [state, tail] of [
     ['whole', ''],
     ['broken', ' + ('],

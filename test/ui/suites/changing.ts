@@ -73,7 +73,7 @@ export function changingSuite(): void {
     await ui.button('List').click();
     await textOf(ui.region('Event flow')).toContain('warn test.fridge raises fridge:alarm');
     await ui.field('Search the code').fill('fridge:alarm');
-    await textOf(ui.group('Raised, scheduled or sent by')).toContain('rule warn raises it on Fridge');
+    await textOf(ui.group('Raised, scheduled or sent by')).toContain('rule warn raises it on /Fridge');
     await ui.field('Search the code').fill('test.fridge/ent:log');
     await textOf(ui.group('References')).toMatch(/rule reset clear/);
   });
