@@ -60,5 +60,4 @@ const [ours = 0, theirs] = medians([[check, folder], ...(peer ? [['-e', PEER_SCR
 console.log(
   `${files.length} files, ${files.reduce((total, file) => total + statSync(file).size, 0)} bytes: ${ours} ms`,
 );
-if (theirs)
-  console.log(`krl-compiler: ${theirs} ms; ours takes ${(ours / theirs).toFixed(2)} of that`);
+if (theirs) console.log(`krl-compiler: ${theirs} ms; ours takes ${(ours / theirs).toFixed(2)} of that`);

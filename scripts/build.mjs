@@ -45,8 +45,10 @@ const licences = [...new Set(bundled), ...fonts].map((folder) => {
 });
 writeFileSync('dist/licenses.md', `# Licences of bundled packages\n\n${licences.join('')}`);
 
+const run = (...args) => execFileSync(process.execPath, args, { stdio: ['ignore', 2, 2] });
+run('--import', 'tsx', 'scripts/precompile.ts');
+
 if (!process.argv.includes('--server')) {
-  const run = (...args) => execFileSync(process.execPath, args, { stdio: ['ignore', 2, 2] });
   rmSync('dist/types', { recursive: true, force: true });
   run('node_modules/typescript/bin/tsc', '--declaration', '--emitDeclarationOnly', '--noCheck');
   run('node_modules/vite/bin/vite.js', 'build', 'src/ui', '--logLevel', 'warn');

@@ -193,6 +193,11 @@ const SOME_PICO: PicoImage = {
 };
 
 function* problemInPico(pico: unknown, index: number): Generator<void, string | undefined> {
+  // Reading the schemas and compiling one are two long steps.
+  if (index === 0) {
+    schemas();
+    yield;
+  }
   const path = `/picos/${index}`;
   const channels = isJsonMap(pico) && Array.isArray(pico.channels) ? pico.channels : [];
   if (channels.length <= CHANNELS_AT_ONCE) return problemIn('PicoImage', pico, path);
@@ -206,12 +211,15 @@ function* problemInPico(pico: unknown, index: number): Generator<void, string | 
 
 let ajv: Ajv2020 | undefined;
 
-function problemIn(part: 'Archive' | 'PicoImage' | 'ChannelImage', value: unknown, path: string): string | undefined {
+function schemas(): Ajv2020 {
   const read = (name: string) => JSON.parse(readFileSync(packagePath('schema', name), 'utf8')) as object;
-  ajv ??= new Ajv2020({ allowUnionTypes: true })
+  return (ajv ??= new Ajv2020({ allowUnionTypes: true })
     .addSchema(read('policy.schema.json'))
-    .addSchema(read('export.schema.json'), 'archive');
-  const validate = ajv.getSchema(part === 'Archive' ? 'archive' : `archive#/$defs/${part}`) as ValidateFunction;
+    .addSchema(read('export.schema.json'), 'archive'));
+}
+
+function problemIn(part: 'Archive' | 'PicoImage' | 'ChannelImage', value: unknown, path: string): string | undefined {
+  const validate = schemas().getSchema(part === 'Archive' ? 'archive' : `archive#/$defs/${part}`) as ValidateFunction;
   if (validate(value)) return undefined;
   const [problem] = validate.errors ?? [];
   const key: unknown = problem?.propertyName ?? problem?.params.additionalProperty;

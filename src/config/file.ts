@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import type { ParseError } from 'jsonc-parser';
 import { messageOf, PicoError } from '../errors.ts';
 import { decodeSource } from '../krl/syntax/decode.ts';
+import { libraryOnUse } from '../library-on-use.ts';
 import { checkOptions, invalidConfig } from './check.ts';
 import type { ConfigFile } from './config.generated.ts';
 
@@ -24,7 +24,7 @@ const COMPLAINTS: Record<string, string> = {
 };
 
 /** It is slow to load, and plain JSON does not need it. */
-const jsonc = () => createRequire(import.meta.url)('jsonc-parser') as typeof import('jsonc-parser');
+const jsonc = libraryOnUse<typeof import('jsonc-parser')>('jsonc-parser');
 
 function describe(text: string, { error, offset }: ParseError): string {
   const before = text.slice(0, offset).split(/\r\n?|\n/);

@@ -5,18 +5,18 @@
  * `prepare` or `prepareFor` first, which have large sources compiled on another thread.
  */
 import { getHeapStatistics } from 'node:v8';
-import { bundledCode, bundledMembers } from '../../bundled-modules.ts';
+import { bundledCode, bundledMembers, bundledSources } from '../../bundled-modules.ts';
 import type { Limits } from '../../config/limits.ts';
 import { PicoError } from '../../errors.ts';
 import type { Json } from '../../json.ts';
 import { type Outline, outlineOf } from '../../krl/analysis/outline.ts';
-import { parsedCode } from '../../krl/analysis/parsed.ts';
+import { type ParsedCode, parsedCode } from '../../krl/analysis/parsed.ts';
 import { type Artifact, build, link } from '../../krl/compile/index.ts';
 import type { Program } from '../../krl/runtime/types.ts';
 import type { Ruleset } from '../../krl/syntax/ast.ts';
 import { Cache } from '../../store/cache.ts';
 import type { Reader } from '../../store/store.ts';
-import { type Analysis, analyze, analyzeTree } from '../../surface/analyze.ts';
+import { type Analysis, analyze } from '../../surface/analyze.ts';
 import { testingSurface } from '../../surface/index.ts';
 import { isSmall, MAX_SMALL_SOURCE, runJob } from '../../worker/index.ts';
 import { unpack, unpackArtifact, unpackLater } from '../../worker/packing.ts';
@@ -25,6 +25,7 @@ import { sha256 } from '../ids.ts';
 import { keys } from '../state/keys.ts';
 import type { InstallRecord, PicoRecord } from '../state/documents.ts';
 import { PicoCode, type Slot } from './pico-code.ts';
+import { loadPrecompiled } from './precompiled.ts';
 
 /** Compiled code may take this many bytes for each unit of `limits.cacheSize`, and at most this part of the heap. */
 const BYTES_PER_UNIT = 8;
@@ -77,13 +78,16 @@ export class Registry {
   }
 
   bundled(rid: string): CompiledRuleset | undefined {
-    const code = bundledRulesets.has(rid) ? undefined : bundledCode(rid);
-    if (code) {
-      const { source, ast } = code;
-      const analysis = analyzeTree(code, { purpose: 'install' });
-      const { compiled, diagnostics } = compileHere(source, sha256(source), analysis, ast);
-      if (!compiled) throw new Error(`The bundled ruleset ${rid} is damaged: ${JSON.stringify(diagnostics[0])}`);
-      bundledRulesets.set(rid, compiled);
+    const source = bundledRulesets.has(rid) ? undefined : bundledSources().get(rid);
+    if (source !== undefined) {
+      const hash = sha256(source);
+      const parse = () => bundledCode(rid) as ParsedCode;
+      const { artifact, ...parts } = loadPrecompiled(hash, parse);
+      const program = link(artifact, parts.testing);
+      bundledRulesets.set(
+        rid,
+        rulesetOf({ ...parts, hash, source, program }, undefined, () => parse().ast),
+      );
     }
     return bundledRulesets.get(rid);
   }
@@ -188,9 +192,9 @@ function refused(error: unknown): Compilation {
 type Parts = Omit<CompiledRuleset, 'rid' | 'ast' | 'outline' | 'bundled'>;
 
 /** Only a bundled ruleset keeps its tree. For any other, reading `ast` parses the source again. */
-function rulesetOf(parts: Parts, readOutline?: () => Outline, bundledTree?: Ruleset): CompiledRuleset {
+function rulesetOf(parts: Parts, readOutline?: () => Outline, bundledTree?: () => Ruleset): CompiledRuleset {
   let outline: Outline | undefined;
-  const tree = () => bundledTree ?? parsedCode(parts.source).ast;
+  const tree = () => bundledTree?.() ?? parsedCode(parts.source).ast;
   return {
     ...parts,
     rid: parts.program.rid,
@@ -211,14 +215,14 @@ function linkAndWeigh(artifact: Artifact, testing: Json, source: string): Progra
   return program;
 }
 
-function compileHere(source: string, hash: string, analysis: Analysis, bundledTree?: Ruleset): Compilation {
+function compileHere(source: string, hash: string, analysis: Analysis): Compilation {
   const { ast, ok, schema, diagnostics } = analysis;
   if (!ok || !ast) return { diagnostics };
   try {
     const testing = testingSurface(ast, schema);
     const program = linkAndWeigh(build(ast), testing, source);
     const parts = { hash, source, program, schema, warnings: diagnostics, testing };
-    return { compiled: rulesetOf(parts, undefined, bundledTree) };
+    return { compiled: rulesetOf(parts) };
   } catch (error) {
     return refused(error);
   }

@@ -1,5 +1,6 @@
 /** Cron texts as pico-engine reads them, in the engine's time zone. */
-import { Cron } from 'croner';
+import type { Cron } from 'croner';
+import { libraryOnUse } from '../../library-on-use.ts';
 import { messageOf } from '../../errors.ts';
 import { valueError } from '../../krl/values/index.ts';
 
@@ -22,7 +23,8 @@ interface Schedule {
 
 const remembered = new Map<string, Schedule>();
 
-const cronOf = (text: string): Cron => new Cron(text, { sloppyRanges: true, utcOffset: 0 });
+const croner = libraryOnUse<typeof import('croner')>('croner');
+const cronOf = (text: string): Cron => new (croner().Cron)(text, { sloppyRanges: true, utcOffset: 0 });
 
 /** True if the field at this place allows each of these times. */
 function allows(place: number, field: string, times: number[]): boolean {

@@ -1,12 +1,12 @@
 // A call's attributes or arguments: the query string, overridden by the body, overridden by `_headers`.
 import type { IncomingHttpHeaders } from 'node:http';
-import { createRequire } from 'node:module';
 import { parse as parseFlat } from 'node:querystring';
 import type { Auth } from '../../auth/api.ts';
 import { PicoError } from '../../errors.ts';
 import type { Json, JsonMap } from '../../json.ts';
 import { setOwn } from '../../krl/values/index.ts';
 import { noteSource, PIECE } from '../../large-json.ts';
+import { libraryOnUse } from '../../library-on-use.ts';
 import { invalidBody } from '../body.ts';
 import type { HttpContext } from '../context.ts';
 
@@ -14,7 +14,7 @@ const MAX_FIELDS = 10_000;
 const JSON_TYPES = /^application\/(json|octet-stream|ssi-agent-wire|[\w.-]+\+json)\s*(;|$)/i;
 const FORM_TYPE = /^application\/x-www-form-urlencoded\s*(;|$)/i;
 
-let qs: typeof import('qs') | undefined;
+const qs = libraryOnUse<typeof import('qs')>('qs');
 
 /** A body of any other type is ignored. */
 export function bodyKind(type = ''): 'json' | 'form' | undefined {
@@ -25,8 +25,7 @@ export function bodyKind(type = ''): 'json' | 'form' | undefined {
 /** Only `a[b]=1` needs qs, which is slow to load and to run. */
 function fromQueryString(text: string): JsonMap {
   if (!/\[|%5b/i.test(text)) return parseFlat(text, '&', '=', { maxKeys: 0 }) as JsonMap;
-  qs ??= createRequire(import.meta.url)('qs') as typeof import('qs');
-  return qs.parse(text, { allowPrototypes: true, parameterLimit: MAX_FIELDS, arrayLimit: 1_000 }) as JsonMap;
+  return qs().parse(text, { allowPrototypes: true, parameterLimit: MAX_FIELDS, arrayLimit: 1_000 }) as JsonMap;
 }
 
 function fromBody({ bodies }: HttpContext, text: string, type?: string): JsonMap {

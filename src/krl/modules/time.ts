@@ -1,9 +1,12 @@
 /** Dates are ISO 8601 text or epoch milliseconds going in, and UTC text coming out. */
-import { DateTime, type DurationLikeObject } from 'luxon';
-import strftime from 'strftime';
+import type { DurationLikeObject } from 'luxon';
+import { libraryOnUse } from '../../library-on-use.ts';
 import type { Host, Value } from '../runtime/types.ts';
 import type { Operator } from '../stdlib/define.ts';
 import { describe, isMap, meteredNum, plainMap, reserveText, truthy, valueError } from '../values/index.ts';
+
+const luxon = libraryOnUse<typeof import('luxon')>('luxon');
+const strftime = libraryOnUse<(format: string, date: Date) => string>('strftime');
 
 /** `system` is the engine's time zone. */
 type Zone = 'utc' | 'system';
@@ -49,11 +52,13 @@ function read(host: Host, value: Value, zone: Zone): number {
     .replace(/(?<=\d) (?=\d)/, 'T')
     .replace(/ (?=Z$)/, '');
   const looksLikeTime = /^T\d|^\d\d:\d\d|^\d{4,6}(?:[.,]\d+)?Z$/.test(text);
-  const ms = looksLikeTime ? Number.NaN : DateTime.fromISO(text, { zone }).toMillis();
+  const ms = looksLikeTime ? Number.NaN : luxon().DateTime.fromISO(text, { zone }).toMillis();
   if (!Number.isNaN(ms)) return ms;
   // Luxon would take today from the system's clock, not the engine's.
-  const today = DateTime.fromMillis(host.now(), { zone }).toISODate();
-  return DateTime.fromISO(`${today}T${text.replace(/^T/, '')}`, { zone }).toMillis();
+  const today = luxon().DateTime.fromMillis(host.now(), { zone }).toISODate();
+  return luxon()
+    .DateTime.fromISO(`${today}T${text.replace(/^T/, '')}`, { zone })
+    .toMillis();
 }
 
 function needInstant(host: Host, value: Value, zone: Zone, user: string): number {
@@ -103,7 +108,9 @@ function whole(amount: number): number {
 
 function plusMonths(ms: number, months: number): number {
   if (months === 0) return ms;
-  return Number.isFinite(months) ? DateTime.fromMillis(ms, { zone: 'utc' }).plus({ months }).toMillis() : Number.NaN;
+  return Number.isFinite(months)
+    ? luxon().DateTime.fromMillis(ms, { zone: 'utc' }).plus({ months }).toMillis()
+    : Number.NaN;
 }
 
 export const timeModule = {
@@ -130,6 +137,6 @@ export const timeModule = {
     if (format.length > MAX_FORMAT_LENGTH)
       throw valueError(`time:strftime() takes a format of at most ${MAX_FORMAT_LENGTH} characters.`);
     reserveText(host.meter, format.length * MAX_TEXT_PER_FORMAT_CHARACTER);
-    return strftime(format, new Date(ms));
+    return strftime()(format, new Date(ms));
   },
 } satisfies Record<string, Operator>;
