@@ -71,6 +71,10 @@ export async function approveUntilOver(engine: Pick<TestEngine, 'op'>, id: strin
   for (;;) {
     const task = await engine.op('get_task', { id, wait: true });
     if (task.status !== 'running' && task.status !== 'waiting') return task;
-    if (task.approval) await engine.op('decide_approval', { id: task.approval.id, approve: true });
+    if (!task.approval) continue;
+    // A task names its approval until it has heard of the decision.
+    await engine
+      .op('decide_approval', { id: task.approval.id, approve: true })
+      .catch((error) => expect(error).toMatchObject({ code: 'already_decided', body: { status: 'approved' } }));
   }
 }

@@ -27,23 +27,26 @@ const HUB = `ruleset hub {
 }`;
 
 test('a large broadcast goes out in order if its transaction stands, and not at all otherwise', async () => {
-  const disk = memoryBackend(new Map());
   const data = new Map<string, string>();
-  const kept = memoryBackend(data);
-  const images: Map<string, string>[] = [];
-  // What a crash would leave: halfway through the mail, and just after the transaction.
-  const write: typeof disk.write = async (batch) => {
-    for (const [key, text] of batch) {
-      await kept.write(new Map([[key, text]]));
-      if (text?.includes('"attrs":{"n":700}') && key.startsWith('mail/')) images.push(new Map(data));
-    }
-    if ([...batch].some(([key, text]) => key.startsWith('unsent-mail/') && text === undefined))
-      images.push(new Map(data));
-    await disk.write(batch);
-  };
-  const engine = await startTestEngine({ backend: { ...disk, write } });
+  const engine = await startTestEngine({ backend: memoryBackend(data) });
   const pico = await engine.pico(HUB);
   await engine.engine.idle();
+  await engine.store.durable();
+
+  // A crash can come after any commit. These are what it leaves halfway through the mail, and just after the transaction.
+  const images: Map<string, string>[] = [];
+  const kept = new Map(data);
+  const commit = engine.store.commit.bind(engine.store);
+  engine.store.commit = (changes) => {
+    let isWanted = false;
+    for (const [key, document] of changes) {
+      if (document === undefined) kept.delete(key);
+      else kept.set(key, JSON.stringify(document));
+      isWanted ||= document === undefined ? key.startsWith('unsent-mail/') : (document as any).event?.attrs.n === 700;
+    }
+    if (isWanted) images.push(new Map(kept));
+    commit(changes);
+  };
   await pico.event('hub:broadcast');
   await engine.engine.idle();
   expect(images).toHaveLength(2);
