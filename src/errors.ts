@@ -58,3 +58,7 @@ export const PublicPicoError = PicoError as new (
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** The condition will pass, so the same call may yet succeed. */
+export const isTransient = (error: unknown): boolean =>
+  error instanceof PicoError && (error.kind === 'busy' || error.kind === 'unavailable');

@@ -1,14 +1,13 @@
 // The work behind each step of `picomesh.agent`. What each function gives becomes the attributes of `agent:worked`.
 import type { Engine } from '../engine/api.ts';
 import type { TaskAttempt, TaskOutcome } from '../engine/options.ts';
-import { foreignCode, PicoError } from '../errors.ts';
+import { foreignCode, isTransient, PicoError } from '../errors.ts';
 import type { JsonMap } from '../json.ts';
 import { approvalOutcome, awaitApproval, withdrawApproval } from '../tools/approvals.ts';
 import { refusal } from '../tools/toolbox.ts';
 import { type ToolCaller, type ToolOutcome, toolResult } from '../tools/index.ts';
 import { type Access, channelTools, lentTools, type TaskTools } from './access.ts';
 import type { Agents } from './index.ts';
-import { isTransient } from './models/failures.ts';
 import { callOutside, textOf } from './outside-calls.ts';
 import { askOwner } from './permits.ts';
 import { fitMessages, type Message, sizeOfMessages, type ToolRequest } from './transcript.ts';

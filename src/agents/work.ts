@@ -1,10 +1,9 @@
 // The kinds of durable task that reach a model or an outside MCP server.
 import type { WorkKind } from '../engine/modules/agent-work.ts';
 import type { TaskAttempt, TaskOutcome } from '../engine/options.ts';
-import { PicoError } from '../errors.ts';
+import { isTransient, PicoError } from '../errors.ts';
 import type { Json, JsonMap } from '../json.ts';
 import type { Agents } from './index.ts';
-import { isTransient } from './models/failures.ts';
 import { callOutside, type OutsideCall, textOf } from './outside-calls.ts';
 import { approvalStep, modelStep, type ToolStep, toolStep, withdrawStep } from './steps.ts';
 

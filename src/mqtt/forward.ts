@@ -1,7 +1,7 @@
 // In a cluster a route's channel may be in a mesh on another engine. Its messages go there in batches, which keeps their order.
-import { type ErrorBody, type ErrorKind, foreignCode, PicoError } from '../errors.ts';
+import { type ErrorBody, type ErrorKind, foreignCode, isTransient, PicoError } from '../errors.ts';
 import type { JsonMap } from '../json.ts';
-import { type Deliver, isTransient, type Message } from './intake.ts';
+import type { Deliver, Message } from './intake.ts';
 
 type Outcome = { value: JsonMap } | { kind: ErrorKind; failure: ErrorBody };
 

@@ -3,7 +3,7 @@ import { isUtf8 } from 'node:buffer';
 import { setTimeout as pause } from 'node:timers/promises';
 import type { Caller, Engine } from '../engine/api.ts';
 import { errorOf, eventResponse } from '../engine/index.ts';
-import { PicoError } from '../errors.ts';
+import { isTransient, PicoError } from '../errors.ts';
 import { BodyReader } from '../http/body.ts';
 import { isJsonMap, type JsonMap } from '../json.ts';
 import type { Call } from '../policy/index.ts';
@@ -22,10 +22,6 @@ export interface Message {
 }
 
 export type Deliver = (message: Message) => Promise<JsonMap>;
-
-/** The condition will pass, and the message has had no effect. */
-export const isTransient = (error: unknown): boolean =>
-  error instanceof PicoError && (error.kind === 'busy' || error.kind === 'unavailable');
 
 /** Resolves once the message's effect is durable. A request's result is the event response, or `{result}`. */
 export async function deliver(engine: Engine, { eci, call, attrs: given, caller, isRequest }: Message) {

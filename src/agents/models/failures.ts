@@ -26,9 +26,6 @@ function retryAfterSeconds(headers: Record<string, string> = {}): number | undef
   return Number.isFinite(wait) ? Math.max(0, wait) : undefined;
 }
 
-/** True for a failure that may be gone at the next try. */
-export const isTransient = ({ kind }: PicoError): boolean => kind === 'busy' || kind === 'unavailable';
-
 /** `mask` takes the key out of the server's words, since some repeat a key that they refuse. */
 export function explainFailure(
   name: string,
