@@ -1,6 +1,6 @@
 // What one event costs, in time and on disk, when its variable has a thousand entries and when it has a million.
-import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { readSeal } from '../src/store/level/seal.ts';
 import { newHome, startOurs } from './engines.ts';
 import { median, printTable, rounded } from './load.ts';
 
@@ -48,11 +48,8 @@ const RULESET = `ruleset growth {
   ).join('\n')}
 }`;
 
-/** The length of LevelDB's newest log, which grows by what each commit writes. */
-function logBytes(home: string): number {
-  const logs = readdirSync(join(home, 'store')).filter((name) => /^\d+\.log$/.test(name));
-  return statSync(join(home, 'store', logs.sort().at(-1)!)).size;
-}
+/** The journal grows by what each commit writes. It starts again now and then, which a median passes over. */
+const journalBytes = (home: string): number => readSeal(join(home, 'store'))!.end;
 
 async function timed(run: () => Promise<unknown>): Promise<number> {
   const start = performance.now();
@@ -76,9 +73,9 @@ export async function growth(): Promise<void> {
   let serial = 0;
   async function sample(work: number, { eci, size }: typeof warmer) {
     const attrs = { serial: ++serial, i: 1 + ((serial * 104_729) % size) };
-    const before = logBytes(home);
+    const before = journalBytes(home);
     const ms = await timed(() => engine.client.call(`/c/${eci}/event-wait/growth/work${work}`, attrs));
-    return { ms, bytes: logBytes(home) - before };
+    return { ms, bytes: journalBytes(home) - before };
   }
   type Samples = Awaited<ReturnType<typeof sample>>[][];
   const rows = [['Work', ...SIZES.map((size) => `${rounded(size)} entries`)]];

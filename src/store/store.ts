@@ -22,7 +22,7 @@ export interface Backend {
   get(key: string): string | undefined;
   /** Iterates over one consistent view, taken at the call. */
   scan(range: Range): AsyncIterable<[key: string, text: string]>;
-  /** Resolves when the batch would survive a power cut. */
+  /** Resolves when the batch would survive a power cut. The next batch is given only then. */
   write(batch: Batch): Promise<void>;
   close(): Promise<void>;
   /** Point reads of the present state, which later writes do not change. Without it, the store keeps copies. */

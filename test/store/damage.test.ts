@@ -6,7 +6,7 @@ import { Level } from 'level';
 import { beforeAll, expect, test } from 'vitest';
 import { type Backend, openLevelBackend } from '../../src/store/index.ts';
 import { seeded } from '../faults/workload.ts';
-import { tempFolder } from '../support/cleanup.ts';
+import { copyOfFolder, tempFolder } from '../support/cleanup.ts';
 import { startTestEngine } from '../support/engine.ts';
 
 const DAMAGED = { code: 'store_damaged', message: expect.stringContaining('engine restore') };
@@ -19,12 +19,6 @@ const find = (folder: string, pattern: RegExp) =>
 const contents = (folder: string) => find(folder, /./).map((path) => [path, fs.readFileSync(path, 'base64')]);
 const all = (backend: Backend) => Readable.from(backend.scan({ prefix: '' })).toArray();
 
-function copyOf(folder: string): string {
-  const copy = tempFolder();
-  fs.cpSync(folder, copy, { recursive: true });
-  return copy;
-}
-
 function flip(path: string, share: number): void {
   const bytes = fs.readFileSync(path);
   bytes[Math.floor(share * bytes.length)]! ^= 4;
@@ -34,7 +28,7 @@ function flip(path: string, share: number): void {
 const cut = (path: string, share: number) => fs.truncateSync(path, Math.floor(share * fs.statSync(path).size));
 
 const expected = new Map<string, string>();
-/** Each has two tables and a log, and later writes hide earlier ones. */
+/** Each has two tables and a log, the killed one a journal too, and later writes hide earlier ones. */
 const stores = { stopped: '', killed: '' };
 
 beforeAll(async () => {
@@ -50,8 +44,7 @@ beforeAll(async () => {
         else expected.set(key, text);
       }
     }
-    // What is in the folder now is what `kill -9` would leave.
-    if (round === 3) stores.killed = copyOf(stores.stopped);
+    if (round === 3) stores.killed = copyOfFolder(stores.stopped);
     await backend.close();
   }
 });
@@ -66,11 +59,11 @@ test.each(['stopped', 'killed'] as const)(
       ...shares.map((share) => (path: string) => cut(path, share)),
       ...shares.map((share) => (path: string) => flip(path, share)),
     ];
-    const names = fs.readdirSync(stores[state]).filter((name) => /^(CURRENT|MANIFEST|\d)/.test(name));
-    expect(names).toHaveLength(5);
+    const names = fs.readdirSync(stores[state]).filter((name) => /^(CURRENT|MANIFEST|journal|\d)/.test(name));
+    expect(names).toHaveLength(state === 'killed' ? 6 : 5);
     for (const name of names) {
       for (const harm of harms) {
-        const folder = copyOf(stores[state]);
+        const folder = copyOfFolder(stores[state]);
         harm(join(folder, name));
         const before = contents(folder);
         await expect(openLevelBackend(folder), name).rejects.toMatchObject(DAMAGED);
@@ -82,14 +75,17 @@ test.each(['stopped', 'killed'] as const)(
 
 test('a torn write, zeros at the end of the log and a lost seal are not damage', async () => {
   const [log] = find(stores.killed, /\.log$/);
+  const journal = fs.readFileSync(join(stores.killed, 'journal.log'));
   const accidents = [
     (folder: string) => fs.appendFileSync(find(folder, /\.log$/)[0]!, fs.readFileSync(log!).subarray(0, 100)),
     (folder: string) => fs.appendFileSync(find(folder, /\.log$/)[0]!, Buffer.alloc(5_000)),
+    (folder: string) => fs.appendFileSync(join(folder, 'journal.log'), journal.subarray(8, 100)),
+    (folder: string) => fs.appendFileSync(join(folder, 'journal.log'), Buffer.alloc(5_000)),
     (folder: string) => fs.rmSync(join(folder, 'SEAL')),
     (folder: string) => flip(join(folder, 'SEAL'), 0.4),
   ];
   for (const accident of accidents) {
-    const folder = copyOf(stores.killed);
+    const folder = copyOfFolder(stores.killed);
     accident(folder);
     const backend = await openLevelBackend(folder);
     expect(new Map(await all(backend))).toEqual(expected);
@@ -99,7 +95,7 @@ test('a torn write, zeros at the end of the log and a lost seal are not damage',
 
 test('a large store opens at once, but gives nothing from an altered table, and does not open again', async () => {
   for (const share of [0.01, 0.5, 0.97, 0.99]) {
-    const folder = copyOf(stores.stopped);
+    const folder = copyOfFolder(stores.stopped);
     flip(find(folder, /\.ldb$/)[0]!, share);
     const backend = await openLevelBackend(folder, 0);
     expect(backend.get('outside every table')).toBeUndefined();
@@ -111,11 +107,11 @@ test('a large store opens at once, but gives nothing from an altered table, and 
 });
 
 test('merging an altered table into new ones does not hide the damage', async () => {
-  const folder = copyOf(stores.stopped);
+  const folder = copyOfFolder(stores.stopped);
   const [table] = find(folder, /\.ldb$/);
   // A whole store's tables get their second names, and then the engine is killed.
   const backend = await openLevelBackend(folder, 0);
-  const killed = copyOf(folder);
+  const killed = copyOfFolder(folder);
   await backend.close();
   const altered = table!.replace(folder, killed);
   for (const path of [altered, `${altered}.kept`]) flip(path, 0.1);
@@ -128,7 +124,7 @@ test('merging an altered table into new ones does not hide the damage', async ()
 });
 
 test('an entry that changed unseen fails its own checksum', async () => {
-  const folder = copyOf(stores.stopped);
+  const folder = copyOfFolder(stores.stopped);
   const db = new Level(folder);
   await db.put(keyOf(1), (await db.get(keyOf(1))).replace(/.$/, 'x"'));
   await db.close();
@@ -160,9 +156,12 @@ test.each([
   ['CURRENT is deleted', (store: string) => fs.rmSync(join(store, 'CURRENT'))],
   ['the log is deleted', (store: string) => fs.rmSync(find(store, /\.log$/)[0]!)],
   ['the log is altered', (store: string) => flip(find(store, /\.log$/)[0]!, 0.5)],
+  ['the journal is deleted', (store: string) => fs.rmSync(join(store, 'journal.log'))],
+  ['the journal is altered', (store: string) => flip(join(store, 'journal.log'), 0.5)],
 ])('when %s under a running engine, it gives no backup and stops', async (_, harm) => {
   const engine = await startTestEngine();
   await engine.restart();
+  for (const name of ['one', 'two']) await engine.root.post(`a:${name}`);
   await engine.idle();
   harm(join(engine.home, 'store'));
   const response = await engine.fetch('/api/backup', { headers: engine.ownerHeaders });
@@ -171,9 +170,9 @@ test.each([
   await expect(engine.restart()).rejects.toMatchObject(DAMAGED);
 });
 
-test('nothing is acknowledged into a log that has been deleted', async () => {
+test.each([/^\d+\.log$/, /^journal/])('nothing is acknowledged once the file %s has been deleted', async (name) => {
   const engine = await startTestEngine();
   await engine.idle();
-  fs.rmSync(find(join(engine.home, 'store'), /\.log$/)[0]!);
+  fs.rmSync(find(join(engine.home, 'store'), name)[0]!);
   await expect(engine.root.post('a:b')).rejects.toMatchObject({ status: 503, code: 'store_damaged' });
 });

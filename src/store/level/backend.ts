@@ -2,19 +2,17 @@
 import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { crc32 } from 'node:zlib';
 import { Level } from 'level';
 import { messageOf, PicoError } from '../../errors.ts';
-import { keys } from '../keys.ts';
 import type { Backend, BackendSnapshot, Batch, Range } from '../store.ts';
+import { bytesOf, type Change, changedEntries, checkedText } from './entries.ts';
 import { checkLogs, checkRunningLogs, isUnused, Manifest, storeDamaged } from './folder.ts';
-import { readSeal, Sealer } from './seal.ts';
+import { readJournal } from './journal.ts';
+import { readSeal } from './seal.ts';
 import { CHECKED_AT_OPEN, Tables } from './tables.ts';
+import { BatchWriter } from './writer.ts';
 
 const LAST_CHARACTER = '\u{10ffff}';
-/** No JSON text starts with this. Format 1 wrote no checksums, and those entries stay as they are. */
-const CHECKSUM_MARK = '#';
-const CHECKSUM_LENGTH = 9;
 /**
  * The binding copies a key into a buffer, and can cut it at a wide character when that is nearly full.
  * So the buffer is made large enough for keys of this length, and longer ones are passed as bytes.
@@ -64,21 +62,15 @@ export async function lockFolder(folder: string): Promise<() => Promise<void>> {
 /** Throws unless the store's files are whole. It changes nothing. */
 export function checkFiles(folder: string, tableBudget = Number.POSITIVE_INFINITY) {
   const manifest = new Manifest(folder);
-  checkLogs(folder, manifest, readSeal(folder));
+  const seal = readSeal(folder);
+  checkLogs(folder, manifest, seal);
+  const journaled = readJournal(folder, seal);
   const tables = new Tables(folder, manifest);
-  return { tables, unchecked: tables.checkAtOpen(tableBudget) };
-}
-
-const HEX = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, '0'));
-
-function checksumOf(key: string, text: string): string {
-  const sum = crc32(text, crc32(key));
-  // `toString(16)` would take longer than the sum itself.
-  return CHECKSUM_MARK + HEX[sum >>> 24] + HEX[(sum >>> 16) & 255] + HEX[(sum >>> 8) & 255] + HEX[sum & 255];
+  return { tables, journaled, unchecked: tables.checkAtOpen(tableBudget) };
 }
 
 class LevelBackend implements Backend {
-  private readonly sealer: Sealer;
+  private writing: Promise<void> | undefined;
   private timer: NodeJS.Timeout;
   private damage: PicoError | undefined;
   private report: (damage: PicoError) => void = () => {};
@@ -87,9 +79,9 @@ class LevelBackend implements Backend {
     private readonly db: Level<string, string>,
     private readonly folder: string,
     private readonly tables: Tables,
+    private readonly writer: BatchWriter,
     private readonly release: () => void,
   ) {
-    this.sealer = new Sealer(folder);
     this.timer = setTimeout(this.checkInBackground, 1_000).unref();
   }
 
@@ -117,16 +109,15 @@ class LevelBackend implements Backend {
     return this.damage;
   }
 
-  /** The checksum catches what changes on the disk between two checks of a table. */
   private textOf(key: string, stored: string): string {
-    if (!stored.startsWith(CHECKSUM_MARK)) return stored;
-    const text = stored.slice(CHECKSUM_LENGTH);
-    if (stored.startsWith(checksumOf(key, text))) return text;
-    throw storeDamaged(this.folder, 'an entry does not match its checksum');
+    const text = checkedText(key, stored);
+    if (text === undefined) throw storeDamaged(this.folder, 'an entry does not match its checksum');
+    return text;
   }
 
-  private read(key: string, snapshot?: ReturnType<Level['snapshot']>): string | undefined {
+  private read(key: string, journaled: Batch, snapshot?: ReturnType<Level['snapshot']>): string | undefined {
     if (this.damage) throw this.damage;
+    if (journaled.has(key)) return journaled.get(key);
     try {
       this.tables.beforeGet(key);
       const stored =
@@ -140,12 +131,18 @@ class LevelBackend implements Backend {
   }
 
   // These are fields, so that a program can wrap the backend by spreading it.
-  readonly get = (key: string): string | undefined => this.read(key);
+  readonly get = (key: string): string | undefined => this.read(key, this.writer.journaled);
 
   readonly scan = ({ prefix, after, limit = Number.POSITIVE_INFINITY }: Range): AsyncIterable<[string, string]> => {
     const last = prefix + LAST_CHARACTER;
-    const iterator = this.db.iterator({ ...(after === undefined ? { gte: prefix } : { gt: after }), lt: last, limit });
-    return this.entries(iterator, after ?? prefix, last);
+    const changes: Change[] = [];
+    const passed = after === undefined ? undefined : bytesOf(after);
+    for (const change of this.writer.journaled)
+      if (change[0].startsWith(prefix) && (passed === undefined || bytesOf(change[0]) > passed)) changes.push(change);
+    const start = after === undefined ? { gte: prefix } : { gt: after };
+    const iterator = this.db.iterator({ ...start, lt: last, limit: limit + changes.length });
+    const stored = this.entries(iterator, after ?? prefix, last);
+    return changes.length === 0 ? stored : changedEntries(stored, changes, limit);
   };
 
   private async *entries(
@@ -170,14 +167,7 @@ class LevelBackend implements Backend {
     if (this.damage) throw this.damage;
     if (changes.size === 0) return;
     try {
-      const batch = this.db.batch();
-      for (const [key, text] of changes) {
-        if (text === undefined) batch.del(key);
-        // Every release must be able to read the format's number.
-        else batch.put(key, key === keys.format ? text : checksumOf(key, text) + text);
-      }
-      await batch.write({ sync: true });
-      this.sealer.advance();
+      await (this.writing = this.writer.write(changes));
     } catch (error) {
       throw this.noticed(error);
     }
@@ -185,12 +175,14 @@ class LevelBackend implements Backend {
 
   readonly snapshot = (): BackendSnapshot => {
     const snapshot = this.db.snapshot();
-    return { get: (key) => this.read(key, snapshot), close: () => void snapshot.close() };
+    const journaled = new Map(this.writer.journaled);
+    return { get: (key) => this.read(key, journaled, snapshot), close: () => void snapshot.close() };
   };
 
   readonly verify = async (): Promise<void> => {
     try {
       checkRunningLogs(this.folder, readSeal(this.folder));
+      this.writer.verify();
       await this.tables.checkAll();
     } catch (error) {
       throw this.noticed(error);
@@ -205,8 +197,11 @@ class LevelBackend implements Backend {
     if (this.db.status !== 'open') return;
     clearTimeout(this.timer);
     try {
+      await this.writing?.catch(() => {});
+      // Whatever goes wrong here, the journal stays for the next start.
+      if (!this.damage) await this.writer.finish().catch(() => {});
       await this.db.close();
-      this.sealer.close();
+      this.writer.close();
       this.tables.close();
     } finally {
       this.release();
@@ -214,7 +209,7 @@ class LevelBackend implements Backend {
   };
 }
 
-async function checkBeforeOpening(folder: string, tableBudget: number): Promise<Tables | undefined> {
+async function checkBeforeOpening(folder: string, tableBudget: number) {
   if (isUnused(folder)) return undefined;
   let checked: ReturnType<typeof checkFiles>;
   try {
@@ -226,12 +221,13 @@ async function checkBeforeOpening(folder: string, tableBudget: number): Promise<
   }
   if (checked.unchecked.length > 0) await requireNotInUse(folder);
   checked.tables.postpone(checked.unchecked);
-  return checked.tables;
+  return checked;
 }
 
 /** Opens the store in `folder`, or makes one. A damaged store is refused before LevelDB sees it. */
 export async function openLevelBackend(folder: string, tableBudget = CHECKED_AT_OPEN): Promise<Backend> {
   let db: Level<string, string> | undefined;
+  let writer: BatchWriter | undefined;
   let release = (): void => {};
   try {
     mkdirSync(folder, { recursive: true });
@@ -243,12 +239,15 @@ export async function openLevelBackend(folder: string, tableBudget = CHECKED_AT_
     db = new Level<string, string>(folder, { writeBufferSize: 16 * 2 ** 20, createIfMissing: !checked });
     await db.open();
     const manifest = new Manifest(folder);
-    const tables = checked ?? new Tables(folder, manifest);
+    const tables = checked?.tables ?? new Tables(folder, manifest);
     tables.opened(manifest);
     db.getSync(' '.repeat(3 * SHORT_KEY));
-    return new LevelBackend(db, folder, tables, release);
+    writer = new BatchWriter(db, folder);
+    if (checked) await writer.recover(checked.journaled);
+    return new LevelBackend(db, folder, tables, writer, release);
   } catch (error) {
     await db?.close();
+    writer?.close();
     release();
     if (error instanceof PicoError) throw error;
     const cause = causeOf(error);

@@ -1,11 +1,12 @@
 // The files of a store, read without LevelDB, which on opening drops what it cannot read and deletes the evidence.
-import { closeSync, existsSync, fstatSync, openSync, readdirSync, readFileSync, readSync } from 'node:fs';
+import { closeSync, existsSync, fstatSync, openSync, readdirSync, readFileSync, readSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { PicoError } from '../../errors.ts';
 import { applyEdit, LOG_BLOCK, readRecords, sequencesOf, type TableFile, type Version } from './formats.ts';
 
-/** How far the log had been written when the last commit was acknowledged. */
+/** How far the logs had been written when the last commit was acknowledged. */
 export const SEAL_FILE = 'SEAL';
+export const JOURNAL_FILE = 'journal.log';
 
 export function storeDamaged(folder: string, what: string): PicoError {
   const message =
@@ -38,6 +39,11 @@ export function readFrom(path: string, start = 0): Buffer | undefined {
   } finally {
     if (file !== undefined) closeSync(file);
   }
+}
+
+/** A disk that is nearly full may take only a part at first. The next call then says why. */
+export function writeAt(file: number, bytes: Buffer, length: number, position: number): void {
+  for (let done = 0; done < length; ) done += writeSync(file, bytes, done, length - done, position + done);
 }
 
 /** The list of a store's tables, which LevelDB extends as it runs. */
@@ -78,11 +84,17 @@ export class Manifest implements Version {
 /** True unless the folder holds what only a store that has been in use leaves. */
 export function isUnused(folder: string): boolean {
   const isEvidence = (name: string): boolean =>
-    name === SEAL_FILE || /^(CURRENT|MANIFEST-(?!000001)\d+|\d+\.(log|ldb|sst))$/.test(name);
+    [SEAL_FILE, JOURNAL_FILE].includes(name) || /^(CURRENT|MANIFEST-(?!000001)\d+|\d+\.(log|ldb|sst))$/.test(name);
   return !existsSync(folder) || !readdirSync(folder).some(isEvidence);
 }
 
-export interface Seal {
+/** Round 0 stands for no journal. */
+export interface JournalEnd {
+  round: number;
+  end: number;
+}
+
+export interface Seal extends JournalEnd {
   log: number;
   size: number;
 }

@@ -8,6 +8,7 @@
 import { existsSync, linkSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { bytesOf } from './entries.ts';
 import { fileName, type Manifest, readFrom, storeDamaged } from './folder.ts';
 import { isWholeTable, type TableFile } from './formats.ts';
 
@@ -19,8 +20,6 @@ const SUSPECT_FILE = 'SUSPECT';
 const RECHECK_MS = 24 * 3_600_000;
 /** Looking for changed files takes at most one part in this many of the time spent. */
 const LOOK_SHARE = 200;
-
-const bytesOf = (key: string): string => Buffer.from(key).toString('latin1');
 
 export class Tables {
   /** Tables that have yet to be checked, under their second name. */

@@ -1,0 +1,94 @@
+// How a batch reaches the disk: through the journal if it is small, and otherwise straight through LevelDB.
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Level } from 'level';
+import type { Batch } from '../store.ts';
+import { storedForm } from './entries.ts';
+import { JOURNAL_FILE } from './folder.ts';
+import { Journal, readJournal, recordOf, removeJournal } from './journal.ts';
+import { readSeal, Sealer } from './seal.ts';
+
+/** Each call must have ended before the next. */
+export class BatchWriter {
+  /** What the journal has and LevelDB may not. Every read must look here first. */
+  journaled = new Map<string, string | undefined>();
+  private readonly sealer: Sealer;
+  private journal: Journal | undefined;
+  private isFirst = true;
+
+  constructor(
+    private readonly db: Level<string, string>,
+    private readonly folder: string,
+  ) {
+    this.sealer = new Sealer(folder);
+  }
+
+  /** Takes over the changes in the journal of an engine that was killed. */
+  async recover(changes: Batch): Promise<void> {
+    if (!existsSync(join(this.folder, JOURNAL_FILE))) return;
+    if (changes.size > 0) await this.toLevel(changes);
+    this.dropJournal();
+  }
+
+  async write(batch: Batch): Promise<void> {
+    // A migration's first batch raises the format's number. Older releases must see that, and they know no journal.
+    const record = this.isFirst ? undefined : recordOf(batch);
+    this.isFirst = false;
+    if (record === undefined || this.journal?.isFull(this.journaled.size)) await this.endRound();
+    if (record === undefined) await this.toLevel(batch);
+    else {
+      const journal = (this.journal ??= new Journal(this.folder));
+      const synced = journal.append(record);
+      // The files are looked at while the disk works.
+      try {
+        journal.requireInPlace();
+        this.sealer.requireLog();
+      } finally {
+        await synced;
+      }
+      for (const [key, text] of batch) this.journaled.set(key, text);
+    }
+    this.sealer.write(this.journal);
+  }
+
+  private async toLevel(changes: Batch): Promise<void> {
+    const batch = this.db.batch();
+    for (const [key, text] of changes) {
+      if (text === undefined) batch.del(key);
+      else batch.put(key, storedForm(key, text));
+    }
+    await batch.write({ sync: true });
+    this.sealer.followLog();
+  }
+
+  private async endRound(): Promise<void> {
+    if (this.journaled.size === 0) return;
+    await this.toLevel(this.journaled);
+    this.journaled = new Map();
+    await this.journal?.nextRound();
+  }
+
+  private dropJournal(): void {
+    this.sealer.write(undefined);
+    this.sealer.sync();
+    removeJournal(this.folder);
+  }
+
+  /** Throws if the journal on disk is not what was written. */
+  verify(): void {
+    readJournal(this.folder, readSeal(this.folder));
+  }
+
+  /** Leaves everything in LevelDB, and no journal. */
+  async finish(): Promise<void> {
+    if (!this.journal) return;
+    this.journal.requireInPlace();
+    if (this.journaled.size > 0) await this.toLevel(this.journaled);
+    this.dropJournal();
+  }
+
+  close(): void {
+    this.journal?.close();
+    this.sealer.close();
+  }
+}
