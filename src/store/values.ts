@@ -4,7 +4,7 @@
  *
  *     <key>            a value, with links in the place of its large parts
  *     <nodes>          the next node's number
- *     <nodes>/<id>     a branch or a leaf
+ *     <nodes>/<id>     a branch, a leaf, or a patch, which is another leaf with a few items replaced
  *     <nodes>/<id>+    how many more links than one lead to that node
  *
  * A transaction keeps its new nodes in memory, and only those that are still linked at its commit are written. So it
@@ -17,9 +17,11 @@ import { isCollection, isPlainArray, Large, LargeArray, LargeMap, setOwn } from 
 import {
   type Branch,
   isLeaf,
+  type Leaf,
   LINK_SIZE,
   type Link,
   type NodeSource,
+  type Patch,
   Tree,
   type TreeNode,
 } from '../krl/values/large/tree.ts';
@@ -43,6 +45,8 @@ interface SavedValue extends Referring {
 interface SavedLeaf extends Referring {
   items: Json[];
 }
+
+type SavedNode = Branch | SavedLeaf | Patch;
 
 export interface NodeCounts {
   next: number;
@@ -77,8 +81,8 @@ export function valueIn(document: ValueDocument | undefined, source: () => NodeS
   return document instanceof UnsavedValue || !document.refers ? document.value : decoded(document.value, source());
 }
 
-function readNode(reader: Reader, nodes: string, id: number): Branch | SavedLeaf {
-  const node = reader.read<Branch | SavedLeaf>(`${nodes}/${id}`);
+function readNode(reader: Reader, nodes: string, id: number): SavedNode {
+  const node = reader.read<SavedNode>(`${nodes}/${id}`);
   if (node) return node;
   const message = 'An entity variable changed while it was being read from outside its pico. Try again.';
   throw new PicoError('conflict', 'value_changed', message);
@@ -93,14 +97,22 @@ export function nodeSource(reader: Reader, nodes: Key<NodeCounts>, onLoad?: (siz
       let node = recent.get(id);
       if (node) return node;
       const saved = readNode(reader, nodes, id);
-      onLoad?.('items' in saved ? size : 0);
-      node = 'refers' in saved ? { items: saved.items.map((item) => decoded(item, source)), holdsLarge: true } : saved;
+      onLoad?.('links' in saved ? 0 : size);
+      if ('base' in saved) node = patched(readNode(reader, nodes, saved.base) as SavedLeaf, saved);
+      else if ('refers' in saved) node = { items: saved.items.map((item) => decoded(item, source)), holdsLarge: true };
+      else node = saved;
       if (recent.size === RECENT_NODES) recent.clear();
       recent.set(id, node);
       return node;
     },
   };
   return source;
+}
+
+function patched(base: SavedLeaf, patch: Patch): Leaf {
+  const items: Value[] = base.items.slice();
+  for (const [at, item] of patch.replaced) items[at] = item;
+  return { items, patch };
 }
 
 function decoded(json: Json, source: NodeSource): Value {
@@ -181,9 +193,13 @@ class NodeWriter {
     const [node, count, size, depth, firstKey] = link;
     let id = typeof node === 'number' ? node : this.ids.get(node);
     if (id === undefined) id = this.write(node as TreeNode);
-    else this.gained.set(id, (this.gained.get(id) ?? 0) + 1);
+    else this.gain(id);
     if (id === node) return link;
     return firstKey === undefined ? [id, count, size, depth] : [id, count, size, depth, firstKey];
+  }
+
+  private gain(id: number): void {
+    this.gained.set(id, (this.gained.get(id) ?? 0) + 1);
   }
 
   /** A node that links to no other gets an odd number, so that it can be deleted without being read. */
@@ -192,10 +208,11 @@ class NodeWriter {
     let document: object;
     if (!isLeaf(node)) document = { links: node.links.map((link) => this.linked(link)), height: node.height };
     else if (node.holdsLarge) document = { items: this.encoded(node.items, refers), refers };
-    else document = { items: node.items };
-    const id = 2 * this.next++ + (isLeaf(node) && !node.holdsLarge ? 1 : 0);
+    else document = node.patch ?? { items: node.items };
+    if (isLeaf(node) && node.patch) this.gain(node.patch.base);
+    const id = 2 * this.next++ + (isLeaf(node) && !node.holdsLarge && !node.patch ? 1 : 0);
     this.ids.set(node, id);
-    const size = isLeaf(node) ? (node.unsaved ?? 0) : node.links.length * LINK_SIZE;
+    const size = isLeaf(node) ? (node.patch?.size ?? node.unsaved ?? 0) : node.links.length * LINK_SIZE;
     this.saved.nodes.push({ key: `${this.nodes}/${id}`, document, size });
     return id;
   }
@@ -212,6 +229,7 @@ class NodeWriter {
     if (id % 2 === 1) return;
     const node = readNode(this.store, this.nodes, id);
     if ('links' in node) for (const link of node.links) this.unlink(link[0] as number);
+    else if ('base' in node) this.unlink(node.base);
     else for (const inner of node.refers ?? []) this.unlink(inner);
   }
 

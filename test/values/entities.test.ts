@@ -159,6 +159,28 @@ describe('at 50 times the entries, from a cold start, less than twice as much is
   }, 120_000);
 });
 
+test('changes to one entry write far less than its leaf, and leave a copy of the map alone', async () => {
+  const { host, traffic, nodes, restart } = await watchedEngine();
+  const pico = await host.pico(`ruleset r {
+    rule fill { select when do fill always { ent:m := event:attr("m"); ent:copy := ent:m } }
+    rule set { select when do set always { ent:m{event:attr("k")} := event:attr("v") } }
+    rule drop { select when do drop always { clear ent:m; clear ent:copy } }
+  }`);
+  const first = Object.fromEntries(Array.from({ length: 2_000 }, (_, n) => [`k${n}`, { n }]));
+  const m: any = { ...first };
+  await pico.event('do:fill', { m });
+  traffic.written = 0;
+  for (let n = 0; n < 100; n++) {
+    const k = `k${500 + (n % 7)}`;
+    await pico.event('do:set', { k, v: (m[k] = { n: -n - 1 }) });
+  }
+  expect(traffic.written / 100).toBeLessThan(2_200);
+  await restart();
+  expect([host.engine.entity(pico.id, 'r', 'm'), host.engine.entity(pico.id, 'r', 'copy')]).toEqual([m, first]);
+  await pico.event('do:drop');
+  expect(nodes()).toEqual([]);
+});
+
 test('a global keeps the value that it read, and a send carries its own', async () => {
   const { host } = await watchedEngine();
   const source = `ruleset keeper {

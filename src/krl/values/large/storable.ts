@@ -20,6 +20,7 @@ import {
   LEAF_SIZE,
   LINK_SIZE,
   type Link,
+  type Patch,
   rootOver,
   spliced,
   Tree,
@@ -32,6 +33,8 @@ const INLINE_SIZE = 4_000;
 const RECENT_SIZE = 1_000;
 /** So many entries make a list of separate values, each with `limits.valueSize` to itself. */
 const LONG_COLLECTION = 500;
+/** A leaf is written whole again when its patch grows to this share of it. */
+const PATCH_SHARE = 0.2;
 /** About the characters of an entry's place and brackets. */
 const ENTRY_SIZE = 8;
 
@@ -121,7 +124,16 @@ function editedLeaf(
   const unsaved = size + items.length * (sample.inline - sample.size);
   depth = Math.max(depth, sample.depth);
   if (unsaved > LEAF_SIZE || depth < edit.depth) return undefined;
-  return [{ items, unsaved, holdsLarge: false }, items.length, size, depth, link[4]];
+  const patch = extendedPatch(edit, added, unsaved * PATCH_SHARE);
+  return [{ items, unsaved, holdsLarge: false, patch }, items.length, size, depth, link[4]];
+}
+
+/** Undefined unless the edit replaces one item, and the patch stays within `most` characters. */
+function extendedPatch({ patch, at, removed }: Edit, added: Measured[], most: number): Patch | undefined {
+  if (!patch || removed.length !== 1 || added.length !== 1) return undefined;
+  const [{ item, inline }] = added as [Measured];
+  const size = patch.size + inline + ENTRY_SIZE;
+  return size > most ? undefined : { base: patch.base, replaced: [...patch.replaced, [at, item]], size };
 }
 
 /** Runs of about equal size, none much over `LEAF_SIZE` unless it is one item. */

@@ -23,6 +23,16 @@ export interface Leaf {
   readonly holdsLarge?: boolean;
   /** It is one small change away from a leaf that was measured, so `storable` need look only at that change. */
   readonly edit?: Edit;
+  /** Set by `storable` and by the store: it is stored as this. */
+  readonly patch?: Patch;
+}
+
+/** A leaf as a stored one with a few items replaced, which takes much less to write. */
+export interface Patch {
+  readonly base: number;
+  readonly replaced: readonly (readonly [at: number, item: Value])[];
+  /** About its characters. */
+  readonly size: number;
 }
 
 export interface Edit {
@@ -33,6 +43,8 @@ export interface Edit {
   /** Where the added items are, and how many. */
   readonly at: number;
   readonly added: number;
+  /** How the leaf before the change comes from a stored one, if it does. */
+  readonly patch: Patch | undefined;
 }
 
 export interface Branch {
@@ -202,10 +214,11 @@ export class Tree<T extends Value = Value> {
       const isLongText = link[1] === 1 && link[2] > LEAF_SIZE;
       if (from === to && isLongText)
         return from === 0 ? [...leaves(items, this.isSorted), link] : [link, ...leaves(items, this.isSorted)];
-      const [, , size, depth] = link;
+      const [id, , size, depth] = link;
+      const patch = node.patch ?? (typeof id === 'number' ? { base: id, replaced: [], size: 0 } : undefined);
       const isEdit = size !== UNMEASURED && !node.holdsLarge && to - from + items.length <= MAX_EDITED;
       const edit = isEdit
-        ? { size, depth, removed: node.items.slice(from, to), at: from, added: items.length }
+        ? { size, depth, removed: node.items.slice(from, to), at: from, added: items.length, patch }
         : undefined;
       return leaves(spliced(node.items, from, to, items), this.isSorted, edit);
     }
