@@ -32,9 +32,15 @@ export class Cache<V> {
 
   set(key: string, value: V, weight = 1): void {
     const { room } = this;
-    room.youngWeight += weight - (this.young.get(key)?.weight ?? 0);
-    this.young.set(key, { value, weight });
-    this.old.delete(key);
+    const slot = this.young.get(key);
+    room.youngWeight += weight - (slot?.weight ?? 0);
+    if (slot) {
+      slot.value = value;
+      slot.weight = weight;
+    } else {
+      this.young.set(key, { value, weight });
+      this.old.delete(key);
+    }
     if (room.youngWeight * 2 > room.capacity) {
       for (const cache of room.caches) cache.age();
       room.youngWeight = 0;
@@ -47,9 +53,9 @@ export class Cache<V> {
   }
 
   delete(key: string): void {
-    this.room.youngWeight -= this.young.get(key)?.weight ?? 0;
-    this.young.delete(key);
-    this.old.delete(key);
+    const slot = this.young.get(key);
+    this.room.youngWeight -= slot?.weight ?? 0;
+    (slot ? this.young : this.old).delete(key);
   }
 
   /** Leaves a shared room, which would otherwise keep this cache in memory. */

@@ -1,6 +1,6 @@
 import { messageOf, PicoError } from '../errors.ts';
 import { Cache, type CacheRoom } from './cache.ts';
-import { encode } from './encode.ts';
+import { Encoded, encode } from './encode.ts';
 import type { Backend, Changes, Key, Range, Snapshot, Store } from './store.ts';
 import { savedValues, UnsavedValue } from './values.ts';
 
@@ -135,12 +135,13 @@ export class GroupCommitStore implements Store {
     for (const copy of this.copies) for (const [key] of encoded) if (!copy.has(key)) copy.set(key, this.text(key));
     const group = this.filling ?? this.openGroup();
     for (const [key, document, text] of encoded) {
-      const wasNewNode = group.nodes.delete(key);
+      const wasNewNode = group.nodes.size > 0 && group.nodes.delete(key);
       if (text !== undefined || !wasNewNode) group.texts.set(key, text);
-      const weight = text === undefined ? 0 : weightOf(text);
+      const isKept = text !== undefined && !(document instanceof Encoded);
+      const weight = isKept ? weightOf(text) : (text?.length ?? 0);
       group.size += key.length + weight;
-      if (text === undefined) this.cache.delete(key);
-      else this.cache.set(key, document, weight + OVERHEAD);
+      if (isKept) this.cache.set(key, document, weight + OVERHEAD);
+      else this.cache.delete(key);
     }
     for (const { key, document, size } of saved?.nodes ?? []) {
       group.nodes.set(key, document);

@@ -16,6 +16,7 @@ import {
 } from '../../krl/values/index.ts';
 import { storable } from '../../krl/values/large/storable.ts';
 import { lazyEntity, writeEntity } from '../state/entities.ts';
+import { keys } from '../state/keys.ts';
 import type { Turn } from './turn.ts';
 
 /** What the store's work on one document costs, in steps. */
@@ -48,7 +49,7 @@ export function has(turn: Turn, rid: string, name: string, key: Value): boolean 
 /** With `key`, only that entry of a Map differs, and the owner is shown only that. */
 export function write(turn: Turn, rid: string, name: string, value: Value, key?: string): void {
   const { txn, meter, picoId } = turn;
-  const slot = `${picoId}/${rid}/${name}`;
+  const slot = keys.entity(picoId, rid, name);
   meter.spend(ACCESS_COST);
   const ready = storable(meter, value, (unsaved) => txn.countSize(unsaved, slot));
   txn.countSize(ready.unsaved, slot);
@@ -66,15 +67,15 @@ export function write(turn: Turn, rid: string, name: string, value: Value, key?:
 /** A written `null` removes a Map's entry, as in pico-engine. The null from a missing key or from JSON is stored. */
 export function writeAt(turn: Turn, rid: string, name: string, path: Value, value: Value): void {
   const before = current(turn, rid, name);
-  const keys = toPath(turn.meter, path);
-  const after = setPath(turn, before, keys, value);
-  const key = isMap(before) ? keys[0] : undefined;
-  write(turn, rid, name, value === undefined ? deletePath(turn, after, keys) : after, key);
+  const steps = toPath(turn.meter, path);
+  const after = setPath(turn, before, steps, value);
+  const key = isMap(before) ? steps[0] : undefined;
+  write(turn, rid, name, value === undefined ? deletePath(turn, after, steps) : after, key);
 }
 
 export function clearAt(turn: Turn, rid: string, name: string, path: Value): void {
   const before = current(turn, rid, name);
-  const keys = toPath(turn.meter, path);
-  if (!hasPath(before, keys)) return;
-  write(turn, rid, name, deletePath(turn, before, keys), isMap(before) ? keys[0] : undefined);
+  const steps = toPath(turn.meter, path);
+  if (!hasPath(before, steps)) return;
+  write(turn, rid, name, deletePath(turn, before, steps), isMap(before) ? steps[0] : undefined);
 }

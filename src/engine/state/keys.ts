@@ -32,10 +32,12 @@ export const numberIn = (key: string, prefix: string): number =>
   Number(key.slice(prefix.length, prefix.length + DIGITS));
 
 /** For a key that one call asks for several times. A string that was used before need not be hashed again. */
-function keepingLast<T>(keyOf: (id: string) => Key<T>): (id: string) => Key<T> {
-  let lastId = '';
-  let lastKey = keyOf(lastId);
-  return (id) => (id === lastId ? lastKey : (lastKey = keyOf((lastId = id))));
+function keepingLast<KeyOf extends (id: string, rid: string, name: string) => string>(keyOf: KeyOf): KeyOf {
+  let last: { id: string; rid: string; name: string; key: string } | undefined;
+  return ((id, rid, name) => {
+    if (last?.id !== id || last.rid !== rid || last.name !== name) last = { id, rid, name, key: keyOf(id, rid, name) };
+    return last.key;
+  }) as KeyOf;
 }
 
 export const keys = {
@@ -45,17 +47,19 @@ export const keys = {
   sourcePrefix: 'source/' as Key<string>,
   source: (hash: string): Key<string> => `source/${hash}`,
   sourceUses: (meshId: string, hash: string): Key<number> => `uses/${meshId}/${hash}`,
-  channel: keepingLast<ChannelRecord>((eci) => `c/${eci}`),
+  channel: keepingLast((eci: string): Key<ChannelRecord> => `c/${eci}`),
   /** It outlives the pico, so that no restore undoes it. */
   channelEdit: (eci: string): Key<ChannelEdit> => `fate/${eci}`,
 
   /** Everything under this prefix goes when the pico is erased. */
   ofPico: (picoId: string): Key<unknown> => `p/${picoId}/`,
-  pico: keepingLast<PicoRecord>((picoId) => `p/${picoId}/`),
+  pico: keepingLast((picoId: string): Key<PicoRecord> => `p/${picoId}/`),
   channels: (picoId: string): TableKey<1> => `p/${picoId}/channels`,
   children: (picoId: string): TableKey<1> => `p/${picoId}/children`,
   entityNames: (picoId: string, rid: string): TableKey<true> => `p/${picoId}/n/${rid}`,
-  entity: (picoId: string, rid: string, name: string): Key<ValueDocument> => `p/${picoId}/e/${rid}/${name}`,
+  entity: keepingLast(
+    (picoId: string, rid: string, name: string): Key<ValueDocument> => `p/${picoId}/e/${rid}/${name}`,
+  ),
   /** The nodes that the pico's large entity variables share. */
   nodes: (picoId: string) => `p/${picoId}/d`,
   selectors: (picoId: string, rid: string): TableKey<JsonMap> => `p/${picoId}/s/${rid}`,
@@ -63,7 +67,7 @@ export const keys = {
   versions: (picoId: string, rid = ''): Key<RulesetVersion[]> => `p/${picoId}/v/${rid}`,
   globalReads: (picoId: string, rid: string): Key<GlobalReads> => `p/${picoId}/g/${rid}`,
   heldOn: (picoId: string): Key<HeldEntry[]> => `p/${picoId}/h`,
-  logHead: keepingLast<number>((picoId) => `p/${picoId}/l`),
+  logHead: keepingLast((picoId: string): Key<number> => `p/${picoId}/l`),
   logSlot: (picoId: string, slot: number): Key<LogEntry> => `p/${picoId}/l/${slot}`,
 
   /** The hash of the source that a mesh last fetched from a URL. */

@@ -2,7 +2,7 @@
 import type { Limits } from '../../config/limits.ts';
 import type { JsonMap } from '../../json.ts';
 import type { Call } from '../../policy/index.ts';
-import { encodeEarly } from '../../store/encode.ts';
+import { Encoded } from '../../store/encode.ts';
 import type { Reader, Writer } from '../../store/store.ts';
 import { newId } from '../ids.ts';
 import type { LogEntry } from '../records.ts';
@@ -24,7 +24,8 @@ export function withoutHeaders(attrs: JsonMap): JsonMap {
 export function appendEntry(writer: Writer, limits: Limits, picoId: string, entry: LogEntry): void {
   const { logEntries, logEntrySize } = limits;
   entry.seq = (writer.read(keys.logHead(picoId)) ?? 0) + 1;
-  const fits = (): boolean => encodeEarly(entry).length <= logEntrySize;
+  let text = '';
+  const fits = (): boolean => (text = JSON.stringify(entry)).length <= logEntrySize;
   for (const part of fits() ? [] : CUT_FIRST) {
     if (entry[part] === undefined || JSON.stringify(entry[part]).length < logEntrySize / CUT_FIRST.length) continue;
     entry.cut = [...(entry.cut ?? []), part];
@@ -33,7 +34,7 @@ export function appendEntry(writer: Writer, limits: Limits, picoId: string, entr
     if (fits()) break;
   }
   writer.write(keys.logHead(picoId), entry.seq);
-  writer.write(keys.logSlot(picoId, entry.seq % logEntries), entry);
+  writer.write<unknown>(keys.logSlot(picoId, entry.seq % logEntries), new Encoded(text));
 }
 
 /** An entry for something that was no transaction of the pico's. */
