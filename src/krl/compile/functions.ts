@@ -50,7 +50,8 @@ export function functionLiteral(outer: Context, node: Literal, { name, isCallbac
     waits,
     weight: waits ? 0 : frame.weight,
   } as const;
-  return { code: `callable(${code},${literal(kind)},${unit.constant(literal(signature.params))},${waits})`, signature };
+  const names = unit.ownConstant(literal(signature.params));
+  return { code: `callable(${code},${literal(kind)},${names},${waits})`, signature };
 }
 
 export function declarations(cx: Context, nodes: Declaration[]): string {

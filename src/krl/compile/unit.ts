@@ -57,6 +57,11 @@ export class Unit {
     return name;
   }
 
+  /** A `constant` that is not shared with equal ones. */
+  ownConstant(code: string): string {
+    return this.constant(`${code}/*${this.constants.size}*/`);
+  }
+
   /** A name for the value at this position among those given at link time. */
   linked(position: number): string {
     return this.constant(`K[${position}]`);

@@ -34,7 +34,7 @@ import {
 import { Tree } from '../values/large/tree.ts';
 import { arrayOfPieces, joined, sizedArray } from '../values/large/pieces.ts';
 import { needArray, type WaitingOperator, wrapped } from './define.ts';
-import { callEach, foldEach } from './loops.ts';
+import { loopsFor } from './loops.ts';
 
 /** Each list is an argument, and arguments live on the stack. */
 const MAX_LISTS = 10_000;
@@ -74,12 +74,17 @@ function needFunction(value: Value, operator: string): Callable {
   throw valueError(`${operator}() needs a function to call, but got ${describe(value)}.`);
 }
 
-/** The callback's result for each entry, a chunk at a time. Without a callback, each value stands for itself. */
-function* resultsByChunk(host: Host, entries: Entries, iter: Value): Work<(readonly Value[])[]> {
+/** Gives `take` the callback's results, a chunk at a time. Without a callback, each value stands for itself. */
+function* eachChunk(
+  host: Host,
+  entries: Entries,
+  iter: Value,
+  take: (results: Value[], values: readonly Value[]) => unknown,
+): Work<void> {
   const { meter } = host;
   const { collection, length } = entries;
   const callback = isNull(iter) || length === 0 ? ITSELF : needFunction(iter, entries.operator);
-  const pieces: (readonly Value[])[] = [];
+  const { callEach } = loopsFor(callback, length);
   let start = 0;
   for (const { keys, values } of chunksIn(entries)) {
     const results = sizedArray(values.length);
@@ -91,9 +96,14 @@ function* resultsByChunk(host: Host, entries: Entries, iter: Value): Work<(reado
       } else i = callEach(host, callback, { whole: collection, start, keys, values }, i, results);
       if (meter.fuel < 0 && meter.refuel()) yield PAUSE;
     }
-    pieces.push(results);
+    take(results, values);
     start += values.length;
   }
+}
+
+function* resultsByChunk(host: Host, entries: Entries, iter: Value): Work<Value[][]> {
+  const pieces: Value[][] = [];
+  yield* eachChunk(host, entries, iter, (results) => pieces.push(results));
   return pieces;
 }
 
@@ -142,36 +152,32 @@ function chosen<T>(items: readonly T[], verdicts: readonly Value[]): T[] {
   const kept = sizedArray<T>(items.length);
   let count = 0;
   for (let i = 0; i < items.length; i++) if (verdicts[i]) kept[count++] = items[i] as T;
-  kept.length = count;
-  return kept;
+  return count === items.length ? kept : kept.slice(0, count);
 }
 
-/** The stretches that fail, unless there are more than `max`. */
-function gapsIn(verdicts: (readonly Value[])[], max: number): [from: number, to: number][] | undefined {
-  const gaps: [number, number][] = [];
-  let at = 0;
-  for (const piece of verdicts) {
-    for (let i = 0; i < piece.length; i++, at++) {
-      if (piece[i]) continue;
-      const last = gaps.at(-1);
-      if (last?.[1] === at) last[1]++;
-      else if (gaps.push([at, at + 1]) > max) return undefined;
-    }
+/** Adds the stretches that fail. */
+function addGaps(gaps: [from: number, to: number][], start: number, verdicts: readonly Value[]): void {
+  for (let i = 0; i < verdicts.length; i++) {
+    if (verdicts[i]) continue;
+    const last = gaps.at(-1);
+    if (last?.[1] === start + i) last[1]++;
+    else gaps.push([start + i, start + i + 1]);
   }
-  return gaps;
 }
 
 /** Takes out what fails when that is little, so that the rest stays shared. Otherwise it gathers what passes. */
-function* filterLargeArray({ meter }: Host, array: LargeArray, verdicts: (readonly Value[])[]): Work<AnyArray> {
-  const gaps = gapsIn(verdicts, 1 + array.length / TREE_CHANGE_COST);
-  if (!gaps) {
-    const pieces: Value[][] = [];
-    for (const { values } of array.chunks()) {
-      pieces.push(chosen(values, verdicts[pieces.length] as Value[]));
-      if ((meter.fuel -= 1 + (values.length >> 3)) < 0 && meter.refuel()) yield PAUSE;
-    }
-    return arrayOfPieces(pieces);
-  }
+function* filterLargeArray(host: Host, entries: Entries, array: LargeArray, iter: Value): Work<AnyArray> {
+  const { meter } = host;
+  const maxGaps = 1 + array.length / TREE_CHANGE_COST;
+  const gaps: [number, number][] = [];
+  const pieces: Value[][] = [];
+  let start = 0;
+  yield* eachChunk(host, entries, iter, (verdicts, values) => {
+    if (gaps.length <= maxGaps) addGaps(gaps, start, verdicts);
+    pieces.push(chosen(values, verdicts));
+    start += values.length;
+  });
+  if (gaps.length > maxGaps) return arrayOfPieces(pieces);
   let kept: AnyArray = array;
   for (const [from, to] of gaps.reverse()) {
     kept = replaceItems(meter, kept, from, to, []);
@@ -209,9 +215,8 @@ export const iterationOperators = {
 
   *filter(host, collection, iter) {
     const entries = entriesOf(host, collection, 'filter');
-    const pieces = yield* resultsByChunk(host, entries, iter);
-    if (collection instanceof LargeArray) return yield* filterLargeArray(host, collection, pieces);
-    const verdicts = joined(pieces);
+    if (collection instanceof LargeArray) return yield* filterLargeArray(host, entries, collection, iter);
+    const verdicts = joined(yield* resultsByChunk(host, entries, iter));
     if (collection instanceof LargeMap) return yield* filterLargeMap(host, collection, verdicts);
     const { keys, values } = entries.whole as Chunk;
     return keys ? yield* mapOf(host, chosen(keys, verdicts), chosen(values, verdicts)) : chosen(values, verdicts);
@@ -244,6 +249,7 @@ export const iterationOperators = {
     const isSeeded = initial.length > 0;
     if (array.length === 0) return isSeeded ? initial[0] : 0;
     const callback = needFunction(iter, 'reduce');
+    const { foldEach } = loopsFor(callback, array.length);
     const carried = [isSeeded ? initial[0] : itemAt(array, 0)];
     let start = 0;
     for (const { keys, values } of chunksIn(entriesOf(host, array, 'reduce'))) {

@@ -6,6 +6,7 @@ import { MAX_ITEMS, Tree } from './tree.ts';
 const MAX_PLAIN_LENGTH = 16_000;
 /** Shorter pieces would make a tree of crumbs. */
 const MIN_PIECE = 32;
+const MAX_ARGUMENTS = 1_000;
 
 /** An array to be filled by index, which is several times quicker than growing one. */
 export function sizedArray<T = Value>(length: number): T[] {
@@ -17,6 +18,7 @@ const lengthOf = (pieces: readonly (readonly Value[])[]): number => pieces.reduc
 
 export function joined(pieces: readonly (readonly Value[])[]): readonly Value[] {
   if (pieces.length === 1) return pieces[0] as Value[];
+  if (pieces.length <= MAX_ARGUMENTS) return ([] as Value[]).concat(...pieces);
   const all = sizedArray(lengthOf(pieces));
   let at = 0;
   for (const piece of pieces) for (let i = 0; i < piece.length; i++) all[at++] = piece[i];
