@@ -16,13 +16,13 @@ import {
   type Collection,
   describe,
   type Entry,
+  isArray,
   isCollection,
   isFunction,
   isNull,
   itemAt,
   itemsOf,
   Large,
-  LargeArray,
   LargeMap,
   paidKey,
   replaceItems,
@@ -34,7 +34,7 @@ import {
 import { Tree } from '../values/large/tree.ts';
 import { arrayOfPieces, joined, sizedArray } from '../values/large/pieces.ts';
 import { needArray, type WaitingOperator, wrapped } from './define.ts';
-import { loopsFor } from './loops.ts';
+import { loopsFor, runLoop } from './loops.ts';
 
 /** Each list is an argument, and arguments live on the stack. */
 const MAX_LISTS = 10_000;
@@ -74,37 +74,46 @@ function needFunction(value: Value, operator: string): Callable {
   throw valueError(`${operator}() needs a function to call, but got ${describe(value)}.`);
 }
 
-/** Gives `take` the callback's results, a chunk at a time. Without a callback, each value stands for itself. */
-function* eachChunk(
-  host: Host,
-  entries: Entries,
-  iter: Value,
-  take: (results: Value[], values: readonly Value[]) => unknown,
-): Work<void> {
+/** What has come of the chunk from `start` up to, but not including, `end`. */
+interface Piece {
+  start: number;
+  end: number;
+  results: Value[];
+}
+
+/**
+ * Calls back for each entry. The results are the callback's, or the elements that it keeps.
+ * Without a callback, each value stands for itself.
+ */
+function* piecesOf(host: Host, entries: Entries, iter: Value, kind: 'call' | 'keep'): Work<Piece[]> {
   const { meter } = host;
   const { collection, length } = entries;
   const callback = isNull(iter) || length === 0 ? ITSELF : needFunction(iter, entries.operator);
-  const { callEach } = loopsFor(callback, length);
+  const loop = loopsFor(callback, length)[kind];
+  const pieces: Piece[] = [];
   let start = 0;
   for (const { keys, values } of chunksIn(entries)) {
-    const results = sizedArray(values.length);
+    const stretch = { whole: collection, start, keys, values, results: sizedArray(values.length), kept: 0 };
     for (let i = 0; i < values.length; ) {
       if (callback.waits) {
-        results[i] = yield* callback(host, values[i], keys ? keys[i] : start + i, collection);
+        const result = yield* callback(host, values[i], keys ? keys[i] : start + i, collection);
+        if (kind === 'call') stretch.results[i] = result;
+        else if (result) stretch.results[stretch.kept++] = values[i];
         meter.fuel--;
         i++;
-      } else i = callEach(host, callback, { whole: collection, start, keys, values }, i, results);
+      } else i = runLoop(loop, host, callback, stretch, i);
       if (meter.fuel < 0 && meter.refuel()) yield PAUSE;
     }
-    take(results, values);
-    start += values.length;
+    const results = kind === 'keep' ? stretch.results.slice(0, stretch.kept) : stretch.results;
+    pieces.push({ start, end: (start += values.length), results });
   }
+  return pieces;
 }
 
+const resultsOf = (pieces: Piece[]): Value[][] => pieces.map(({ results }) => results);
+
 function* resultsByChunk(host: Host, entries: Entries, iter: Value): Work<Value[][]> {
-  const pieces: Value[][] = [];
-  yield* eachChunk(host, entries, iter, (results) => pieces.push(results));
-  return pieces;
+  return resultsOf(yield* piecesOf(host, entries, iter, 'call'));
 }
 
 /** An operator that gives `answer` at the first result whose truthiness is `wanted`, and otherwise the opposite. */
@@ -148,39 +157,15 @@ function* withValues({ meter }: Host, map: LargeMap, values: readonly Value[]): 
   return new LargeMap(Tree.of(entries, true), map.index);
 }
 
-function chosen<T>(items: readonly T[], verdicts: readonly Value[]): T[] {
-  const kept = sizedArray<T>(items.length);
-  let count = 0;
-  for (let i = 0; i < items.length; i++) if (verdicts[i]) kept[count++] = items[i] as T;
-  return count === items.length ? kept : kept.slice(0, count);
-}
-
-/** Adds the stretches that fail. */
-function addGaps(gaps: [from: number, to: number][], start: number, verdicts: readonly Value[]): void {
-  for (let i = 0; i < verdicts.length; i++) {
-    if (verdicts[i]) continue;
-    const last = gaps.at(-1);
-    if (last?.[1] === start + i) last[1]++;
-    else gaps.push([start + i, start + i + 1]);
-  }
-}
-
-/** Takes out what fails when that is little, so that the rest stays shared. Otherwise it gathers what passes. */
-function* filterLargeArray(host: Host, entries: Entries, array: LargeArray, iter: Value): Work<AnyArray> {
+/** When most leaves of a large Array lose nothing, it changes only the others, so that those stay shared. */
+function* filterArray(host: Host, entries: Entries, array: AnyArray, iter: Value): Work<AnyArray> {
   const { meter } = host;
-  const maxGaps = 1 + array.length / TREE_CHANGE_COST;
-  const gaps: [number, number][] = [];
-  const pieces: Value[][] = [];
-  let start = 0;
-  yield* eachChunk(host, entries, iter, (verdicts, values) => {
-    if (gaps.length <= maxGaps) addGaps(gaps, start, verdicts);
-    pieces.push(chosen(values, verdicts));
-    start += values.length;
-  });
-  if (gaps.length > maxGaps) return arrayOfPieces(pieces);
-  let kept: AnyArray = array;
-  for (const [from, to] of gaps.reverse()) {
-    kept = replaceItems(meter, kept, from, to, []);
+  const pieces = yield* piecesOf(host, entries, iter, 'keep');
+  const changed = pieces.filter(({ start, end, results }) => results.length < end - start);
+  if (changed.length * 2 > pieces.length) return arrayOfPieces(resultsOf(pieces));
+  let kept = array;
+  for (const { start, end, results } of changed.reverse()) {
+    kept = replaceItems(meter, kept, start, end, results);
     if (meter.fuel < 0 && meter.refuel()) yield PAUSE;
   }
   return kept;
@@ -215,11 +200,12 @@ export const iterationOperators = {
 
   *filter(host, collection, iter) {
     const entries = entriesOf(host, collection, 'filter');
-    if (collection instanceof LargeArray) return yield* filterLargeArray(host, entries, collection, iter);
+    if (isArray(collection)) return yield* filterArray(host, entries, collection, iter);
     const verdicts = joined(yield* resultsByChunk(host, entries, iter));
     if (collection instanceof LargeMap) return yield* filterLargeMap(host, collection, verdicts);
-    const { keys, values } = entries.whole as Chunk;
-    return keys ? yield* mapOf(host, chosen(keys, verdicts), chosen(values, verdicts)) : chosen(values, verdicts);
+    const { keys = [], values } = entries.whole as Chunk;
+    const passes = (_: Value, i: number) => verdicts[i];
+    return yield* mapOf(host, keys.filter(passes), values.filter(passes));
   },
 
   *collect(host, collection, iter) {
@@ -249,16 +235,17 @@ export const iterationOperators = {
     const isSeeded = initial.length > 0;
     if (array.length === 0) return isSeeded ? initial[0] : 0;
     const callback = needFunction(iter, 'reduce');
-    const { foldEach } = loopsFor(callback, array.length);
+    const { fold } = loopsFor(callback, array.length);
     const carried = [isSeeded ? initial[0] : itemAt(array, 0)];
     let start = 0;
     for (const { keys, values } of chunksIn(entriesOf(host, array, 'reduce'))) {
+      const stretch = { whole: array, start, keys, values, results: carried, kept: 0 };
       for (let i = isSeeded || start > 0 ? 0 : 1; i < values.length; ) {
         if (callback.waits) {
           carried[0] = yield* callback(host, carried[0], values[i], start + i, array);
           meter.fuel--;
           i++;
-        } else i = foldEach(host, callback, { whole: array, start, keys, values }, i, carried);
+        } else i = runLoop(fold, host, callback, stretch, i);
         if (meter.fuel < 0 && meter.refuel()) yield PAUSE;
       }
       start += values.length;
