@@ -193,10 +193,10 @@ const SOME_PICO: PicoImage = {
 };
 
 function* problemInPico(pico: unknown, index: number): Generator<void, string | undefined> {
-  // Reading the schemas and compiling one are two long steps.
+  // Reading the schemas, compiling one and its first run are three long steps.
   if (index === 0) {
-    schemas();
-    yield;
+    yield void schemas();
+    yield void validatorOf('PicoImage');
   }
   const path = `/picos/${index}`;
   const channels = isJsonMap(pico) && Array.isArray(pico.channels) ? pico.channels : [];
@@ -218,8 +218,13 @@ function schemas(): Ajv2020 {
     .addSchema(read('export.schema.json'), 'archive'));
 }
 
-function problemIn(part: 'Archive' | 'PicoImage' | 'ChannelImage', value: unknown, path: string): string | undefined {
-  const validate = schemas().getSchema(part === 'Archive' ? 'archive' : `archive#/$defs/${part}`) as ValidateFunction;
+type Part = 'Archive' | 'PicoImage' | 'ChannelImage';
+
+const validatorOf = (part: Part) =>
+  schemas().getSchema(part === 'Archive' ? 'archive' : `archive#/$defs/${part}`) as ValidateFunction;
+
+function problemIn(part: Part, value: unknown, path: string): string | undefined {
+  const validate = validatorOf(part);
   if (validate(value)) return undefined;
   const [problem] = validate.errors ?? [];
   const key: unknown = problem?.propertyName ?? problem?.params.additionalProperty;

@@ -12,6 +12,7 @@ import { Timers } from './background/timers.ts';
 import { systemClock } from './clock.ts';
 import { Registry } from './code/registry.ts';
 import { Commit, type CommitTargets } from './commit/commit.ts';
+import { Reservations } from './commit/reservations.ts';
 import { Notices } from './commit/notices.ts';
 import { bodyOfMail, specOfMail } from './mail-handling.ts';
 import { Modules } from './modules/index.ts';
@@ -54,7 +55,7 @@ export function createParts(options: EngineOptions): Parts {
   const scheduler = new Scheduler(store, memory, limits);
   const notices = new Notices(store, activity);
 
-  const reserved = new Map<string, object>();
+  const reserved = new Reservations();
   const basics: Basics = {
     store,
     begin: (base) => new Commit(targets, base),
@@ -70,7 +71,17 @@ export function createParts(options: EngineOptions): Parts {
   const mailboxes = new Mailboxes(basics, (actor, key, mail) => handleMail(runner, actor, key, mail));
   const tasks = new Tasks(basics, { ...options.taskRunners, ...httpRunners(network, clock) });
   const { announce } = notices;
-  const targets: CommitTargets = { store, limits, activity, mailboxes, tasks, announce, reserved, otherMeshes };
+  const targets: CommitTargets = {
+    store,
+    limits,
+    activity,
+    scheduler,
+    mailboxes,
+    tasks,
+    announce,
+    reserved,
+    otherMeshes,
+  };
   const deletions = new Deletions(basics);
 
   const counters = new Counters(clock);

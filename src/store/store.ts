@@ -63,6 +63,9 @@ export interface Snapshot extends Reader {
 
 export type Changes = Iterable<readonly [key: string, document: unknown]>;
 
+/** Bulk work waits for the disk beyond this `backlog`, since every answer waits for all that was committed before it. */
+export const BULK_BACKLOG = 500_000;
+
 /** The engine's one way to storage. */
 export interface Store extends Reader {
   /** Applies the changes atomically. Reads see them at once; they reach the disk in order, many commits to one sync. */

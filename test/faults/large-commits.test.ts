@@ -1,5 +1,6 @@
 // Work that is too large for one step is stored in pieces, and must still be whole or absent after a crash.
 import { expect, test } from 'vitest';
+import { encode } from '../../src/store/encode.ts';
 import { memoryBackend } from '../../src/store/index.ts';
 import { storedText } from '../deploy/support.ts';
 import { startTestEngine } from '../support/engine.ts';
@@ -41,7 +42,7 @@ test('a large broadcast goes out in order if its transaction stands, and not at 
     let isWanted = false;
     for (const [key, document] of changes) {
       if (document === undefined) kept.delete(key);
-      else kept.set(key, JSON.stringify(document));
+      else kept.set(key, encode(document)!);
       isWanted ||= document === undefined ? key.startsWith('unsent-mail/') : (document as any).event?.attrs.n === 700;
     }
     if (isWanted) images.push(new Map(kept));

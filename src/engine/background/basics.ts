@@ -1,6 +1,7 @@
 import type { Limits } from '../../config/limits.ts';
 import type { Store } from '../../store/store.ts';
 import type { BeginCommit, Commit } from '../commit/commit.ts';
+import type { Reservations } from '../commit/reservations.ts';
 import type { Clock, Logger } from '../options.ts';
 import type { LogEntry } from '../records.ts';
 import type { Activity } from '../scheduling/activity.ts';
@@ -11,8 +12,7 @@ import { bareEntry } from '../state/log.ts';
 export interface Basics {
   store: Store;
   begin: BeginCommit;
-  /** Keys that an open commit or an import is about to create. */
-  reserved: Map<string, object>;
+  reserved: Reservations;
   scheduler: Scheduler;
   activity: Activity;
   clock: Clock;

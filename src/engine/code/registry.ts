@@ -14,6 +14,7 @@ import { type ParsedCode, parsedCode } from '../../krl/analysis/parsed.ts';
 import { type Artifact, build, link } from '../../krl/compile/index.ts';
 import type { Program } from '../../krl/runtime/types.ts';
 import type { Ruleset } from '../../krl/syntax/ast.ts';
+import { prepareParser } from '../../krl/syntax/parse.ts';
 import { Cache } from '../../store/cache.ts';
 import type { Reader } from '../../store/store.ts';
 import { type Analysis, analyze } from '../../surface/analyze.ts';
@@ -72,7 +73,7 @@ export class Registry {
 
   /** Undefined when `compile(source)` is quick already. Otherwise it is quick just after the promise resolves. */
   prepare(source: string): Promise<void> | undefined {
-    if (isSmall(source)) return undefined;
+    if (isSmall(source)) return prepareParser();
     const hash = sha256(source);
     return this.known(hash) ? undefined : this.compileElsewhere(source, hash).then(() => {});
   }
@@ -108,7 +109,8 @@ export class Registry {
       if (known) ready.set(hash, known);
       else missing.push(reader.read(keys.source(hash)) ?? '');
     }
-    if (missing.reduce((total, { length }) => total + length, 0) <= MAX_SMALL_SOURCE) return undefined;
+    if (missing.reduce((total, { length }) => total + length, 0) <= MAX_SMALL_SOURCE)
+      return missing.length > 0 ? prepareParser() : undefined;
     return (async () => {
       // They are held here, since a pico may have more code than the cache does.
       for (const source of missing) {

@@ -3,15 +3,17 @@ import type { Limits } from '../../config/limits.ts';
 import { PAUSE, type Work } from '../../krl/runtime/types.ts';
 import { cannotRepeat } from '../../store/loading.ts';
 import { Overlay } from '../../store/overlay.ts';
-import type { Key, Reader, Store } from '../../store/store.ts';
+import { BULK_BACKLOG, type Key, type Reader, type Store } from '../../store/store.ts';
 import type { OtherMeshes } from '../options.ts';
 import type { LogEntry, Notice } from '../records.ts';
 import type { Activity } from '../scheduling/activity.ts';
+import type { Scheduler } from '../scheduling/scheduler.ts';
 import type { Mail, Task } from '../state/documents.ts';
 import { keys } from '../state/keys.ts';
 import { appendEntry } from '../state/log.ts';
 import { readPico } from '../state/picos.ts';
 import { countUses, type SourceUse, type SourceWriter, sourcesInMail } from '../state/sources.ts';
+import type { Reservations } from './reservations.ts';
 
 export const MAIL_IN_A_BATCH = 500;
 
@@ -28,11 +30,11 @@ export interface CommitTargets {
   store: Store;
   limits: Limits;
   activity: Activity;
+  scheduler: Pick<Scheduler, 'hold'>;
   mailboxes: StoredQueue<Mail>;
   tasks: StoredQueue<Task>;
   announce: (notices: readonly Notice[]) => void;
-  /** Keys that an open commit or an import is about to create. */
-  reserved: Map<string, object>;
+  reserved: Reservations;
   otherMeshes?: OtherMeshes;
 }
 
@@ -40,7 +42,7 @@ export interface CommitTargets {
 export type BeginCommit = (base?: Reader) => Commit;
 
 type Action =
-  | { type: 'mail'; mail: Mail; storedAs?: Key<Mail> }
+  | { type: 'mail'; mail: Mail }
   | { type: 'post'; meshId: string; mail: Mail }
   | { type: 'task'; task: Task }
   | { type: 'log'; picoId: string; entry: LogEntry }
@@ -52,7 +54,8 @@ type Action =
 export class Commit extends Overlay implements SourceWriter {
   private readonly actions: Action[] = [];
   private standingActions = 0;
-  private reservations: string[] | undefined;
+  private hasSentMail = false;
+  private claimed: Set<string> | undefined;
 
   constructor(
     private readonly targets: CommitTargets,
@@ -117,9 +120,8 @@ export class Commit extends Overlay implements SourceWriter {
   reserve(key: Key<unknown>): boolean {
     const { reserved, otherMeshes } = this.targets;
     if (otherMeshes?.meshOf(key.slice(keys.channel('').length)) && otherMeshes.current.read(key)) return false;
-    if (this.read(key) !== undefined || (reserved.get(key) ?? this) !== this) return false;
-    reserved.set(key, this);
-    (this.reservations ??= []).push(key);
+    if (this.read(key) !== undefined || reserved.has(key, this.claimed)) return false;
+    (this.claimed ??= reserved.hold(new Set<string>())).add(key);
     return true;
   }
 
@@ -149,25 +151,33 @@ export class Commit extends Overlay implements SourceWriter {
   }
 
   /**
-   * Writes the mail of a large broadcast in small batches, since one large batch would hold up every pico.
+   * Stores and queues the mail of a large broadcast in small batches, since one large batch would hold up every pico.
    * It bears a mark that only `apply` removes, and the next start drops mail whose mark is still there.
+   * Its receivers are held from when it is queued until then. The commit must be applied after this.
    */
-  *storeMailAhead(picoId: string, txnId: string): Work<void> {
-    const { store, mailboxes } = this.targets;
-    let batch = new Map<string, unknown>([[keys.unsentMail(txnId), { picoId }]]);
-    for (const action of this.actions) {
-      if (action.type !== 'mail') continue;
-      if (batch.size >= MAIL_IN_A_BATCH) {
-        store.commit(batch);
-        batch = new Map();
-        yield PAUSE;
-      }
-      action.storedAs = mailboxes.keyFor(action.mail);
-      batch.set(action.storedAs, { ...action.mail, sentIn: txnId });
+  *sendMailAhead(picoId: string, txnId: string): Work<void> {
+    const { store, mailboxes, scheduler } = this.targets;
+    const batches: [Key<Mail>, Mail][][] = [];
+    const { mail } = this;
+    store.commit([[keys.unsentMail(txnId), { picoId }]]);
+    for (let start = 0; start < mail.length; start += MAIL_IN_A_BATCH) {
+      const marked = mail.slice(start, start + MAIL_IN_A_BATCH).map((each) => ({ ...each, sentIn: txnId }));
+      const batch = marked.map((each): [Key<Mail>, Mail] => [mailboxes.keyFor(each), each]);
+      batches.push(batch);
+      store.commit(batch);
+      yield store.backlog > BULK_BACKLOG ? store.durable() : PAUSE;
     }
-    store.commit(batch);
+    const receivers = new Set<string>();
+    this.hasSentMail = true;
     this.write(keys.unsentMail(txnId), undefined);
-    yield PAUSE;
+    this.afterwards(scheduler.hold(receivers));
+    for (const batch of batches) {
+      for (const [key, each] of batch) {
+        receivers.add(each.picoId);
+        mailboxes.enqueue(key, each);
+      }
+      yield PAUSE;
+    }
   }
 
   /** Everything goes to the store in one batch, and only then to the queues and listeners that wait for it. */
@@ -177,16 +187,17 @@ export class Commit extends Overlay implements SourceWriter {
     const notices: Notice[] = [];
     const queued: (() => void)[] = [];
     const uses: SourceUse[] = [];
-    const stage = <T>(queue: StoredQueue<T>, item: T, storedAs?: Key<T>): void => {
-      const key = storedAs ?? queue.keyFor(item);
-      if (!storedAs) this.changes.set(key, item);
+    const stage = <T>(queue: StoredQueue<T>, item: T): void => {
+      const key = queue.keyFor(item);
+      this.changes.set(key, item);
       queued.push(() => queue.enqueue(key, item));
     };
     cannotRepeat();
     this.close();
     activity.assertRunning();
     for (const action of this.actions) {
-      if (action.type === 'mail') stage(mailboxes, action.mail, action.storedAs);
+      if (action.type === 'mail' && this.hasSentMail) continue;
+      if (action.type === 'mail') stage(mailboxes, action.mail);
       else if (action.type === 'post') this.changes.set(`post/${action.meshId}/${action.mail.txnId}`, action.mail);
       else if (action.type === 'task') stage(tasks, action.task);
       else if (action.type === 'notice') notices.push(action.notice);
@@ -208,7 +219,7 @@ export class Commit extends Overlay implements SourceWriter {
 
   /** Gives up its claims. A commit that has made any must be applied or closed. */
   close(): void {
-    for (const key of this.reservations ?? []) this.targets.reserved.delete(key);
-    this.reservations = undefined;
+    if (this.claimed) this.targets.reserved.release(this.claimed);
+    this.claimed = undefined;
   }
 }

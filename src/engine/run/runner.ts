@@ -187,11 +187,13 @@ export class Runner {
       if (mail.length > MAIL_IN_A_BATCH && spec.mode.commits) {
         // The rules have ended, so no limit applies any more.
         running.meter = undefined;
-        yield* txn.commit.storeMailAhead(spec.picoId, spec.id);
+        yield* txn.commit.sendMailAhead(spec.picoId, spec.id);
       }
       if (this.isFollowed(spec)) this.followers.get(spec.id)?.({ report, fault, commit: txn.commit, masker });
-      if (spec.mode.commits) this.commit(actor, txn, report, fault, multiplies);
-      else txn.commit.close();
+      if (spec.mode.commits) {
+        this.commit(actor, txn, report, fault);
+        if (mail.length > 0 || txn.hasTasks) this.watches.pressure.relieve(actor, mail, spec.fanOuts ?? 0, multiplies);
+      } else txn.commit.close();
       return fault ? { report, fault } : { report, value: value as T };
     }
   }
@@ -235,14 +237,8 @@ export class Runner {
     running.startedAt = performance.now();
   }
 
-  private commit(
-    actor: Actor,
-    txn: Transaction,
-    report: EventReport,
-    fault: PicoError | undefined,
-    multiplies: boolean,
-  ): void {
-    const { counters, pressure } = this.watches;
+  private commit(actor: Actor, txn: Transaction, report: EventReport, fault: PicoError | undefined): void {
+    const { counters } = this.watches;
     const { spec, commit } = txn;
     const { picoId } = spec;
     counters.count(txn, fault, actor.running?.job.stored === true);
@@ -250,9 +246,7 @@ export class Runner {
     if (isQuietQuery && txn.effects.length === 0 && commit.isEmpty) return commit.close();
     spec.beforeCommit?.(commit, report, fault);
     commit.log(picoId, entryFor(txn, report, fault?.toJSON() ?? report.failure));
-    const { mail } = commit;
     commit.apply();
-    if (mail.length > 0 || txn.hasTasks) pressure.relieve(actor, mail, spec.fanOuts ?? 0, multiplies);
     if (fault) this.basics.logger.warn({ picoId, txnId: spec.id, code: fault.code }, `${titleOfSpec(spec)} failed`);
   }
 }

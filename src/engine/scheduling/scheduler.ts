@@ -3,7 +3,7 @@ import type { Limits } from '../../config/limits.ts';
 import { limitError } from '../../krl/runtime/limits.ts';
 import { PAUSE, type Work } from '../../krl/runtime/types.ts';
 import { whenLoaded } from '../../store/loading.ts';
-import type { Store } from '../../store/store.ts';
+import { BULK_BACKLOG, type Store } from '../../store/store.ts';
 import { readPico } from '../state/picos.ts';
 import { stoppingError } from './activity.ts';
 import { Actor, type Job, type Running } from './actor.ts';
@@ -31,6 +31,7 @@ export class Scheduler {
   private readonly prompt = new Queue<Actor>();
   private readonly bulk = new Queue<Actor>();
   private isBulksTurn = false;
+  private isBulkAwaitingDisk = false;
   private readonly running = new Set<Actor>();
   private readonly resting = new Map<Actor, NodeJS.Timeout>();
   private readonly holds = new Set<ReadonlySet<string>>();
@@ -129,11 +130,15 @@ export class Scheduler {
   }
 
   get isIdle(): boolean {
-    return !this.hasReady && this.running.size === 0 && this.resting.size === 0;
+    return this.prompt.length + this.bulk.length + this.running.size + this.resting.size === 0;
   }
 
   private get hasReady(): boolean {
-    return this.prompt.length > 0 || this.bulk.length > 0;
+    return this.prompt.length > 0 || this.hasBulkReady;
+  }
+
+  private get hasBulkReady(): boolean {
+    return this.bulk.length > 0 && !this.isBulkAwaitingDisk;
   }
 
   idle(): Promise<void> {
@@ -162,6 +167,10 @@ export class Scheduler {
     if (actor.line === line || actor.line === this.prompt) return;
     actor.line = line;
     line.push(actor);
+    this.pumpSoon();
+  }
+
+  private pumpSoon(): void {
     if (this.pumping) return;
     this.pumping = true;
     queueMicrotask(this.pump);
@@ -186,17 +195,27 @@ export class Scheduler {
       setImmediate(this.renewSlice);
     }
     while (this.hasReady && now < this.sliceEnd) {
-      this.isBulksTurn = this.prompt.length === 0 || (this.bulk.length > 0 && !this.isBulksTurn);
+      this.isBulksTurn = this.prompt.length === 0 || (this.hasBulkReady && !this.isBulksTurn);
       const line = this.isBulksTurn ? this.bulk : this.prompt;
       const actor = line.shift() as Actor;
       // An actor that moved up to the prompt line has left its old place behind.
       if (actor.line !== line) continue;
       actor.line = undefined;
       now = this.step(actor, now);
+      if (this.isBulksTurn && this.store.backlog > BULK_BACKLOG) this.letDiskCatchUp();
     }
     this.pumping = false;
     if (this.idleWaiters.length > 0 && this.isIdle) for (const resolve of this.idleWaiters.splice(0)) resolve();
   };
+
+  private letDiskCatchUp(): void {
+    const goOn = (): void => {
+      this.isBulkAwaitingDisk = false;
+      this.pumpSoon();
+    };
+    this.isBulkAwaitingDisk = true;
+    this.store.durable().then(goOn, goOn);
+  }
 
   private halt(): void {
     this.stop();

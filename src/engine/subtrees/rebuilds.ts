@@ -5,7 +5,9 @@
  */
 import { PicoError } from '../../errors.ts';
 import { scanAll } from '../../store/scan.ts';
+import { BULK_BACKLOG } from '../../store/store.ts';
 import { timeSlices } from '../../time-slices.ts';
+import { PackedKeys } from '../commit/reservations.ts';
 import type { ImageStream, Rebuilt } from '../images.ts';
 import type { PicoImage } from '../export.generated.ts';
 import { platformEvents, subscriptionsIn } from '../platform.ts';
@@ -16,7 +18,7 @@ import { readPico, requirePico } from '../state/picos.ts';
 import { holdWhenQuiet } from './hold.ts';
 import { damaged, inTurnOf, type SubtreeParts } from './parts.ts';
 import { type PicoPlan, Planner } from './plan.ts';
-import { MAX_BACKLOG, type SavedImages } from './saved-images.ts';
+import type { SavedImages } from './saved-images.ts';
 import { PicoWriter } from './write.ts';
 
 const NOTICES_AT_ONCE = 100;
@@ -62,7 +64,7 @@ async function idsIn(image: ImageStream): Promise<Set<string>> {
 class Rebuilding {
   private readonly pause = timeSlices();
   /** The keys of the picos and channels that it will make. */
-  private readonly claimed: string[] = [];
+  private readonly claimed = new PackedKeys();
   private readonly changed: [picoId: string, change: 'created' | 'changed'][] = [];
   private readonly result: Rebuilt = { picos: 0, revived: [], endedSubscriptions: [] };
   private readonly isResumed: boolean;
@@ -79,6 +81,7 @@ class Rebuilding {
 
   async run(ids: Set<string>, release: () => void): Promise<Rebuilt> {
     const { reserved } = this.parts;
+    reserved.hold(this.claimed);
     try {
       await this.check();
       await this.write(firstOf(ids));
@@ -88,7 +91,7 @@ class Rebuilding {
       throw error;
     } finally {
       release();
-      for (const key of this.claimed) if (reserved.delete(key)) await this.pause();
+      reserved.release(this.claimed);
     }
     await this.parts.store.durable();
     return { ...this.result, picos: ids.size };
@@ -113,14 +116,13 @@ class Rebuilding {
         const message = `The ECI ${eci} of the pico "${record.name}" is already in use on this engine. Delete that channel first.`;
         throw new PicoError('conflict', 'id_clash', message);
       }
-      reserved.set(key, this);
-      this.claimed.push(key);
+      this.claimed.add(key);
       const turn = this.pause();
       if (turn) await turn;
     }
   }
 
-  private readonly willOpen = (eci: string): boolean => this.parts.reserved.get(keys.channel(eci)) === this;
+  private readonly willOpen = (eci: string): boolean => this.claimed.has(keys.channel(eci));
 
   private async write(topId: string): Promise<void> {
     const { store, deletions } = this.parts;
@@ -148,7 +150,7 @@ class Rebuilding {
         if (!turn) continue;
         flush();
         await turn;
-        if (store.backlog > MAX_BACKLOG) await store.durable();
+        if (store.backlog > BULK_BACKLOG) await store.durable();
       }
       if (!plan.living) this.endDeadSubscriptions(writer, pico);
       if (plan.living) living.add(pico.id);
@@ -156,7 +158,7 @@ class Rebuilding {
       this.changed.push([pico.id, plan.living ? 'changed' : 'created']);
       written++;
       flush();
-      if (store.backlog > MAX_BACKLOG) await store.durable();
+      if (store.backlog > BULK_BACKLOG) await store.durable();
     }
     const top = requirePico(store, topId);
     const finish = (): void => {

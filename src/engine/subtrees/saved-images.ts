@@ -6,6 +6,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { PicoError } from '../../errors.ts';
 import { JsonText, jsonPieces, PIECE } from '../../large-json.ts';
 import { scanAll } from '../../store/scan.ts';
+import { BULK_BACKLOG } from '../../store/store.ts';
 import { inSlices, timeSlices } from '../../time-slices.ts';
 import type { ImageRef, ImageStream, SavedImage } from '../images.ts';
 import type { Basics } from '../background/basics.ts';
@@ -13,9 +14,6 @@ import type { ChannelImage, PicoImage } from '../export.generated.ts';
 import { newId } from '../ids.ts';
 import { CHANNEL_DEFAULTS } from '../state/channels.ts';
 import { keys } from '../state/keys.ts';
-
-/** A writer waits for the disk beyond this many characters, so that it leaves the picos room. */
-export const MAX_BACKLOG = 750_000;
 
 /** Most channels are as the engine makes them, and are saved as their id and kind. */
 type SavedChannel = ChannelImage | [id: string, kind: ChannelImage['kind']];
@@ -71,7 +69,7 @@ export class SavedImages {
       const commit = begin();
       commit.write(keys.imagePart(ref, name), text);
       commit.apply();
-      if (store.backlog > MAX_BACKLOG) await store.durable();
+      if (store.backlog > BULK_BACKLOG) await store.durable();
     };
     this.setLoose(ref, true);
     try {

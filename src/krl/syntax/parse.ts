@@ -23,6 +23,16 @@ const START: Range = { start: 0, end: 0, line: 1, column: 0, endLine: 1, endColu
 
 let parser: KrlParser | undefined;
 
+/** Makes the parser in a turn of its own, since that takes as long as a first parse. Undefined once it is made. */
+export function prepareParser(): Promise<void> | undefined {
+  if (parser) return undefined;
+  const nextTurn = () => new Promise<void>((resolve) => setTimeout(resolve));
+  return nextTurn().then(() => {
+    parser ??= new KrlParser();
+    return nextTurn();
+  });
+}
+
 function tooLarge(count: number, most: number, unit: string): Diagnostic {
   const message = `The source has ${count} ${unit}, and the most allowed is ${most}.`;
   return diagnosticAt('source_too_large', START, message, 'Split it into modules, and keep data in entity variables.');
