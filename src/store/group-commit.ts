@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { messageOf, PicoError } from '../errors.ts';
 import { Cache, type CacheRoom } from './cache.ts';
 import { Encoded, encode } from './encode.ts';
@@ -14,6 +15,8 @@ const COLLECTION_WEIGHT = 12;
 const NODE_WEIGHT = 1.5;
 /** The characters of documents that a snapshot keeps parsed. */
 const SNAPSHOT_CACHE = 2_000_000;
+/** How long a group may wait for more commits, while they keep coming. */
+const GATHER_MS = 0.3;
 const DONE = Promise.resolve();
 
 /** A document's length, corrected for what text such as `[{},{},{}]` takes once it is parsed. */
@@ -46,6 +49,7 @@ class Group {
   /** New nodes of large values. The next commit often replaces them, so they are encoded only if they last. */
   readonly nodes = new Map<string, object>();
   size = 0;
+  commits = 0;
   resolve!: () => void;
   reject!: (error: Error) => void;
   readonly written = new Promise<void>((resolve, reject) => {
@@ -78,6 +82,7 @@ export class GroupCommitStore implements Store {
   private readonly cache: Cache<unknown>;
   private filling: Group | undefined;
   private writing: Group | undefined;
+  private lastCommits = 0;
   /** For each open snapshot of a backend that has none of its own: what was overwritten since. */
   private readonly copies = new Set<Map<string, string | undefined>>();
 
@@ -134,6 +139,7 @@ export class GroupCommitStore implements Store {
     if (encoded.length === 0) return;
     for (const copy of this.copies) for (const [key] of encoded) if (!copy.has(key)) copy.set(key, this.text(key));
     const group = this.filling ?? this.openGroup();
+    group.commits++;
     for (const [key, document, text] of encoded) {
       const wasNewNode = group.nodes.size > 0 && group.nodes.delete(key);
       if (text !== undefined || !wasNewNode) group.texts.set(key, text);
@@ -159,6 +165,9 @@ export class GroupCommitStore implements Store {
   private async writeGroups(): Promise<void> {
     while (this.filling && !this.failed) {
       const group = this.filling;
+      if (group.commits > 1 || this.lastCommits > 1) await this.gather(group);
+      if (this.failed) return;
+      this.lastCommits = group.commits;
       this.writing = group;
       this.filling = undefined;
       try {
@@ -168,6 +177,15 @@ export class GroupCommitStore implements Store {
       }
       this.writing = undefined;
       group.resolve();
+    }
+  }
+
+  /** A sync costs as much processor time as several events, so it pays to take in those that have already arrived. */
+  private async gather(group: Group): Promise<void> {
+    const deadline = performance.now() + GATHER_MS;
+    for (let seen = 0; seen < group.commits && performance.now() < deadline; ) {
+      seen = group.commits;
+      await nextTurn();
     }
   }
 

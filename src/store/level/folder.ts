@@ -41,6 +41,11 @@ export function readFrom(path: string, start = 0): Buffer | undefined {
   }
 }
 
+/** It does not ask for the file's times, since after that Linux would store new ones with each write. */
+export function requireFile(folder: string, name: string): void {
+  if (!existsSync(`${folder}/${name}`)) throw storeDamaged(folder, `${name} has been deleted`);
+}
+
 /** A disk that is nearly full may take only a part at first. The next call then says why. */
 export function writeAt(file: number, bytes: Buffer, length: number, position: number): void {
   for (let done = 0; done < length; ) done += writeSync(file, bytes, done, length - done, position + done);

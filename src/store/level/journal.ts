@@ -7,7 +7,7 @@
  * never taken for this one's. A store that was closed has no journal.
  */
 import { randomInt } from 'node:crypto';
-import { closeSync, fdatasyncSync, fstatSync, fsyncSync, openSync, renameSync, rmSync } from 'node:fs';
+import { closeSync, fdatasyncSync, fsyncSync, openSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { crc32 } from 'node:zlib';
 import type { Batch } from '../store.ts';
@@ -91,7 +91,7 @@ function syncFolder(folder: string): void {
 
 /** LevelDB must have all that it holds, and the seal must no longer name it. */
 export function removeJournal(folder: string): void {
-  rmSync(join(folder, JOURNAL_FILE));
+  rmSync(join(folder, JOURNAL_FILE), { force: true });
   syncFolder(folder);
 }
 
@@ -135,11 +135,6 @@ export class Journal implements JournalEnd {
     writeAt(this.file, headOf(++this.round), HEAD, 0);
     this.end = HEAD;
     return this.syncer.sync(HEAD);
-  }
-
-  requireInPlace(): void {
-    const { nlink, size } = fstatSync(this.file);
-    if (nlink === 0 || size < this.end) throw storeDamaged(this.folder, `${JOURNAL_FILE} has been deleted or cut`);
   }
 
   close(): void {

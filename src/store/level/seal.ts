@@ -47,14 +47,11 @@ export class Sealer {
     return { number, file: openSync(join(this.folder, fileName(number, 'log')), 'r'), size: 0 };
   }
 
-  /** Gives the length of LevelDB's log, and throws if that has been deleted or cut. */
-  requireLog(): number {
-    const { nlink, size } = fstatSync(this.log.file);
-    if (nlink > 0 && size >= this.log.size) return size;
-    throw storeDamaged(this.folder, `${fileName(this.log.number, 'log')} has been deleted or cut`);
+  get logName(): string {
+    return fileName(this.log.number, 'log');
   }
 
-  /** Call it after each batch that LevelDB took. */
+  /** Call it after each batch that LevelDB took. It throws if that went to a log which has been deleted or cut. */
   followLog(): void {
     // A log that did not grow is full, and LevelDB has begun the next.
     if (fstatSync(this.log.file).size === this.log.size) {
@@ -62,7 +59,9 @@ export class Sealer {
       this.log = this.openNewestLog();
       closeSync(full.file);
     }
-    this.log.size = this.requireLog();
+    const { nlink, size } = fstatSync(this.log.file);
+    if (nlink === 0 || size < this.log.size) throw storeDamaged(this.folder, `${this.logName} has been deleted or cut`);
+    this.log.size = size;
   }
 
   write(journal: JournalEnd | undefined): void {

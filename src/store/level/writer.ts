@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { Level } from 'level';
 import type { Batch } from '../store.ts';
 import { storedForm } from './entries.ts';
-import { JOURNAL_FILE } from './folder.ts';
+import { JOURNAL_FILE, requireFile } from './folder.ts';
 import { Journal, readJournal, recordOf, removeJournal } from './journal.ts';
 import { readSeal, Sealer } from './seal.ts';
 
@@ -37,15 +37,10 @@ export class BatchWriter {
     if (record === undefined || this.journal?.isFull(this.journaled.size)) await this.endRound();
     if (record === undefined) await this.toLevel(batch);
     else {
-      const journal = (this.journal ??= new Journal(this.folder));
-      const synced = journal.append(record);
-      // The files are looked at while the disk works.
-      try {
-        journal.requireInPlace();
-        this.sealer.requireLog();
-      } finally {
-        await synced;
-      }
+      this.journal ??= new Journal(this.folder);
+      requireFile(this.folder, JOURNAL_FILE);
+      requireFile(this.folder, this.sealer.logName);
+      await this.journal.append(record);
       for (const [key, text] of batch) this.journaled.set(key, text);
     }
     this.sealer.write(this.journal);
@@ -82,7 +77,6 @@ export class BatchWriter {
   /** Leaves everything in LevelDB, and no journal. */
   async finish(): Promise<void> {
     if (!this.journal) return;
-    this.journal.requireInPlace();
     if (this.journaled.size > 0) await this.toLevel(this.journaled);
     this.dropJournal();
   }
