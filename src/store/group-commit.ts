@@ -16,7 +16,7 @@ const NODE_WEIGHT = 1.5;
 /** The characters of documents that a snapshot keeps parsed. */
 const SNAPSHOT_CACHE = 2_000_000;
 /** How long a group may wait for more commits, while they keep coming. */
-const GATHER_MS = 0.3;
+const GATHER_MS = 2;
 const DONE = Promise.resolve();
 
 /** A document's length, corrected for what text such as `[{},{},{}]` takes once it is parsed. */
@@ -171,7 +171,8 @@ export class GroupCommitStore implements Store {
       this.writing = group;
       this.filling = undefined;
       try {
-        await this.backend.write(group.allTexts());
+        const newKeys = [...group.nodes.keys()];
+        await this.backend.write(group.allTexts(), newKeys);
       } catch (error) {
         return void this.fail(error);
       }

@@ -22,8 +22,11 @@ export interface Backend {
   get(key: string): string | undefined;
   /** Iterates over one consistent view, taken at the call. */
   scan(range: Range): AsyncIterable<[key: string, text: string]>;
-  /** Resolves when the batch would survive a power cut. The next batch is given only then. */
-  write(batch: Batch): Promise<void>;
+  /**
+   * Resolves when the batch would survive a power cut. The next batch is given only then.
+   * `newKeys` are some of its keys that have never been used before.
+   */
+  write(batch: Batch, newKeys?: readonly string[]): Promise<void>;
   close(): Promise<void>;
   /** Point reads of the present state, which later writes do not change. Without it, the store keeps copies. */
   snapshot?(): BackendSnapshot;

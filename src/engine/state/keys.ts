@@ -61,7 +61,7 @@ export const keys = {
     (picoId: string, rid: string, name: string): Key<ValueDocument> => `p/${picoId}/e/${rid}/${name}`,
   ),
   /** The nodes that the pico's large entity variables share. */
-  nodes: (picoId: string) => `p/${picoId}/d`,
+  nodes: keepingLast((picoId: string) => `p/${picoId}/d`),
   selectors: (picoId: string, rid: string): TableKey<JsonMap> => `p/${picoId}/s/${rid}`,
   timers: (picoId: string, rid: string): TableKey<TimerJob> => `p/${picoId}/t/${rid}`,
   versions: (picoId: string, rid = ''): Key<RulesetVersion[]> => `p/${picoId}/v/${rid}`,

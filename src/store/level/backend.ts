@@ -163,11 +163,11 @@ class LevelBackend implements Backend {
     }
   }
 
-  readonly write = async (changes: Batch): Promise<void> => {
+  readonly write = async (changes: Batch, newKeys: readonly string[] = []): Promise<void> => {
     if (this.damage) throw this.damage;
     if (changes.size === 0) return;
     try {
-      await (this.writing = this.writer.write(changes));
+      await (this.writing = this.writer.write(changes, newKeys));
     } catch (error) {
       throw this.noticed(error);
     }

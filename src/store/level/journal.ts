@@ -115,6 +115,10 @@ export class Journal implements JournalEnd {
     syncFolder(folder);
   }
 
+  get isEmpty(): boolean {
+    return this.end === HEAD;
+  }
+
   isFull(keys: number): boolean {
     return this.end >= ROUND.bytes || keys >= ROUND.keys;
   }

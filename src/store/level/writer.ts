@@ -12,6 +12,8 @@ import { readSeal, Sealer } from './seal.ts';
 export class BatchWriter {
   /** What the journal has and LevelDB may not. Every read must look here first. */
   journaled = new Map<string, string | undefined>();
+  /** Keys that LevelDB has never had, so that it need not hear of their deletion. */
+  private readonly unknown = new Set<string>();
   private readonly sealer: Sealer;
   private journal: Journal | undefined;
   private isFirst = true;
@@ -26,11 +28,11 @@ export class BatchWriter {
   /** Takes over the changes in the journal of an engine that was killed. */
   async recover(changes: Batch): Promise<void> {
     if (!existsSync(join(this.folder, JOURNAL_FILE))) return;
-    if (changes.size > 0) await this.toLevel(changes);
+    await this.toLevel(changes);
     this.dropJournal();
   }
 
-  async write(batch: Batch): Promise<void> {
+  async write(batch: Batch, newKeys: readonly string[]): Promise<void> {
     // A migration's first batch raises the format's number. Older releases must see that, and they know no journal.
     const record = this.isFirst ? undefined : recordOf(batch);
     this.isFirst = false;
@@ -41,12 +43,17 @@ export class BatchWriter {
       requireFile(this.folder, JOURNAL_FILE);
       requireFile(this.folder, this.sealer.logName);
       await this.journal.append(record);
-      for (const [key, text] of batch) this.journaled.set(key, text);
+      for (const key of newKeys) this.unknown.add(key);
+      for (const [key, text] of batch) {
+        if (text === undefined && this.unknown.delete(key)) this.journaled.delete(key);
+        else this.journaled.set(key, text);
+      }
     }
     this.sealer.write(this.journal);
   }
 
   private async toLevel(changes: Batch): Promise<void> {
+    if (changes.size === 0) return;
     const batch = this.db.batch();
     for (const [key, text] of changes) {
       if (text === undefined) batch.del(key);
@@ -57,10 +64,11 @@ export class BatchWriter {
   }
 
   private async endRound(): Promise<void> {
-    if (this.journaled.size === 0) return;
+    if (!this.journal || this.journal.isEmpty) return;
     await this.toLevel(this.journaled);
     this.journaled = new Map();
-    await this.journal?.nextRound();
+    this.unknown.clear();
+    await this.journal.nextRound();
   }
 
   private dropJournal(): void {
@@ -77,7 +85,7 @@ export class BatchWriter {
   /** Leaves everything in LevelDB, and no journal. */
   async finish(): Promise<void> {
     if (!this.journal) return;
-    if (this.journaled.size > 0) await this.toLevel(this.journaled);
+    await this.toLevel(this.journaled);
     this.dropJournal();
   }
 
