@@ -4,7 +4,17 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { PERMIT_ALL } from '../src/policy/index.ts';
 import { type EngineProcess, spawnWithConfig } from '../test/support/engine-process.ts';
 import { POSTGRES_FOLDER, type Postgres, sql, startPostgres } from '../test/support/postgres.ts';
-import { cpuMs, median, printTable, type Rounds, requestsPerSecond, rounded, type Side, turnAbout } from './load.ts';
+import {
+  cpuMs,
+  median,
+  printTable,
+  type Rounds,
+  requestsPerSecond,
+  residentMb,
+  rounded,
+  type Side,
+  turnAbout,
+} from './load.ts';
 
 const RULESET = `ruleset bench {
   rule add { select when bench add always { ent:total := ent:total.defaultsTo(0) + 1 } }
@@ -103,11 +113,6 @@ export function cluster(rounds: Rounds): Promise<void> {
   });
 }
 
-function residentMb({ child }: EngineProcess, field: 'VmRSS' | 'VmHWM'): string {
-  const kilobytes = new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))?.[1];
-  return `${rounded(Number(kilobytes) / 1024)} MB`;
-}
-
 /** All the picos are children of the root, and the engine that takes over has never read one of them. */
 export function takeover(picos: number): Promise<void> {
   return withPostgres(async (postgres, spawn) => {
@@ -117,7 +122,7 @@ export function takeover(picos: number): Promise<void> {
     const url = `${first.url}/c/${root}/event-wait/wrangler/new_child_request`;
     await requestsPerSecond({ url, body: (n) => ({ name: `child ${n}` }), connections: 16, requests: picos - 1 });
     const { eci: last } = await first.op('create_pico', { eci: root, name: 'last' });
-    const madeMb = residentMb(first, 'VmHWM');
+    const madeMb = residentMb(first.child.pid, 'VmHWM');
 
     const second = await spawn(store);
     const ask = () => second.op('query', { eci: last, rid: 'io.picolabs.wrangler', name: 'name' });
@@ -125,7 +130,7 @@ export function takeover(picos: number): Promise<void> {
     await first.end('SIGKILL');
     while (!(await ask().catch(() => undefined))) await pause(20);
     const answeredMs = performance.now() - killedAt;
-    const tookOverMb = residentMb(second, 'VmRSS');
+    const tookOverMb = residentMb(second.child.pid, 'VmRSS');
 
     const startedAt = performance.now();
     const everyPico = { eci: root, select: { name: '*' }, rid: 'io.picolabs.wrangler', name: 'name', limit: 1 };
@@ -137,7 +142,7 @@ export function takeover(picos: number): Promise<void> {
       ['Resident memory of the engine that made them, at its peak', madeMb],
       ['Resident memory of the engine that took over', tookOverMb],
       ['A query to every pico, just after the takeover', `${rounded((performance.now() - startedAt) / 1000)} s`],
-      ['Resident memory at its peak during that', residentMb(second, 'VmHWM')],
+      ['Resident memory at its peak during that', residentMb(second.child.pid, 'VmHWM')],
     ]);
   });
 }

@@ -1,10 +1,9 @@
 // Many MQTT devices on the embedded broker, against the same readings over HTTP.
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import { connect, type Socket } from 'node:net';
 import { spawnWithConfig } from '../test/support/engine-process.ts';
 import { freePort } from '../test/support/postgres.ts';
-import { median, printTable, type Rounds, requestsPerSecond, rounded } from './load.ts';
+import { median, printTable, type Rounds, requestsPerSecond, residentMb, rounded } from './load.ts';
 
 const PICOS = 200;
 const BUSY = 32;
@@ -106,8 +105,8 @@ export async function devices({ rounds, seconds }: Rounds, count: number): Promi
       ['Route', 'Readings a second'],
       ...loads.map(([label], i) => [label, rounded(median(rates[i]!.slice(1)))]),
     ]);
-    const peakKb = Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${engine.child.pid}/status`, 'utf8'))?.[1]);
-    console.log(`\nThey connected in ${rounded(connectedMs / 1000)} s. Peak memory: ${rounded(peakKb / 1024)} MB.`);
+    const peak = residentMb(engine.child.pid, 'VmHWM');
+    console.log(`\nThey connected in ${rounded(connectedMs / 1000)} s. Peak memory: ${peak}.`);
   } finally {
     for (const socket of sockets) socket.destroy();
     await engine.end();

@@ -56,6 +56,12 @@ export function cpuMs(pid: number | undefined): number {
   return 10 * (Number(fields[11]) + Number(fields[12]));
 }
 
+/** A process's resident memory now, or at its peak. It needs Linux. */
+export function residentMb(pid: number | undefined, field: 'VmRSS' | 'VmHWM'): string {
+  const kilobytes = new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1];
+  return `${rounded(Number(kilobytes) / 1024)} MB`;
+}
+
 export interface Rounds {
   rounds: number;
   seconds: number;

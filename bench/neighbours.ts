@@ -115,6 +115,12 @@ const STEPS: Record<string, (client: Client, step: Step, times: number) => Promi
     await step('The same, queued', () =>
       client.call(`/c/${eci}/event/nobody/listens`, body).then(() => settle(client)),
     );
+    const { eci: strict } = await op(client, 'create_channel', { eci, tags: ['strict'], strict: true });
+    await step('The same, in a batch with an idempotency key, on a strict channel', () =>
+      client.call(`/c/${strict}/events`, [{ domain: 'nobody', name: 'listens', attrs: body, key: 'once' }]),
+    );
+    const items = Array.from({ length: 2_000_000 }, () => 1);
+    await step('A 4 MB body that is an array', () => client.call(`/c/${eci}/event-wait/nobody/listens`, items));
     const source = Object.values(LARGE_SOURCES)[0]!('large', 880_000);
     await step('Installing 880 kB of source', () => op(client, 'install_ruleset', { eci, source }));
   },

@@ -6,21 +6,64 @@ export const PIECE = 131_072;
 
 const [QUOTE, BACKSLASH, COMMA, COLON, OPEN_ARRAY, CLOSE_ARRAY, OPEN_MAP, CLOSE_MAP] = Buffer.from('"\\,:[]{}');
 
-// Merely listing the keys of a very large map takes long, so the parser notes what it built.
-const textLengths = new WeakMap<object, number>();
+const NOTED_KEYS = 1_000;
 
-/** The length of the text that this very value was parsed from, if that was large. */
-export const largeTextLength = (value: object): number | undefined => textLengths.get(value);
-
-const sources = new WeakMap<object, string>();
-
-/** Notes that `map` is the JSON object `text` with the fields `added`, since writing it out again could not be paused. */
-export function noteSource(map: JsonMap, text: string, added: JsonMap): void {
-  const members = [text.trim(), JSON.stringify(added)].map((each) => each.slice(1, -1)).filter((each) => each.trim());
-  sources.set(map, `{${members.join()}}`);
+/** Merely listing the keys of a very large map takes long, so the parser notes what it built. */
+interface Note {
+  text: JsonText;
+  firstKeys: string[];
+  /** Set by `withFields`, whose caller owns the map: it differs from the text only by these. */
+  added?: JsonMap;
 }
 
-export const sourceOf = (map: JsonMap): string | undefined => sources.get(map);
+const notes = new WeakMap<object, Note>();
+
+/** The length of the text that this very value was parsed from, if that was large. */
+export const largeTextLength = (value: object): number | undefined => notes.get(value)?.text.length;
+
+/** The keys, or of a very large map the first so many. */
+export const someKeys = (map: JsonMap): string[] => notes.get(map)?.firstKeys ?? Object.keys(map);
+
+function setField(map: JsonMap, firstKeys: string[], key: string, value: Json): void {
+  if (firstKeys.length < NOTED_KEYS && !Object.hasOwn(map, key)) firstKeys.push(key);
+  if (key !== '__proto__') map[key] = value;
+  else Object.defineProperty(map, key, { value, enumerable: true, writable: true, configurable: true });
+}
+
+/** `{...map, ...fields}`, for a map that the caller parsed and has not changed. A large one is changed in place. */
+export function withFields(map: JsonMap, fields: JsonMap): JsonMap {
+  const note = notes.get(map);
+  if (!note) return { ...map, ...fields };
+  for (const [key, value] of Object.entries(fields)) setField(map, note.firstKeys, key, value);
+  note.added = { ...note.added, ...fields };
+  return map;
+}
+
+/** For a large map from `withFields`: its text and what was added, since writing it out again could not be paused. */
+export function sourceOf(map: JsonMap): { text: string; added: JsonMap } | undefined {
+  const { text, added } = notes.get(map) ?? {};
+  return text && added && { text: text.toString(), added };
+}
+
+/** The text of one map with the members of both. */
+export function joinedMaps(...texts: string[]): string {
+  return `{${texts.flatMap((text) => text.slice(1, -1).trim() || []).join()}}`;
+}
+
+/** A large array as a map whose keys are its indexes. It goes by way of text, so that the map has its note. */
+export function* byIndex(array: Json[]): Generator<void, JsonMap> {
+  const pieces: Buffer[] = [];
+  let pending = '{';
+  for (const [i, item] of array.entries()) {
+    pending += `${i > 0 ? ',' : ''}"${i}":`;
+    for (const piece of jsonPieces(item)) {
+      if ((pending += piece).length < PIECE / 8) continue;
+      yield void pieces.push(Buffer.from(pending));
+      pending = '';
+    }
+  }
+  return (yield* new JsonText(Buffer.concat([...pieces, Buffer.from(`${pending}}`)])).value()) as JsonMap;
+}
 
 /** Whether the value has about this many characters at most. It costs no more than that to find out. */
 export function fitsIn(value: unknown, characters: number): boolean {
@@ -29,7 +72,7 @@ export function fitsIn(value: unknown, characters: number): boolean {
     left -= typeof item === 'string' ? item.length + 3 : 2;
     if (typeof item !== 'object' || item === null || left < 0) return left >= 0;
     if (Array.isArray(item)) return item.every(fits);
-    if ((textLengths.get(item) ?? 0) > characters) return false;
+    if ((largeTextLength(item) ?? 0) > characters) return false;
     for (const key in item) if (!fits(key) || !fits((item as Record<string, unknown>)[key])) return false;
     return true;
   }
@@ -109,6 +152,15 @@ export class JsonText {
     return first === OPEN_ARRAY ? 'array' : first === OPEN_MAP ? 'map' : 'other';
   }
 
+  /** In bytes. */
+  get length(): number {
+    return this.end - this.start;
+  }
+
+  toString(): string {
+    return this.text(this.start, this.end);
+  }
+
   private byteAt(position: number): number | undefined {
     return this.bytes.subarray(position, position + 1)[0];
   }
@@ -177,15 +229,11 @@ export class JsonText {
   }
 
   *value(): Generator<void, Json> {
-    const length = this.end - this.start;
-    const kind = length > PIECE ? this.kind : 'other';
-    if (kind === 'other') return JSON.parse(this.text(this.start, this.end)) as Json;
+    const kind = this.length > PIECE ? this.kind : 'other';
+    if (kind === 'other') return JSON.parse(this.toString()) as Json;
+    const firstKeys: string[] = [];
     const [array, map]: [Json[], JsonMap] = [[], {}];
-    const set = (key: string, value: Json) => {
-      if (key === '__proto__')
-        Object.defineProperty(map, key, { value, enumerable: true, writable: true, configurable: true });
-      else map[key] = value;
-    };
+    const set = (key: string, value: Json) => setField(map, firstKeys, key, value);
     for (const member of yield* this.members(PIECE)) {
       if (member.end - member.start <= PIECE) {
         const text = this.text(member.start, member.end);
@@ -200,7 +248,7 @@ export class JsonText {
       }
       yield;
     }
-    if (kind === 'map') textLengths.set(map, length);
+    if (kind === 'map') notes.set(map, { text: this, firstKeys });
     return kind === 'array' ? array : map;
   }
 }

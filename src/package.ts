@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -15,5 +15,14 @@ const root = findRoot();
 export function packagePath(...parts: string[]): string {
   return join(root, ...parts);
 }
+
+/** The names of the manual's pages, such as `krl` and `reference/operations`. */
+export function manualPages(): string[] {
+  return readdirSync(packagePath('docs'), { recursive: true, encoding: 'utf8' })
+    .flatMap((file) => (file.endsWith('.md') ? file.slice(0, -3).replaceAll('\\', '/') : []))
+    .sort();
+}
+
+export const manualText = (page: string): string => readFileSync(packagePath('docs', `${page}.md`), 'utf8');
 
 export const VERSION = (JSON.parse(readFileSync(packagePath('package.json'), 'utf8')) as { version: string }).version;

@@ -2,6 +2,7 @@
 // meshes are joined on the way out and parted on the way in.
 import { mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Mail } from '../engine/state/documents.ts';
 import { keys as engineKeys, numberIn } from '../engine/state/keys.ts';
 import { readPico, rootIds } from '../engine/state/picos.ts';
 import { PicoError } from '../errors.ts';
@@ -135,6 +136,12 @@ class Loader {
   }
 }
 
+/** Mail of a broadcast that had not committed. Its mark goes only to the sender's mesh, so no other would drop it. */
+function isUnsent(store: Store, key: string): boolean {
+  const sentIn = key.startsWith(engineKeys.mailPrefix) ? store.read<Mail>(key)?.sentIn : undefined;
+  return sentIn !== undefined && store.read(engineKeys.unsentMail(sentIn)) !== undefined;
+}
+
 async function load(query: Query, store: Store): Promise<void> {
   const numbers = new Map(rootIds(store).map((id, index) => [id, FIRST_MESH + index]));
   const documents = new Loader(query, 'insert into documents select *');
@@ -149,7 +156,7 @@ async function load(query: Query, store: Store): Promise<void> {
   for await (const [key] of store.dump(engineKeys.source(''))) mentions.set(key, new Set());
   for await (const entry of store.dump()) {
     const [key, text] = entry;
-    if (isOwnRecord(key) || isSource(key)) continue;
+    if (isOwnRecord(key) || isSource(key) || isUnsent(store, key)) continue;
     if (key.startsWith(keys.auth(''))) {
       await shared.add(0, entry);
       continue;

@@ -1,7 +1,7 @@
 /** Events and queries that come from outside the engine. */
 import { PicoError } from '../errors.ts';
 import type { Json } from '../json.ts';
-import { sourceOf } from '../large-json.ts';
+import { joinedMaps, sourceOf } from '../large-json.ts';
 import { CONSOLE_QUERY } from '../policy/standard.ts';
 import { prepareText } from '../store/encode.ts';
 import type { Caller, Calls, EventCall, EventResult, QueryCall } from './api.ts';
@@ -52,7 +52,7 @@ export function createCalls(basics: Basics, runtime: Runtime, gate: Gate): Calls
     const source = sourceOf(attrs);
     if (source) {
       const opening = JSON.stringify({ ...mail, event: { domain, name } }).slice(0, -2);
-      prepareText(mail, `${opening},"attrs":${source}}}`);
+      prepareText(mail, `${opening},"attrs":${joinedMaps(source.text, JSON.stringify(source.added))}}}`);
     }
     commit.send(mail);
     remember?.(commit, { picoId, txnId });

@@ -1,6 +1,7 @@
 /** Events with an idempotency key. The first answer commits with the event, and a repeat gets it back and runs nothing. */
 import { type ErrorKind, foreignCode, PicoError } from '../errors.ts';
 import { isJsonMap } from '../json.ts';
+import { sourceOf } from '../large-json.ts';
 import { scanAll } from '../store/scan.ts';
 import type { Key } from '../store/store.ts';
 import type { EventCall } from './api.ts';
@@ -103,10 +104,11 @@ export class FirstAnswers {
   }
 }
 
-/** A retry may come with other headers, another `eid` or its attributes in another order. */
+/** A retry may come with other headers, another `eid` or its attributes in another order, unless its body is large. */
 function fingerprintOf({ domain, name, attrs }: EventCall): string {
-  const { __eid: _, ...content } = withoutHeaders(attrs);
+  const source = sourceOf(attrs);
+  const { __eid: _, ...content } = withoutHeaders(source?.added ?? attrs);
   const sorted = (_key: string, value: unknown) =>
     isJsonMap(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
-  return sha256(JSON.stringify([domain, name, content], sorted)).slice(0, 32);
+  return sha256(JSON.stringify([domain, name, content], sorted) + (source?.text ?? '')).slice(0, 32);
 }

@@ -1,25 +1,17 @@
 // The manual that ships in the package, for agents whose client shows no MCP resources.
-import { readdirSync, readFileSync } from 'node:fs';
 import { z } from 'zod';
 import { PicoError } from '../errors.ts';
-import { packagePath } from '../package.ts';
+import { manualPages, manualText } from '../package.ts';
 import { defineOperation } from './define.ts';
 import { showNext, text } from './fields.ts';
 
 const PAGE_SIZE = 30_000;
 
-/** Such as `krl` and `reference/operations`. */
-export function manualPages(): string[] {
-  return readdirSync(packagePath('docs'), { recursive: true, encoding: 'utf8' })
-    .flatMap((file) => (file.endsWith('.md') ? file.slice(0, -3).replaceAll('\\', '/') : []))
-    .sort();
-}
-
 export function manualPage(page: string): string {
   const pages = manualPages();
   const name = page.replace(/^docs\/|\.md$/g, '');
   const found = pages.find((each) => each === name) ?? pages.find((each) => each.endsWith(`/${name}`));
-  if (found) return readFileSync(packagePath('docs', `${found}.md`), 'utf8');
+  if (found) return manualText(found);
   throw new PicoError('notFound', 'unknown_page', `The manual has no page "${page}". It has: ${pages.join(', ')}.`);
 }
 

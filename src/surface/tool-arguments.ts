@@ -3,6 +3,7 @@ import { PicoError } from '../errors.ts';
 import type { Json, JsonMap } from '../json.ts';
 import type { KrlLimits } from '../krl/runtime/limits.ts';
 import { Meter } from '../krl/runtime/meter.ts';
+import { someKeys } from '../large-json.ts';
 import { nearest } from '../nearest.ts';
 import { describeConstraint, HEADERS, hasType, satisfies, typeOfValue } from './constraints.ts';
 import { inexactNumberIn, inexactProblem } from './exact-numbers.ts';
@@ -129,7 +130,7 @@ function meantBy(name: string, known: string[]): string | undefined {
  */
 export function sortArguments(fields: ToolField[], given: JsonMap): { problems: string[]; ignored: string[] } {
   const known = new Set(fields.flatMap(({ name, property }) => [property, name]));
-  const extras = Object.keys(given).filter((name) => !known.has(name) && !isAddedByClients(name));
+  const extras = someKeys(given).filter((name) => !known.has(name) && !isAddedByClients(name));
   const candidates = extras.length > 0 ? [...known].slice(0, MAX_COMPARED) : [];
   const [problems, ignored]: [string[], string[]] = [[], []];
   for (const name of extras.slice(0, MAX_COMPARED)) {

@@ -2,6 +2,7 @@
 import type { Engine } from '../engine/api.ts';
 import { PicoError } from '../errors.ts';
 import type { JsonMap } from '../json.ts';
+import { someKeys, withFields } from '../large-json.ts';
 import { type Call, type Channel, describeCall } from '../policy/index.ts';
 import { groupBy } from '../surface/collections.ts';
 import type { ChannelSchema } from '../surface/index.ts';
@@ -32,7 +33,7 @@ function signaturesOf(schema: ChannelSchema): Map<string, Signature> {
 function misspellings({ fields }: Signature, given: JsonMap): ArgumentProblem[] {
   const absent = fields.filter(({ name }) => !Object.hasOwn(given, name));
   if (absent.length === 0) return [];
-  const extras = Object.keys(given).filter((key) => !key.startsWith('_') && !fields.some(({ name }) => name === key));
+  const extras = someKeys(given).filter((key) => !key.startsWith('_') && !fields.some(({ name }) => name === key));
   return extras
     .slice(0, COMPARED_NAMES)
     .flatMap((argument) =>
@@ -40,22 +41,27 @@ function misspellings({ fields }: Signature, given: JsonMap): ArgumentProblem[] 
     );
 }
 
-/**
- * The attributes or arguments with each declared one converted to its type. Names that the schema lacks pass as they
- * are, unless they look like a misspelling, and so does a call that it lacks.
- * Throws `invalid_arguments`, with the names at fault in `problems`.
- */
-export function checkAgainstSchema(engine: Engine, channel: Channel, call: Call, given: JsonMap): JsonMap {
+function convertedValues(engine: Engine, channel: Channel, call: Call, given: JsonMap): JsonMap {
   const signature = signaturesOf(engine.channelSchema(channel)).get(describeCall(call));
-  if (!signature) return given;
+  if (!signature) return {};
   const { values, problems } = fitArguments(signature, given, engine.settings.limits);
   problems.push(...misspellings(signature, given));
-  if (problems.length === 0) return { ...given, ...values };
+  if (problems.length === 0) return values;
   const shown = problems.slice(0, SHOWN_PROBLEMS);
   const message = `The ${describeCall(call)} did not run: ${shown.map(({ problem }) => problem).join('; ')}.`;
   throw new PicoError('invalid', 'invalid_arguments', message, { problems: shown });
 }
 
-/** Await `engine.prepareCode` first, or a large ruleset is compiled on this thread. */
+/**
+ * The attributes or arguments with each declared one converted to its type. Names that the schema lacks pass as they
+ * are, unless they look like a misspelling, and so does a call that it lacks.
+ * Throws `invalid_arguments`, with the names at fault in `problems`.
+ * Await `engine.prepareCode` first, or a large ruleset is compiled on this thread.
+ */
+export function checkAgainstSchema(engine: Engine, channel: Channel, call: Call, given: JsonMap): JsonMap {
+  return { ...given, ...convertedValues(engine, channel, call, given) };
+}
+
+/** `checkAgainstSchema` on a strict channel, for a map that has no other use: a large one is changed in place. */
 export const checkIfStrict = (engine: Engine, channel: Channel | undefined, call: Call, given: JsonMap): JsonMap =>
-  channel?.strict ? checkAgainstSchema(engine, channel, call, given) : given;
+  channel?.strict ? withFields(given, convertedValues(engine, channel, call, given)) : given;

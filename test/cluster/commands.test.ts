@@ -1,10 +1,15 @@
 import { readFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { join } from 'node:path';
+import { Readable } from 'node:stream';
 import { json } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
+import { dumpDatabase, restoreDatabase } from '../../src/cluster/transfer.ts';
+import { keys } from '../../src/engine/state/keys.ts';
+import { writeBackup } from '../../src/store/backup.ts';
 import { bearer } from '../auth/support.ts';
 import { Workspace } from '../cli/workspace.ts';
+import { tempFolder } from '../support/cleanup.ts';
 import { FakeClock, startTestEngine, type TestEngine } from '../support/engine.ts';
 import { add, BASE_URL, COUNTER, count, describeOnPostgres, equip, spawnMember, startCluster } from './support.ts';
 
@@ -68,6 +73,21 @@ describeOnPostgres('commands', (postgres) => {
       expect(await again.post(`/c/${eci}/query/counter/count`, {}, bearer(token))).toBe(3);
       await again.op('restore_snapshot', { id: snapshot, confirm: true });
     }
+  });
+
+  test('a restore leaves out the mail of a broadcast that had not committed, in every mesh', async () => {
+    const embedded = await startTestEngine();
+    const { picoId } = embedded.engine.channel((await embedded.op('create_mesh', { name: 'second' })).eci)!;
+    embedded.store.commit([
+      [keys.unsentMail('open'), { picoId: embedded.root.id }],
+      [keys.mail(1, picoId), { picoId, sentIn: 'open' }],
+      [keys.mail(2, picoId), { picoId, sentIn: 'committed' }],
+    ]);
+    const url = await postgres().database();
+    const backup = Readable.from(writeBackup(embedded.store.dump()), { objectMode: false });
+    await restoreDatabase(backup, { url, scratchFolder: tempFolder() });
+    const restored = await Readable.from(dumpDatabase(url)).toArray();
+    expect(restored.map(([key]) => key).filter((key) => key.startsWith('mail/'))).toEqual([keys.mail(2, picoId)]);
   });
 
   test('--workers runs several engines on one port, and needs a database', async () => {

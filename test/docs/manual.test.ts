@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
 import { markdownToHtml } from '../../docs-gen/index.ts';
-import { manualPages } from '../../src/ops/manual.ts';
+import { manualPages } from '../../src/package.ts';
 import { packagePath } from '../../src/package.ts';
 import { Workspace } from '../cli/workspace.ts';
 import { startTestEngine } from '../support/engine.ts';

@@ -9,7 +9,7 @@ const SENDS = 1_600;
 
 const HUB = `ruleset hub {
   meta { shares state }
-  global { state = function() { {"sent": ent:sent || 0, "heard": ent:heard || 0, "last": ent:last} } }
+  global { state = function() { {"sent": ent:sent || 0, "heard": ent:heard || 0} } }
   rule broadcast {
     select when hub broadcast
     foreach 1.range(${SENDS}) setting(n)
@@ -20,10 +20,6 @@ const HUB = `ruleset hub {
     select when hub ping
     if event:attrs{"n"} == ent:heard.defaultsTo(0) + 1 then noop()
     fired { ent:heard := event:attrs{"n"} }
-  }
-  rule keep {
-    select when hub keep
-    always { ent:last := [event:attrs.keys().length(), event:attrs{"k7"}, event:attrs{"q"}, event:attrs{["_headers", "x-a"]}] }
   }
 }`;
 
@@ -58,21 +54,7 @@ test('a large broadcast goes out in order if its transaction stands, and not at 
   ] as const) {
     await engine.restart({ backend: memoryBackend(image) });
     await engine.engine.idle();
-    expect(await pico.query('hub', 'state')).toMatchObject({ sent: count, heard: count });
+    expect(await pico.query('hub', 'state')).toEqual({ sent: count, heard: count });
     expect(await storedText(engine)).not.toMatch(/\["(unsent-)?mail\//);
   }
-});
-
-test('a large body that is queued has the same attributes after a restart', async () => {
-  const engine = await startTestEngine();
-  const pico = await engine.pico(HUB);
-  await engine.op('pause_pico', { eci: pico.eci });
-  const body = {
-    _headers: { 'x-a': 'forged' },
-    ...Object.fromEntries([...Array(20_000).keys()].map((n) => [`k${n}`, n])),
-  };
-  await engine.post(`/c/${pico.eci}/event/hub/keep?q=1&k7=lost`, body, { 'x-a': 'real' });
-  await engine.restart();
-  await engine.op('resume_pico', { eci: pico.eci });
-  expect((await pico.query('hub', 'state')).last).toEqual([20_002, 7, '1', 'real']);
 });

@@ -17,7 +17,7 @@ const mcpRoute = (surface: 'mcp' | 'mesh', path: string, summary: string): Route
   async handle(context, { request, response }) {
     const { bodies, stopping } = context;
     const text = hasBody(request) ? await bodies.text(request) : '';
-    const parse = () => bodies.parseJson(text, WRAPPING);
+    const parse = () => bodies.parseLargeJson(text, WRAPPING);
     await (await context.mcp()).handle({ request, response, surface, eci: request.params.eci!, text, parse, stopping });
   },
 });

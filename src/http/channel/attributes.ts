@@ -4,9 +4,9 @@ import { parse as parseFlat } from 'node:querystring';
 import type { Auth } from '../../auth/api.ts';
 import { PicoError } from '../../errors.ts';
 import type { Json, JsonMap } from '../../json.ts';
-import { setOwn } from '../../krl/values/index.ts';
-import { noteSource, PIECE } from '../../large-json.ts';
+import { byIndex, PIECE, withFields } from '../../large-json.ts';
 import { libraryOnUse } from '../../library-on-use.ts';
+import { inSlices } from '../../time-slices.ts';
 import { invalidBody } from '../body.ts';
 import type { HttpContext } from '../context.ts';
 
@@ -91,11 +91,9 @@ async function largeAttributes(
   body: string,
 ): Promise<JsonMap> {
   const parsed = await context.bodies.parseLargeJson(body);
-  const attrs = fromJson(parsed);
+  const attrs = Array.isArray(parsed) ? await inSlices(byIndex(parsed)) : fromJson(parsed);
   const added = Object.entries(attributesOf(context, headers, search, '')).filter(
     ([name]) => name === '_headers' || !Object.hasOwn(attrs, name),
   );
-  for (const [name, value] of added) setOwn(attrs, name, value);
-  if (attrs === parsed) noteSource(attrs, body, Object.fromEntries(added));
-  return attrs;
+  return withFields(attrs, Object.fromEntries(added));
 }

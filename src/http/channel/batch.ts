@@ -4,6 +4,7 @@ import type { Caller } from '../../engine/api.ts';
 import { errorOf, eventResponse } from '../../engine/index.ts';
 import { PicoError } from '../../errors.ts';
 import { isJsonMap, type Json, type JsonMap } from '../../json.ts';
+import { withFields } from '../../large-json.ts';
 import type { Channel } from '../../policy/index.ts';
 import { checkIfStrict } from '../../tools/strict.ts';
 import { invalidBody } from '../body.ts';
@@ -60,7 +61,7 @@ export async function runBatch(context: HttpContext, request: IncomingMessage, b
       const { domain, name, attrs: given, key = ownKey && `${ownKey}#${index}` } = eventIn(item);
       title = `${domain}:${name}`;
       batch.admit();
-      const attrs = checkIfStrict(engine, channel, { kind: 'event', domain, name }, { ...given, _headers });
+      const attrs = checkIfStrict(engine, channel, { kind: 'event', domain, name }, withFields(given, { _headers }));
       const result = await engine.run({ eci: channel.id, domain, name, attrs }, { ...caller, idempotency: key });
       if (result.status !== 'done') throw errorOf(result, caller);
       return { status: 200, ...eventResponse(result.report, caller) };

@@ -7,7 +7,7 @@ import { PicoError } from '../../errors.ts';
 import type { Json, JsonMap } from '../../json.ts';
 import { CONSOLE_QUERY } from '../../policy/standard.ts';
 import { othersToArrive } from '../../time-slices.ts';
-import { checkIfStrict } from '../../tools/strict.ts';
+import { checkAgainstSchema, checkIfStrict } from '../../tools/strict.ts';
 import { hasBody } from '../body.ts';
 import { type HttpContext, unknownRoute } from '../context.ts';
 import { admit, bringsToken, channelOf, tokenCaller } from './admit.ts';
@@ -84,10 +84,11 @@ export async function serveChannel(context: HttpContext, request: IncomingMessag
     if (channel.strict) await engine.prepareCode(channel.picoId);
 
     const eventCall = event && { eci, domain: event.domain, name: event.name, attrs: withEid(attrs, event.eid) };
-    if (eventCall && channel.strict) eventCall.attrs = checkIfStrict(engine, channel, callOf(eventCall), attrs);
+    const check = event && query ? checkAgainstSchema : checkIfStrict;
+    if (eventCall && channel.strict) eventCall.attrs = check(engine, channel, callOf(eventCall), attrs);
     if (query) {
       const queryCall = { eci, rid: query.rid, name: query.name, args: attrs };
-      if (channel.strict) queryCall.args = checkIfStrict(engine, channel, callOf(queryCall), attrs);
+      if (channel.strict) queryCall.args = check(engine, channel, callOf(queryCall), attrs);
       const value = await (eventCall
         ? engine.eventThenQuery(eventCall, queryCall, caller)
         : engine.query(queryCall, caller));

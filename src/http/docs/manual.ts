@@ -1,8 +1,6 @@
 // The manual as it is served: the package's docs/ and a page for each bundled ruleset, as Markdown and as HTML.
-import { readdirSync, readFileSync } from 'node:fs';
-import { sep } from 'node:path';
 import { htmlPage, llmsFullTxt, llmsTxt, markdownToHtml, rulesetMarkdown } from '../../../docs-gen/index.ts';
-import { packagePath } from '../../package.ts';
+import { manualPages, manualText } from '../../package.ts';
 import type { HttpContext } from '../context.ts';
 import { kept } from './kept.ts';
 
@@ -36,13 +34,8 @@ const page = (name: string, markdown: string): Page => ({
 });
 
 const pagesOf = kept(({ engine }): Page[] => {
-  const files = readdirSync(packagePath('docs'), { recursive: true, encoding: 'utf8' }).filter((file) =>
-    file.endsWith('.md'),
-  );
   return [
-    ...files
-      .sort()
-      .map((file) => page(file.slice(0, -3).replaceAll(sep, '/'), readFileSync(packagePath('docs', file), 'utf8'))),
+    ...manualPages().map((name) => page(name, manualText(name))),
     ...engine
       .bundled()
       .flatMap(({ rid, schema }) => (schema ? [page(`rulesets/${rid}`, rulesetMarkdown(schema))] : [])),

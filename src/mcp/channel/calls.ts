@@ -61,9 +61,9 @@ export class ToolCalls {
     this.questions = new Questions(engine, auth);
   }
 
-  async call(context: ServerContext, name: string, args: JsonMap): Promise<CallToolResult | InputRequiredResult> {
+  async call(context: ServerContext, name: string, given: JsonMap): Promise<CallToolResult | InputRequiredResult> {
     const request = requestOf(context);
-    const { toolbox } = request;
+    const { toolbox, largeArguments: args = given } = request;
     const tool = (await toolbox.catalogue()).tools.get(name);
     const refused = tool && refusalOf(request, tool);
     const outcome = refused ? refusal(refused) : await this.outcomeOf({ context, name, args }, tool);

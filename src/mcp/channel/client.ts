@@ -1,6 +1,7 @@
 // Who is calling, as the request's guard found and as the protocol's handlers need it.
 import { type AuthInfo, ProtocolError, ProtocolErrorCode, type ServerContext } from '@modelcontextprotocol/server';
 import type { Access } from '../../auth/api.ts';
+import type { JsonMap } from '../../json.ts';
 import type { Channel } from '../../policy/index.ts';
 import type { Toolbox, ToolCaller } from '../../tools/index.ts';
 
@@ -20,6 +21,8 @@ export interface ClientRequest extends Client {
   stopping: AbortSignal;
   /** A number in the body that parsing changed, as it was written. */
   inexactNumber?: string;
+  /** The arguments of its call, if they are too large to pass through the SDK. */
+  largeArguments?: JsonMap;
   /** In a 2025 session, whether the client can put a question to its user. A 2026 request says so itself. */
   sessionElicits?: boolean;
 }

@@ -6,7 +6,8 @@ import { createMcpHandler, PROTOCOL_VERSION_META_KEY, ProtocolErrorCode } from '
 import type { Auth } from '../../auth/api.ts';
 import type { Engine } from '../../engine/api.ts';
 import { PicoError } from '../../errors.ts';
-import { isJsonMap, type Json } from '../../json.ts';
+import { isJsonMap, type Json, type JsonMap } from '../../json.ts';
+import { largeTextLength } from '../../large-json.ts';
 import type { Store } from '../../store/index.ts';
 import { inexactNumberIn } from '../../surface/exact-numbers.ts';
 import { ToolCalls, type ToolCount } from './calls.ts';
@@ -36,7 +37,7 @@ export interface McpRequest {
   eci: string;
   text: string;
   /** Parses `text` within the engine's limits. */
-  parse: () => Json | undefined;
+  parse: () => Promise<Json | undefined>;
   stopping: AbortSignal;
 }
 
@@ -56,15 +57,24 @@ function isStateless({ headers }: IncomingMessage, body: Json): boolean {
 }
 
 /** Gives undefined once it has answered that the body is not JSON. */
-function bodyOf({ parse, response }: McpRequest): Json | undefined {
+async function bodyOf({ parse, response }: McpRequest): Promise<Json | undefined> {
   try {
     // With no body given, the SDK would read one itself, which the scope check has not seen.
-    return parse() ?? null;
+    return (await parse()) ?? null;
   } catch (error) {
     if (!(error instanceof PicoError) || error.code !== 'invalid_json') throw error;
     sendRpcError(response, 400, ProtocolErrorCode.ParseError, error.message);
     return undefined;
   }
+}
+
+/** The SDK copies a call's arguments in one step, so large ones go around it. */
+function takeLargeArguments(body: Json): JsonMap | undefined {
+  const params = isJsonMap(body) && body.method === 'tools/call' ? body.params : undefined;
+  if (!isJsonMap(params) || !isJsonMap(params.arguments) || !largeTextLength(params.arguments)) return undefined;
+  const taken = params.arguments;
+  params.arguments = {};
+  return taken;
 }
 
 export function createChannelMcp({ engine, auth, store }: { engine: Engine; auth: Auth; store: Store }): ChannelMcp {
@@ -99,8 +109,9 @@ export function createChannelMcp({ engine, auth, store }: { engine: Engine; auth
     async handle(incoming) {
       const { request, response, surface, eci, text, stopping } = incoming;
       const client: ClientRequest = { ...(await guard.identify(request, eci, surface)), stopping };
-      const body = bodyOf(incoming);
+      const body = await bodyOf(incoming);
       if (body === undefined) return;
+      client.largeArguments = takeLargeArguments(body);
       client.inexactNumber = inexactNumberIn(text);
       await guard.requireScopes(client, body);
       if (isClosed)

@@ -104,7 +104,7 @@ export class Journal implements JournalEnd {
   private readonly syncer: Syncer;
   private readonly bytes = Buffer.allocUnsafe(HEAD + 3 * MAX_RECORD);
 
-  constructor(private readonly folder: string) {
+  constructor(folder: string) {
     // It gets its name only once it has a head, so that an empty one is always damage.
     const path = join(folder, JOURNAL_FILE);
     this.file = openSync(`${path}.new`, 'w', 0o600);

@@ -5,7 +5,7 @@ import { type Call, type Channel, decide } from '../../policy/index.ts';
 import { dispatch } from '../dispatch.ts';
 import { countOf, needed, optional, ownTool } from '../own-tools.ts';
 import { fittingPage } from '../results.ts';
-import { checkAgainstSchema } from '../strict.ts';
+import { checkIfStrict } from '../strict.ts';
 import type { Tool, ToolCaller, ToolOutcome } from '../toolbox.ts';
 import type { Exposed } from './exposure.ts';
 import type { Subtree } from './subtree.ts';
@@ -130,7 +130,7 @@ async function callThrough(
 ): Promise<ToolOutcome> {
   const { engine } = subtree;
   const channel = await channelFor(subtree, eci, call);
-  const values = channel.strict ? checkAgainstSchema(engine, channel, call, given) : given;
+  const values = checkIfStrict(engine, channel, call, given);
   return dispatch(engine, { eci: channel.id, call }, values, caller);
 }
 
