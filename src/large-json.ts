@@ -10,7 +10,8 @@ const NOTED_KEYS = 1_000;
 
 /** Merely listing the keys of a very large map takes long, so the parser notes what it built. */
 interface Note {
-  text: JsonText;
+  length: number;
+  text?: JsonText;
   firstKeys: string[];
   /** Set by `withFields`, whose caller owns the map: it differs from the text only by these. */
   added?: JsonMap;
@@ -19,10 +20,19 @@ interface Note {
 const notes = new WeakMap<object, Note>();
 
 /** The length of the text that this very value was parsed from, if that was large. */
-export const largeTextLength = (value: object): number | undefined => notes.get(value)?.text.length;
+export const largeTextLength = (value: object): number | undefined => notes.get(value)?.length;
 
 /** The keys, or of a very large map the first so many. */
 export const someKeys = (map: JsonMap): string[] => notes.get(map)?.firstKeys ?? Object.keys(map);
+
+/** `Object.fromEntries`, for values that were parsed. The map counts as large if one of them is a large map. */
+export function mapOfParsed(entries: ReadonlyMap<string, Json>): JsonMap {
+  const map = Object.fromEntries(entries);
+  let length = 0;
+  for (const value of entries.values()) length += notes.get(value as object)?.length ?? 0;
+  if (length > 0) notes.set(map, { length, firstKeys: [...entries.keys()] });
+  return map;
+}
 
 function setField(map: JsonMap, firstKeys: string[], key: string, value: Json): void {
   if (firstKeys.length < NOTED_KEYS && !Object.hasOwn(map, key)) firstKeys.push(key);
@@ -248,7 +258,7 @@ export class JsonText {
       }
       yield;
     }
-    if (kind === 'map') notes.set(map, { text: this, firstKeys });
+    if (kind === 'map') notes.set(map, { length: this.length, text: this, firstKeys });
     return kind === 'array' ? array : map;
   }
 }

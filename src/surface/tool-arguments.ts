@@ -3,7 +3,7 @@ import { PicoError } from '../errors.ts';
 import type { Json, JsonMap } from '../json.ts';
 import type { KrlLimits } from '../krl/runtime/limits.ts';
 import { Meter } from '../krl/runtime/meter.ts';
-import { someKeys } from '../large-json.ts';
+import { mapOfParsed, someKeys } from '../large-json.ts';
 import { nearest } from '../nearest.ts';
 import { describeConstraint, HEADERS, hasType, satisfies, typeOfValue } from './constraints.ts';
 import { inexactNumberIn, inexactProblem } from './exact-numbers.ts';
@@ -112,7 +112,7 @@ export function fitArguments(
     else problems.push({ argument: field.property, problem: converted.problem });
   }
   if (problems.length === 0) problems.push(...shapeProblems(shapes, values, limits));
-  return { values: Object.fromEntries(values), problems };
+  return { values: mapOfParsed(values), problems };
 }
 
 export const isAddedByClients = (name: string): boolean => ADDED_BY_CLIENTS.test(name);
