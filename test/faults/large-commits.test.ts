@@ -1,7 +1,8 @@
 // Work that is too large for one step is stored in pieces, and must still be whole or absent after a crash.
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { encode } from '../../src/store/encode.ts';
-import { memoryBackend } from '../../src/store/index.ts';
+import { type Backend, memoryBackend } from '../../src/store/index.ts';
 import { storedText } from '../deploy/support.ts';
 import { startTestEngine } from '../support/engine.ts';
 
@@ -57,4 +58,29 @@ test('a large broadcast goes out in order if its transaction stands, and not at 
     expect(await pico.query('hub', 'state')).toEqual({ sent: count, heard: count });
     expect(await storedText(engine)).not.toMatch(/\["(unsent-)?mail\//);
   }
+});
+
+test('a broadcast waits for a slow disk, and does not pile up before it', async () => {
+  const memory = memoryBackend();
+  let largest = 0;
+  const write: Backend['write'] = async (batch) => {
+    largest = Math.max(largest, [...batch.values()].join('').length);
+    for (let turn = 0; turn < 50; turn++) await nextTurn();
+    return memory.write(batch);
+  };
+  const engine = await startTestEngine({ backend: { ...memory, write } });
+  const pico = await engine.pico(`ruleset hub {
+    meta { shares heard }
+    global { heard = function() { ent:heard } }
+    rule broadcast {
+      select when hub broadcast
+      foreach 1.range(4000) setting(n)
+      event:send({"eci": meta:eci, "domain": "hub", "name": "ping", "attrs": {"text": event:attr("text")}})
+    }
+    rule hear { select when hub ping always { ent:heard := ent:heard.defaultsTo(0) + 1 } }
+  }`);
+  await pico.event('hub:broadcast', { text: 'x'.repeat(600) });
+  await engine.idle();
+  expect(await pico.query('hub', 'heard')).toBe(4_000);
+  expect(largest).toBeLessThan(1_200_000);
 });

@@ -130,6 +130,8 @@ test('long results, which are made in pieces, hold what JavaScript gives', () =>
     ['.filter(function(n) { n % 2 })', doubled.filter((n) => n % 2)],
     ['.filter(function(n, i) { i % 900 == 7 })', doubled.filter((_, i) => i % 900 === 7)],
     ['.filter(function(n, i) { i < 300 || i > 600 })', doubled.filter((_, i) => i < 300 || i > 600)],
+    ['.filter(function(n, i) { i != 255 && i != 256 && i != 50000 })', doubled.toSpliced(50_000).toSpliced(255, 2)],
+    ['.filter(function(n) { [n].any(function(each) { each % 3 }) })', doubled.filter((n) => n % 3)],
     ['.reduce(function(sum, n, i) { sum + n * i })', doubled.reduce((sum, n, i) => sum + n * i)],
   ];
   for (const [rest, expected] of cases) {

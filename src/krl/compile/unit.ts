@@ -38,7 +38,8 @@ export class Unit {
   lookahead = 0;
   private readonly owners = new Map<Owner, number>();
   private readonly sites: number[] = [];
-  private readonly constants = new Map<string, string>();
+  private readonly constants: string[] = [];
+  private readonly sharedConstants = new Map<string, string>();
   private variableCount = 0;
 
   constructor(
@@ -52,14 +53,14 @@ export class Unit {
 
   /** A name for the value of `code`, which runs once, at link time. */
   constant(code: string): string {
-    const name = this.constants.get(code) ?? `k${this.constants.size}`;
-    this.constants.set(code, name);
+    const name = this.sharedConstants.get(code) ?? this.ownConstant(code);
+    this.sharedConstants.set(code, name);
     return name;
   }
 
   /** A `constant` that is not shared with equal ones. */
   ownConstant(code: string): string {
-    return this.constant(`${code}/*${this.constants.size}*/`);
+    return `k${this.constants.push(code) - 1}`;
   }
 
   /** A name for the value at this position among those given at link time. */
@@ -80,7 +81,7 @@ export class Unit {
 
   /** A whole script that returns the value of `code`. */
   script(code: string): GeneratedScript {
-    const constants = Array.from(this.constants, ([value, name]) => `,${name}=${value}`).join('');
+    const constants = this.constants.map((value, index) => `,k${index}=${value}`).join('');
     const text = `(function(R,K,site){"use strict";const{${Object.keys(HELPERS).join()}}=R${constants};return ${code}})`;
     const bytecode = this.eager ? new Script(text).createCachedData() : undefined;
     return { text, sites: Uint32Array.from(this.sites), owners: [...this.owners.keys()], bytecode };
