@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { messageOf, PicoError } from '../errors.ts';
 import { Cache, type CacheRoom } from './cache.ts';
 import { Encoded, encode } from './encode.ts';
-import type { Backend, Changes, Key, Range, Snapshot, Store } from './store.ts';
+import type { Backend, Changes, Key, Page, Range, Snapshot, Store } from './store.ts';
 import { savedValues, UnsavedValue } from './values.ts';
 
 /** What a cached document costs beyond its text: the key, the map slot and object headers. */
@@ -17,6 +17,8 @@ const NODE_WEIGHT = 1.5;
 const SNAPSHOT_CACHE = 2_000_000;
 /** How long a group may wait for more commits, while they keep coming. */
 const GATHER_MS = 2;
+/** A group with this many characters is worth its sync as it is. */
+const GATHERED_SIZE = 50_000;
 const DONE = Promise.resolve();
 
 /** A document's length, corrected for what text such as `[{},{},{}]` takes once it is parsed. */
@@ -165,7 +167,7 @@ export class GroupCommitStore implements Store {
   private async writeGroups(): Promise<void> {
     while (this.filling && !this.failed) {
       const group = this.filling;
-      if (group.commits > 1 || this.lastCommits > 1) await this.gather(group);
+      if (group.size < GATHERED_SIZE && (group.commits > 1 || this.lastCommits > 1)) await this.gather(group);
       if (this.failed) return;
       this.lastCommits = group.commits;
       this.writing = group;
@@ -212,14 +214,16 @@ export class GroupCommitStore implements Store {
     return (this.filling ?? this.writing)?.written ?? DONE;
   }
 
-  async scan<T>(range: Range): Promise<[string, T][]> {
+  async scan<T>(range: Range): Promise<Page<T>> {
     await this.durable();
-    const found: [string, T][] = [];
+    const found: Page<T> = [];
     let size = 0;
     for await (const [key, text] of this.backend.scan(range)) {
       found.push([key, parse(text) as T]);
       if (range.limit !== undefined && (size += weightOf(text)) > PAGE_SIZE) break;
     }
+    // A character takes at most three bytes, so the backend has not stopped short.
+    if (found.length < (range.limit ?? 0) && size < PAGE_SIZE / 2) found.isLast = true;
     return found;
   }
 

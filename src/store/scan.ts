@@ -11,6 +11,7 @@ export async function* scanAll<T>(
     const page = await store.scan<T>({ prefix, after, limit: PAGE });
     if (page.length === 0) return;
     yield* page;
+    if (page.isLast) return;
     after = page.at(-1)?.[0];
   }
 }

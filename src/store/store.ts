@@ -20,7 +20,7 @@ export type Batch = ReadonlyMap<string, string | undefined>;
 /** What a storage system must offer: ordered keys and durable, atomic batches. */
 export interface Backend {
   get(key: string): string | undefined;
-  /** Iterates over one consistent view, taken at the call. */
+  /** Iterates over one consistent view, taken at the call. With a `limit`, it may stop short once it has given 2 MB. */
   scan(range: Range): AsyncIterable<[key: string, text: string]>;
   /**
    * Resolves when the batch would survive a power cut. The next batch is given only then.
@@ -64,6 +64,9 @@ export interface Snapshot extends Reader {
   close(): void;
 }
 
+/** `isLast` saves asking for the next page. It may be missing from a page that is the last all the same. */
+export type Page<T> = [key: Key<T>, document: T][] & { isLast?: true };
+
 export type Changes = Iterable<readonly [key: string, document: unknown]>;
 
 /** Bulk work waits for the disk beyond this `backlog`, since every answer waits for all that was committed before it. */
@@ -79,7 +82,7 @@ export interface Store extends Reader {
    * The documents of a range in key order, including everything committed before the call.
    * With a `limit` it is one page, which is shorter when the documents are large: only an empty page is the end.
    */
-  scan<T>(range: Range<T>): Promise<[key: Key<T>, document: T][]>;
+  scan<T>(range: Range<T>): Promise<Page<T>>;
   /** Includes everything committed before the call, durable or not, and nothing committed after it. */
   snapshot(): Snapshot;
   /** Every key and its text, from one consistent view: a backup. It throws if any part of the store is damaged. */

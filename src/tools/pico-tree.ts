@@ -188,14 +188,20 @@ export class PicoTree {
   }
 
   private remove(top: TreeNode): void {
-    if (top.parent) this.families.get(top.parent)?.children.delete(top);
+    const siblings = top.parent && this.families.get(top.parent);
+    siblings?.children.delete(top);
+    siblings?.byName.delete(top);
+    // This cannot pause, so it does no more for each pico than it must.
+    const mesh = this.meshes.get(top.meshId);
     const pending = [top];
     for (let node = pending.pop(); node; node = pending.pop()) {
-      for (const child of this.families.get(node)?.children ?? []) pending.push(child);
-      for (const index of this.indexesOf(node)) index.delete(node);
-      this.meshes.get(node.meshId)?.unread.delete(node);
-      this.families.delete(node);
+      mesh?.byName.delete(node);
+      mesh?.unread.delete(node);
       this.nodes.delete(node.id);
+      const family = this.families.get(node);
+      if (!family) continue;
+      for (const child of family.children) pending.push(child);
+      this.families.delete(node);
     }
   }
 

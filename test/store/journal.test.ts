@@ -29,8 +29,13 @@ async function openStoreIn(folder = tempFolder()) {
       else model.set(key, text);
     }
   }
+  /** It ends the journal's round. The next batch begins a new one. */
+  async function writeLarge(...changes: [string, string][]) {
+    await write(...changes, ['large', '0'.repeat(200_000)]);
+    for (let n = 0; n < 8; n++) await write(['direct', String(n)]);
+  }
   await write(['first', '0']);
-  return { folder, backend, model, write, path: (name: string) => join(folder, name) };
+  return { folder, backend, model, write, writeLarge, path: (name: string) => join(folder, name) };
 }
 
 test('reads, scans, snapshots and a killed copy all give what was written', async () => {
@@ -66,21 +71,32 @@ test('reads, scans, snapshots and a killed copy all give what was written', asyn
   expect(await contentsOf(folder)).toEqual(sorted(model));
 }, 60_000);
 
+test('a new key that is deleted within the round stays deleted, and so does one that LevelDB had by then', async () => {
+  const { folder, backend, model, write, writeLarge } = await openStoreIn();
+  await backend.write(new Map(Object.entries({ brief: '1', lasting: '2' })), ['brief', 'lasting']);
+  await write(['brief', undefined]);
+  await writeLarge();
+  await write(['lasting', undefined]);
+  expect(await scanned(backend)).toEqual(sorted(model));
+  expect(await contentsOf(copyOfFolder(folder))).toEqual(sorted(model));
+});
+
 test('records that LevelDB has taken never undo what came after them', async () => {
-  const { folder, model, write } = await openStoreIn();
+  const { folder, model, write, writeLarge, path } = await openStoreIn();
   for (const text of ['1', '2', '3']) await write(['key', text]);
-  await write(['key', '4'], ['large', '5'.repeat(200_000)]);
+  await writeLarge(['key', '4']);
   expect(await contentsOf(copyOfFolder(folder))).toEqual(sorted(model));
   // This record is as long as the one beneath it, so the rest of the old round follows it unharmed.
   await write(['new', '6']);
+  expect(fs.readFileSync(path('journal.log'), 'latin1')).toMatch(/new6.*key2/s);
   expect(await contentsOf(copyOfFolder(folder))).toEqual(sorted(model));
 });
 
 test('a power cut may leave an old seal and a torn record', async () => {
-  const { folder, model, write, path } = await openStoreIn();
+  const { folder, model, write, writeLarge, path } = await openStoreIn();
   for (let n = 0; n < 20; n++) await write([`key${n}`, '1']);
   const oldSeal = fs.readFileSync(path('SEAL'));
-  await write(['large', '2'.repeat(200_000)]);
+  await writeLarge();
   await write(['acknowledged', '3']);
   const acknowledged = sorted(model);
   await write(['torn', '4']);
@@ -101,10 +117,10 @@ test('a start that is killed once LevelDB has the journal loses nothing', async 
 });
 
 test('a journal from an earlier round is refused', async () => {
-  const { folder, write, path } = await openStoreIn();
+  const { folder, write, writeLarge, path } = await openStoreIn();
   await write(['key', '1']);
   const earlier = fs.readFileSync(path('journal.log'));
-  await write(['key', '2'.repeat(200_000)]);
+  await writeLarge(['key', '2']);
   const copy = copyOfFolder(folder);
   fs.writeFileSync(join(copy, 'journal.log'), earlier);
   await expect(openLevelBackend(copy)).rejects.toMatchObject({ code: 'store_damaged' });

@@ -18,10 +18,12 @@ import { timersOf } from '../state/timers.ts';
 import { setUrlUser } from '../state/urls.ts';
 import type { Basics } from './basics.ts';
 
-/** Documents, children or channels dealt with in one commit. */
-const BATCH = 200;
+/** Documents erased in one commit. */
+const PAGE = 200;
+/** Children, channels or timers dealt with in one commit. */
+const BATCH = 50;
 /** Picos being erased at one time. Each mostly waits for the disk. */
-const MAX_ERASING = 32;
+const MAX_ERASING = 16;
 
 export class Deletions {
   /** Picos erased since the start. */
@@ -105,16 +107,18 @@ export class Deletions {
     const meshId = typeof tombstone === 'object' ? tombstone.meshId : pico?.meshId;
     if (pico) await this.inBatches(this.unlinking(pico));
     for (let after: string | undefined; ; ) {
-      const found = await store.scan({ prefix: keys.ofPico(picoId), after, limit: BATCH });
+      const found = await store.scan({ prefix: keys.ofPico(picoId), after, limit: PAGE });
       const commit = begin();
       for (const [key, document] of found) {
         commit.write(key, undefined);
         if (meshId === undefined || !key.startsWith(keys.versions(picoId))) continue;
         for (const { hash } of document as RulesetVersion[]) commit.useSource({ meshId, hash, change: -1 });
       }
-      if (found.length === 0) commit.write(keys.tombstone(picoId), undefined);
+      // Each scan leaves the garbage collector a native object, and those of a large subtree add up to a pause.
+      const isLast = found.isLast ?? found.length === 0;
+      if (isLast) commit.write(keys.tombstone(picoId), undefined);
       commit.apply();
-      if (found.length === 0) break;
+      if (isLast) break;
       after = found.at(-1)?.[0];
     }
     this.tombstones.delete(picoId);

@@ -18,18 +18,19 @@ import { Syncer } from './syncer.ts';
 const HEAD = 8;
 /** A round ends at this many bytes or keys, so that handing it to LevelDB holds up nobody. */
 const ROUND = { bytes: 2_000_000, keys: 4_000 };
-/** The characters of the largest record. LevelDB is as quick with a larger batch. */
-const MAX_RECORD = 100_000;
+/** The largest record. LevelDB is as quick with a larger batch. */
+const RECORD = { characters: 100_000, keys: 400 };
 const DELETED = -1;
 
 type Changes = Map<string, string | undefined>;
 
 /** Each change is `<length of key> <length of text> <key><text>`. Undefined if the batch is too large. */
 export function recordOf(batch: Batch): string | undefined {
+  if (batch.size > RECORD.keys) return undefined;
   let record = '';
   for (const [key, text] of batch) {
     record += `${key.length} ${text?.length ?? DELETED} ${key}${text ?? ''}`;
-    if (record.length > MAX_RECORD) return undefined;
+    if (record.length > RECORD.characters) return undefined;
   }
   return record;
 }
@@ -102,7 +103,7 @@ export class Journal implements JournalEnd {
   end = HEAD;
   private readonly file: number;
   private readonly syncer: Syncer;
-  private readonly bytes = Buffer.allocUnsafe(HEAD + 3 * MAX_RECORD);
+  private readonly bytes = Buffer.allocUnsafe(HEAD + 3 * RECORD.characters);
 
   constructor(folder: string) {
     // It gets its name only once it has a head, so that an empty one is always damage.

@@ -8,6 +8,9 @@ import { JOURNAL_FILE, requireFile } from './folder.ts';
 import { Journal, readJournal, recordOf, removeJournal } from './journal.ts';
 import { readSeal, Sealer } from './seal.ts';
 
+/** Large batches come in runs. So many small ones after each skip the journal too, since leaving it takes two syncs. */
+const AFTER_LARGE = 8;
+
 /** Each call must have ended before the next. */
 export class BatchWriter {
   /** What the journal has and LevelDB may not. Every read must look here first. */
@@ -16,7 +19,11 @@ export class BatchWriter {
   private readonly unknown = new Set<string>();
   private readonly sealer: Sealer;
   private journal: Journal | undefined;
-  private isFirst = true;
+  /**
+   * How many more batches go straight to LevelDB, whatever their size. A migration's first batch raises the format's
+   * number. Older releases must see that, and they know no journal.
+   */
+  private direct = 1;
 
   constructor(
     private readonly db: Level<string, string>,
@@ -33,9 +40,9 @@ export class BatchWriter {
   }
 
   async write(batch: Batch, newKeys: readonly string[]): Promise<void> {
-    // A migration's first batch raises the format's number. Older releases must see that, and they know no journal.
-    const record = this.isFirst ? undefined : recordOf(batch);
-    this.isFirst = false;
+    const small = recordOf(batch);
+    const record = this.direct > 0 ? undefined : small;
+    this.direct = small === undefined ? AFTER_LARGE : Math.max(0, this.direct - 1);
     if (record === undefined || this.journal?.isFull(this.journaled.size)) await this.endRound();
     if (record === undefined) await this.toLevel(batch);
     else {
