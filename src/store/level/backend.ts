@@ -7,6 +7,7 @@ import { messageOf, PicoError } from '../../errors.ts';
 import type { Backend, BackendSnapshot, Batch, Range } from '../store.ts';
 import { bytesOf, type Change, changedEntries, checkedText } from './entries.ts';
 import { checkLogs, checkRunningLogs, isUnused, Manifest, storeDamaged } from './folder.ts';
+import { countIterator } from './garbage.ts';
 import { readJournal } from './journal.ts';
 import { readSeal } from './seal.ts';
 import { CHECKED_AT_OPEN, Tables } from './tables.ts';
@@ -141,6 +142,7 @@ class LevelBackend implements Backend {
       if (change[0].startsWith(prefix) && (passed === undefined || bytesOf(change[0]) > passed)) changes.push(change);
     const start = after === undefined ? { gte: prefix } : { gt: after };
     const iterator = this.db.iterator({ ...start, lt: last, limit: limit + changes.length });
+    countIterator();
     const stored = this.entries(iterator, after ?? prefix, last);
     return changes.length === 0 ? stored : changedEntries(stored, changes, limit);
   };
