@@ -213,7 +213,8 @@ let ajv: Ajv2020 | undefined;
 
 function schemas(): Ajv2020 {
   const read = (name: string) => JSON.parse(readFileSync(packagePath('schema', name), 'utf8')) as object;
-  return (ajv ??= new Ajv2020({ allowUnionTypes: true })
+  // Checking the package's own schemas and polishing their code would be the longest step of an import.
+  return (ajv ??= new Ajv2020({ allowUnionTypes: true, validateSchema: false, meta: false, code: { optimize: false } })
     .addSchema(read('policy.schema.json'))
     .addSchema(read('export.schema.json'), 'archive'));
 }

@@ -46,9 +46,13 @@ function* lineOf(pico: PicoImage): Generator<string> {
 
 function* picoIn(line: Buffer): Generator<void, PicoImage> {
   const saved = (yield* new JsonText(line).value()) as unknown as SavedPico;
-  const expanded = (each: SavedChannel) =>
-    Array.isArray(each) ? { id: each[0], kind: each[1], ...CHANNEL_DEFAULTS[each[1]] } : each;
-  return { ...saved, channels: saved.channels.map(expanded) };
+  // A parent has a channel for each child.
+  const channels: ChannelImage[] = [];
+  for (const each of saved.channels) {
+    channels.push(Array.isArray(each) ? { id: each[0], kind: each[1], ...CHANNEL_DEFAULTS[each[1]] } : each);
+    if (channels.length % 1_000 === 0) yield;
+  }
+  return { ...saved, channels };
 }
 
 export class SavedImages {
