@@ -116,6 +116,16 @@ test('a start that is killed once LevelDB has the journal loses nothing', async 
   expect(await contentsOf(copy)).toEqual(sorted(model));
 });
 
+test('a start takes what a dying engine acknowledged after the files were checked', async () => {
+  const { folder, model, write, path } = await openStoreIn();
+  await write(['key', '1']);
+  const copy = copyOfFolder(folder);
+  await write(['key', '2']);
+  const opening = contentsOf(copy);
+  for (const name of ['journal.log', 'SEAL']) fs.copyFileSync(path(name), join(copy, name));
+  expect(await opening).toEqual(sorted(model));
+});
+
 test('a journal from an earlier round is refused', async () => {
   const { folder, write, writeLarge, path } = await openStoreIn();
   await write(['key', '1']);

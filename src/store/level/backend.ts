@@ -65,9 +65,9 @@ export function checkFiles(folder: string, tableBudget = Number.POSITIVE_INFINIT
   const manifest = new Manifest(folder);
   const seal = readSeal(folder);
   checkLogs(folder, manifest, seal);
-  const journaled = readJournal(folder, seal);
+  readJournal(folder, seal);
   const tables = new Tables(folder, manifest);
-  return { tables, journaled, unchecked: tables.checkAtOpen(tableBudget) };
+  return { tables, unchecked: tables.checkAtOpen(tableBudget) };
 }
 
 class LevelBackend implements Backend {
@@ -184,7 +184,7 @@ class LevelBackend implements Backend {
   readonly verify = async (): Promise<void> => {
     try {
       checkRunningLogs(this.folder, readSeal(this.folder));
-      this.writer.verify();
+      this.writer.read();
       await this.tables.checkAll();
     } catch (error) {
       throw this.noticed(error);
@@ -211,7 +211,7 @@ class LevelBackend implements Backend {
   };
 }
 
-async function checkBeforeOpening(folder: string, tableBudget: number) {
+async function checkBeforeOpening(folder: string, tableBudget: number): Promise<Tables | undefined> {
   if (isUnused(folder)) return undefined;
   let checked: ReturnType<typeof checkFiles>;
   try {
@@ -223,7 +223,7 @@ async function checkBeforeOpening(folder: string, tableBudget: number) {
   }
   if (checked.unchecked.length > 0) await requireNotInUse(folder);
   checked.tables.postpone(checked.unchecked);
-  return checked;
+  return checked.tables;
 }
 
 /** Opens the store in `folder`, or makes one. A damaged store is refused before LevelDB sees it. */
@@ -241,11 +241,11 @@ export async function openLevelBackend(folder: string, tableBudget = CHECKED_AT_
     db = new Level<string, string>(folder, { writeBufferSize: 16 * 2 ** 20, createIfMissing: !checked });
     await db.open();
     const manifest = new Manifest(folder);
-    const tables = checked?.tables ?? new Tables(folder, manifest);
+    const tables = checked ?? new Tables(folder, manifest);
     tables.opened(manifest);
     db.getSync(' '.repeat(3 * SHORT_KEY));
     writer = new BatchWriter(db, folder);
-    if (checked) await writer.recover(checked.journaled);
+    await writer.recover();
     return new LevelBackend(db, folder, tables, writer, release);
   } catch (error) {
     await db?.close();

@@ -32,10 +32,10 @@ export class BatchWriter {
     this.sealer = new Sealer(folder);
   }
 
-  /** Takes over the changes in the journal of an engine that was killed. */
-  async recover(changes: Batch): Promise<void> {
+  /** Takes over the journal of an engine that was killed. It may have grown since it was checked, before the lock. */
+  async recover(): Promise<void> {
     if (!existsSync(join(this.folder, JOURNAL_FILE))) return;
-    await this.toLevel(changes);
+    await this.toLevel(this.read());
     this.dropJournal();
   }
 
@@ -84,9 +84,9 @@ export class BatchWriter {
     removeJournal(this.folder);
   }
 
-  /** Throws if the journal on disk is not what was written. */
-  verify(): void {
-    readJournal(this.folder, readSeal(this.folder));
+  /** The changes in the journal on disk. It throws if that is not what was written. */
+  read(): Batch {
+    return readJournal(this.folder, readSeal(this.folder));
   }
 
   /** Leaves everything in LevelDB, and no journal. */
