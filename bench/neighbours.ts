@@ -86,8 +86,7 @@ const STEPS: Record<string, (client: Client, step: Step, times: number) => Promi
     await step('Undo that', restore);
     await step('Restore them while they exist', restore);
     await op(client, 'delete_pico', { eci, permanent: true });
-    await settle(client);
-    await step('Import them', () => op(client, 'import_pico', { file }));
+    await step('Import them, while they are still being erased', () => op(client, 'import_pico', { file }));
   },
   async broadcast(client, step, times) {
     const children = Math.min(25_000 * times, DEFAULT_LIMITS.effects);

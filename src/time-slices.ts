@@ -1,15 +1,19 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 
-const SLICE_MS = 8;
+/**
+ * How long work that nobody is waiting on runs before the event loop gets a turn. An answer takes up to eight turns, with
+ * those of the writes ahead of it, and each such work may use a slice in every one.
+ */
+export const BULK_SLICE_MS = 2;
 
 /** For long work outside every mailbox. Await the function between steps: it lets picos run when a slice is used up. */
 export function timeSlices(): () => Promise<void> | undefined {
-  let end = performance.now() + SLICE_MS;
+  let end = performance.now() + BULK_SLICE_MS;
   let pause: Promise<void> | undefined;
   return () => {
     if (performance.now() < end) return undefined;
     return (pause ??= nextTurn().then(() => {
-      end = performance.now() + SLICE_MS;
+      end = performance.now() + BULK_SLICE_MS;
       pause = undefined;
     }));
   };

@@ -2,9 +2,9 @@
  * Deletion. A tombstone closes a whole subtree at once. Each pico then handles what was already sent to it and its
  * clean-up event, passes tombstones to its children, and is erased. Every step is small, and resumes after a crash.
  */
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Work } from '../../krl/runtime/types.ts';
 import { scanAll } from '../../store/scan.ts';
+import { timeSlices } from '../../time-slices.ts';
 import type { Commit } from '../commit/commit.ts';
 import { platformEvents } from '../platform.ts';
 import type { Cause, RulesetVersion } from '../records.ts';
@@ -33,6 +33,8 @@ export class Deletions {
   /** Picos that have handled their last event. */
   private readonly finished = new Queue<string>();
   private erasing = 0;
+  /** One for all that are being erased, since the disk lets them go on together. */
+  private readonly pause = timeSlices();
 
   constructor(private readonly basics: Basics) {}
 
@@ -108,6 +110,7 @@ export class Deletions {
     if (pico) await this.inBatches(this.unlinking(pico));
     for (let after: string | undefined; ; ) {
       const found = await store.scan({ prefix: keys.ofPico(picoId), after, limit: PAGE });
+      await this.pause();
       const commit = begin();
       for (const [key, document] of found) {
         commit.write(key, undefined);
@@ -132,7 +135,7 @@ export class Deletions {
       step(commit);
       if (++count % BATCH !== 0) continue;
       commit.apply();
-      await nextTurn();
+      await this.pause();
       commit = this.basics.begin();
     }
     commit.apply();

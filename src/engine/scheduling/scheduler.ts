@@ -4,6 +4,7 @@ import { limitError } from '../../krl/runtime/limits.ts';
 import { PAUSE, type Work } from '../../krl/runtime/types.ts';
 import { whenLoaded } from '../../store/loading.ts';
 import { BULK_BACKLOG, type Store } from '../../store/store.ts';
+import { BULK_SLICE_MS } from '../../time-slices.ts';
 import { readPico } from '../state/picos.ts';
 import { stoppingError } from './activity.ts';
 import { Actor, type Job, type Running } from './actor.ts';
@@ -38,6 +39,8 @@ export class Scheduler {
   private state: 'open' | 'draining' | 'stopped' = 'open';
   private pumping = false;
   private sliceEnd: number | undefined;
+  /** The time that bulk jobs have had in this slice. */
+  private bulkMs = 0;
   private idleWaiters: (() => void)[] = [];
 
   constructor(
@@ -138,7 +141,7 @@ export class Scheduler {
   }
 
   private get hasBulkReady(): boolean {
-    return this.bulk.length > 0 && !this.isBulkAwaitingDisk;
+    return this.bulk.length > 0 && !this.isBulkAwaitingDisk && this.bulkMs < BULK_SLICE_MS;
   }
 
   idle(): Promise<void> {
@@ -179,6 +182,7 @@ export class Scheduler {
   // The slice is renewed only by the event loop, so no chain of settled promises can starve it.
   private readonly renewSlice = (): void => {
     this.sliceEnd = undefined;
+    this.bulkMs = 0;
     if (!this.hasReady || this.pumping) return;
     this.pumping = true;
     this.pump();
@@ -201,8 +205,11 @@ export class Scheduler {
       // An actor that moved up to the prompt line has left its old place behind.
       if (actor.line !== line) continue;
       actor.line = undefined;
-      now = this.step(actor, now);
-      if (this.isBulksTurn && this.store.backlog > BULK_BACKLOG) this.letDiskCatchUp();
+      const start = now;
+      now = this.step(actor, start);
+      if (!this.isBulksTurn) continue;
+      this.bulkMs += now - start;
+      if (this.store.backlog > BULK_BACKLOG) this.letDiskCatchUp();
     }
     this.pumping = false;
     if (this.idleWaiters.length > 0 && this.isIdle) for (const resolve of this.idleWaiters.splice(0)) resolve();
