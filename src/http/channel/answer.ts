@@ -35,7 +35,11 @@ export function answerJson(response: ServerResponse, value: unknown): void {
   if (isLargeAnswer(value)) return void sendLargeJson(response, 200, value, OPEN);
   const text = JSON.stringify(value ?? null);
   response.writeHead(200, [...JSON_HEADERS, String(Buffer.byteLength(text))]);
-  response.end(text);
+  // `end(text)` would add an empty second chunk, and Node writes one chunk much faster than two.
+  response.cork();
+  response.write(text);
+  response.uncork();
+  response.end();
 }
 
 export function answerPreflight(response: ServerResponse): void {
