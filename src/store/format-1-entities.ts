@@ -11,9 +11,9 @@ export const entitiesAsNodes: MigrationStep = {
     const pico = /^(p\/[^/]+)\/e\/[^/]+\/[^/]+$/.exec(key)?.[1];
     if (pico === undefined) return;
     const table = new WritableTable(writer, key);
-    const { value, holdsLarge } = storableJson(table.value() ?? null);
+    const { value, inline, holdsLarge } = storableJson(table.value() ?? null);
     if (!holdsLarge && 'value' in (document as object)) return;
     table.assign(undefined);
-    writer.write(key, new UnsavedValue(`${pico}/d`, value));
+    writer.write(key, new UnsavedValue(`${pico}/d`, value, inline));
   },
 };

@@ -2,8 +2,8 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { messageOf, PicoError } from '../errors.ts';
 import { Cache, type CacheRoom } from './cache.ts';
 import { Encoded, encode } from './encode.ts';
-import type { Backend, Changes, Key, Page, Range, Snapshot, Store } from './store.ts';
-import { savedValues, UnsavedValue } from './values.ts';
+import type { Backend, Batch, Changes, Key, Page, Range, Snapshot, Store } from './store.ts';
+import { type SavedDocument, savedValues, UnsavedValue } from './values.ts';
 
 /** What a cached document costs beyond its text: the key, the map slot and object headers. */
 const OVERHEAD = 200;
@@ -47,9 +47,10 @@ function readThrough(cache: Cache<unknown>, key: string, text: string | undefine
 
 /** Commits that reach the disk in one write. */
 class Group {
-  readonly texts = new Map<string, string | undefined>();
-  /** New nodes of large values. The next commit often replaces them, so they are encoded only if they last. */
-  readonly nodes = new Map<string, object>();
+  /** The next commit often replaces the documents of a large value, so those are encoded only if they last. */
+  private readonly changes = new Map<string, string | SavedDocument | undefined>();
+  /** Of what `allTexts` has given, the keys that have never been used before. */
+  readonly newKeys: string[] = [];
   size = 0;
   commits = 0;
   resolve!: () => void;
@@ -64,11 +65,29 @@ class Group {
     this.written.catch(() => {});
   }
 
+  has(key: string): boolean {
+    return this.changes.has(key);
+  }
+
+  text(key: string): string | undefined {
+    const change = this.changes.get(key);
+    return typeof change === 'object' ? JSON.stringify(change.document) : change;
+  }
+
+  set(key: string, change: string | SavedDocument | undefined): void {
+    const deleted = change === undefined && this.changes.get(key);
+    if (typeof deleted === 'object' && deleted.isNew) this.changes.delete(key);
+    else this.changes.set(key, change);
+  }
+
   /** All that is to be written. */
-  allTexts(): Map<string, string | undefined> {
-    for (const [key, node] of this.nodes) this.texts.set(key, JSON.stringify(node));
-    this.nodes.clear();
-    return this.texts;
+  allTexts(): Batch {
+    for (const [key, change] of this.changes) {
+      if (typeof change !== 'object') continue;
+      this.changes.set(key, JSON.stringify(change.document));
+      if (change.isNew) this.newKeys.push(key);
+    }
+    return this.changes as Batch;
   }
 }
 
@@ -121,9 +140,8 @@ export class GroupCommitStore implements Store {
   }
 
   private text(key: string): string | undefined {
-    if (this.filling?.nodes.has(key)) return JSON.stringify(this.filling.nodes.get(key));
-    if (this.filling?.texts.has(key)) return this.filling.texts.get(key);
-    if (this.writing?.texts.has(key)) return this.writing.texts.get(key);
+    if (this.filling?.has(key)) return this.filling.text(key);
+    if (this.writing?.has(key)) return this.writing.text(key);
     return this.backend.get(key);
   }
 
@@ -136,25 +154,25 @@ export class GroupCommitStore implements Store {
       if (document instanceof UnsavedValue) (unsaved ??= []).push([key, document]);
       else encoded.push([key, document, encode(document)]);
     }
-    const saved = unsaved && savedValues(this, unsaved);
-    for (const [key, document] of saved?.changes ?? []) encoded.push([key, document, JSON.stringify(document)]);
-    if (encoded.length === 0) return;
-    for (const copy of this.copies) for (const [key] of encoded) if (!copy.has(key)) copy.set(key, this.text(key));
+    if (encoded.length === 0 && !unsaved) return;
+    const saved = unsaved ? savedValues(this, unsaved) : [];
+    for (const copy of this.copies)
+      for (const [key] of [...encoded, ...saved]) if (!copy.has(key)) copy.set(key, this.text(key));
     const group = this.filling ?? this.openGroup();
     group.commits++;
     for (const [key, document, text] of encoded) {
-      const wasNewNode = group.nodes.size > 0 && group.nodes.delete(key);
-      if (text !== undefined || !wasNewNode) group.texts.set(key, text);
+      group.set(key, text);
       const isKept = text !== undefined && !(document instanceof Encoded);
       const weight = isKept ? weightOf(text) : (text?.length ?? 0);
       group.size += key.length + weight;
       if (isKept) this.cache.set(key, document, weight + OVERHEAD);
       else this.cache.delete(key);
     }
-    for (const { key, document, size } of saved?.nodes ?? []) {
-      group.nodes.set(key, document);
-      group.size += size;
-      this.cache.set(key, document, NODE_WEIGHT * size + OVERHEAD);
+    for (const [key, change] of saved) {
+      group.set(key, change);
+      group.size += key.length + (change?.size ?? 0);
+      if (change) this.cache.set(key, change.document, NODE_WEIGHT * change.size + OVERHEAD);
+      else this.cache.delete(key);
     }
   }
 
@@ -173,8 +191,7 @@ export class GroupCommitStore implements Store {
       this.writing = group;
       this.filling = undefined;
       try {
-        const newKeys = [...group.nodes.keys()];
-        await this.backend.write(group.allTexts(), newKeys);
+        await this.backend.write(group.allTexts(), group.newKeys);
       } catch (error) {
         return void this.fail(error);
       }
@@ -230,7 +247,7 @@ export class GroupCommitStore implements Store {
   snapshot(): Snapshot {
     const stored = this.backend.snapshot?.();
     // The backend's snapshot may or may not hold the group being written, so the unwritten texts come first.
-    const texts = new Map(stored ? [...(this.writing?.texts ?? []), ...(this.filling?.allTexts() ?? [])] : []);
+    const texts = new Map(stored ? [...(this.writing?.allTexts() ?? []), ...(this.filling?.allTexts() ?? [])] : []);
     if (!stored) this.copies.add(texts);
     const cache = new Cache<unknown>(SNAPSHOT_CACHE);
     let isOpen = true;

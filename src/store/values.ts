@@ -14,6 +14,7 @@ import { PicoError } from '../errors.ts';
 import type { Json, JsonMap } from '../json.ts';
 import type { Value } from '../krl/runtime/types.ts';
 import { isCollection, isPlainArray, Large, LargeArray, LargeMap, setOwn } from '../krl/values/index.ts';
+import type { Storable } from '../krl/values/large/storable.ts';
 import {
   type Branch,
   isLeaf,
@@ -28,6 +29,8 @@ import {
 import type { Key, Reader } from './store.ts';
 
 const RECENT_NODES = 32;
+/** About the characters of a document that holds counts. */
+const COUNTS_SIZE = 30;
 
 /**
  * Where `refers` is present, `{"$": links}` stands for a large value, and any other key that starts with `$` has one
@@ -56,10 +59,11 @@ export interface NodeCounts {
 
 /** Stands in a transaction for a value that has or had large parts. The store saves it at commit. */
 export class UnsavedValue {
-  /** `value` must come from `storable`. Null removes the document. */
+  /** `value` and `inline` must come from `storable`. Null removes the document. */
   constructor(
     readonly nodes: Key<NodeCounts>,
     readonly value: Value,
+    readonly inline: number,
   ) {}
 }
 
@@ -69,9 +73,9 @@ export type ValueDocument = SavedValue | UnsavedValue;
 export function documentFor(
   old: ValueDocument | undefined,
   nodes: Key<NodeCounts>,
-  { value, holdsLarge }: { value: Value; holdsLarge: boolean },
+  { value, inline, holdsLarge }: Storable,
 ): ValueDocument | undefined {
-  if (holdsLarge || old instanceof UnsavedValue || old?.refers) return new UnsavedValue(nodes, value);
+  if (holdsLarge || old instanceof UnsavedValue || old?.refers) return new UnsavedValue(nodes, value, inline);
   return value === null ? undefined : { value: value as Json };
 }
 
@@ -129,29 +133,38 @@ function decoded(json: Json, source: NodeSource): Value {
   return map;
 }
 
-export interface Saved {
-  changes: [key: string, document: unknown][];
-  /** Their keys have never been used. `size` is roughly the length of the document's text. */
-  nodes: { key: string; document: object; size: number }[];
+/** A document that is sure to be JSON, so its encoding can wait. */
+export interface SavedDocument {
+  document: object | number;
+  /** Roughly the length of its text. */
+  size: number;
+  /** Its key has never been used. */
+  isNew: boolean;
 }
+
+/** `undefined` deletes. */
+type Saved = [key: string, saved: SavedDocument | undefined][];
 
 /** The changes that save these values. `store` must still have the documents that they replace. */
 export function savedValues(store: Reader, unsaved: readonly [key: string, value: UnsavedValue][]): Saved {
-  const saved: Saved = { changes: [], nodes: [] };
+  const saved: Saved = [];
   const writers = new Map<string, NodeWriter>();
   // Every new link is counted before any old one is dropped, so a value can move from one key to another.
-  for (const [key, { nodes, value }] of unsaved) {
+  for (const [key, { nodes, value, inline }] of unsaved) {
     const writer = writers.get(nodes) ?? new NodeWriter(store, nodes, saved);
     writers.set(nodes, writer);
     const refers: number[] = [];
     const json = writer.encoded(value, refers);
-    saved.changes.push([key, refers.length > 0 ? { value: json, refers } : value === null ? undefined : { value }]);
+    const document = refers.length > 0 ? { value: json, refers } : { value };
+    saved.push([key, value === null ? undefined : { document, size: inline, isNew: false }]);
   }
   for (const [key, { nodes }] of unsaved)
     for (const id of store.read<SavedValue>(key)?.refers ?? []) writers.get(nodes)?.unlink(id);
   for (const writer of writers.values()) writer.finish();
   return saved;
 }
+
+const counts = (document: NodeCounts | number): SavedDocument => ({ document, size: COUNTS_SIZE, isNew: false });
 
 /** One commit's work on the nodes of one pico. */
 class NodeWriter {
@@ -213,7 +226,7 @@ class NodeWriter {
     const id = 2 * this.next++ + (isLeaf(node) && !node.holdsLarge && !node.patch ? 1 : 0);
     this.ids.set(node, id);
     const size = isLeaf(node) ? (node.patch?.size ?? node.unsaved ?? 0) : node.links.length * LINK_SIZE;
-    this.saved.nodes.push({ key: `${this.nodes}/${id}`, document, size });
+    this.saved.push([`${this.nodes}/${id}`, { document, size, isNew: true }]);
     return id;
   }
 
@@ -225,7 +238,7 @@ class NodeWriter {
     const gained = (this.gained.get(id) ?? 0) - 1;
     this.gained.set(id, gained);
     if (gained >= 0 || gained + this.extraLinks(id) >= 0) return;
-    this.saved.changes.push([`${this.nodes}/${id}`, undefined]);
+    this.saved.push([`${this.nodes}/${id}`, undefined]);
     if (id % 2 === 1) return;
     const node = readNode(this.store, this.nodes, id);
     if ('links' in node) for (const link of node.links) this.unlink(link[0] as number);
@@ -239,10 +252,10 @@ class NodeWriter {
       if (gained === 0) continue;
       const old = this.extraLinks(id);
       const extra = Math.max(0, old + gained);
-      if (extra !== old) this.saved.changes.push([`${this.nodes}/${id}+`, extra || undefined]);
+      if (extra !== old) this.saved.push([`${this.nodes}/${id}+`, extra > 0 ? counts(extra) : undefined]);
       shared += Math.sign(extra) - Math.sign(old);
     }
     if (this.next !== this.before.next || shared !== this.before.shared)
-      this.saved.changes.push([this.nodes, { next: this.next, shared } satisfies NodeCounts]);
+      this.saved.push([this.nodes, counts({ next: this.next, shared })]);
   }
 }

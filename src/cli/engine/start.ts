@@ -1,7 +1,6 @@
 // Running the engine in this process.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { setFlagsFromString } from 'node:v8';
 import type { Config } from '../../config/index.ts';
 import { PicoError } from '../../errors.ts';
 import { errorBody, post } from '../../ops/client/connection.ts';
@@ -9,6 +8,7 @@ import type { RunningEngine } from '../../start.ts';
 import { fail, print } from './output.ts';
 import { quoted } from './own-command.ts';
 import { configOf, type GlobalFlags, runningEngine } from './settings.ts';
+import { tuneV8 } from './tuning.ts';
 import type { WorkerReport } from './workers.ts';
 
 const PORTS_TRIED = 10;
@@ -42,9 +42,7 @@ export async function serve(
   // These stay installed: npm and the terminal each send the signal, and the second must not cut the drain short.
   const signalled = new Promise((resolve) => process.on('SIGINT', resolve).on('SIGTERM', resolve));
   const running = await listen(configAt, anyPort, workerToken);
-  // A transaction's values die with it. V8 would take a large one's for long-lived, and make it three times as slow.
-  // Set any sooner, the flag would void Node's own compiled code and slow the start.
-  setFlagsFromString('--no-allocation-site-pretenuring');
+  tuneV8();
   void Promise.race([signalled, running.closed])
     .then(() => running.close())
     .then(() => running.closed)

@@ -20,18 +20,23 @@ const HEAD = 8;
 const ROUND = { bytes: 2_000_000, keys: 4_000 };
 /** The largest record. LevelDB is as quick with a larger batch. */
 const RECORD = { characters: 100_000, keys: 400 };
+/** The most characters that the two lengths before a change take. */
+const LENGTHS = 12;
 const DELETED = -1;
 
 type Changes = Map<string, string | undefined>;
 
-/** Each change is `<length of key> <length of text> <key><text>`. Undefined if the batch is too large. */
-export function recordOf(batch: Batch): string | undefined {
-  if (batch.size > RECORD.keys) return undefined;
+export function fitsInRecord(batch: Batch): boolean {
+  if (batch.size > RECORD.keys) return false;
+  let characters = 0;
+  for (const [key, text] of batch) characters += LENGTHS + key.length + (text?.length ?? 0);
+  return characters <= RECORD.characters;
+}
+
+/** Each change is `<length of key> <length of text> <key><text>`. */
+function recordOf(batch: Batch): string {
   let record = '';
-  for (const [key, text] of batch) {
-    record += `${key.length} ${text?.length ?? DELETED} ${key}${text ?? ''}`;
-    if (record.length > RECORD.characters) return undefined;
-  }
+  for (const [key, text] of batch) record += `${key.length} ${text?.length ?? DELETED} ${key}${text ?? ''}`;
   return record;
 }
 
@@ -124,10 +129,10 @@ export class Journal implements JournalEnd {
     return this.end >= ROUND.bytes || keys >= ROUND.keys;
   }
 
-  /** Resolves when the record would survive a power cut. */
-  append(record: string): Promise<void> | undefined {
+  /** The batch must fit in a record. Resolves when it would survive a power cut. */
+  append(batch: Batch): Promise<void> | undefined {
     const { bytes, end } = this;
-    const length = bytes.write(record, HEAD);
+    const length = bytes.write(recordOf(batch), HEAD);
     bytes.writeUInt32LE(length);
     bytes.writeUInt32LE(crc32(bytes.subarray(HEAD, HEAD + length), this.round), 4);
     writeAt(this.file, bytes, HEAD + length, end);

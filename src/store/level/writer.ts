@@ -5,7 +5,7 @@ import type { Level } from 'level';
 import type { Batch } from '../store.ts';
 import { storedForm } from './entries.ts';
 import { JOURNAL_FILE, requireFile } from './folder.ts';
-import { Journal, readJournal, recordOf, removeJournal } from './journal.ts';
+import { fitsInRecord, Journal, readJournal, removeJournal } from './journal.ts';
 import { readSeal, Sealer } from './seal.ts';
 
 /** Large batches come in runs. So many small ones after each skip the journal too, since leaving it takes two syncs. */
@@ -40,16 +40,16 @@ export class BatchWriter {
   }
 
   async write(batch: Batch, newKeys: readonly string[]): Promise<void> {
-    const small = recordOf(batch);
-    const record = this.direct > 0 ? undefined : small;
-    this.direct = small === undefined ? AFTER_LARGE : Math.max(0, this.direct - 1);
-    if (record === undefined || this.journal?.isFull(this.journaled.size)) await this.endRound();
-    if (record === undefined) await this.toLevel(batch);
+    const isSmall = fitsInRecord(batch);
+    const isDirect = !isSmall || this.direct > 0;
+    this.direct = isSmall ? Math.max(0, this.direct - 1) : AFTER_LARGE;
+    if (isDirect || this.journal?.isFull(this.journaled.size)) await this.endRound();
+    if (isDirect) await this.toLevel(batch);
     else {
       this.journal ??= new Journal(this.folder);
       requireFile(this.folder, JOURNAL_FILE);
       requireFile(this.folder, this.sealer.logName);
-      await this.journal.append(record);
+      await this.journal.append(batch);
       for (const key of newKeys) this.unknown.add(key);
       for (const [key, text] of batch) {
         if (text === undefined && this.unknown.delete(key)) this.journaled.delete(key);

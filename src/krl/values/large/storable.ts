@@ -44,6 +44,8 @@ export interface Storable {
   size: number;
   /** The characters that the store does not have yet. */
   unsaved: number;
+  /** Those of them that stand in the value's own document, outside its nodes. */
+  inline: number;
   holdsLarge: boolean;
 }
 
@@ -51,7 +53,8 @@ export interface Storable {
 export function storable(meter: Meter, value: Value, checkGrowth?: (unsaved: number) => void): Storable {
   const walk = new Walk(meter, checkGrowth);
   const ready = walk.value(value, 1);
-  return { value: ready, size: walk.size, unsaved: walk.inline + walk.unsaved, holdsLarge: walk.holdsLarge };
+  const { size, inline, unsaved, holdsLarge } = walk;
+  return { value: ready, size, unsaved: inline + unsaved, inline, holdsLarge };
 }
 
 const NO_LIMITS = Object.fromEntries(Object.keys(DEFAULT_KRL_LIMITS).map((name) => [name, Number.POSITIVE_INFINITY]));
