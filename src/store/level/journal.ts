@@ -137,14 +137,14 @@ export class Journal implements JournalEnd {
     bytes.writeUInt32LE(crc32(bytes.subarray(HEAD, HEAD + length), this.round), 4);
     writeAt(this.file, bytes, HEAD + length, end);
     this.end += HEAD + length;
-    return this.syncer.sync(length);
+    return this.syncer.sync();
   }
 
   /** Forgets the records, once LevelDB has them. Were some written over first, a start would apply only the others. */
   nextRound(): Promise<void> | undefined {
     writeAt(this.file, headOf(++this.round), HEAD, 0);
     this.end = HEAD;
-    return this.syncer.sync(HEAD);
+    return this.syncer.sync();
   }
 
   close(): void {
