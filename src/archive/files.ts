@@ -4,7 +4,8 @@ import { type FileHandle, open } from 'node:fs/promises';
 import type { ImageStream } from '../engine/images.ts';
 import { messageOf, PicoError } from '../errors.ts';
 import { decodeSource } from '../krl/syntax/decode.ts';
-import { type Bytes, JsonText, PIECE } from '../large-json.ts';
+import { type Bytes, JsonText } from '../large-json/parse.ts';
+import { PIECE } from '../large-json/write.ts';
 import { openArchiveText } from './format.ts';
 
 /** Most reads follow each other, so a stretch of the file is kept. */

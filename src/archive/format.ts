@@ -8,7 +8,8 @@ import type { Archive, PicoImage } from '../engine/export.generated.ts';
 import { damaged } from '../engine/subtrees/parts.ts';
 import { PicoError } from '../errors.ts';
 import { isJsonMap } from '../json.ts';
-import { type JsonText, jsonPieces, PIECE } from '../large-json.ts';
+import type { JsonText } from '../large-json/parse.ts';
+import { jsonPieces, PIECE } from '../large-json/write.ts';
 import { packagePath } from '../package.ts';
 import { inSlices, timeSlices } from '../time-slices.ts';
 

@@ -1,7 +1,8 @@
 /** Events and queries that come from outside the engine. */
 import { PicoError } from '../errors.ts';
 import type { Json } from '../json.ts';
-import { joinedMaps, sourceOf } from '../large-json.ts';
+import { sourceOf } from '../large-json/notes.ts';
+import { joinedMaps } from '../large-json/write.ts';
 import { CONSOLE_QUERY } from '../policy/standard.ts';
 import { prepareText } from '../store/encode.ts';
 import type { Caller, Calls, EventCall, EventResult, QueryCall } from './api.ts';

@@ -1,7 +1,7 @@
 /** Events with an idempotency key. The first answer commits with the event, and a repeat gets it back and runs nothing. */
 import { type ErrorKind, foreignCode, PicoError } from '../errors.ts';
 import { isJsonMap } from '../json.ts';
-import { sourceOf } from '../large-json.ts';
+import { sourceOf } from '../large-json/notes.ts';
 import { scanAll } from '../store/scan.ts';
 import type { Key } from '../store/store.ts';
 import type { EventCall } from './api.ts';

@@ -5,7 +5,8 @@ import { brotliDecompress, unzip } from 'node:zlib';
 import type { Limits } from '../config/index.ts';
 import { type ErrorCode, messageOf, PicoError } from '../errors.ts';
 import type { Json } from '../json.ts';
-import { JsonText, PIECE } from '../large-json.ts';
+import { JsonText } from '../large-json/parse.ts';
+import { PIECE } from '../large-json/write.ts';
 import { inSlices } from '../time-slices.ts';
 
 type SizeLimit = 'bodyBytes' | 'archiveBytes';

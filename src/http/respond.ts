@@ -4,7 +4,7 @@ import { pipeline } from 'node:stream/promises';
 import { BearerError } from '../auth/api.ts';
 import type { Logger } from '../engine/options.ts';
 import { type ErrorKind, PicoError } from '../errors.ts';
-import { fitsIn, jsonPieces, PIECE } from '../large-json.ts';
+import { fitsIn, jsonPieces, PIECE } from '../large-json/write.ts';
 import { timeSlices } from '../time-slices.ts';
 
 export const JSON_TYPE = 'application/json; charset=utf-8';

@@ -7,7 +7,7 @@ import { z } from 'zod';
 import type { ImageStream } from '../engine/images.ts';
 import type { Archive, PicoImage } from '../engine/export.generated.ts';
 import { PicoError } from '../errors.ts';
-import { jsonPieces } from '../large-json.ts';
+import { jsonPieces } from '../large-json/write.ts';
 import { timeSlices } from '../time-slices.ts';
 import type { OperationContext } from './context.ts';
 import { defineOperation } from './define.ts';

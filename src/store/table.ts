@@ -6,8 +6,7 @@
  *     <key>/<n>        a page: some keys in order, linked to its neighbours
  *     <key>/"<entry>"  one entry, with the number of its page
  */
-import { isJsonMap, type Json, type JsonMap } from '../json.ts';
-import { setOwn } from '../krl/values/index.ts';
+import { isJsonMap, type Json, type JsonMap, setOwn } from '../json.ts';
 import { Cache } from './cache.ts';
 import type { Reader, TableKey, Writer } from './store.ts';
 

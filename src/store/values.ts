@@ -11,9 +11,9 @@
  * can undo a pass, or read an old value after replacing it. The same commit deletes each node that loses its last link.
  */
 import { PicoError } from '../errors.ts';
-import type { Json, JsonMap } from '../json.ts';
+import { type Json, type JsonMap, setOwn } from '../json.ts';
 import type { Value } from '../krl/runtime/types.ts';
-import { isCollection, isPlainArray, Large, LargeArray, LargeMap, setOwn } from '../krl/values/index.ts';
+import { isCollection, isPlainArray, Large, LargeArray, LargeMap } from '../krl/values/index.ts';
 import type { Storable } from '../krl/values/large/storable.ts';
 import {
   type Branch,

@@ -3,7 +3,7 @@ import { PicoError } from '../errors.ts';
 import type { Json, JsonMap } from '../json.ts';
 import type { KrlLimits } from '../krl/runtime/limits.ts';
 import { Meter } from '../krl/runtime/meter.ts';
-import { mapOfParsed, someKeys } from '../large-json.ts';
+import { mapOfParsed, someKeys } from '../large-json/notes.ts';
 import { nearest } from '../nearest.ts';
 import { describeConstraint, HEADERS, hasType, satisfies, typeOfValue } from './constraints.ts';
 import { inexactNumberIn, inexactProblem } from './exact-numbers.ts';

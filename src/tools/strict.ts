@@ -2,7 +2,7 @@
 import type { Engine } from '../engine/api.ts';
 import { PicoError } from '../errors.ts';
 import type { JsonMap } from '../json.ts';
-import { someKeys, withFields } from '../large-json.ts';
+import { someKeys, withFields } from '../large-json/notes.ts';
 import { type Call, type Channel, describeCall } from '../policy/index.ts';
 import { groupBy } from '../surface/collections.ts';
 import type { ChannelSchema } from '../surface/index.ts';

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { canonicalJson, JsonText, jsonPieces, PIECE } from '../../src/large-json.ts';
+import { JsonText } from '../../src/large-json/parse.ts';
+import { canonicalJson, jsonPieces, PIECE } from '../../src/large-json/write.ts';
 import { inSlices } from '../../src/time-slices.ts';
 import { startTestEngine } from '../support/engine.ts';
 

@@ -5,7 +5,7 @@ import { beforeAll, expect, test } from 'vitest';
 import { callTool } from '../../src/mcp/dev/calls.ts';
 import { OperationClient } from '../../src/ops/client/index.ts';
 import { sha256 } from '../../src/engine/ids.ts';
-import { canonicalJson } from '../../src/large-json.ts';
+import { canonicalJson } from '../../src/large-json/write.ts';
 import { NOTHING } from '../ops/support.ts';
 import { tempFolder } from '../support/cleanup.ts';
 import { FakeClock, TestPico } from '../support/engine.ts';

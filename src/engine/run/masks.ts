@@ -2,7 +2,7 @@
 import { type ErrorBody, PicoError } from '../../errors.ts';
 import type { JsonMap } from '../../json.ts';
 import type { KrlEvent } from '../../krl/runtime/types.ts';
-import { largeTextLength } from '../../large-json.ts';
+import { largeTextLength } from '../../large-json/notes.ts';
 import type { Masker } from '../../masking.ts';
 import type { EventReport, TraceStep } from '../records.ts';
 import type { Mail } from '../state/documents.ts';

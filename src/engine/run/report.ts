@@ -3,7 +3,7 @@ import type { ErrorBody } from '../../errors.ts';
 import type { JsonMap } from '../../json.ts';
 import { brief } from '../../krl/runtime/brief.ts';
 import type { RuleOutcome } from '../../krl/runtime/types.ts';
-import { largeTextLength } from '../../large-json.ts';
+import { largeTextLength } from '../../large-json/notes.ts';
 import type { EventReport, LogEntry, Outcome, StateChange } from '../records.ts';
 import { withoutHeaders } from '../state/log.ts';
 import { type Transaction, titleOfSpec } from './transaction.ts';

@@ -2,7 +2,7 @@
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { HEAP_CAPACITY } from '../../krl/runtime/meter.ts';
-import { largeTextLength } from '../../large-json.ts';
+import { largeTextLength } from '../../large-json/notes.ts';
 
 /** Collections that the engine asks for take at most one part in this many of the time. */
 const COLLECTION_SHARE = 5;

@@ -1,5 +1,5 @@
 /** `storedEntity` and `storeEntity` for archives, which must let other picos run. Each yield follows little work. */
-import type { Json, JsonMap } from '../../json.ts';
+import { type Json, type JsonMap, setOwn } from '../../json.ts';
 import type { Value } from '../../krl/runtime/types.ts';
 import {
   type AnyArray,
@@ -14,7 +14,6 @@ import {
   LargeMap,
   replaceItems,
   runsOf,
-  setOwn,
   setPath,
   toJsonWithin,
 } from '../../krl/values/index.ts';

@@ -4,7 +4,8 @@
  */
 import { isDeepStrictEqual } from 'node:util';
 import { PicoError } from '../../errors.ts';
-import { JsonText, jsonPieces, PIECE } from '../../large-json.ts';
+import { JsonText } from '../../large-json/parse.ts';
+import { jsonPieces, PIECE } from '../../large-json/write.ts';
 import { scanAll } from '../../store/scan.ts';
 import { BULK_BACKLOG } from '../../store/store.ts';
 import { inSlices, timeSlices } from '../../time-slices.ts';

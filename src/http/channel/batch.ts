@@ -4,7 +4,7 @@ import type { Caller } from '../../engine/api.ts';
 import { errorOf, eventResponse } from '../../engine/index.ts';
 import { PicoError } from '../../errors.ts';
 import { isJsonMap, type Json, type JsonMap } from '../../json.ts';
-import { withFields } from '../../large-json.ts';
+import { withFields } from '../../large-json/notes.ts';
 import type { Channel } from '../../policy/index.ts';
 import { checkIfStrict } from '../../tools/strict.ts';
 import { invalidBody } from '../body.ts';

@@ -1,5 +1,6 @@
 /** Attributes travel as JSON, which has one null. An event remembers which of its nulls were of the other kind. */
-import { isMap, plainMap, setOwn } from '../values/index.ts';
+import { setOwn } from '../../json.ts';
+import { isMap, plainMap } from '../values/index.ts';
 import type { KrlEvent, KrlMap, Value } from './types.ts';
 
 /** The `unset` part of an event that is given these attributes. */

@@ -1,8 +1,7 @@
 /** Short accounts of code and values, for rule outcomes and stack traces. */
-import type { JsonMap } from '../../json.ts';
+import { type JsonMap, setOwn } from '../../json.ts';
 import type { Expression } from '../syntax/ast.ts';
 import { printExpression } from '../syntax/print.ts';
-import { setOwn } from '../values/index.ts';
 import { brief } from './brief.ts';
 import type { KrlMap, Value } from './types.ts';
 

@@ -1,4 +1,5 @@
 /** `encode` and `decode`. JavaScript's own cannot pause, so a large value goes through them in pieces. */
+import { setOwn } from '../../json.ts';
 import type { Meter } from '../runtime/meter.ts';
 import { type KrlMap, PAUSE, type Value, type Work } from '../runtime/types.ts';
 import {
@@ -10,7 +11,6 @@ import {
   isArray,
   isCollection,
   runsOf,
-  setOwn,
   str,
   toJsonWithin,
 } from '../values/index.ts';

@@ -1,4 +1,5 @@
 /** Operators that call a function for each element. They pause between calls, so other picos get their turn. */
+import { setOwn } from '../../json.ts';
 import {
   type Callable,
   type Host,
@@ -26,7 +27,6 @@ import {
   LargeMap,
   paidKey,
   replaceItems,
-  setOwn,
   str,
   TREE_CHANGE_COST,
   valueError,

@@ -1,4 +1,5 @@
 /** Operators on keys and paths, for Maps and Arrays alike. */
+import { setOwn } from '../../json.ts';
 import { type Host, type KrlMap, PAUSE, type Value, type Work } from '../runtime/types.ts';
 import {
   changeableMap,
@@ -13,7 +14,6 @@ import {
   putPath,
   replaceItems,
   runsOf,
-  setOwn,
   setPath,
   sizeOf,
   TREE_CHANGE_COST,

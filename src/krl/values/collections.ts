@@ -1,8 +1,9 @@
 /** Reading and building Arrays and Maps, whether they are plain or large. */
+import { setOwn } from '../../json.ts';
 import type { Meter } from '../runtime/meter.ts';
 import { type KrlMap, PAUSE, type Value, type Work } from '../runtime/types.ts';
 import { checkCollectionSize, checkMapSize, reserveArray } from './bounds.ts';
-import { type AnyArray, type AnyMap, type Collection, isArray, isPlainArray, setOwn } from './kinds.ts';
+import { type AnyArray, type AnyMap, type Collection, isArray, isPlainArray } from './kinds.ts';
 import { type Chunk, Large, LargeArray, LargeMap } from './large/collections.ts';
 import { Tree } from './large/tree.ts';
 

@@ -1,9 +1,9 @@
 /** Values on their way out of KRL: into storage, a reply or another pico. */
-import type { Json, JsonMap } from '../../json.ts';
+import { type Json, type JsonMap, setOwn } from '../../json.ts';
 import type { Meter } from '../runtime/meter.ts';
 import type { Value } from '../runtime/types.ts';
 import { chargeText, checkDepth, checkValueSize } from './bounds.ts';
-import { isCollection, isNull, isPlainArray, setOwn, str } from './kinds.ts';
+import { isCollection, isNull, isPlainArray, str } from './kinds.ts';
 import { Large, LargeArray, LargeMap } from './large/collections.ts';
 import { UNMEASURED } from './large/tree.ts';
 

@@ -89,12 +89,6 @@ export function sizeOf(collection: Collection): number {
   return isPlainArray(collection) || collection instanceof Large ? collection.length : Object.keys(collection).length;
 }
 
-/** Adds a key to a map that is still being built. Plain assignment of `__proto__` would change its prototype. */
-export function setOwn<T>(map: Record<string, T>, key: string, value: T): void {
-  if (key !== '__proto__') map[key] = value;
-  else Object.defineProperty(map, key, { value, writable: true, enumerable: true, configurable: true });
-}
-
 /** A value as an error message names it. Text is not quoted, since the message may reach a caller who should not see it. */
 export function describe(value: Value): string {
   const type = typeof value === 'string' ? 'String' : typeOf(value);

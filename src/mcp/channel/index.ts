@@ -7,7 +7,7 @@ import type { Auth } from '../../auth/api.ts';
 import type { Engine } from '../../engine/api.ts';
 import { PicoError } from '../../errors.ts';
 import { isJsonMap, type Json, type JsonMap } from '../../json.ts';
-import { largeTextLength } from '../../large-json.ts';
+import { largeTextLength } from '../../large-json/notes.ts';
 import type { Store } from '../../store/index.ts';
 import { inexactNumberIn } from '../../surface/exact-numbers.ts';
 import { ToolCalls, type ToolCount } from './calls.ts';

@@ -2,14 +2,14 @@
  * Makes a value ready for the store: JSON, in which each collection too big for one document is a large one whose
  * leaves are small. Parts that were made ready before are not visited again, so a write costs what it changes.
  */
-import type { Json } from '../../../json.ts';
+import { type Json, setOwn } from '../../../json.ts';
 import { DEFAULT_KRL_LIMITS, type KrlLimits } from '../../runtime/limits.ts';
 import { Meter } from '../../runtime/meter.ts';
 import type { KrlMap, Value } from '../../runtime/types.ts';
 import { checkDepth, checkValueSize } from '../bounds.ts';
 import { largeArray } from '../collections.ts';
 import { asJson, scalarSize } from '../json.ts';
-import { type Collection, isCollection, isPlainArray, setOwn } from '../kinds.ts';
+import { type Collection, isCollection, isPlainArray } from '../kinds.ts';
 import { type Entry, Large, LargeArray, LargeMap } from './collections.ts';
 import {
   type BranchMaker,
