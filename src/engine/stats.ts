@@ -3,6 +3,11 @@ import type { EngineStats } from './records.ts';
 
 const MAX_LISTED = 50;
 
+type Busy = EngineStats['busy'];
+
+const weightOf = ({ runningMs = 0, queued, reason }: Busy[number]): number => runningMs + queued + (reason ? 1e9 : 0);
+const busiest = (busy: Busy): Busy => busy.sort((a, b) => weightOf(b) - weightOf(a)).slice(0, MAX_LISTED);
+
 export function engineStats({ basics, runtime, mailboxes, counters }: Parts): EngineStats {
   const { scheduler, store } = basics;
   const { paused, actors } = scheduler;
@@ -11,19 +16,20 @@ export function engineStats({ basics, runtime, mailboxes, counters }: Parts): En
     const reason = paused.get(picoId);
     return { paused: paused.has(picoId), ...(reason !== undefined && { reason }) };
   };
-  const busy: EngineStats['busy'] = [];
+  let busy: Busy = [];
+  let lightest = -1;
   for (const { picoId, queued, running, waitingOn } of actors.values()) {
-    // In a broadcast, very many picos have one event each.
-    if (busy.length >= MAX_LISTED && !running && queued < 2 && !paused.has(picoId)) continue;
+    // In a broadcast or a deletion, very many picos have as much queued as the last of the list.
+    if (queued <= lightest && !running && !paused.has(picoId)) continue;
     const work = running && { running: running.job.title, runningMs: Math.round(now - running.startedAt), waitingOn };
-    busy.push({ picoId, queued, ...pauseOf(picoId), ...work });
+    if (busy.push({ picoId, queued, ...pauseOf(picoId), ...work }) < 2 * MAX_LISTED) continue;
+    busy = busiest(busy);
+    lightest = weightOf(busy.at(-1) as Busy[number]);
   }
   for (const picoId of paused.keys()) if (!actors.has(picoId)) busy.push({ picoId, queued: 0, ...pauseOf(picoId) });
-  const weight = ({ runningMs = 0, queued, reason }: (typeof busy)[number]) => runningMs + queued + (reason ? 1e9 : 0);
-  busy.sort((a, b) => weight(b) - weight(a));
   const { events, queries, faults, unheardFaults, unheard, postponed, sumMs, buckets } = counters;
   return {
-    busy: busy.slice(0, MAX_LISTED),
+    busy: busiest(busy),
     queued: scheduler.queued,
     outbox: runtime.tasks.length,
     failedTasks: runtime.tasks.failures,
