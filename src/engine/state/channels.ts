@@ -30,7 +30,10 @@ export const CHANNEL_DEFAULTS: Record<ChannelKind, Ceiling & { tags: string[] }>
   subscription: { tags: [], ...PERMIT_ALL },
 };
 
-const expanded = new WeakMap<ChannelRecord, Channel>();
+/** A WeakMap grows and is swept in one step, which takes long after a walk of a large mesh. So it begins anew at this many. */
+const MAX_EXPANDED = 30_000;
+let expanded = new WeakMap<ChannelRecord, Channel>();
+let expansions = 0;
 
 export function readChannel(reader: Reader, eci: string): Channel | undefined {
   const record = reader.read(keys.channel(eci));
@@ -39,6 +42,7 @@ export function readChannel(reader: Reader, eci: string): Channel | undefined {
   if (!channel) {
     const { user, ...stored } = record;
     channel = { id: eci, ...CHANNEL_DEFAULTS[record.kind], ...stored, familyChannelPicoID: user ?? null };
+    if (++expansions % MAX_EXPANDED === 0) expanded = new WeakMap();
     expanded.set(record, channel);
   }
   return channel;
