@@ -1,3 +1,5 @@
+import { connect } from 'node:net';
+import { text } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { startTestEngine, type TestEngine, type TestPico } from '../support/engine.ts';
@@ -36,6 +38,16 @@ describe('routes', () => {
     for (const prefix of [`/c/${pico.eci}/query`, `/sky/query/${pico.eci}`, `/sky/cloud/${pico.eci}`]) {
       expect((await send(engine, `${prefix}/web/echo?a=1`, { method })).json).toEqual(['1', null]);
     }
+  });
+
+  test('requests sent together on one connection are each answered whole, in order', async () => {
+    const { hostname, port, host } = new URL(engine.running.localUrl);
+    const request = (method: string, a: string, more = '') =>
+      `${method} /c/${pico.eci}/query/web/echo?a=${a} HTTP/1.1\r\nHost: ${host}\r\n${more}\r\n`;
+    const socket = connect(Number(port), hostname);
+    socket.write(request('GET', 'one') + request('HEAD', 'two') + request('GET', 'three', 'Connection: close\r\n'));
+    const answers = (await text(socket)).split('HTTP/1.1 200').slice(1);
+    expect(answers.map((answer) => answer.split('\r\n\r\n')[1])).toEqual(['["one",null]', '', '["three",null]']);
   });
 
   test('any page may call, and a preflight runs nothing', async () => {

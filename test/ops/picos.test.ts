@@ -110,6 +110,21 @@ test('the map shows a relationship from its request to its approval', async () =
   });
 });
 
+test('of very many busy picos, those with the longest queues are listed', async () => {
+  const { engine, op } = await startForOperations();
+  const longest = new Map([3, 77, 119].map((at, rank) => [at, 9 - rank]));
+  const ecis = [];
+  for (let at = 0; at < 120; at++) {
+    const pico = await engine.pico(FREEZER);
+    await op('pause_pico', { eci: pico.eci });
+    for (let left = longest.get(at) ?? 2; left > 0; left--) await pico.post('freezer:reading', { celsius: -1 });
+    if (longest.has(at)) ecis.push(pico.uiEci);
+  }
+  const { busy } = await op('engine_stats');
+  expect(busy).toHaveLength(50);
+  expect(busy.slice(0, 3).map(({ eci }) => eci)).toEqual(ecis);
+});
+
 test('a paused pico holds its events, which can be dropped or let through', async () => {
   const { engine, op } = await startForOperations();
   const pico = await engine.pico(FREEZER);
