@@ -49,7 +49,7 @@ function readThrough(cache: Cache<unknown>, key: string, text: string | undefine
 class Group {
   /** The next commit often replaces the documents of a large value, so those are encoded only if they last. */
   private readonly changes = new Map<string, string | SavedDocument | undefined>();
-  /** Of what `allTexts` has given, the keys that have never been used before. */
+  /** Of what `allTexts` has given, the keys that had no document before. */
   readonly newKeys: string[] = [];
   size = 0;
   commits = 0;

@@ -24,7 +24,7 @@ export interface Backend {
   scan(range: Range): AsyncIterable<[key: string, text: string]>;
   /**
    * Resolves when the batch would survive a power cut. The next batch is given only then.
-   * `newKeys` are some of its keys that have never been used before.
+   * `newKeys` are some of its keys that have no document yet.
    */
   write(batch: Batch, newKeys?: readonly string[]): Promise<void>;
   close(): Promise<void>;

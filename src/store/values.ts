@@ -138,7 +138,7 @@ export interface SavedDocument {
   document: object | number;
   /** Roughly the length of its text. */
   size: number;
-  /** Its key has never been used. */
+  /** Its key has no document yet. */
   isNew: boolean;
 }
 

@@ -71,6 +71,15 @@ test('reads, scans, snapshots and a killed copy all give what was written', asyn
   expect(await contentsOf(folder)).toEqual(sorted(model));
 }, 60_000);
 
+test('a key that is deleted, new again and deleted again within one round stays deleted', async () => {
+  const { backend, write, writeLarge } = await openStoreIn();
+  await writeLarge(['node', '"of a deleted pico"']);
+  await write(['node', undefined]);
+  await backend.write(new Map([['node', '"of the restored pico"']]), ['node']);
+  await write(['node', undefined]);
+  expect(backend.get('node')).toBeUndefined();
+});
+
 test('a new key that is deleted within the round stays deleted, and so does one that LevelDB had by then', async () => {
   const { folder, backend, model, write, writeLarge } = await openStoreIn();
   await backend.write(new Map(Object.entries({ brief: '1', lasting: '2' })), ['brief', 'lasting']);

@@ -15,7 +15,7 @@ const AFTER_LARGE = 8;
 export class BatchWriter {
   /** What the journal has and LevelDB may not. Every read must look here first. */
   journaled = new Map<string, string | undefined>();
-  /** Keys that LevelDB has never had, so that it need not hear of their deletion. */
+  /** Keys that LevelDB does not have, so that it need not hear of their deletion. */
   private readonly unknown = new Set<string>();
   private readonly sealer: Sealer;
   private journal: Journal | undefined;
@@ -50,7 +50,8 @@ export class BatchWriter {
       requireFile(this.folder, JOURNAL_FILE);
       requireFile(this.folder, this.sealer.logName);
       await this.journal.append(batch);
-      for (const key of newKeys) this.unknown.add(key);
+      // A restored pico numbers its nodes anew, and LevelDB may not have heard yet that its old ones are gone.
+      for (const key of newKeys) if (!this.journaled.has(key)) this.unknown.add(key);
       for (const [key, text] of batch) {
         if (text === undefined && this.unknown.delete(key)) this.journaled.delete(key);
         else this.journaled.set(key, text);
